@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.26)
+project(distlib LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(DISTLIB_BUILDS avx512 avx2 portable CACHE STRING "Instruction sets to build, best first")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(DISTLIB_BUILDS neon portable CACHE STRING "Instruction sets to build, best first")
+else()
+  set(DISTLIB_BUILDS portable CACHE STRING "Instruction sets to build, best first")
+endif()
+# DISTLIB_PACKED is the number of vector registers in a pack of doubles.
+set(flags_avx512 -DDISTLIB_PACKED=2 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+set(flags_avx2 -DDISTLIB_PACKED=2 -mavx2 -mfma)
+set(flags_neon -DDISTLIB_PACKED=4)
+# A float promoted by accident would give this build other bits than the packed ones.
+set(flags_portable -Werror=double-promotion)
+# Equal bits need every operation rounded as it is written.
+set(exact_arithmetic -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)
+
+# Each header that exports something is compiled once for each instruction set.
+set(source_root ${CMAKE_CURRENT_SOURCE_DIR}/distlib)
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${source_root} ${source_root}/distributions/*.hpp ${source_root}/special/*.hpp)
+foreach(header IN LISTS headers)
+  file(STRINGS ${source_root}/${header} exports REGEX "^DISTLIB_EXPORT_")
+  if(exports)
+    string(REGEX REPLACE "DISTLIB_EXPORT_LAW\\(([A-Za-z]+)\\)" "DISTLIB_LAW_KERNELS(FUNCTION, SAMPLER, \\1)" entries "${exports}")
+    string(REGEX REPLACE "DISTLIB_EXPORT_FUNCTION\\(([a-z_0-9]+)\\)" "FUNCTION(FunctionKernel<\\1>)" entries "${entries}")
+    string(REGEX REPLACE "\\\\?;" " " entries "${entries}")
+    string(MAKE_C_IDENTIFIER ${header} table)
+    configure_file(distlib/cpu/kernels.cpp.in ${table}.cpp @ONLY)
+    list(APPEND tables ${table})
+  endif()
+endforeach()
+list(TRANSFORM tables APPEND .cpp OUTPUT_VARIABLE kernel_sources)
+list(TRANSFORM tables APPEND [] OUTPUT_VARIABLE declarations)
+list(JOIN declarations ", " declarations)
+list(JOIN tables ", " table_names)
+
+set(registry "#include \"cpu/kernel.hpp\"\nnamespace distlib {\n")
+foreach(build IN LISTS DISTLIB_BUILDS)
+  add_library(${build} OBJECT distlib/cpu/tiles.cpp ${kernel_sources})
+  target_include_directories(${build} PRIVATE ${source_root})
+  target_compile_options(${build} PRIVATE -DDISTLIB_TARGET=${build} ${flags_${build}} ${exact_arithmetic} -O2 -Wall -Wno-psabi)
+  string(APPEND registry "namespace ${build} {\nextern const Kernel ${declarations};\n"
+                         "const Kernel* const tables[] = {${table_names}, nullptr};\n}\n")
+  string(APPEND build_list "{\"${build}\", ${build}::tables}, ")
+endforeach()
+set_source_files_properties(distlib/cpu/tiles.cpp PROPERTIES COMPILE_OPTIONS -O3)
+file(CONFIGURE OUTPUT registry.cpp CONTENT "${registry}const Build builds[] = {${build_list}{}};\n}\n")
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS distlib/cpu/extension.cpp registry.cpp)
+target_include_directories(_native PRIVATE ${source_root})
+target_link_libraries(_native PRIVATE ${DISTLIB_BUILDS} Threads::Threads)
+# Beside the subpackages rather than in one, so that it is found even when a checkout shadows them.
+install(TARGETS _native LIBRARY DESTINATION distlib)

@@ -1,0 +1,1 @@
+"""What the other subpackages share: arrays, element types, devices and dispatch. Not public."""

@@ -1,0 +1,32 @@
+"""The one interface that the CPU and the GPU offer."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
+
+from distlib._native import Kernel
+from distlib.core.arrays import Array, Shape
+from distlib.core.storage import Storage
+
+Key: TypeAlias = tuple[int, ...]
+Placement: TypeAlias = tuple[Key, int, tuple[int, ...] | None]
+"""A key, the first position, and each axis's position stride (None for C order)."""
+
+
+class Backend(Protocol):
+    """Runs kernels on one device. Operands are floats or arrays on any device."""
+
+    def empty(self, shape: Shape, storage: Storage) -> Array:
+        """Allocate an array on this device."""
+
+    def evaluate(self, kernel: Kernel, variant: int, shape: Shape, operands: tuple[Array, ...]) -> Array:
+        """Return a function's values as a new float64 array."""
+
+    def sample(
+        self,
+        kernel: Kernel,
+        out: Array,
+        storage: Storage,
+        operands: tuple[Array, ...],
+        place: Callable[[int], Placement],
+    ) -> None:
+        """Fill `out` with draws. `place` takes its size, and is called once nothing can refuse any more."""

@@ -1,0 +1,104 @@
+"""The values that a parameter or an argument may take, and the errors for those it may not."""
+
+import math
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distlib.core.arrays import (
+    GREATEST_COUNT,
+    Array,
+    as_array,
+    as_operand,
+    at_index,
+    namespace_of,
+    to_host,
+    without_repeats,
+)
+
+
+class Domain(NamedTuple):
+    """A closed range of numbers, or of whole numbers."""
+
+    description: str
+    low: float
+    high: float
+    whole: bool = False
+
+    def check(self, name: str, operand: Array, given: Any, *, allow_nan: bool = False) -> None:
+        """Raise ValueError unless all of `operand` is in the domain. The message quotes it as `given`."""
+        if type(operand) is float:
+            if self.low <= operand <= self.high and (not self.whole or operand.is_integer()):
+                return
+        else:
+            operand = without_repeats(operand)
+            # Two reductions settle nearly every call without a temporary. NaN fails them.
+            if operand.size == 0 or (
+                self.low <= operand.min().item()
+                and operand.max().item() <= self.high
+                and not (
+                    self.whole
+                    and operand.dtype.kind == "f"
+                    and (namespace_of(operand).floor(operand) != operand).any()
+                )
+            ):
+                return
+        xp = namespace_of(operand)
+        values = xp.asarray(operand)
+        if values.dtype.kind == "f":
+            values = values.astype(np.float64)
+        valid = (values >= self.low) & (values <= self.high)
+        if self.whole:
+            valid &= xp.floor(values) == values
+        require(
+            valid | (allow_nan & (values != values)), f"{name} must be {self.description}", **{name: given}
+        )
+
+    def checked_copy(self, name: str, value: Any) -> Array:
+        """Return a float, or a read-only int64 or float64 copy in which broadcast axes stay broadcast."""
+        operand = as_operand(value, name)
+        if type(operand) is float:
+            self.check(name, operand, value)
+            return operand
+        compact = without_repeats(operand)
+        self.check(name, compact, value)
+        xp = np if type(operand) is np.ndarray else namespace_of(operand)
+        if xp is np:
+            copy = compact.astype(np.int64 if self.whole else np.float64, order="C")
+            copy.setflags(write=False)
+        else:
+            with operand.device:
+                copy = compact.astype(np.int64 if self.whole else np.float64, order="C")
+        return copy if compact is operand else xp.broadcast_to(copy, operand.shape)
+
+
+def require(holds: Array, rule: str, /, **values: Any) -> None:
+    """Raise ValueError with the rule, the values and the index of the first element that breaks it."""
+    if holds.all() if holds.ndim else holds:
+        return
+    holds = np.asarray(to_host(holds))
+    index = tuple(map(int, np.unravel_index(holds.argmin(), holds.shape)))
+    found = []
+    for name, value in values.items():
+        array = np.asarray(to_host(as_array(value, name)))
+        element = (
+            np.broadcast_to(array, np.broadcast_shapes(array.shape, holds.shape)).item(*index)
+            if index
+            else array.item(0)
+        )
+        found.append(f"{name}={element!r}" if len(values) > 1 else repr(element))
+    raise ValueError(f"{rule}, got {' and '.join(found)}{at_index(index)}")
+
+
+_GREATEST = sys.float_info.max
+FINITE = Domain("finite", -_GREATEST, _GREATEST)
+NOT_NAN = Domain("a number or an infinity", -math.inf, math.inf)
+POSITIVE = Domain("positive and finite", math.ulp(0), _GREATEST)
+NOT_NEGATIVE = Domain("finite and at least 0", 0, _GREATEST)
+SHAPE = Domain("from 1e-300 to 1e300", 1e-300, 1e300)
+PROBABILITY = Domain("from 0 to 1", 0, 1)
+POSITIVE_PROBABILITY = Domain("above 0 and at most 1", math.ulp(0), 1)
+COUNT = Domain("a whole number from 0 to 2**53", 0, GREATEST_COUNT, whole=True)
+POSITIVE_COUNT = Domain("a whole number from 1 to 2**53", 1, GREATEST_COUNT, whole=True)
+INTEGER = Domain("a whole number from -2**53 to 2**53", -GREATEST_COUNT, GREATEST_COUNT, whole=True)

@@ -1,0 +1,31 @@
+// What the generic loops need of an elementwise function: `arity` and `apply(operands, variant)`.
+#pragma once
+
+#include "core/lanes.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+// Processors disagree on the sign and payload of the NaNs that they make.
+inline Real canonical(Real x) { return only_if(x == x, x); }
+
+template <class... Arguments>
+constexpr int arity_of(Real (*)(Arguments...)) {
+  return sizeof...(Arguments);
+}
+
+template <auto function>
+struct FunctionKernel {
+  static constexpr int arity = arity_of(function);
+  static Real apply(const Real* x, int) {
+    if constexpr (arity == 1)
+      return function(x[0]);
+    else if constexpr (arity == 2)
+      return function(x[0], x[1]);
+    else if constexpr (arity == 3)
+      return function(x[0], x[1], x[2]);
+    else
+      return function(x[0], x[1], x[2], x[3]);
+  }
+};
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,100 @@
+"""The array that a caller passes as ``out``."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array, foreign_gpu_array, is_on_gpu, is_tensor
+from distlib.core.storage import Storage, storage_of
+from distlib.gpu.runtime import import_cupy, refuse_capture
+
+
+class Output:
+    """A checked, writable view of ``out``.
+
+    Attributes
+    ----------
+    array
+        The NumPy or CuPy view. Its dtype has the right size, but may not be the element type.
+    storage
+        The element type.
+    """
+
+    array: Array
+    storage: Storage
+
+    def __init__(self, out: Any) -> None:
+        self._tensor = out if is_tensor(out) else None
+        if self._tensor is not None:
+            self.storage = storage_of(out.dtype)
+            self.array = _tensor_view(out)
+        else:
+            self.array = _array_view(out)
+            self.storage = storage_of(self.array.dtype)
+        if not is_on_gpu(self.array) and not self.array.flags.writeable:
+            raise ValueError("out is read-only")
+        if _overlaps_itself(self.array):
+            raise ValueError(
+                f"out overlaps itself, with shape {self.array.shape} and strides {self.array.strides}"
+            )
+
+    def finish(self) -> None:
+        """Do what the array's owner needs once kernels have written to it."""
+        if not self.array.dtype.isnative:
+            self.array.byteswap(inplace=True)
+        if self._tensor is None:
+            return
+        torch = sys.modules["torch"]
+        # A graph that saved the old values must fail rather than give wrong gradients.
+        torch.autograd.graph.increment_version(self._tensor)
+        if self._tensor.is_cuda:
+            cuda = import_cupy().cuda
+            with self.array.device:
+                written = cuda.get_current_stream().record()
+                cuda.runtime.streamWaitEvent(
+                    torch.cuda.current_stream(self._tensor.device).cuda_stream, written.ptr
+                )
+
+
+def _array_view(out: Any) -> Array:
+    if isinstance(out, np.ndarray) or is_on_gpu(out):
+        return out
+    if type(out).__module__.startswith("jax"):
+        raise TypeError("out cannot be a JAX array, since those are immutable")
+    if (view := foreign_gpu_array(out)) is not None:
+        return view
+    if hasattr(out, "__dlpack__"):
+        return np.from_dlpack(out)
+    raise TypeError(f"out must be a NumPy, CuPy or PyTorch array, got {type(out).__name__}")
+
+
+def _tensor_view(tensor: Any) -> Array:
+    torch = sys.modules["torch"]
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise RuntimeError("out requires grad, and sampling records none: fill it under torch.no_grad()")
+    if tensor.is_inference() and not torch.is_inference_mode_enabled():
+        raise RuntimeError(
+            "out is an inference tensor, which can be filled only under torch.inference_mode()"
+        )
+    if tensor.layout != torch.strided or tensor.is_neg() or tensor.device.type not in ("cpu", "cuda"):
+        raise TypeError(
+            f"out must be a dense CPU or CUDA tensor, got a {tensor.layout} one on {tensor.device}"
+        )
+    plain = tensor.detach().view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor.detach()
+    if not tensor.is_cuda:
+        return plain.numpy()
+    with torch.cuda.device(tensor.device), import_cupy().cuda.Device(tensor.device.index):
+        refuse_capture(torch.cuda.is_current_stream_capturing())
+        return foreign_gpu_array(plain)
+
+
+def _overlaps_itself(array: Array) -> bool:
+    if array.flags.c_contiguous or array.size == 0:
+        return False
+    extent = array.itemsize
+    for stride, length in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if length > 1 and stride < extent:
+            return True
+        extent += stride * (length - 1)
+    return False

@@ -1,0 +1,136 @@
+// One vector register: the few operations that the compiler's vector extension does not express.
+#pragma once
+
+#include <utility>
+
+#include "core/target.hpp"
+
+#ifdef __aarch64__
+#include <arm_neon.h>
+#else
+#include <immintrin.h>
+#endif
+
+namespace distlib::DISTLIB_TARGET::registers {
+
+#if defined(__AVX512F__)
+constexpr int bytes = 64;
+#elif defined(__AVX2__)
+constexpr int bytes = 32;
+#else
+constexpr int bytes = 16;
+#endif
+
+template <class T, int size = bytes>
+struct VectorOf {
+  typedef T type __attribute__((vector_size(size)));
+};
+template <class T>
+using Vector = typename VectorOf<T>::type;
+using Doubles = Vector<double>;
+using Floats = Vector<float>;
+using HalfFloats = VectorOf<float, bytes / 2>::type;
+using Longs = Vector<u64>;
+
+// sign_bits gathers the top bit of each element; multiply_words multiplies the low 32 bits of each.
+#if defined(__AVX512F__)
+DISTLIB_PRIMITIVE Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
+DISTLIB_PRIMITIVE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+DISTLIB_PRIMITIVE Doubles sqrt(Doubles x) { return _mm512_sqrt_pd(x); }
+DISTLIB_PRIMITIVE Floats sqrt(Floats x) { return _mm512_sqrt_ps(x); }
+DISTLIB_PRIMITIVE Doubles min(Doubles a, Doubles b) { return _mm512_min_pd(a, b); }
+DISTLIB_PRIMITIVE Floats min(Floats a, Floats b) { return _mm512_min_ps(a, b); }
+DISTLIB_PRIMITIVE Doubles max(Doubles a, Doubles b) { return _mm512_max_pd(a, b); }
+DISTLIB_PRIMITIVE Floats max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
+DISTLIB_PRIMITIVE Doubles floor(Doubles x) { return _mm512_floor_pd(x); }
+DISTLIB_PRIMITIVE u32 sign_bits(Doubles x) { return _mm512_movepi64_mask(__m512i(x)); }
+DISTLIB_PRIMITIVE u32 sign_bits(Floats x) { return _mm512_movepi32_mask(__m512i(x)); }
+DISTLIB_PRIMITIVE Longs multiply_words(Longs a, Longs b) {
+  return Longs(_mm512_mul_epu32(__m512i(a), __m512i(b)));
+}
+#elif defined(__AVX2__)
+DISTLIB_PRIMITIVE Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
+DISTLIB_PRIMITIVE Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+DISTLIB_PRIMITIVE Doubles sqrt(Doubles x) { return _mm256_sqrt_pd(x); }
+DISTLIB_PRIMITIVE Floats sqrt(Floats x) { return _mm256_sqrt_ps(x); }
+DISTLIB_PRIMITIVE Doubles min(Doubles a, Doubles b) { return _mm256_min_pd(a, b); }
+DISTLIB_PRIMITIVE Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+DISTLIB_PRIMITIVE Doubles max(Doubles a, Doubles b) { return _mm256_max_pd(a, b); }
+DISTLIB_PRIMITIVE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+DISTLIB_PRIMITIVE Doubles floor(Doubles x) { return _mm256_floor_pd(x); }
+DISTLIB_PRIMITIVE u32 sign_bits(Doubles x) { return _mm256_movemask_pd(x); }
+DISTLIB_PRIMITIVE u32 sign_bits(Floats x) { return _mm256_movemask_ps(x); }
+DISTLIB_PRIMITIVE Longs multiply_words(Longs a, Longs b) {
+  return Longs(_mm256_mul_epu32(__m256i(a), __m256i(b)));
+}
+#else
+DISTLIB_PRIMITIVE Doubles fma(Doubles a, Doubles b, Doubles c) { return vfmaq_f64(c, a, b); }
+DISTLIB_PRIMITIVE Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+DISTLIB_PRIMITIVE Doubles sqrt(Doubles x) { return vsqrtq_f64(x); }
+DISTLIB_PRIMITIVE Floats sqrt(Floats x) { return vsqrtq_f32(x); }
+DISTLIB_PRIMITIVE Doubles min(Doubles a, Doubles b) { return a < b ? a : b; }
+DISTLIB_PRIMITIVE Floats min(Floats a, Floats b) { return a < b ? a : b; }
+DISTLIB_PRIMITIVE Doubles max(Doubles a, Doubles b) { return a > b ? a : b; }
+DISTLIB_PRIMITIVE Floats max(Floats a, Floats b) { return a > b ? a : b; }
+DISTLIB_PRIMITIVE Doubles floor(Doubles x) { return vrndmq_f64(x); }
+DISTLIB_PRIMITIVE u32 sign_bits(Doubles x) { return u32(Longs(x)[0] >> 63 | Longs(x)[1] >> 63 << 1); }
+DISTLIB_PRIMITIVE u32 sign_bits(Floats x) {
+  return vaddvq_u32(Vector<u32>(x) >> 31 << Vector<u32>{0, 1, 2, 3});
+}
+DISTLIB_PRIMITIVE Longs multiply_words(Longs a, Longs b) {
+  return Longs(vmull_u32(vmovn_u64(uint64x2_t(a)), vmovn_u64(uint64x2_t(b))));
+}
+#endif
+
+template <class T, int size = bytes>
+constexpr auto indices = std::make_integer_sequence<int, size / sizeof(T)>();
+
+template <class T, int... i>
+DISTLIB_PRIMITIVE Vector<T> broadcast(T value, std::integer_sequence<int, i...>) {
+  return Vector<T>{(void(i), value)...};
+}
+
+template <class T, int... i>
+DISTLIB_PRIMITIVE Vector<T> gather(const T* values, const int* at, std::integer_sequence<int, i...>) {
+  return Vector<T>{values[at[i]]...};
+}
+
+// Element j of the result is element pick[j] of a and b laid end to end.
+template <int... pick, class V>
+DISTLIB_PRIMITIVE V shuffle(V a, V b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, pick...);
+#else
+  return __builtin_shuffle(a, b, decltype(a < b){pick...});
+#endif
+}
+
+// The first or second half of a[0], b[0], a[1], b[1], ...
+template <int half, class V, int... i>
+DISTLIB_PRIMITIVE V interleave(V a, V b, std::integer_sequence<int, i...>) {
+  constexpr int size = sizeof...(i);
+  return shuffle<(half * size / 2 + i / 2 + i % 2 * size)...>(a, b);
+}
+
+template <int... i>
+DISTLIB_PRIMITIVE Longs join_words(Longs high, Longs low, std::integer_sequence<int, i...>) {
+  return Longs(shuffle<(i + i % 2 * int(sizeof...(i)))...>(Vector<u32>(low), Vector<u32>(high << 32)));
+}
+
+template <int... i>
+DISTLIB_PRIMITIVE Longs swap_words(Longs x, std::integer_sequence<int, i...>) {
+  return Longs(shuffle<(i ^ 1)...>(Vector<u32>(x), Vector<u32>(x)));
+}
+
+template <int... i>
+DISTLIB_PRIMITIVE Floats narrow(Doubles first, Doubles second, std::integer_sequence<int, i...>) {
+  HalfFloats a = __builtin_convertvector(first, HalfFloats), b = __builtin_convertvector(second, HalfFloats);
+  return Floats{a[i]..., b[i]...};
+}
+
+template <int half, int... i>
+DISTLIB_PRIMITIVE Doubles widen(Floats x, std::integer_sequence<int, i...>) {
+  return __builtin_convertvector((HalfFloats{x[half * sizeof...(i) + i]...}), Doubles);
+}
+
+}  // namespace distlib::DISTLIB_TARGET::registers

@@ -1,0 +1,62 @@
+// Lanes of one element, for GPU threads and for processors without vector fma. See lanes.hpp.
+#pragma once
+
+#include "core/target.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+constexpr int lane_count = 1;
+
+using Real = double;
+using Mask = bool;
+using Bits = u64;
+using Single = float;
+using SingleBits = u32;
+using Word = u32;  // a quarter of a Philox block
+
+#ifdef __CUDACC_RTC__
+inline Real fma(Real a, Real b, Real c) { return ::fma(a, b, c); }
+inline Single fma(Single a, Single b, Single c) { return ::fmaf(a, b, c); }
+inline Real sqrt(Real x) { return ::sqrt(x); }
+inline Single sqrt(Single x) { return ::sqrtf(x); }
+inline Real floor(Real x) { return ::floor(x); }
+#else
+inline Real fma(Real a, Real b, Real c) { return __builtin_fma(a, b, c); }
+inline Single fma(Single a, Single b, Single c) { return __builtin_fmaf(a, b, c); }
+inline Real sqrt(Real x) { return __builtin_sqrt(x); }
+inline Single sqrt(Single x) { return __builtin_sqrtf(x); }
+inline Real floor(Real x) { return __builtin_floor(x); }
+#endif
+
+inline Real select(Mask which, Real a, Real b) { return which ? a : b; }
+inline Single select(Mask which, Single a, Single b) { return which ? a : b; }
+inline bool any(Mask mask) { return mask; }
+inline bool all(Mask mask) { return mask; }
+
+// With a NaN on either side these give b, as x86's instructions do.
+inline Real min(Real a, Real b) { return a < b ? a : b; }
+inline Real max(Real a, Real b) { return a > b ? a : b; }
+inline Single min(Single a, Single b) { return a < b ? a : b; }
+inline Single max(Single a, Single b) { return a > b ? a : b; }
+
+inline Bits to_bits(Real x) { return __builtin_bit_cast(Bits, x); }
+inline SingleBits to_bits(Single x) { return __builtin_bit_cast(SingleBits, x); }
+inline Real from_bits(Bits bits) { return __builtin_bit_cast(Real, bits); }
+inline Single from_bits(SingleBits bits) { return __builtin_bit_cast(Single, bits); }
+inline Mask top_bit(Bits bits) { return i64(bits) < 0; }
+inline Mask top_bit(SingleBits bits) { return int(bits) < 0; }
+
+inline Single narrow(Real x) { return static_cast<Single>(x); }
+inline Real widen(Single x) { return static_cast<Real>(x); }
+inline Single from_signed(SingleBits bits) { return static_cast<Single>(int(bits)); }
+
+inline Bits multiply_words(Word a, u32 b) { return Bits(a) * b; }
+inline Word low_word(Bits bits) { return Word(bits); }
+inline Word high_word(Bits bits) { return Word(bits >> 32); }
+inline Bits join_words(Word high, Word low) { return Bits(high) << 32 | low; }
+
+// A block holds two float32 fields where it holds one float64 field. Taken in block order, `early`
+// before `late`, the words fill two SingleBits; this is the first or the second of them.
+inline SingleBits alternate_words(Word early, Word late, int half) { return half ? late : early; }
+
+}  // namespace distlib::DISTLIB_TARGET

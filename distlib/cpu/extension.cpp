@@ -1,0 +1,161 @@
+// distlib._native: the kernels of every instruction set, and the launch planner. See _native.pyi.
+#include <nanobind/nanobind.h>
+
+#include <cstring>
+#include <string_view>
+
+#include "cpu/plan.hpp"
+#include "cpu/threads.hpp"
+
+namespace nb = nanobind;
+using namespace distlib;
+
+namespace {
+
+bool processor_has(std::string_view instruction_set) {
+#ifdef __x86_64__
+  bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  if (instruction_set == "avx2") return avx2;
+  if (instruction_set == "avx512") {
+    return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+  }
+#endif
+  return instruction_set == "portable" || instruction_set == "neon";
+}
+
+// The arrays of one call, held for as long as it runs.
+class Arguments {
+ public:
+  Arguments() = default;
+  Arguments(const Arguments&) = delete;
+  ~Arguments() {
+    for (int i = 0; i < held_; ++i) PyBuffer_Release(&buffers_[i]);
+  }
+
+  void read(Launch& launch, const Kernel& kernel, nb::handle out, nb::tuple operands,
+            nb::handle position_strides) {
+    if (operands.size() != size_t(kernel.arity)) throw std::invalid_argument("wrong number of operands");
+    View views[max_operands], target;
+    for (int j = 0; j < kernel.arity; ++j) read_view(views[j], operands[j], PyBUF_STRIDES);
+    if (!out.is_none()) read_view(target, out, PyBUF_STRIDES | PyBUF_WRITABLE);
+    u64 steps[View::numpy_max_rank];
+    bool given = !position_strides.is_none();
+    for (int axis = 0; given && axis < target.rank; ++axis)
+      steps[axis] = nb::cast<u64>(position_strides[axis]);
+    plan(launch, target, views, kernel.arity, given ? steps : nullptr);
+  }
+
+ private:
+  // A float, (host array, storage), or (device address, storage, shape, strides).
+  void read_view(View& view, nb::handle argument, int flags) {
+    if (PyFloat_Check(argument.ptr())) {
+      view.scalar = PyFloat_AsDouble(argument.ptr());
+      return;
+    }
+    auto parts = nb::cast<nb::tuple>(argument);
+    view.storage = Storage(nb::cast<int>(parts[1]));
+    if (parts.size() == 4) {
+      view.data = reinterpret_cast<char*>(nb::cast<u64>(parts[0]));
+      view.rank = int(std::min<size_t>(nb::cast<nb::tuple>(parts[2]).size(), View::numpy_max_rank));
+      for (int axis = 0; axis < view.rank; ++axis) {
+        view.shape[axis] = nb::cast<i64>(parts[2][axis]);
+        view.strides[axis] = nb::cast<i64>(parts[3][axis]);
+      }
+      return;
+    }
+    // No format is asked for, since NumPy has none to give for bfloat16.
+    Py_buffer& buffer = buffers_[held_];
+    if (PyObject_GetBuffer(nb::object(parts[0]).ptr(), &buffer, flags) != 0) throw nb::python_error();
+    ++held_;
+    view.data = static_cast<char*>(buffer.buf);
+    view.rank = buffer.ndim;
+    std::copy_n(buffer.shape, buffer.ndim, view.shape);
+    std::copy_n(buffer.strides, buffer.ndim, view.strides);
+  }
+
+  Py_buffer buffers_[max_operands + 1];
+  int held_ = 0;
+};
+
+// The variant of a function, or a sampler's (key words, position, position strides).
+nb::object read_mode(Launch& launch, const Kernel& kernel, nb::handle mode) {
+  if (!kernel.samples) {
+    launch.variant = nb::cast<int>(mode);
+    return nb::none();
+  }
+  nb::object key = mode[0];
+  for (int i = 0; i < 3; ++i) launch.key.words[i] = nb::cast<u32>(key[i]);
+  launch.position = nb::cast<u64>(mode[1]);
+  return mode[2];
+}
+
+void run(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands, int threads) {
+  Launch launch;
+  Arguments arguments;
+  arguments.read(launch, kernel, out, operands, read_mode(launch, kernel, mode));
+  // Getting the GIL back from a busy thread can take longer than a tiny call.
+  if (launch.size <= 64) return run_range(kernel, launch, 0, launch.size);
+  bool completed;
+  {
+    nb::gil_scoped_release released;
+    completed = run_in_parallel(kernel, launch, threads, [] {
+      nb::gil_scoped_acquire acquired;
+      return PyErr_CheckSignals() != 0;
+    });
+  }
+  if (!completed) throw nb::python_error();
+}
+
+double run_on_scalars(const Kernel& kernel, int variant, nb::tuple operands) {
+  Launch launch;
+  Arguments arguments;
+  arguments.read(launch, kernel, nb::none(), operands, nb::none());
+  double result;
+  launch.variant = variant;
+  launch.out.data = reinterpret_cast<char*>(&result);
+  run_range(kernel, launch, 0, 1);
+  return result;
+}
+
+nb::tuple describe(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands) {
+  Launch launch;
+  std::memset(&launch, 0, sizeof launch);
+  Arguments().read(launch, kernel, out, operands, read_mode(launch, kernel, mode));
+  return nb::make_tuple(nb::bytes(&launch, sizeof launch), launch.rank == 1 && launch.consecutive,
+                        launch.all_scalar);
+}
+
+}  // namespace
+
+NB_MODULE(_native, module) {
+  nb::class_<Kernel>(module, "Kernel")
+      .def_prop_ro("name", [](const Kernel& kernel) { return kernel.name; })
+      .def_prop_ro("header", [](const Kernel& kernel) { return kernel.header; })
+      .def_ro("arity", &Kernel::arity)
+      .def_ro("samples", &Kernel::samples)
+      .def("run", run)
+      .def("run_on_scalars", run_on_scalars)
+      .def("describe", describe);
+
+  module.def("instruction_sets", [] {
+    nb::list names;
+    for (const Build* build = builds; build->instruction_set; ++build) {
+      if (processor_has(build->instruction_set)) names.append(build->instruction_set);
+    }
+    return names;
+  });
+
+  module.def("kernels", [](const char* instruction_set) {
+    nb::dict kernels;
+    for (const Build* build = builds; build->instruction_set; ++build) {
+      if (std::string_view(instruction_set) != build->instruction_set || !processor_has(instruction_set))
+        continue;
+      for (const Kernel* const* table = build->tables; *table; ++table) {
+        for (const Kernel* kernel = *table; kernel->name; ++kernel)
+          kernels[kernel->name] = nb::cast(*kernel, nb::rv_policy::copy);
+      }
+    }
+    return kernels;
+  });
+}

@@ -1,0 +1,13 @@
+"""Chooses the build of the kernels that this processor runs."""
+
+import os
+
+from distlib import _native
+
+SUPPORTED = _native.instruction_sets()
+INSTRUCTION_SET = os.environ.get("DISTLIB_INSTRUCTION_SET") or SUPPORTED[0]
+if INSTRUCTION_SET not in SUPPORTED:
+    raise ImportError(f"DISTLIB_INSTRUCTION_SET must be one of {SUPPORTED} here, got {INSTRUCTION_SET!r}")
+
+KERNELS = _native.kernels(INSTRUCTION_SET)
+"""Every kernel, by the C++ type that its loop is instantiated with."""

@@ -1,0 +1,24 @@
+// What each instruction set's build of a header offers the extension.
+#pragma once
+
+#include "core/launch.hpp"
+
+namespace distlib {
+
+struct Kernel {
+  const char* name;  // the C++ type that the loop is instantiated with; null ends a table
+  const char* header;
+  int arity;
+  bool samples;
+  void (*run)(const Launch&, i64 begin, i64 end);  // over a range of elements in C order
+};
+
+struct Build {
+  const char* instruction_set;  // null ends the list
+  const Kernel* const* tables;  // null ends these too
+};
+
+// Written by the build, best instruction set first.
+extern const Build builds[];
+
+}  // namespace distlib

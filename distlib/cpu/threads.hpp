@@ -1,0 +1,92 @@
+// Runs a kernel over a launch, on as many threads as the work repays.
+//
+// Threads are started for the call and joined before it returns. A pool would save some microseconds
+// on calls that take hundreds, and would not survive fork.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cfenv>
+#include <chrono>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "cpu/kernel.hpp"
+
+namespace distlib {
+
+// Round to nearest and keep subnormals, whatever another library has set.
+class DefaultFloatingPointMode {
+ public:
+#ifdef __x86_64__
+  // Half a microsecond quicker than <cfenv>, which saves the x87 state too.
+  DefaultFloatingPointMode() : saved_(__builtin_ia32_stmxcsr()) { __builtin_ia32_ldmxcsr(0x1f80); }
+  ~DefaultFloatingPointMode() { __builtin_ia32_ldmxcsr(saved_); }
+
+ private:
+  unsigned saved_;
+#else
+  DefaultFloatingPointMode() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatingPointMode() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_;
+#endif
+};
+
+inline void run_range(const Kernel& kernel, const Launch& launch, i64 begin, i64 end) {
+  DefaultFloatingPointMode mode;
+  kernel.run(launch, begin, end);
+}
+
+// Polls `interrupted()` on the calling thread, and returns whether the launch ran to its end.
+template <class Interrupted>
+bool run_in_parallel(const Kernel& kernel, const Launch& launch, int threads, Interrupted interrupted) {
+  using namespace std::chrono_literals;
+  using Clock = std::chrono::steady_clock;
+  // Kernels differ in cost a millionfold, so chunks and threads are sized by the clock.
+  constexpr auto chunk_time = 100us, work_per_thread = 200us, poll_time = 50'000us;
+  constexpr i64 least_chunk = 1024;
+
+  std::atomic<i64> next{0};
+  auto work = [&](auto after_chunk) {
+    for (i64 chunk = least_chunk, begin; (begin = next.fetch_add(chunk)) < launch.size;) {
+      i64 end = std::min(begin + chunk, launch.size);
+      auto started = Clock::now();
+      run_range(kernel, launch, begin, end);
+      auto finished = Clock::now();
+      after_chunk(finished, (finished - started) * (double(launch.size - end) / double(chunk)),
+                  finished - started);
+      if (finished - started < chunk_time) chunk *= 2;
+    }
+  };
+
+  std::vector<std::thread> helpers;
+  bool completed = true, staffed = threads == 1;
+  auto polled = Clock::now();
+  work([&](auto now, auto remaining, auto elapsed) {
+    // A very short chunk says more about set-up and cold caches than about the rest.
+    if (!staffed && elapsed > chunk_time / 4) {
+      staffed = true;
+      try {
+        for (int count = int(std::min<double>(threads, remaining / work_per_thread)); count > 1; --count) {
+          helpers.emplace_back([&] { work([](auto, auto, auto) {}); });
+        }
+      } catch (const std::system_error&) {
+        // The system has no more threads to give; those that started share the work.
+      }
+    }
+    if (now - polled > poll_time) {
+      polled = now;
+      if (interrupted()) completed = false, next = launch.size;
+    }
+  });
+  for (std::thread& helper : helpers) helper.join();
+  return completed;
+}
+
+}  // namespace distlib

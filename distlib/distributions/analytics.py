@@ -1,0 +1,206 @@
+"""The functions, moments and support that every distribution answers."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from distlib._native import Kernel
+from distlib.core.arrays import Array, as_operand, broadcast_shape, namespace_of
+from distlib.core.domains import PROBABILITY, require
+from distlib.core.kernels import LOG, UPPER, evaluate
+from distlib.cpu.instruction_sets import KERNELS
+from distlib.distributions.parameters import Parametrized
+
+
+class Analytics(Parametrized):
+    """The part of `Distribution` that draws nothing."""
+
+    _law: ClassVar[str]
+    _kernels: ClassVar[dict[str, Kernel]]
+    _includes_bounds: ClassVar[tuple[bool, bool]] = (True, False)
+
+    # A family's formulas, as static methods of NumPy or CuPy and the parameters as its float64 values.
+    _mean: ClassVar[Callable[..., Array]]
+    _standard_deviation: ClassVar[Callable[..., Array]]
+    _variance: ClassVar[Callable[..., Array]]
+
+    def __init_subclass__(cls, law: str | None = None) -> None:
+        """Bind a family to the kernels of the C++ struct `law`."""
+        if law:
+            cls._law = law
+            cls._kernels = {
+                kind: KERNELS[f"{kind}Kernel<{law}>"] for kind in ("Density", "Tail", "Interval", "Quantile")
+            }
+
+    def density(self, x: ArrayLike) -> Array:
+        """Return the density at `x`; for a discrete law, the mass. Alias: ``pdf``."""
+        return self._evaluate("Density", 0, as_operand(x, "x"))
+
+    def log_density(self, x: ArrayLike) -> Array:
+        """Return the logarithm of `density`, which stays finite where that underflows. Alias: ``logpdf``."""
+        return self._evaluate("Density", LOG, as_operand(x, "x"))
+
+    def probability(self, x: ArrayLike, x1: ArrayLike | None = None) -> Array:
+        """Return P(X = x), or with two arguments P(x < X <= x1).
+
+        Parameters
+        ----------
+        x : array_like
+            The point, or the interval's open lower end. A point has probability zero under a continuous
+            law, and between the integers.
+        x1 : array_like, optional
+            The interval's closed upper end. The result does not cancel in either tail.
+
+        Raises
+        ------
+        ValueError
+            If ``x > x1``.
+        """
+        if x1 is None:
+            return self._point_probability(x, 0)
+        ends = as_operand(x, "x0"), as_operand(x1, "x1")
+        broadcast_shape(ends, ("x0", "x1"))
+        xp = namespace_of(*ends)
+        reversed_ends = xp.asarray(ends[0]) > xp.asarray(ends[1])
+        require(~reversed_ends, "x0 must be at most x1", x0=x, x1=x1)
+        return evaluate(
+            self._kernels["Interval"], 0, ends + self._operands, ("x0", "x1", *self._names), self._threads
+        )
+
+    def log_probability(self, x: ArrayLike) -> Array:
+        """Return log P(X = x)."""
+        return self._point_probability(x, LOG)
+
+    def cumulative_probability(self, x: ArrayLike) -> Array:
+        """Return P(X <= x). Alias: ``cdf``."""
+        return self._evaluate("Tail", 0, as_operand(x, "x"))
+
+    def log_cumulative_probability(self, x: ArrayLike) -> Array:
+        """Return log P(X <= x), accurate where the probability underflows or is near one. Alias: ``logcdf``."""
+        return self._evaluate("Tail", LOG, as_operand(x, "x"))
+
+    def survival_probability(self, x: ArrayLike) -> Array:
+        """Return P(X > x), accurate however small it is. Alias: ``sf``."""
+        return self._evaluate("Tail", UPPER, as_operand(x, "x"))
+
+    def log_survival_probability(self, x: ArrayLike) -> Array:
+        """Return log P(X > x), accurate where the probability underflows or is near one. Alias: ``logsf``."""
+        return self._evaluate("Tail", UPPER | LOG, as_operand(x, "x"))
+
+    def inverse_cumulative_probability(self, q: ArrayLike) -> Array:
+        """Return the least x in the support with P(X <= x) >= q. Alias: ``ppf``.
+
+        Parameters
+        ----------
+        q : array_like
+            From 0 to 1, which give the lower and the upper end of the support.
+        """
+        return self._evaluate("Quantile", 0, _level(q, "q"), "q")
+
+    def inverse_survival_probability(self, q: ArrayLike) -> Array:
+        """Return the least x in the support with P(X > x) <= q. Alias: ``isf``.
+
+        Parameters
+        ----------
+        q : array_like
+            From 0 to 1, which give the upper and the lower end of the support.
+        """
+        return self._evaluate("Quantile", UPPER, _level(q, "q"), "q")
+
+    pdf = density
+    logpdf = log_density
+    cdf = cumulative_probability
+    logcdf = log_cumulative_probability
+    sf = survival_probability
+    logsf = log_survival_probability
+    ppf = inverse_cumulative_probability
+    isf = inverse_survival_probability
+
+    def interval(self, confidence: ArrayLike) -> tuple[Array, Array]:
+        """Return the ends of the central interval that holds at least this much probability.
+
+        Parameters
+        ----------
+        confidence : array_like
+            From 0 to 1. Half of the rest is left out on each side.
+        """
+        level = _level(confidence, "confidence")
+        tail = (1 - (level if type(level) is float else level.astype(np.float64))) / 2
+        return self.ppf(tail), self.isf(tail)
+
+    @property
+    def mean(self) -> Array:
+        """The mean: infinite if it diverges, and NaN if it is undefined."""
+        return self._moment(type(self)._mean)
+
+    @property
+    def variance(self) -> Array:
+        """The variance: infinite if it diverges, and NaN if it is undefined."""
+        if hasattr(self, "_variance"):
+            return self._moment(type(self)._variance)
+        with np.errstate(over="ignore", under="ignore"):
+            return self.standard_deviation**2
+
+    @property
+    def standard_deviation(self) -> Array:
+        """The square root of the variance, finite even where the variance overflows."""
+        if hasattr(self, "_standard_deviation"):
+            return self._moment(type(self)._standard_deviation)
+        return self._moment(lambda xp, *parameters: xp.sqrt(type(self)._variance(xp, *parameters)))
+
+    @property
+    def median(self) -> Array:
+        """The least x with P(X <= x) >= 1/2."""
+        return self.ppf(0.5)
+
+    @property
+    def support_lower_bound(self) -> Array:
+        """The lower end of the support."""
+        return self.ppf(0.0)
+
+    @property
+    def support_upper_bound(self) -> Array:
+        """The upper end of the support."""
+        return self.ppf(1.0)
+
+    @property
+    def is_support_lower_bound_inclusive(self) -> Array:
+        """Whether the support holds its lower end, as it does when that is finite."""
+        return self._includes_bounds[0]
+
+    @property
+    def is_support_upper_bound_inclusive(self) -> Array:
+        """Whether the support holds its upper end, as it does when that is finite."""
+        return self._includes_bounds[1]
+
+    @property
+    def is_support_connected(self) -> bool:
+        """Whether the support has every number between its ends, or for a discrete law every integer."""
+        return True
+
+    @property
+    def _threads(self) -> int | None:
+        return getattr(self.rng, "_threads", None)
+
+    def _evaluate(self, kind: str, variant: int, x: Array, name: str = "x") -> Array:
+        return evaluate(
+            self._kernels[kind], variant, (x, *self._operands), (name, *self._names), self._threads
+        )
+
+    def _point_probability(self, x: ArrayLike, variant: int) -> Array:
+        raise NotImplementedError
+
+    def _moment(self, formula: Callable[..., Array]) -> Array:
+        with self._on_one_device() as (xp, parameters):
+            value = xp.broadcast_to(xp.asarray(formula(xp, *parameters), dtype=np.float64), self.batch_shape)
+            if not self.validate:
+                value = xp.where(xp.isnan(self.support_lower_bound), xp.nan, value)
+            return value.copy()[()]
+
+
+def _level(q: Any, name: str) -> Array:
+    operand = as_operand(q, name)
+    PROBABILITY.check(name, operand, q, allow_nan=True)
+    return operand

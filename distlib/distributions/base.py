@@ -1,0 +1,189 @@
+"""The base classes: sampling, and what sets discrete and continuous laws apart."""
+
+import functools
+import operator
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from distlib.core.arrays import Array, Shape, is_on_gpu, namespace_of, without_repeats
+from distlib.core.devices import backend_for, default_device, device_of
+from distlib.core.output import Output
+from distlib.core.storage import INT64, Storage, storage_of
+from distlib.cpu.instruction_sets import KERNELS
+from distlib.distributions.analytics import Analytics
+from distlib.random.sources import Source, source_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Distribution(Analytics):
+    """A probability distribution, or an array of them.
+
+    Every family is built as ``Family(rng=None, *parameters, validate=True)``. Its functions broadcast their
+    argument against the parameters and return float64: a CuPy array if any input is on a GPU, else a
+    NumPy array, or a scalar for scalars. NaN in gives NaN out.
+
+    Parameters
+    ----------
+    rng : Generator, NumPy or CuPy generator, seed or None
+        The source of samples, which is shared and not copied. A NumPy or CuPy generator gives a fresh key
+        at each call, and None one from the operating system. A seed must be passed by keyword.
+    *parameters : array_like
+        Scalars or arrays that broadcast together. They are checked and copied.
+    validate : bool
+        If False, parameters are neither checked nor copied. An invalid element then gives NaN, or in a
+        sample of integers the least signed or the greatest unsigned value.
+    """
+
+    _default_storage: ClassVar[Storage]
+
+    def sample(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex] | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+    ) -> Array:
+        """Draw samples. They take the generator's next positions in C order; a refused call takes none.
+
+        Parameters
+        ----------
+        shape : int or tuple of int, optional
+            The shape of the whole output, to which the parameters must broadcast. By default that of
+            `out`, else `batch_shape`.
+        dtype : dtype, optional
+            For a continuous law float64 (the default), float32, float16 or bfloat16, if it can hold the
+            parameters. For a discrete law int64 (the default), or any integer, bool or floating-point type
+            that holds the support exactly.
+        out : NumPy array, CuPy array or PyTorch tensor, optional
+            The array to fill, in any memory layout.
+
+        Returns
+        -------
+        array
+            `out`, else a CuPy array from a GPU or a NumPy array from the CPU.
+        """
+        return self._sample(source_of(self.rng), shape, dtype, out)
+
+    def plot(
+        self,
+        kind: Literal["density", "cumulative", "survival"] = "density",
+        ax: "Axes | None" = None,
+        samples: int | ArrayLike | None = None,
+    ) -> "Axes":
+        """Plot the law with matplotlib, over the range that holds nearly all of it.
+
+        Parameters
+        ----------
+        kind : {"density", "cumulative", "survival"}
+            The function to draw. A discrete law's masses are stems, and its tails are steps.
+        ax : matplotlib.axes.Axes, optional
+            By default the current axes.
+        samples : int or array_like, optional
+            Values to show as a histogram behind the function, or how many to draw for one.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        from distlib.distributions.plotting import plot
+
+        return plot(self, kind, ax, samples, discrete=self._default_storage is INT64)
+
+    def _sample(self, source: Source, shape: Any, dtype: Any, out: Any) -> Array:
+        if out is None:
+            storage = self._storage(dtype)
+            backend = backend_for(self._device(source), source.threads)
+            array = backend.empty(self._sample_shape(shape), storage)
+            backend.sample(KERNELS[self._law], array, storage, self._operands, source.place)
+            swapped = (
+                dtype is not None
+                and isinstance(dtype, str | np.dtype)
+                and dtype != "bfloat16"
+                and not np.dtype(dtype).isnative
+            )
+            return array.byteswap(inplace=True).view(dtype) if swapped and not is_on_gpu(array) else array
+
+        output = Output(out)
+        array, storage = output.array, self._storage(output.storage.name)
+        if dtype is not None and storage_of(dtype) != storage:
+            raise TypeError(f"dtype is {storage_of(dtype).name}, but out holds {storage.name}")
+        if (shape := self._sample_shape(array.shape if shape is None else shape)) != array.shape:
+            raise ValueError(f"shape is {shape}, but out has shape {array.shape}")
+        device = source.device if source.device != "auto" else device_of((array,)) or "cpu"
+        operands = self._operands if self.validate else tuple(_apart_from(array, x) for x in self._operands)
+        backend_for(device, source.threads).sample(KERNELS[self._law], array, storage, operands, source.place)
+        output.finish()
+        return out
+
+    def _device(self, source: Source) -> str:
+        return source.device if source.device != "auto" else device_of(self._operands) or default_device()
+
+    def _sample_shape(self, shape: Any) -> Shape:
+        batch = self.batch_shape
+        if shape is None:
+            return batch
+        try:
+            lengths = (
+                (shape,)
+                if type(shape) is int
+                else tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+            )
+        except TypeError:
+            raise TypeError(f"shape must be an integer or a tuple of integers, got {shape!r}") from None
+        if lengths and min(lengths) < 0:
+            raise ValueError(f"shape must not be negative, got {shape!r}")
+        if batch and (
+            len(batch) > len(lengths)
+            or any(b not in (1, n) for b, n in zip(batch[::-1], lengths[::-1], strict=False))
+        ):
+            raise ValueError(
+                f"the parameters, of shape {batch}, do not broadcast to the shape {lengths}. It is the whole "
+                f"output's: for that many draws of each element, ask for {lengths + batch}"
+            )
+        return lengths
+
+    def _storage(self, dtype: Any) -> Storage:
+        storage = self._default_storage if dtype is None else storage_of(dtype)
+        # With unchecked parameters on a GPU, looking at them would mean waiting for it.
+        if (
+            self._needs_check(storage)
+            and storage.name not in self._fitting
+            and (self.validate or not device_of(self._operands))
+        ):
+            self._check_fit(storage)
+            if self.validate:
+                self._fitting.add(storage.name)
+        return storage
+
+    @functools.cached_property
+    def _fitting(self) -> set[str]:
+        """The element types that are known to hold this law's draws."""
+        return set()
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        # Validation waits for the GPU anyway, so it settles now what `sample` may not wait to learn.
+        if device_of(self._operands):
+            self._fitting.update(self._fitting_storages())
+
+    def _needs_check(self, storage: Storage) -> bool:
+        """Return whether it depends on the parameters if the type will do, or raise TypeError if it never will."""
+        raise NotImplementedError
+
+    def _check_fit(self, storage: Storage) -> None:
+        raise NotImplementedError
+
+    def _fitting_storages(self) -> list[str]:
+        raise NotImplementedError
+
+
+def _apart_from(out: Array, operand: Array) -> Array:
+    """Return the operand, copied if writing to `out` could change it before it is read."""
+    if type(operand) is float or is_on_gpu(operand) != is_on_gpu(out):
+        return operand
+    return without_repeats(operand).copy() if namespace_of(out).may_share_memory(out, operand) else operand

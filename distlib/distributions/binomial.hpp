@@ -1,0 +1,114 @@
+// The binomial law.
+#pragma once
+
+#include "distributions/family.hpp"
+#include "random/counts.hpp"
+#include "special/beta.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Binomial : Discrete {
+  Real n, p;
+
+  Mask is_valid() const { return is_count(n) && is_between(p, 0.0, 1.0); }
+  Real lower() const { return select(p == 1.0, n, 0.0); }
+  Real upper() const { return select(p == 0.0, 0.0, n); }
+
+  Scaled density(Real k) const { return binomial_mass(k, n, Split::at(p)); }
+  Tail tail(Real k) const {
+    // P(X > k) = I_p(k + 1, n - k).
+    Tail beta = beta_tail(k + 1.0, n - k, Split::at(p));
+    return {beta.small, !beta.is_lower};
+  }
+  Real quantile(Level level) const { return guess_count(level, n * p, n * p * (1.0 - p), 1.0 - 2.0 * p); }
+};
+
+// Both samplers count the rarer outcome, and subtract from n if that is failure.
+struct RarerOutcome {
+  Real n, p;
+  Real origin, direction;
+
+  explicit RarerOutcome(const Binomial& law)
+      : n(law.n),
+        p(min(law.p, 1.0 - law.p)),
+        origin(select(law.p > 0.5, n, 0.0)),
+        direction(select(law.p > 0.5, -1.0, 1.0)) {}
+  Real successes(Real count) const { return fma(direction, count, origin); }
+  Real count(Real successes) const { return direction * (successes - origin); }
+};
+
+struct BinomialInversion : RarerOutcome {
+  using Source = UniformSource;
+  MassRecurrence masses;
+
+  static Mask applies(const Binomial& law) { return law.n * RarerOutcome(law).p < inversion_mean_limit; }
+  explicit BinomialInversion(const Binomial& law) : RarerOutcome(law), masses(first_mass()) {}
+  Real operator()(Real u) const { return successes(count_by_inversion(masses, u)); }
+
+ private:
+  MassRecurrence first_mass() const {
+    // The second term restores what rounding 1 - p lost, which for a tiny p is everything.
+    Real q = 1.0 - p, inverse = 1.0 / q;
+    return {exp(n * fma((1.0 - q) - p, inverse, log_of_normal(q))), n, p * inverse, 1.0};
+  }
+};
+
+struct CachedBinomialInversion : RarerOutcome {
+  using Source = UniformSource;
+  CountThresholds thresholds;
+
+  explicit CachedBinomialInversion(const Binomial& law)
+      : RarerOutcome(law), thresholds(BinomialInversion(law).masses) {}
+  Real operator()(Real u) const { return successes(thresholds(u)); }
+};
+
+// BTRS, from Hormann, The generation of binomial random variates (1993).
+struct BinomialRejection : RarerOutcome {
+  Real mode;
+  TransformedHat hat;
+
+  explicit BinomialRejection(const Binomial& law) : RarerOutcome(law), mode(floor(fma(n, p, p))) {
+    Real sigma = sqrt(n * p * (1.0 - p)), b = fma(2.53, sigma, 1.15), inverse = 1.0 / b;
+    hat = {fma(0.0248, b, fma(0.01, p, -0.0873)), b, fma(n, p, -mode) + 0.5, fma(-4.2, inverse, 0.92),
+           fma(5.1, inverse, 2.83) * sigma};
+  }
+
+  Proposal propose(const Stream& stream) const {
+    Proposal proposal = hat.propose(stream);
+    proposal.value = successes(mode + proposal.value);
+    return proposal;
+  }
+
+  // With K = k + 1 and L = n - k + 1, Stirling's formula makes the mass proportional to
+  // sqrt(K L) e^-penalty. Deviances keep the ratio of two masses accurate at any n.
+  struct Test : RarerOutcome {
+    Real mode_penalty, mode_product;
+
+    explicit Test(const BinomialRejection& sampler)
+        : RarerOutcome(sampler), mode_penalty(penalty(sampler.mode)), mode_product(product(sampler.mode)) {}
+    Mask accepts(const Proposal& proposal) const {
+      Real k = count(proposal.value);
+      Real ratio = exp(2.0 * (mode_penalty - penalty(k)));
+      return is_between(k, 0.0, n) && square(proposal.memo) * mode_product <= ratio * product(k);
+    }
+
+    Real product(Real k) const { return (k + 1.0) * (n - k + 1.0); }
+    Real penalty(Real k) const {
+      Real gap = fma(-n, p, k) + fma(-2.0, p, 1.0), with = k + 1.0, without = n - k + 1.0;
+      return rough_deviance(with, (n + 2.0) * p, gap) + rough_deviance(without, (n + 2.0) * (1.0 - p), -gap) +
+             (stirling_error_from_one(with) + stirling_error_from_one(without));
+    }
+  };
+};
+
+template <>
+struct Sampling<Binomial> : SamplingDefaults {
+  static constexpr u32 family = 1;
+  using Direct = BinomialInversion;
+  using DirectCached = CachedBinomialInversion;
+  using Rejection = BinomialRejection;
+};
+
+DISTLIB_EXPORT_LAW(Binomial);
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,39 @@
+"""The binomial distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import COUNT, PROBABILITY
+from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class BinomialDistribution(DiscreteDistribution, law="Binomial"):
+    """The number of successes in `n` independent trials.
+
+    Parameters
+    ----------
+    n : array_like
+        The number of trials, a whole number from 0 to 2**53.
+    p : array_like
+        Each trial's probability of success, from 0 to 1.
+
+    Examples
+    --------
+    >>> float(BinomialDistribution(n=1000, p=0.3).inverse_survival_probability(1e-17))
+    427.0
+    """
+
+    n: ArrayLike = parameter(COUNT)
+    p: ArrayLike = parameter(PROBABILITY)
+
+    @staticmethod
+    def _mean(xp: Any, n: Array, p: Array) -> Array:
+        return n * p
+
+    @staticmethod
+    def _variance(xp: Any, n: Array, p: Array) -> Array:
+        return n * p * (1 - p)

@@ -1,0 +1,68 @@
+// What every family gets for free: the edges of its support, complements, logarithms and intervals.
+//
+// A law is an aggregate of its parameters, as Reals in their Python order, derived from Continuous or
+// Discrete. It has:
+//     Mask is_valid() const;
+//     Real lower() const, upper() const;    the ends of the support
+//     Scaled density(Real x) const;         for finite x in the support
+//     Tail tail(Real x) const;              for x where neither tail is zero; whole for a discrete law
+//     Real quantile(Level) const;           for a discrete law, a guess
+// A lane whose answer is already known gets NaN, so loops should end on NaN.
+#pragma once
+
+#include "core/function.hpp"
+#include "random/sampler.hpp"
+#include "special/tail.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Continuous {
+  static constexpr bool is_discrete = false;
+};
+
+struct Discrete {
+  static constexpr bool is_discrete = true;
+};
+
+template <class Law>
+inline Scaled density_at(const Law& law, Real x, Mask wanted) {
+  Mask inside = wanted && law.is_valid() && is_between(x, law.lower(), law.upper()) && is_finite(x);
+  return select(inside, law.density(only_if(inside, x)), Scaled{only_if(law.is_valid() && x == x, 0.0)});
+}
+
+template <class Law>
+inline Tail tail_at(const Law& law, Real x) {
+  if (Law::is_discrete) x = floor(x);
+  Mask before_end = x < law.upper();
+  Mask inside = law.is_valid() && before_end && (Law::is_discrete ? x >= law.lower() : x > law.lower());
+  Tail tail = law.tail(only_if(inside, x));
+  if (all(inside)) return tail;
+  return select(inside, tail, Tail{{only_if(law.is_valid() && x == x, 0.0)}, before_end});
+}
+
+// For callers that need several tails, and so gain little from inlining each.
+template <class Law>
+DISTLIB_OUTLINE Tail outlined_tail_at(const Law& law, Real x) {
+  return tail_at(law, x);
+}
+
+template <class Law>
+struct DensityKernel {
+  static constexpr int arity = 1 + parameter_count<Law>;
+  static Real apply(const Real* operands, int variant) {
+    Real x = operands[0];
+    Scaled density = density_at(law_from<Law>(operands + 1), x, x == (Law::is_discrete ? floor(x) : x));
+    Real value = variant & log_variant ? density.log() : density.value();
+    return Law::is_discrete ? min(variant & log_variant ? 0.0 : 1.0, value) : value;
+  }
+};
+
+template <class Law>
+struct TailKernel {
+  static constexpr int arity = 1 + parameter_count<Law>;
+  static Real apply(const Real* operands, int variant) {
+    return tail_at(law_from<Law>(operands + 1), operands[0]).answer(variant);
+  }
+};
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,67 @@
+// The law of e^Y for a normal Y.
+#pragma once
+
+#include "distributions/family.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct LogNormal : OnHalfLine {
+  Real mu, sigma;
+
+  Mask is_valid() const { return is_finite(mu) && is_positive(sigma); }
+  Wide z(Real x) const { return standardize(log_wide(x), mu, sigma); }
+  Scaled density(Real x) const {
+    return select(x == 0.0, Scaled{0.0}, normal_density(z(x)).over(sigma).over(x));
+  }
+  Tail tail(Real x) const { return normal_tail(z(x)); }
+  Real quantile(Level level) const { return exp(exact_product(sigma, normal_quantile(level)) + mu); }
+};
+
+// Whole powers of two are taken out of e^mu first. Otherwise a large mu would leave mu + sigma z too few
+// bits for a small sigma.
+template <class V>
+struct LogNormalSampler {
+  using Source = NormalSource;
+  V power, rest, sigma;
+
+  explicit LogNormalSampler(const LogNormal& law) : sigma(to_lanes<V>(law.sigma)) {
+    Real k = round_to_whole(clamp(law.mu, -1000.0, 1000.0) * (1 / ln2));
+    power = to_lanes<V>(k);
+    rest = to_lanes<V>(fma(k, -ln2_low, fma(k, -ln2, law.mu)));
+  }
+  V operator()(V z) const { return exp_times_power_of_two(fma(sigma, z, rest), power); }
+};
+
+template <>
+struct Sampling<LogNormal> : SamplingDefaults {
+  static constexpr u32 family = 3;
+  using Direct = LogNormalSampler<Real>;
+  using DirectSingle = LogNormalSampler<Single>;
+};
+
+// These two moments are kernels because their exponents need two doubles.
+inline Real log_normal_mean(Real mu, Real sigma) { return exp(mu - normal_exponent(sigma)); }
+
+inline Real log_normal_deviation(Real mu, Real sigma) {
+  // sqrt(e^(sigma^2) - 1) is e^(sigma^2/2) sqrt(1 - e^-sigma^2), which neither overflows nor cancels.
+  Real root = select(sigma < 1.0, sigma * sqrt(expm1_ratio(-sigma * sigma)), sqrt(-expm1(-sigma * sigma)));
+  return Scaled{1.0, exact_product(sigma, sigma) + mu}.times(root).value();
+}
+
+inline Real log_normal_sigma(Real mean, Real deviation) {
+  Real ratio = deviation / mean;
+  Real large = sqrt(2.0 * (log(deviation) - log(mean)));
+  return select(ratio > 1e100, large, ratio * sqrt(log1p_ratio(ratio * ratio)));
+}
+
+inline Real log_normal_mu(Real mean, Real deviation) {
+  return (log_wide(mean) + normal_exponent(log_normal_sigma(mean, deviation))).hi;
+}
+
+DISTLIB_EXPORT_LAW(LogNormal);
+DISTLIB_EXPORT_FUNCTION(log_normal_mean);
+DISTLIB_EXPORT_FUNCTION(log_normal_deviation);
+DISTLIB_EXPORT_FUNCTION(log_normal_sigma);
+DISTLIB_EXPORT_FUNCTION(log_normal_mu);
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,68 @@
+"""The log-normal distribution."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import FINITE, POSITIVE
+from distlib.core.kernels import call
+from distlib.core.storage import Storage
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import RandomSource, Rule, family, parameter
+
+
+@family
+class LogNormalDistribution(ContinuousDistribution, law="LogNormal"):
+    """The distribution of exp(Y) for a normal Y.
+
+    Parameters
+    ----------
+    mu : array_like, default 0
+        The mean of the logarithm.
+    sigma : array_like, default 1
+        The standard deviation of the logarithm, above 0.
+    """
+
+    mu: ArrayLike = parameter(FINITE, 0)
+    sigma: ArrayLike = parameter(POSITIVE, 1)
+
+    _scales = ("sigma",)
+
+    @classmethod
+    def from_moments(
+        cls, rng: RandomSource = None, *, mean: ArrayLike, standard_deviation: ArrayLike
+    ) -> Self:
+        """Return the log-normal distribution whose draws have these moments.
+
+        Parameters
+        ----------
+        rng : Generator, NumPy or CuPy generator, seed or None
+            As for the constructor.
+        mean, standard_deviation : array_like
+            Those of the draws themselves, not of their logarithms. Both are above 0.
+        """
+        moments = {"mean": mean, "standard_deviation": standard_deviation}
+        checked = {name: POSITIVE.checked_copy(name, value) for name, value in moments.items()}
+        # Kernels rather than NumPy's log, whose last bit differs between processors and would reach the draws.
+        return cls(rng=rng, mu=call("log_normal_mu", **checked), sigma=call("log_normal_sigma", **checked))
+
+    def _fit_rules(self, storage: Storage, xp: Any, parameters: dict[str, Array]) -> Iterator[Rule]:
+        yield from super()._fit_rules(storage, xp, parameters)
+        mu = parameters["mu"]
+        unheld = (mu < math.log(storage.least_positive)) | (mu > math.log(storage.greatest))
+        yield (
+            ~(unheld & xp.isfinite(mu)),
+            f"mu must put the median, exp(mu), within the range of {storage.name}",
+            ("mu",),
+        )
+
+    @staticmethod
+    def _mean(xp: Any, mu: Array, sigma: Array) -> Array:
+        return call("log_normal_mean", mu=mu, sigma=sigma)
+
+    @staticmethod
+    def _standard_deviation(xp: Any, mu: Array, sigma: Array) -> Array:
+        return call("log_normal_deviation", mu=mu, sigma=sigma)

@@ -1,0 +1,38 @@
+"""The normal distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import FINITE, POSITIVE
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class NormalDistribution(ContinuousDistribution, law="Normal"):
+    """The normal, or Gaussian, distribution.
+
+    Parameters
+    ----------
+    mu : array_like, default 0
+        The mean.
+    sigma : array_like, default 1
+        The standard deviation, above 0.
+    """
+
+    mu: ArrayLike = parameter(FINITE, 0)
+    sigma: ArrayLike = parameter(POSITIVE, 1)
+
+    _locations = ("mu",)
+    _scales = ("sigma",)
+    _includes_bounds = (False, False)
+
+    @staticmethod
+    def _mean(xp: Any, mu: Array, sigma: Array) -> Array:
+        return mu
+
+    @staticmethod
+    def _standard_deviation(xp: Any, mu: Array, sigma: Array) -> Array:
+        return sigma

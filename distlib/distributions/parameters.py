@@ -1,0 +1,192 @@
+"""How a family declares its parameters, and how they are taken in."""
+
+import contextlib
+import functools
+import reprlib
+import sys
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
+
+import attrs
+import numpy as np
+
+from distlib.core.arrays import (
+    Array,
+    Shape,
+    as_operand,
+    broadcast_shape,
+    is_on_gpu,
+    namespace_of,
+    to_host,
+    without_repeats,
+)
+from distlib.core.domains import Domain, require
+from distlib.random.generator import Generator, Seed
+from distlib.random.sources import is_generator
+
+RandomSource: TypeAlias = "Generator | np.random.Generator | np.random.RandomState | Seed | None"
+Rule: TypeAlias = tuple[Array, str, tuple[str, ...]]
+"""Where a rule holds, what it says, and the parameters to quote where it does not."""
+
+T = TypeVar("T", bound=type)
+
+
+class _Required:
+    def __repr__(self) -> str:
+        return "<required>"
+
+
+_REQUIRED = _Required()
+
+
+def parameter(domain: Domain, default: Any = _REQUIRED) -> Any:
+    """Declare a parameter. One with no default has a stand-in, since it comes after ``rng=None``."""
+    return attrs.field(default=default, metadata={"domain": domain})
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(attrs.field,))
+def family(cls: T) -> T:
+    """Make a frozen attrs class of a distribution."""
+    made: Any = attrs.frozen(cls, slots=False, eq=False, repr=False)
+    made._domains = {field.name: field.metadata["domain"] for field in attrs.fields(made) if field.metadata}
+    made._names = tuple(made._domains)
+    return cls
+
+
+def is_lazy(value: object) -> bool:
+    """Return whether this is a Dask array, without importing Dask."""
+    dask_array = sys.modules.get("dask.array")
+    return dask_array is not None and isinstance(value, getattr(dask_array, "Array", ()))
+
+
+@family
+class Parametrized:
+    """A generator and checked parameters, with equality, a repr and pickling."""
+
+    rng: RandomSource = None
+    validate: bool = attrs.field(default=True, kw_only=True)
+
+    _domains: ClassVar[dict[str, Domain]]
+    _names: ClassVar[tuple[str, ...]]
+
+    def __new__(cls, *arguments: Any, **_: Any) -> Self:
+        """Refuse a seed in first position, where it would be mistaken for the first parameter."""
+        if arguments and arguments[0] is not None and not is_generator(arguments[0]):
+            meant = ", ".join(f"{name}={_short(x)}" for name, x in zip(cls._names, arguments, strict=False))
+            raise TypeError(
+                f"the first positional argument must be a generator or None, got {_short(arguments[0])}. "
+                f"For parameters write {cls.__name__}({meant}); for a seed, {cls.__name__}(rng=42, ...)"
+            )
+        return object.__new__(cls)
+
+    def __attrs_post_init__(self) -> None:
+        fields = self.__dict__
+        operands, lazy = [], False
+        for name, domain in self._domains.items():
+            value = fields[name]
+            if value is _REQUIRED:
+                raise TypeError(f"{type(self).__name__}() is missing its required argument {name!r}")
+            if not isinstance(value, int | float | np.ndarray) and is_lazy(value):
+                operand, lazy = value, True
+            else:
+                operand = domain.checked_copy(name, value) if self.validate else as_operand(value, name)
+            fields[name] = (
+                int(operand) if domain.whole and type(operand) is float and operand.is_integer() else operand
+            )
+            operands.append(operand)
+        fields["_batch_shape"] = broadcast_shape(tuple(operands), self._names)
+        if not lazy:
+            fields["_operands"] = tuple(operands)
+            if self.validate:
+                self._check_together()
+        if self.rng is not None and not is_generator(self.rng):
+            try:
+                fields["rng"] = Generator(fields["rng"])
+            except TypeError:
+                raise TypeError(
+                    f"rng must be a distlib, NumPy or CuPy generator, a seed or None, got {self.rng!r}"
+                ) from None
+
+    @property
+    def batch_shape(self) -> Shape:
+        """The shape that the parameters broadcast to."""
+        shape: Shape = self.__dict__["_batch_shape"]
+        return shape
+
+    @functools.cached_property
+    def _operands(self) -> tuple[Array, ...]:
+        """The parameters as kernels take them. Construction sets this, unless some are Dask arrays."""
+        computed = {name: x.compute() if is_lazy(x) else x for name, x in self._parameters().items()}
+        return type(self)(**computed, validate=self.validate)._operands
+
+    def _parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._names}
+
+    def _rules(self, *parameters: Any) -> Iterator[Rule]:
+        """Yield the rules that involve several parameters, which come as floats or as arrays on one device."""
+        return iter(())
+
+    def _check_together(self) -> None:
+        if type(self)._rules is not Parametrized._rules:
+            with self._on_one_device() as (_, values):
+                for holds, rule, names in self._rules(*values):
+                    require(holds, rule, **{name: getattr(self, name) for name in names})
+
+    @contextlib.contextmanager
+    def _on_one_device(self) -> Iterator[tuple[Any, list[Array]]]:
+        """Give NumPy or CuPy, and the parameters as its float64 values, for arithmetic that may overflow."""
+        xp = namespace_of(*self._operands)
+        device = next((x.device for x in self._operands if is_on_gpu(x)), contextlib.nullcontext())
+        with device, np.errstate(all="ignore"):
+            yield (
+                xp,
+                [
+                    xp.asarray(x if type(x) is float else without_repeats(x), dtype=np.float64)[()]
+                    for x in self._operands
+                ],
+            )
+
+    def __eq__(self, other: object) -> bool:
+        """Return whether both are the same law, whatever their generators."""
+        if not isinstance(other, Parametrized) or type(other) is not type(self):
+            return NotImplemented
+        pairs = zip(self._operands, other._operands, strict=True)
+        return self.batch_shape == other.batch_shape and all(
+            np.all((to_host(a) == to_host(b))) for a, b in pairs
+        )
+
+    def __hash__(self) -> int:
+        scalars = () if self.batch_shape else tuple(map(float, self._operands))
+        return hash((type(self), self.batch_shape, scalars))
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{name}={_short(value)}" for name, value in self._parameters().items())
+        return f"{type(self).__name__}({listed})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Host copies, so that the pickle opens without a GPU; broadcast axes are not written out.
+        arrays = {
+            name: x for name, x in self._parameters().items() if isinstance(x, np.ndarray) or is_on_gpu(x)
+        }
+        return {
+            "rng": self.rng,
+            "validate": self.validate,
+            "parameters": self._parameters()
+            | {name: to_host(without_repeats(x)) for name, x in arrays.items()},
+            "shapes": {name: x.shape for name, x in arrays.items()},
+        }
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        arrays = {
+            name: np.broadcast_to(saved["parameters"][name], shape) for name, shape in saved["shapes"].items()
+        }
+        self.__dict__.update(saved["parameters"] | arrays, rng=saved["rng"], validate=saved["validate"])
+        self.__attrs_post_init__()
+
+
+def _short(value: Any) -> str:
+    if getattr(value, "ndim", 0) == 0:
+        return reprlib.repr(value)
+    if isinstance(value, np.ndarray) and value.size <= 6:
+        return repr(value.tolist())
+    return f"<{getattr(value, 'dtype', '')} array of shape {tuple(value.shape)}>"

@@ -1,0 +1,53 @@
+// The continuous uniform law.
+#pragma once
+
+#include "distributions/family.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Uniform : Continuous {
+  Real low, high;
+
+  Mask is_valid() const { return is_finite(low) && is_finite(high) && low < high; }
+  Real lower() const { return low; }
+  Real upper() const { return high; }
+
+  Real unit() const { return length_unit(low, high); }
+  Real length(Real from, Real to) const { return to * unit() - from * unit(); }
+
+  Scaled density(Real) const { return Scaled{unit()}.over(length(low, high)); }
+  Tail tail(Real x) const {
+    Real below = length(low, x), above = length(x, high);
+    return {Scaled::of(min(below, above)).over(length(low, high)), below < above};
+  }
+  Real quantile(Level level) const {
+    Real step = negate_if(!level.is_lower, level.small / unit());
+    return fma(step, length(low, high), select(level.is_lower, low, high));
+  }
+};
+
+template <class V>
+struct UniformSampler {
+  using Source = UniformSource;
+  V start, width, stretch;
+
+  explicit UniformSampler(const Uniform& law) {
+    Real unit = select(law.high - law.low > (is_same<V, Real> ? greatest_double : 0x1p127), 0.5, 1.0);
+    start = to_lanes<V>(law.low * unit);
+    width = to_lanes<V>(law.high * unit - law.low * unit);
+    stretch = to_lanes<V>(select(unit < 1.0, 2.0, 1.0));
+  }
+  V operator()(V u) const { return fma(width, u, start) * stretch; }
+};
+
+template <>
+struct Sampling<Uniform> : SamplingDefaults {
+  static constexpr u32 family = 4;
+  static constexpr Ends ends = Ends::excluded;
+  using Direct = UniformSampler<Real>;
+  using DirectSingle = UniformSampler<Single>;
+};
+
+DISTLIB_EXPORT_LAW(Uniform);
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,49 @@
+"""The continuous uniform distribution."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import FINITE
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import Rule, family, parameter
+
+
+@family
+class UniformDistribution(ContinuousDistribution, law="Uniform"):
+    """The uniform distribution on an interval.
+
+    Draws lie strictly between the bounds in every dtype. Where a dtype has no such value, they are the
+    one nearest to `low`.
+
+    Parameters
+    ----------
+    low : array_like, default 0
+        The lower bound.
+    high : array_like, default 1
+        The upper bound, above `low`.
+    """
+
+    low: ArrayLike = parameter(FINITE, 0)
+    high: ArrayLike = parameter(FINITE, 1)
+
+    _locations = ("low", "high")
+    _includes_bounds = (True, True)
+
+    def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
+        yield low < high, "low must be below high", ("low", "high")
+
+    @staticmethod
+    def _mean(xp: Any, low: Array, high: Array) -> Array:
+        return low / 2 + high / 2
+
+    @staticmethod
+    def _standard_deviation(xp: Any, low: Array, high: Array) -> Array:
+        return (high / 2 - low / 2) / math.sqrt(3)
+
+    @staticmethod
+    def _variance(xp: Any, low: Array, high: Array) -> Array:
+        return (high - low) * ((high - low) / 12)

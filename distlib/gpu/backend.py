@@ -1,0 +1,174 @@
+"""Launches kernels with CuPy, on the current stream."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from distlib._native import Kernel
+from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
+from distlib.core.backend import Placement
+from distlib.core.storage import FLOAT64, READABLE, Storage
+from distlib.gpu.runtime import import_cupy, refuse_capture
+
+THREADS_PER_BLOCK = 256  # the launch bound in entry.cu
+# Several waves even out the blocks' finishing times, while each thread still repays its set-up.
+BLOCKS_PER_MULTIPROCESSOR = 32
+STAGING_BYTES = 2**26
+
+
+class Gpu:
+    """A GPU's `distlib.core.backend.Backend`; with no index, the current one's."""
+
+    def __init__(self, index: int | None) -> None:
+        self._cupy = import_cupy()
+        if index is not None and index >= (count := self._cupy.cuda.runtime.getDeviceCount()):
+            raise RuntimeError(f"device 'cuda:{index}' does not exist: CUDA sees {count}, numbered from 0")
+        self._device = self._cupy.cuda.Device(index)
+
+    def empty(self, shape: Shape, storage: Storage) -> Array:
+        """Allocate a CuPy array."""
+        with self._device:
+            return self._cupy.empty(shape, storage.dtype)
+
+    def evaluate(self, kernel: Kernel, variant: int, shape: Shape, operands: tuple[Array, ...]) -> Array:
+        """Return a function's values."""
+        from distlib.gpu.compiler import function_source
+
+        with self._device:
+            out = self._cupy.empty(shape, np.float64)
+            if out.size:
+                operands = self._uploaded(operands)
+                launch, _, _ = kernel.describe(variant, _described(out, FLOAT64), _all_described(operands))
+                self._launch(self._function(function_source(kernel)), launch, out.size // 2)
+        return out
+
+    def sample(
+        self,
+        kernel: Kernel,
+        out: Array,
+        storage: Storage,
+        operands: tuple[Array, ...],
+        place: Callable[[int], Placement],
+    ) -> None:
+        """Fill an array on this GPU without waiting for it, or one in host memory piece by piece."""
+        with self._device:
+            refuse_capture(self._cupy.cuda.get_current_stream().is_capturing())
+            if out.size == 0:
+                place(0)
+            elif not is_on_gpu(out):
+                self._sample_to_host(kernel, out, storage, self._uploaded(operands), place)
+            elif out.device.id != self._device.id:
+                raise ValueError(
+                    f"out is on cuda:{out.device.id}, but the generator's device is cuda:{self._device.id}"
+                )
+            else:
+                self._sample(kernel, out, storage, self._uploaded(operands), place)
+
+    def _sample(
+        self,
+        kernel: Kernel,
+        out: Array,
+        storage: Storage,
+        operands: tuple[Array, ...],
+        place: Callable[[int], Placement],
+    ) -> None:
+        from distlib.gpu.compiler import sampler_source
+
+        arrays = _described(out, storage), _all_described(operands)
+
+        def prepared(placement: Placement) -> tuple[Any, bytes, int]:
+            launch, one_run, all_scalar = kernel.describe(placement, *arrays)
+            packed = one_run and out.flags.c_contiguous
+            loop = "with_strides" if not packed else "with_scalars" if all_scalar else "with_arrays"
+            items = out.nbytes // 16 if packed else out.size
+            return self._function(sampler_source(kernel, storage, loop)), launch, items
+
+        # Compile first, so that a failure takes no positions.
+        prepared(((0, 0, 0), 0, None))
+        self._launch(*prepared(place(out.size)))
+
+    def _sample_to_host(
+        self,
+        kernel: Kernel,
+        out: Array,
+        storage: Storage,
+        operands: tuple[Array, ...],
+        place: Callable[[int], Placement],
+    ) -> None:
+        raw = np.asarray(out).view(f"u{storage.itemsize}")
+        staging = self._cupy.empty(min(raw.size, STAGING_BYTES // raw.itemsize), raw.dtype)
+        whole = [x if type(x) is float else self._cupy.broadcast_to(x, raw.shape) for x in operands]
+        placement = functools.cache(lambda: place(raw.size))
+
+        def place_from(done: int, _size: int) -> Placement:
+            key, position, strides = placement()
+            return key, position + done, strides
+
+        done = 0
+        for piece in _pieces(raw.shape, staging.size):
+            target = raw[piece]
+            staged = staging[: target.size].reshape(target.shape)
+            parts = tuple(x if type(x) is float else x[piece] for x in whole)
+            self._sample(kernel, staged, storage, parts, functools.partial(place_from, done))
+            if target.flags.c_contiguous:
+                staged.get(out=target)
+            else:
+                target[...] = staged.get()
+            done += target.size
+
+    def _uploaded(self, operands: tuple[Array, ...]) -> tuple[Array, ...]:
+        def upload(array: Array) -> Array:
+            compact = without_repeats(array)
+            # The copy from the host is asynchronous, so it reads memory that the caller cannot change.
+            if not is_on_gpu(compact) and compact.flags.writeable:
+                compact = compact.copy()
+            return self._cupy.asarray(compact)
+
+        return tuple(x if type(x) is float else upload(x) for x in operands)
+
+    def _function(self, source: str) -> Any:
+        return _load(source, self._device.id)
+
+    def _launch(self, function: Any, launch: bytes, items: int) -> None:
+        # The loops stride over the grid, so any number of blocks covers the work.
+        blocks = min(items // THREADS_PER_BLOCK + 1, _most_blocks(self._device.id))
+        # CuPy passes an array of one structured element by value.
+        argument = np.frombuffer(launch, [("bytes", np.uint8, len(launch))]).copy()
+        function((blocks,), (THREADS_PER_BLOCK,), (argument,))
+
+
+@functools.cache
+def _load(source: str, device: int) -> Any:
+    from distlib.gpu.compiler import ENTRY, cached_cubin
+
+    cupy = import_cupy()
+    path = cached_cubin(source, f"sm_{cupy.cuda.Device(device).compute_capability}")
+    return cupy.RawModule(path=str(path)).get_function(ENTRY)
+
+
+@functools.cache
+def _most_blocks(device: int) -> int:
+    return (
+        int(import_cupy().cuda.Device(device).attributes["MultiProcessorCount"]) * BLOCKS_PER_MULTIPROCESSOR
+    )
+
+
+def _described(array: Array, storage: Storage) -> tuple[int, int, Shape, Shape]:
+    return array.data.ptr, storage.code, array.shape, array.strides
+
+
+def _all_described(operands: tuple[Array, ...]) -> tuple[Any, ...]:
+    return tuple(x if type(x) is float else _described(x, READABLE[x.dtype]) for x in operands)
+
+
+def _pieces(shape: Shape, limit: int) -> Iterator[tuple[Any, ...]]:
+    """Yield indices that cover an array in C order, each with at most `limit` elements."""
+    if math.prod(shape) <= limit:
+        yield (...,)
+    elif rows := limit // math.prod(shape[1:]):
+        yield from ((slice(start, start + rows),) for start in range(0, shape[0], rows))
+    else:
+        yield from ((row, *rest) for row in range(shape[0]) for rest in _pieces(shape[1:], limit))

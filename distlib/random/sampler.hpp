@@ -1,0 +1,168 @@
+// What a family tells the sampling loops, and the parts of those loops that both devices share.
+//
+// A family specialises Sampling<Law> with a direct sampler, a rejection sampler or both.
+//
+// A direct sampler maps one variate to one draw:
+//     using Source = ...;                    see variates.hpp
+//     Direct(const Law&);
+//     V operator()(V variate) const;
+// Beside a rejection sampler it has `static Mask applies(const Law&)`, and the other takes the rest.
+//
+// A rejection sampler is written as steps, which the CPU runs over tiles and the GPU in each thread:
+//     Rejection(const Law&);
+//     Proposal propose(const Stream&) const;
+// If `Proposal::accepted` is only a squeeze, `Rejection::Test(rejection).accepts(proposal)` decides the rest.
+#pragma once
+
+#include "core/storage.hpp"
+#include "random/variates.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Proposal {
+  Real value;
+  Mask accepted;
+  Real memo = 0.0;  // whatever the test needs besides the value
+};
+
+// Whether draws are held within the support after rounding, which matters where its ends are parameters.
+enum class Ends { ignored, included, excluded };
+
+struct None {};
+
+struct SamplingDefaults {
+  using Direct = None;
+  using DirectSingle = None;  // a twin in float32 arithmetic, for the narrow types
+  using DirectCached = None;  // a twin with the same results, faster on the CPU for scalar parameters
+  using Rejection = None;
+  static constexpr bool direct_may_decline = false;  // by giving NaN, which passes the element to Rejection
+  static constexpr Ends ends = Ends::ignored;
+};
+
+// Each specialisation also has `family`, its number in the stream's tag.
+template <class Law>
+struct Sampling;
+
+template <class Law>
+constexpr int parameter_count = sizeof(Law) / sizeof(Real);
+
+template <class Law>
+inline Law law_from(const Real* p) {
+  if constexpr (parameter_count<Law> == 1)
+    return {{}, p[0]};
+  else if constexpr (parameter_count<Law> == 2)
+    return {{}, p[0], p[1]};
+  else if constexpr (parameter_count<Law> == 3)
+    return {{}, p[0], p[1], p[2]};
+  else
+    return {{}, p[0], p[1], p[2], p[3]};
+}
+
+template <class T>
+constexpr bool exists = !is_same<T, None>;
+
+template <class Rejection, class = void>
+constexpr bool has_test = false;
+template <class Rejection>
+constexpr bool has_test<Rejection, decltype(void(sizeof(typename Rejection::Test)))> = true;
+
+template <class V>
+inline V or_nan(Mask valid, V x) {
+  if (all(valid)) return x;
+  return select(to_lanes<V>(select(valid, 1.0, 0.0)) != V(0), x, to_lanes<V>(not_a_number));
+}
+
+template <class Law>
+inline Stream stream_of(Key key, Format format) {
+  Precision precision = format.is_narrow() ? Precision::float32 : Precision::float64;
+  return Stream::of(key, Sampling<Law>::family, Law::is_discrete ? Precision::discrete : precision);
+}
+
+template <class Law>
+inline Mask takes_direct(const Law& law) {
+  using S = Sampling<Law>;
+  if constexpr (!exists<typename S::Rejection>)
+    return law.is_valid();
+  else if constexpr (!exists<typename S::Direct>)
+    return Real(0.0) != 0.0;
+  else
+    return law.is_valid() && S::Direct::applies(law);
+}
+
+template <class Rejection>
+inline auto test_of(const Rejection& sampler) {
+  if constexpr (has_test<Rejection>)
+    return typename Rejection::Test(sampler);
+  else
+    return None();
+}
+
+// Repeats the steps until each pending lane has a draw; the others get NaN. `test()` gives test_of(sampler).
+template <class Rejection, class MakeTest>
+inline Real draw_until_accepted(const Rejection& sampler, const Stream& stream, Mask pending, MakeTest test) {
+  Real value = not_a_number;
+  DISTLIB_KEEP_LOOP
+  for (u32 attempt = 0; attempt < attempt_limit && any(pending); ++attempt) {
+    Proposal proposal = sampler.propose(stream.attempt(attempt));
+    Mask accepted = proposal.accepted;
+    if constexpr (has_test<Rejection>) {
+      if (any(pending && !accepted)) accepted = accepted || test().accepts(proposal);
+    }
+    value = select(pending && accepted, proposal.value, value);
+    pending = pending && !accepted;
+  }
+  return value;
+}
+
+template <class Rejection>
+inline Real draw_until_accepted(const Rejection& sampler, const Stream& stream, Mask pending) {
+  return draw_until_accepted(sampler, stream, pending, [&] { return test_of(sampler); });
+}
+
+// Holds draws between the first and the last value of the output type that lie in the support.
+// Clamping to those before rounding gives what clamping after it would.
+template <class Law, class V>
+struct Confinement {
+  static constexpr Ends ends = Sampling<Law>::ends;
+  V least, greatest;
+
+  Confinement(const Law& law, Format format) {
+    if constexpr (ends != Ends::ignored) {
+      Real low = law.lower(), high = law.upper();
+      Real first = ends == Ends::excluded ? next_up(low) : low;
+      Real last = ends == Ends::excluded ? -next_up(-high) : high;
+      if (format.is_narrow()) {
+        first = round_up(first, format);
+        last = -round_up(-last, format);
+        Real step = spacing(low, format);
+        low = round_to_whole(low / step) * step;
+      }
+      Mask empty = first > last;
+      least = to_lanes<V>(select(empty, low, first));
+      greatest = to_lanes<V>(select(empty, low, last));
+    }
+  }
+
+  V operator()(V x) const {
+    if constexpr (ends == Ends::ignored)
+      return x;
+    else
+      return min(greatest, max(least, x));
+  }
+
+ private:
+  static Real next_up(Real x) {
+    x += 0.0;  // leaves no negative zero
+    return select(x < 0.0, from_bits(to_bits(x) - u64(1)), from_bits(to_bits(x) + u64(1)));
+  }
+  static Real spacing(Real x, Format format) {
+    Real power = from_bits(to_bits(x) & u64(0x7ff0000000000000));
+    return clamp(power * format.epsilon, format.least_subnormal, 0x1p900);
+  }
+  static Real round_up(Real x, Format format) {
+    Real step = spacing(x, format);
+    return ceil(x / step) * step + 0.0;
+  }
+};
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,50 @@
+"""Everything that a distribution takes as ``rng``, behind one interface."""
+
+import os
+import struct
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distlib.core.backend import Placement
+from distlib.random.generator import Generator
+
+
+class Source(NamedTuple):
+    """Where a call computes, and what gives it a key and positions."""
+
+    device: str
+    threads: int | None
+    place: Callable[[int], Placement]
+
+
+def is_generator(rng: object) -> bool:
+    """Return whether this is a distlib, NumPy or CuPy generator."""
+    return (
+        isinstance(rng, Generator)
+        or _is_generator_of(np, rng)
+        or _is_generator_of(sys.modules.get("cupy"), rng)
+    )
+
+
+def source_of(rng: Any) -> Source:
+    """Return the source for a generator, or for None."""
+    if isinstance(rng, Generator):
+        return Source(rng._device, rng._threads, rng._reserve)
+    if rng is None:
+        return Source("auto", None, lambda _: (struct.unpack("3I", os.urandom(12)), 0, None))
+    # The old interface's name for `integers` is `randint`.
+    integers = rng.integers if hasattr(rng, "integers") else rng.randint
+
+    def place(_: int) -> Placement:
+        # In halves, since CuPy's generators are unreliable at the full range of a type.
+        halves = integers(0, 2**16, 6).tolist()
+        return tuple(high << 16 | low for high, low in zip(halves[:3], halves[3:], strict=True)), 0, None
+
+    return Source("cpu" if _is_generator_of(np, rng) else "cuda", None, place)
+
+
+def _is_generator_of(library: Any, rng: object) -> bool:
+    return library is not None and isinstance(rng, (library.random.Generator, library.random.RandomState))

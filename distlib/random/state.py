@@ -1,0 +1,99 @@
+"""A generator's key, and its state as plain JSON values."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distlib.core.backend import Key
+
+STREAM_VERSION = 1
+POSITION_LIMIT = 2**64 - 1
+
+
+def whole_number(value: Any, name: str, least: int = 0) -> int:
+    """Return an integer of any type as an int, or raise an error that names it."""
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, got {value!r}")
+    if (number := operator.index(value)) < least:
+        raise ValueError(f"{name} must be at least {least}, got {number}")
+    return number
+
+
+def check_stream_version(version: object) -> None:
+    """Raise ValueError for a stream that this release cannot produce."""
+    if isinstance(version, bool | float) or version != STREAM_VERSION:
+        raise ValueError(
+            f"stream_version {version!r} is unknown: this release has only version {STREAM_VERSION}"
+        )
+
+
+def key_of(seeds: "np.random.SeedSequence") -> Key:
+    """Return the three words of key."""
+    return tuple(seeds.generate_state(3).tolist())
+
+
+class State(NamedTuple):
+    """All that decides a generator's future draws and children."""
+
+    seeds: "np.random.SeedSequence"
+    position: int
+    spawn_count: int
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the state. Large numbers are strings, which JSON readers that use doubles cannot round."""
+        return {
+            "stream_version": STREAM_VERSION,
+            "entropy": [str(word) for word in _flattened(self.seeds.entropy)],
+            "spawn_key": [str(word) for word in _flattened(self.seeds.spawn_key)],
+            "pool_size": int(self.seeds.pool_size),
+            "key": list(key_of(self.seeds)),
+            "position": self.position,
+            "spawn_count": self.spawn_count,
+        }
+
+    @classmethod
+    def from_json(cls, state: Mapping[str, Any]) -> "State":
+        """Read what `to_json` wrote, or raise ValueError with the name of the damaged field."""
+        if not isinstance(state, Mapping):
+            raise TypeError(f"state must be the dict that Generator.state gave, got {state!r}")
+
+        def field(name: str, is_sound: Any) -> Any:
+            if name not in state:
+                raise ValueError(f"the state is damaged: it has no {name}")
+            if not is_sound(state[name]):
+                raise ValueError(f"the state is damaged: its {name} is {state[name]!r}")
+            return state[name]
+
+        def within(low: int, high: int) -> Any:
+            return lambda value: type(value) is int and low <= value <= high
+
+        def are_digits(words: Any) -> bool:
+            return isinstance(words, list) and all(
+                isinstance(word, str) and word.isdecimal() for word in words
+            )
+
+        check_stream_version(field("stream_version", lambda _: True))
+        seeds = np.random.SeedSequence(
+            list(map(int, field("entropy", are_digits))),
+            spawn_key=tuple(map(int, field("spawn_key", are_digits))),
+            pool_size=field("pool_size", within(4, 2**12)),
+        )
+        if field("key", lambda key: isinstance(key, list)) != list(key_of(seeds)):
+            raise ValueError(
+                "the state is damaged: its key does not follow from its entropy, spawn_key and pool_size"
+            )
+        return cls(
+            seeds,
+            field("position", within(0, POSITION_LIMIT)),
+            field("spawn_count", within(0, POSITION_LIMIT)),
+        )
+
+
+def _flattened(entropy: Any) -> list[int]:
+    return (
+        [int(entropy)]
+        if not np.iterable(entropy)
+        else [word for part in entropy for word in _flattened(part)]
+    )

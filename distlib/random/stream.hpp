@@ -1,0 +1,60 @@
+// Which Philox block a draw reads. docs/reproducibility.md states the layout, which is frozen.
+#pragma once
+
+#include "random/philox.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+enum class Precision : u32 { float64, float32, discrete };
+
+// Sub-draws 0 and 1 belong to direct samplers, whose blocks are shared between neighbours.
+constexpr u32 direct_sub_draw = 0, refinement_sub_draw = 1, first_own_sub_draw = 2;
+constexpr u32 attempt_limit = 1 << 16;
+
+// A counter for each lane. Shared routines take their caller's, so that no two uses read one block.
+struct Stream {
+  Bits index;
+  u32 tag;  // family (8 bits), precision (2), sub-draw (6), attempt (16), from the top
+  Key key;
+
+  static Stream of(Key key, u32 family, Precision precision) {
+    return {Bits(u64(0)), family << 24 | u32(precision) << 22, key};
+  }
+  Stream at(Bits block) const { return {block, tag, key}; }
+  // Both count on from this stream's own.
+  Stream sub_draw(u32 count) const { return {index, tag + (count << 16), key}; }
+  Stream attempt(u32 count) const { return {index, tag + count, key}; }
+
+  Block block() const {
+    return philox({{low_word(index), high_word(index), Word(tag), Word(key.words[2])}}, key.words[0],
+                  key.words[1]);
+  }
+};
+
+// The lanes V, and how they take their fields of random bits from a block. Neighbours come in pairs:
+// a block holds one pair of 64-bit fields or two pairs of 32-bit fields.
+template <class V>
+struct Width;
+
+template <>
+struct Width<Real> {
+  using Element = double;
+  using Field = Bits;
+  static constexpr int pairs_per_block = 1;
+  static Pair<Bits> fields(const Block& block, int = 0) {
+    return {join_words(block.words[1], block.words[0]), join_words(block.words[3], block.words[2])};
+  }
+};
+
+template <>
+struct Width<Single> {
+  using Element = float;
+  using Field = SingleBits;
+  static constexpr int pairs_per_block = 2;
+  static Pair<SingleBits> fields(const Block& block, int half) {
+    return {alternate_words(block.words[0], block.words[2], half),
+            alternate_words(block.words[1], block.words[3], half)};
+  }
+};
+
+}  // namespace distlib::DISTLIB_TARGET
