@@ -43,7 +43,7 @@ list(JOIN tables ", " table_names)
 
 set(registry "#include \"cpu/kernel.hpp\"\nnamespace distlib {\n")
 foreach(build IN LISTS DISTLIB_BUILDS)
-  add_library(${build} OBJECT distlib/cpu/tiles.cpp ${kernel_sources})
+  add_library(${build} OBJECT distlib/cpu/tiles.cpp distlib/cpu/variates.cpp ${kernel_sources})
   target_include_directories(${build} PRIVATE ${source_root})
   target_compile_options(${build} PRIVATE -DDISTLIB_TARGET=${build} ${flags_${build}} ${exact_arithmetic} -O2 -Wall -Wno-psabi)
   string(APPEND registry "namespace ${build} {\nextern const Kernel ${declarations};\n"

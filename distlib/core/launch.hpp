@@ -5,7 +5,7 @@
 
 namespace distlib {
 
-// In the order of STORAGE_NAMES in storage.py.
+// In the order of STORAGES in storage.py.
 enum class Storage : int {
   float64,
   float32,

@@ -63,18 +63,23 @@ struct Pack {
   friend DISTLIB_PRIMITIVE PackMask<T, r...> operator op(Pack a, Pack b) { \
     return {{(a.part[r] op b.part[r])...}};                                \
   }
-  // clang-format off
-  DISTLIB_ARITHMETIC(+) DISTLIB_ARITHMETIC(-) DISTLIB_ARITHMETIC(*) DISTLIB_ARITHMETIC(/)
-  DISTLIB_ARITHMETIC(&) DISTLIB_ARITHMETIC(|) DISTLIB_ARITHMETIC(^)
-  DISTLIB_COMPARISON(<) DISTLIB_COMPARISON(<=) DISTLIB_COMPARISON(==)
-  DISTLIB_COMPARISON(>) DISTLIB_COMPARISON(>=) DISTLIB_COMPARISON(!=)
-  // clang-format on
+  DISTLIB_ARITHMETIC(+);
+  DISTLIB_ARITHMETIC(-);
+  DISTLIB_ARITHMETIC(*);
+  DISTLIB_ARITHMETIC(/);
+  DISTLIB_ARITHMETIC(&);
+  DISTLIB_ARITHMETIC(|);
+  DISTLIB_ARITHMETIC(^);
+  DISTLIB_COMPARISON(<);
+  DISTLIB_COMPARISON(<=);
+  DISTLIB_COMPARISON(==);
+  DISTLIB_COMPARISON(>);
+  DISTLIB_COMPARISON(>=);
+  DISTLIB_COMPARISON(!=);
 #undef DISTLIB_ARITHMETIC
 #undef DISTLIB_COMPARISON
 
-              friend DISTLIB_PRIMITIVE Pack operator-(Pack a) {
-    return of(-a.part[r]...);
-  }
+  friend DISTLIB_PRIMITIVE Pack operator-(Pack a) { return of(-a.part[r]...); }
   friend DISTLIB_PRIMITIVE Pack operator<<(Pack a, int count) { return of((a.part[r] << count)...); }
   friend DISTLIB_PRIMITIVE Pack operator>>(Pack a, int count) { return of((a.part[r] >> count)...); }
   friend DISTLIB_PRIMITIVE Pack fma(Pack a, Pack b, Pack c) {
@@ -151,17 +156,11 @@ template <int... r>
 DISTLIB_PRIMITIVE Word high_word(Pack<u64, r...> bits) {
   return Word::of(registers::swap_words(bits.part[r], registers::indices<u32>)...);
 }
-template <int... r>
-DISTLIB_PRIMITIVE Bits join_words(Pack<u64, r...> high, Word low) {
-  return Bits::of(registers::join_words(high.part[r], low.part[r], registers::indices<u32>)...);
-}
 
 template <int... r>
-DISTLIB_PRIMITIVE SingleBits half_of(Bits bits, int half, Pack<u32, r...>) {
+DISTLIB_PRIMITIVE SingleBits half_of_parts(Bits bits, int half, Pack<u32, r...>) {
   return SingleBits::of((half ? bits.part[sizeof...(r) + r] : bits.part[r])...);
 }
-DISTLIB_PRIMITIVE SingleBits alternate_words(Word early, Word late, int half) {
-  return half_of(join_words(late, early), half, SingleBits());
-}
+DISTLIB_PRIMITIVE SingleBits half_of(Bits bits, int half) { return half_of_parts(bits, half, SingleBits()); }
 
 }  // namespace distlib::DISTLIB_TARGET

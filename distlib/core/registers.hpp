@@ -8,7 +8,14 @@
 #ifdef __aarch64__
 #include <arm_neon.h>
 #else
+// g++ 12 warns of the operands that its own AVX-512 intrinsics leave undefined.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #endif
 
 namespace distlib::DISTLIB_TARGET::registers {
@@ -105,16 +112,12 @@ DISTLIB_PRIMITIVE V shuffle(V a, V b) {
 #endif
 }
 
-// The first or second half of a[0], b[0], a[1], b[1], ...
+// Alternates a and b from the first or the second half of every 16 bytes. Staying within those is what
+// makes it one instruction.
 template <int half, class V, int... i>
 DISTLIB_PRIMITIVE V interleave(V a, V b, std::integer_sequence<int, i...>) {
-  constexpr int size = sizeof...(i);
-  return shuffle<(half * size / 2 + i / 2 + i % 2 * size)...>(a, b);
-}
-
-template <int... i>
-DISTLIB_PRIMITIVE Longs join_words(Longs high, Longs low, std::integer_sequence<int, i...>) {
-  return Longs(shuffle<(i + i % 2 * int(sizeof...(i)))...>(Vector<u32>(low), Vector<u32>(high << 32)));
+  constexpr int size = sizeof...(i), group = size * 16 / bytes;
+  return shuffle<(i / group * group + half * group / 2 + i % group / 2 + i % 2 * size)...>(a, b);
 }
 
 template <int... i>

@@ -53,10 +53,8 @@ inline Single from_signed(SingleBits bits) { return static_cast<Single>(int(bits
 inline Bits multiply_words(Word a, u32 b) { return Bits(a) * b; }
 inline Word low_word(Bits bits) { return Word(bits); }
 inline Word high_word(Bits bits) { return Word(bits >> 32); }
-inline Bits join_words(Word high, Word low) { return Bits(high) << 32 | low; }
 
-// A block holds two float32 fields where it holds one float64 field. Taken in block order, `early`
-// before `late`, the words fill two SingleBits; this is the first or the second of them.
-inline SingleBits alternate_words(Word early, Word late, int half) { return half ? late : early; }
+// Bits laid out in memory, low words first, fill two SingleBits; this is the first or the second of them.
+inline SingleBits half_of(Bits bits, int half) { return half ? high_word(bits) : low_word(bits); }
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -8,6 +8,7 @@
 #define DISTLIB_PRIMITIVE __forceinline__
 #define DISTLIB_FLATTEN __forceinline__
 #define DISTLIB_OUTLINE inline __noinline__
+#define DISTLIB_RARE inline
 #define DISTLIB_TABLE __constant__ const
 #define DISTLIB_UNROLL _Pragma("unroll")
 #define DISTLIB_KEEP_LOOP _Pragma("unroll 1")
@@ -16,6 +17,7 @@
 // Inlines every call below, which keeps packs in registers, except calls to DISTLIB_OUTLINE functions.
 #define DISTLIB_FLATTEN inline __attribute__((flatten))
 #define DISTLIB_OUTLINE inline __attribute__((noinline, flatten))
+#define DISTLIB_RARE inline __attribute__((noinline, cold))
 #define DISTLIB_TABLE inline constexpr
 #define DISTLIB_UNROLL _Pragma("GCC unroll 32")
 #define DISTLIB_KEEP_LOOP _Pragma("GCC unroll 1")

@@ -24,7 +24,12 @@ inline void gather_into(Pack<T, r...>& lanes, const T* from, const int* at) {
    ...);
 }
 
-// Stores first[0], second[0], first[1], ...
+// The block that a lane must compute for store_interleaved to leave the draws in order.
+constexpr int block_of_lane(int lane) {
+  constexpr int size = registers::bytes / sizeof(double);
+  return lane / size * size + lane % size / 2 + lane % 2 * size / 2;
+}
+
 template <class T, int... r>
 inline void store_interleaved(T* to, Pack<T, r...> first, Pack<T, r...> second) {
   auto store_part = [](T* place, auto a, auto b) {
@@ -52,6 +57,7 @@ template <class T>
 inline void store_interleaved(T* to, T first, T second) {
   to[0] = first, to[1] = second;
 }
+constexpr int block_of_lane(int lane) { return lane; }
 inline u32 lane_flags(Mask mask) { return mask; }
 
 #endif
@@ -63,9 +69,11 @@ inline V load(const T* from) {
   return lanes;
 }
 
-inline Bits lane_numbers() {
+template <class Number>
+inline Bits numbered_lanes(Number number) {
   u64 numbers[lane_count];
-  for (int i = 0; i < lane_count; ++i) numbers[i] = i;
+  DISTLIB_UNROLL
+  for (int lane = 0; lane < lane_count; ++lane) numbers[lane] = number(lane);
   return load<Bits>(numbers);
 }
 

@@ -2,44 +2,10 @@
 #pragma once
 
 #include "cpu/selection.hpp"
+#include "cpu/variates.hpp"
 #include "random/sampler.hpp"
 
 namespace distlib::DISTLIB_TARGET {
-
-// Writes transform(variate) for each element of the tile.
-template <class Source, class V, class T, class Transform>
-DISTLIB_OUTLINE void fill_tile(const Tiles& tiles, const Stream stream, T* results,
-                               const Transform& transform) {
-  constexpr int per_block = 2 * Width<V>::pairs_per_block, step = per_block * lane_count;
-  for (int offset = 0; offset < tiles.count;) {
-    Run run = tiles.run_from(offset);
-    Bits blocks = lane_numbers() + run.position / per_block;
-    for (int done = -int(run.position % per_block); done < run.length;
-         done += step, blocks += u64(lane_count)) {
-      T ragged[step];
-      bool whole = done >= 0 && done + step <= run.length;
-      T* to = whole ? results + offset + done : ragged;
-      Block block = stream.at(blocks).block();
-      DISTLIB_UNROLL
-      for (int half = 0; half < Width<V>::pairs_per_block; ++half) {
-        Pair<V> pair = draw_pair<Source, V>(stream.at(blocks), block, half);
-        store_interleaved(to + half * 2 * lane_count, transform(pair.first), transform(pair.second));
-      }
-      if (whole) continue;
-      for (int i = done < 0 ? -done : 0; i < step && done + i < run.length; ++i)
-        results[offset + done + i] = ragged[i];
-    }
-    offset += run.length;
-  }
-  for (int i = tiles.count; i % lane_count; ++i) results[i] = results[tiles.count - 1];
-}
-
-struct Unchanged {
-  template <class V>
-  V operator()(V variate) const {
-    return variate;
-  }
-};
 
 // Gives each pending element its first accepted proposal. Every step runs on only the elements that need
 // it, so the cheap one is not held up by the test, nor the accepted elements by the rejected.
@@ -50,7 +16,7 @@ DISTLIB_OUTLINE void reject_over_tile(const Tiles& tiles, const Stream stream, d
   for (int offset = 0; offset < tiles.count;) {
     Run run = tiles.run_from(offset);
     for (int i = 0; i < run.length; i += lane_count)
-      store(positions + offset + i, lane_numbers() + (run.position + i));
+      store(positions + offset + i, numbered_lanes([](int lane) { return lane; }) + (run.position + i));
     offset += run.length;
   }
   for (int i = tiles.count; i % lane_count; ++i) positions[i] = positions[tiles.count - 1];
@@ -81,6 +47,14 @@ DISTLIB_OUTLINE void reject_over_tile(const Tiles& tiles, const Stream stream, d
     pending->write(results, slot, Real(not_a_number));
 }
 
+template <class T>
+union Unconstructed {
+  T value;
+  Unconstructed() {}
+  template <class Argument>
+  explicit Unconstructed(const Argument& argument) : value(argument) {}
+};
+
 template <class Law, class V, class Direct, class Cached>
 class TileSampler {
   using T = typename Width<V>::Element;
@@ -101,8 +75,10 @@ class TileSampler {
       if (any(takes_direct(law))) {
         Cached direct(law);
         return each_tile([&](T* results) {
-          fill_tile<typename Direct::Source, V>(tiles_, stream_, results,
-                                                [&](V variate) { return confine(direct(variate)); });
+          fill_variates<typename Direct::Source, V>(tiles_, stream_, results);
+          for (int slot = 0, count = tiles_.count; slot < count; slot += lane_count) {
+            store(results + slot, confine(direct(load<V>(results + slot))));
+          }
           if constexpr (Sampling<Law>::direct_may_decline) {
             Selection declined, everything(tiles_.count);
             declined.select_from(everything, [&](int slot) { return is_nan(load<Real>(results + slot)); });
@@ -169,11 +145,20 @@ class TileSampler {
   }
 
   void transform(T* results, const Selection& chosen) const {
-    fill_tile<typename Direct::Source, V>(tiles_, stream_, results, Unchanged());
-    for (int slot = 0; slot < chosen.count; slot += lane_count) {
-      Law law = law_at(chosen, slot);
-      V draw = Confinement<Law, V>(law, format_)(Direct(law)(chosen.read<V>(results, slot)));
-      chosen.write(results, slot, exists<Rejection> ? draw : or_nan(law.is_valid(), draw));
+    fill_variates<typename Direct::Source, V>(tiles_, stream_, results);
+    // A search ends in a mispredicted branch, which would expose the whole latency of the next pack's
+    // set-up. So several packs are set up together.
+    constexpr int batch = exists<Rejection> ? 16 : 1;
+    for (int start = 0; start < chosen.count; start += batch * lane_count) {
+      Unconstructed<Direct> samplers[batch];
+      for (int i = 0, slot = start; i < batch && slot < chosen.count; ++i, slot += lane_count) {
+        samplers[i] = Unconstructed<Direct>(law_at(chosen, slot));
+      }
+      for (int i = 0, slot = start; i < batch && slot < chosen.count; ++i, slot += lane_count) {
+        Law law = law_at(chosen, slot);
+        V draw = Confinement<Law, V>(law, format_)(samplers[i].value(chosen.read<V>(results, slot)));
+        chosen.write(results, slot, exists<Rejection> ? draw : or_nan(law.is_valid(), draw));
+      }
     }
   }
 

@@ -43,13 +43,13 @@ struct BinomialInversion : RarerOutcome {
 
   static Mask applies(const Binomial& law) { return law.n * RarerOutcome(law).p < inversion_mean_limit; }
   explicit BinomialInversion(const Binomial& law) : RarerOutcome(law), masses(first_mass()) {}
-  Real operator()(Real u) const { return successes(count_by_inversion(masses, u)); }
+  Real operator()(Real u) const { return successes(min(count_by_inversion(masses, u), n)); }
 
  private:
   MassRecurrence first_mass() const {
     // The second term restores what rounding 1 - p lost, which for a tiny p is everything.
     Real q = 1.0 - p, inverse = 1.0 / q;
-    return {exp(n * fma((1.0 - q) - p, inverse, log_of_normal(q))), n, p * inverse, 1.0};
+    return {exp(n * fma((1.0 - q) - p, inverse, log_of_normal(q))), (n + 1.0) * (p * inverse), p * inverse};
   }
 };
 
@@ -59,7 +59,7 @@ struct CachedBinomialInversion : RarerOutcome {
 
   explicit CachedBinomialInversion(const Binomial& law)
       : RarerOutcome(law), thresholds(BinomialInversion(law).masses) {}
-  Real operator()(Real u) const { return successes(thresholds(u)); }
+  Real operator()(Real u) const { return successes(min(thresholds(u), n)); }
 };
 
 // BTRS, from Hormann, The generation of binomial random variates (1993).

@@ -152,7 +152,7 @@ class Parametrized:
             return NotImplemented
         pairs = zip(self._operands, other._operands, strict=True)
         return self.batch_shape == other.batch_shape and all(
-            np.all((to_host(a) == to_host(b))) for a, b in pairs
+            np.all(to_host(a) == to_host(b)) for a, b in pairs
         )
 
     def __hash__(self) -> int:

@@ -10,10 +10,9 @@ namespace distlib::DISTLIB_TARGET {
 // is valid from 10, but its squeeze is poor there; on AVX2 the two cost the same at about 20.
 constexpr double inversion_mean_limit = 20;
 
-// Masses that follow f(k + 1) = f(k) (trials - k decrement) odds / (k + 1), and their running sum.
+// Masses that follow f(k + 1) = f(k) (rise / (k + 1) - fall), and their running sum.
 struct MassRecurrence {
-  Real mass, trials, odds;
-  double decrement;
+  Real mass, rise, fall;
   Real sum = mass;
 
   // With a mean under the limit, no mass beyond this many steps is worth a cell of the uniform.
@@ -22,8 +21,7 @@ struct MassRecurrence {
   // Moves from k to k + 1, and gives the uniform above which a draw exceeds k. The running sum can stall
   // just short of one, so the search ends where the masses fade.
   Real next_threshold(int k) {
-    mass *= trials * odds * reciprocals[k];
-    trials -= decrement;
+    mass *= fma(rise, reciprocals[k], -fall);
     Real threshold = select(mass > 0x1p-56, sum, 1.0);
     sum += mass;
     return threshold;
@@ -33,10 +31,13 @@ struct MassRecurrence {
 // Sequential search from zero (Devroye 1986, III.2).
 inline Real count_by_inversion(MassRecurrence masses, Real u) {
   Real count = 0.0;
-  for (int k = 0; k < MassRecurrence::step_limit; ++k) {
-    Mask beyond = u > masses.next_threshold(k);
-    if (!any(beyond)) break;
+  // Two steps for each branch, whose last outcome is a misprediction.
+  DISTLIB_KEEP_LOOP
+  for (int k = 0; k < MassRecurrence::step_limit; k += 2) {
+    count += select(u > masses.next_threshold(k), 1.0, 0.0);
+    Mask beyond = u > masses.next_threshold(k + 1);
     count += select(beyond, 1.0, 0.0);
+    if (!any(beyond)) break;
   }
   return count;
 }

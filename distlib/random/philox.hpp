@@ -6,21 +6,23 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-struct Block {
-  Word words[4];
-};
+// The output words w0 to w3, as w0 2^32 + w1 and w2 2^32 + w3: the last round's products are already so.
+using Block = Pair<Bits>;
 
-inline Block philox(Block counter, u32 key0, u32 key1) {
-  Word a = counter.words[0], b = counter.words[1], c = counter.words[2], d = counter.words[3];
+inline Block philox(Word a, Word b, Word c, Word d, u32 key0, u32 key1) {
+  Bits from_a, from_c;
   DISTLIB_UNROLL
   for (u32 round = 0; round < 10; ++round) {
-    Bits from_a = multiply_words(a, 0xD2511F53), from_c = multiply_words(c, 0xCD9E8D57);
-    a = high_word(from_c) ^ (b ^ Word(key0 + round * 0x9E3779B9));
-    c = high_word(from_a) ^ (d ^ Word(key1 + round * 0xBB67AE85));
-    b = low_word(from_c);
-    d = low_word(from_a);
+    if (round > 0) {
+      a = high_word(from_c) ^ b, b = low_word(from_c);
+      c = high_word(from_a) ^ d, d = low_word(from_a);
+    }
+    from_a = multiply_words(a, 0xD2511F53);
+    from_c = multiply_words(c, 0xCD9E8D57);
+    b ^= Word(key0 + round * 0x9E3779B9);
+    d ^= Word(key1 + round * 0xBB67AE85);
   }
-  return {{a, b, c, d}};
+  return {from_c ^ (Bits(b) << 32), from_a ^ (Bits(d) << 32)};
 }
 
 }  // namespace distlib::DISTLIB_TARGET

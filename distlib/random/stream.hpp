@@ -25,8 +25,10 @@ struct Stream {
   Stream sub_draw(u32 count) const { return {index, tag + (count << 16), key}; }
   Stream attempt(u32 count) const { return {index, tag + count, key}; }
 
+  // For rare paths, whose code should not crowd the common one.
+  DISTLIB_RARE Block rare_block() const { return block(); }
   Block block() const {
-    return philox({{low_word(index), high_word(index), Word(tag), Word(key.words[2])}}, key.words[0],
+    return philox(low_word(index), high_word(index), Word(tag), Word(key.words[2]), key.words[0],
                   key.words[1]);
   }
 };
@@ -41,9 +43,7 @@ struct Width<Real> {
   using Element = double;
   using Field = Bits;
   static constexpr int pairs_per_block = 1;
-  static Pair<Bits> fields(const Block& block, int = 0) {
-    return {join_words(block.words[1], block.words[0]), join_words(block.words[3], block.words[2])};
-  }
+  static Pair<Bits> fields(const Block& block, int) { return block; }
 };
 
 template <>
@@ -52,8 +52,7 @@ struct Width<Single> {
   using Field = SingleBits;
   static constexpr int pairs_per_block = 2;
   static Pair<SingleBits> fields(const Block& block, int half) {
-    return {alternate_words(block.words[0], block.words[2], half),
-            alternate_words(block.words[1], block.words[3], half)};
+    return {half_of(block.first, half), half_of(block.second, half)};
   }
 };
 

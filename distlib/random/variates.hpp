@@ -17,7 +17,7 @@ inline Single uniform_from(SingleBits bits) {
 }
 
 inline Pair<Real> uniforms_from(const Stream& stream) {
-  Pair<Bits> fields = Width<Real>::fields(stream.block());
+  Block fields = stream.block();
   return {uniform_from(fields.first), uniform_from(fields.second)};
 }
 
@@ -75,7 +75,7 @@ struct NormalSource {
 template <class Source, class V>
 inline Pair<V> draw_pair(const Stream& stream, const Block& block, int half) {
   return Source::variates(Width<V>::fields(block, half), [&] {
-    return Width<V>::fields(stream.sub_draw(refinement_sub_draw).block(), half);
+    return Width<V>::fields(stream.sub_draw(refinement_sub_draw).rare_block(), half);
   });
 }
 
