@@ -146,7 +146,8 @@ def sections() -> Iterator[str]:
     yield fitted("atanh_remainder", "(atanh s - s - s^3/3) / s^5 in s^2, on the same range",
                  lambda s: (atanh_remainder(s) - mp.mpf(1) / 3) / s, mantissa, 7)  # fmt: skip
     yield fitted("log_remainder_single", "(log(1 + f) - f) / f^2 for 1 + f from sqrt(1/2) to sqrt 2",
-                 lambda f: (mp.log1p(f) - f) / f**2, chebyshev_nodes(-0.2929, 0.4143), 7, kind="float")  # fmt: skip
+                 lambda f: (mp.log1p(f) - f) / f**2, chebyshev_nodes(-0.2929, 0.4143), 7,
+                 kind="float")  # fmt: skip
     yield fitted("atan_ratio", "atan(x) / x in x^2, for |x| <= 1",
                  lambda s: mp.atan(mp.sqrt(s)) / mp.sqrt(s), chebyshev_nodes(0, 1), 6, 6)  # fmt: skip
     half_line = [4 * t / (1 - t) for t in chebyshev_nodes(0, 1)]
@@ -155,7 +156,8 @@ def sections() -> Iterator[str]:
     yield fitted("central_normal_mass", "P(0 < Z < z) / z in z^2, for |z| <= 1",
                  lambda s: mp.erf(mp.sqrt(s / 2)) / (2 * mp.sqrt(s)), chebyshev_nodes(0, 1), 9)  # fmt: skip
     yield f"constexpr double central_quantile_limit = {CENTRAL_QUANTILE_LIMIT};"
-    yield fitted("central_quantile", "z / (q - 1/2) at the normal q-quantile, in w = -log(4q(1 - q)) up to the limit",
+    yield fitted("central_quantile",
+                 "z / (q - 1/2) at the normal q-quantile, in w = -log(4q(1 - q)) up to the limit",
                  normal_quantile_ratio, chebyshev_nodes(0, CENTRAL_QUANTILE_LIMIT), 9, 9)  # fmt: skip
     far = [mp.exp(t) - 2.5 for t in chebyshev_nodes(np.log(2.89), np.log(27.3))]
     yield fitted("far_quantile", "The z with P(Z > z) = q past that limit, in sqrt(-log q) - 5/2",
@@ -164,6 +166,14 @@ def sections() -> Iterator[str]:
                  lambda t: stirling_error(1 / t) / t, chebyshev_nodes(0, 1), 8, 8)  # fmt: skip
     yield fitted("log_factorial_ratio", "log Gamma(1 + a) / (a (a - 1)) for a from -1/2 to 2",
                  lambda a: mp.loggamma(1 + a) / (a * (a - 1)), chebyshev_nodes(-0.5, 2), 8, 8)  # fmt: skip
+    yield fitted("log_central_binomial", "log(Gamma(1 + 2t) / Gamma(1 + t)^2) / t^2 for t from 0 to 1",
+                 lambda t: mp.log(mp.binomial(2 * t, t)) / t**2, chebyshev_nodes(0, 1), 7, 7)  # fmt: skip
+    nodes, weights = mp.gauss_quadrature(32, "legendre01")
+    yield (
+        "// The Gauss-Legendre rule on (0, 1).\n"
+        + table("gauss_nodes", nodes)
+        + table("gauss_weights", weights)
+    )
     yield "// B(2k) / (2k)! from k = 1, with B the Bernoulli numbers.\n" + table(
         "bernoulli_terms", [mp.bernoulli(2 * k) / mp.factorial(2 * k) for k in range(1, 13)]
     )

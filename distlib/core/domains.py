@@ -55,6 +55,12 @@ class Domain(NamedTuple):
             valid | (allow_nan & (values != values)), f"{name} must be {self.description}", **{name: given}
         )
 
+    def argument(self, name: str, value: Any) -> Array:
+        """Return a function's argument as a kernel's operand. Unlike a parameter, it may hold NaN."""
+        operand = as_operand(value, name)
+        self.check(name, operand, value, allow_nan=True)
+        return operand
+
     def checked_copy(self, name: str, value: Any) -> Array:
         """Return a float, or a read-only int64 or float64 copy in which broadcast axes stay broadcast."""
         operand = as_operand(value, name)
@@ -96,7 +102,10 @@ FINITE = Domain("finite", -_GREATEST, _GREATEST)
 NOT_NAN = Domain("a number or an infinity", -math.inf, math.inf)
 POSITIVE = Domain("positive and finite", math.ulp(0), _GREATEST)
 NOT_NEGATIVE = Domain("finite and at least 0", 0, _GREATEST)
+HALF_LINE = Domain("at least 0", 0, math.inf)
 SHAPE = Domain("from 1e-300 to 1e300", 1e-300, 1e300)
+DEGREES = Domain("at least 1e-300", 1e-300, math.inf)
+RATE = Domain("from 0 to 1e300", 0, 1e300)
 PROBABILITY = Domain("from 0 to 1", 0, 1)
 POSITIVE_PROBABILITY = Domain("above 0 and at most 1", math.ulp(0), 1)
 COUNT = Domain("a whole number from 0 to 2**53", 0, GREATEST_COUNT, whole=True)

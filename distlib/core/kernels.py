@@ -7,6 +7,7 @@ import numpy as np
 from distlib._native import Kernel
 from distlib.core.arrays import Array, as_operand, broadcast_shape
 from distlib.core.devices import backend_for, device_of
+from distlib.core.domains import Domain
 from distlib.cpu.instruction_sets import KERNELS
 
 # The bits of a kernel's variant; mirrored in special/tail.hpp.
@@ -35,3 +36,9 @@ def call(function: str, /, **arguments: Any) -> Array:
     """Return the values of an exported C++ function, whose arguments are given in its order."""
     operands = tuple(as_operand(value, name) for name, value in arguments.items())
     return evaluate(KERNELS[f"FunctionKernel<{function}>"], 0, operands, tuple(arguments))
+
+
+def call_checked(kernel: str, variant: int, /, **arguments: tuple[Any, Domain]) -> Array:
+    """Return a kernel's values for a user's arguments, which are given in its order with their domains."""
+    operands = tuple(domain.argument(name, value) for name, (value, domain) in arguments.items())
+    return evaluate(KERNELS[kernel], variant, operands, tuple(arguments))

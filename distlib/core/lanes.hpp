@@ -37,6 +37,8 @@ inline Real clamp(Real x, Real low, Real high) { return min(high, max(low, x)); 
 inline Real only_if(Mask wanted, Real x) { return select(wanted, x, not_a_number); }
 inline Mask choose(Mask which, Mask a, Mask b) { return (which && a) || (!which && b); }
 
+inline Mask uniformly(bool flag) { return Real(flag ? 1.0 : 0.0) != 0.0; }
+
 inline Mask is_nan(Real x) { return x != x; }
 inline Mask is_finite(Real x) { return abs(x) < infinity; }
 inline Mask is_between(Real x, Real low, Real high) { return x >= low && x <= high; }

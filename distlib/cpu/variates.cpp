@@ -40,6 +40,7 @@ __attribute__((flatten)) void fill_variates(const Tiles& tiles, const Stream& st
 
 template void fill_variates<UniformSource, Real>(const Tiles&, const Stream&, double*);
 template void fill_variates<UniformSource, Single>(const Tiles&, const Stream&, float*);
+template void fill_variates<ExponentialSource, Real>(const Tiles&, const Stream&, double*);
 template void fill_variates<NormalSource, Real>(const Tiles&, const Stream&, double*);
 template void fill_variates<NormalSource, Single>(const Tiles&, const Stream&, float*);
 

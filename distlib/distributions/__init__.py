@@ -1,9 +1,69 @@
 """Probability distributions. `Distribution` documents the members that they all have."""
 
 from distlib.distributions.base import Distribution
+from distlib.distributions.beta import BetaDistribution
 from distlib.distributions.binomial import BinomialDistribution
+from distlib.distributions.cauchy import CauchyDistribution
+from distlib.distributions.chi_squared import ChiSquaredDistribution
 from distlib.distributions.continuous import ContinuousDistribution
 from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.exponential import ExponentialDistribution
+from distlib.distributions.f import FDistribution
+from distlib.distributions.folded_normal import FoldedNormalDistribution
+from distlib.distributions.gamma import GammaDistribution
+from distlib.distributions.geometric import GeometricDistribution
+from distlib.distributions.gumbel import GumbelDistribution
+from distlib.distributions.hypergeometric import HypergeometricDistribution
+from distlib.distributions.laplace import LaplaceDistribution
+from distlib.distributions.levy import LevyDistribution
 from distlib.distributions.log_normal import LogNormalDistribution
+from distlib.distributions.log_uniform import LogUniformDistribution
+from distlib.distributions.logistic import LogisticDistribution
+from distlib.distributions.nakagami import NakagamiDistribution
+from distlib.distributions.negative_binomial import NegativeBinomialDistribution
 from distlib.distributions.normal import NormalDistribution
+from distlib.distributions.pareto import ParetoDistribution
+from distlib.distributions.poisson import PoissonDistribution
+from distlib.distributions.t import TDistribution
+from distlib.distributions.trapezoidal import TrapezoidalDistribution
+from distlib.distributions.triangular import TriangularDistribution
+from distlib.distributions.truncated_normal import TruncatedNormalDistribution
 from distlib.distributions.uniform import UniformDistribution
+from distlib.distributions.uniform_discrete import UniformDiscreteDistribution
+from distlib.distributions.weibull import WeibullDistribution
+from distlib.distributions.zipf import ZipfDistribution
+
+__all__ = [
+    "BetaDistribution",
+    "BinomialDistribution",
+    "CauchyDistribution",
+    "ChiSquaredDistribution",
+    "ContinuousDistribution",
+    "DiscreteDistribution",
+    "Distribution",
+    "ExponentialDistribution",
+    "FDistribution",
+    "FoldedNormalDistribution",
+    "GammaDistribution",
+    "GeometricDistribution",
+    "GumbelDistribution",
+    "HypergeometricDistribution",
+    "LaplaceDistribution",
+    "LevyDistribution",
+    "LogNormalDistribution",
+    "LogUniformDistribution",
+    "LogisticDistribution",
+    "NakagamiDistribution",
+    "NegativeBinomialDistribution",
+    "NormalDistribution",
+    "ParetoDistribution",
+    "PoissonDistribution",
+    "TDistribution",
+    "TrapezoidalDistribution",
+    "TriangularDistribution",
+    "TruncatedNormalDistribution",
+    "UniformDiscreteDistribution",
+    "UniformDistribution",
+    "WeibullDistribution",
+    "ZipfDistribution",
+]

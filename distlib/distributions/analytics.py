@@ -1,7 +1,7 @@
 """The functions, moments and support that every distribution answers."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,8 @@ class Analytics(Parametrized):
 
     _law: ClassVar[str]
     _kernels: ClassVar[dict[str, Kernel]]
-    _includes_bounds: ClassVar[tuple[bool, bool]] = (True, False)
+    # Whether each end of the support is finite; None where that depends on the parameters.
+    _finite_ends: ClassVar[tuple[bool | None, bool | None]] = (True, False)
 
     # A family's formulas, as static methods of NumPy or CuPy and the parameters as its float64 values.
     _mean: ClassVar[Callable[..., Array]]
@@ -65,6 +66,7 @@ class Analytics(Parametrized):
         xp = namespace_of(*ends)
         reversed_ends = xp.asarray(ends[0]) > xp.asarray(ends[1])
         require(~reversed_ends, "x0 must be at most x1", x0=x, x1=x1)
+        self._check_tails()
         return evaluate(
             self._kernels["Interval"], 0, ends + self._operands, ("x0", "x1", *self._names), self._threads
         )
@@ -78,7 +80,7 @@ class Analytics(Parametrized):
         return self._evaluate("Tail", 0, as_operand(x, "x"))
 
     def log_cumulative_probability(self, x: ArrayLike) -> Array:
-        """Return log P(X <= x), accurate where the probability underflows or is near one. Alias: ``logcdf``."""
+        """Return log P(X <= x), accurate where that underflows or is near one. Alias: ``logcdf``."""
         return self._evaluate("Tail", LOG, as_operand(x, "x"))
 
     def survival_probability(self, x: ArrayLike) -> Array:
@@ -86,7 +88,7 @@ class Analytics(Parametrized):
         return self._evaluate("Tail", UPPER, as_operand(x, "x"))
 
     def log_survival_probability(self, x: ArrayLike) -> Array:
-        """Return log P(X > x), accurate where the probability underflows or is near one. Alias: ``logsf``."""
+        """Return log P(X > x), accurate where that underflows or is near one. Alias: ``logsf``."""
         return self._evaluate("Tail", UPPER | LOG, as_operand(x, "x"))
 
     def inverse_cumulative_probability(self, q: ArrayLike) -> Array:
@@ -97,7 +99,7 @@ class Analytics(Parametrized):
         q : array_like
             From 0 to 1, which give the lower and the upper end of the support.
         """
-        return self._evaluate("Quantile", 0, _level(q, "q"), "q")
+        return self._evaluate("Quantile", 0, PROBABILITY.argument("q", q), "q")
 
     def inverse_survival_probability(self, q: ArrayLike) -> Array:
         """Return the least x in the support with P(X > x) <= q. Alias: ``isf``.
@@ -107,7 +109,7 @@ class Analytics(Parametrized):
         q : array_like
             From 0 to 1, which give the upper and the lower end of the support.
         """
-        return self._evaluate("Quantile", UPPER, _level(q, "q"), "q")
+        return self._evaluate("Quantile", UPPER, PROBABILITY.argument("q", q), "q")
 
     pdf = density
     logpdf = log_density
@@ -126,7 +128,7 @@ class Analytics(Parametrized):
         confidence : array_like
             From 0 to 1. Half of the rest is left out on each side.
         """
-        level = _level(confidence, "confidence")
+        level = PROBABILITY.argument("confidence", confidence)
         tail = (1 - (level if type(level) is float else level.astype(np.float64))) / 2
         return self.ppf(tail), self.isf(tail)
 
@@ -158,22 +160,22 @@ class Analytics(Parametrized):
     @property
     def support_lower_bound(self) -> Array:
         """The lower end of the support."""
-        return self.ppf(0.0)
+        return self._end(0)
 
     @property
     def support_upper_bound(self) -> Array:
         """The upper end of the support."""
-        return self.ppf(1.0)
+        return self._end(1)
 
     @property
     def is_support_lower_bound_inclusive(self) -> Array:
         """Whether the support holds its lower end, as it does when that is finite."""
-        return self._includes_bounds[0]
+        return self._is_finite_end(0)
 
     @property
     def is_support_upper_bound_inclusive(self) -> Array:
         """Whether the support holds its upper end, as it does when that is finite."""
-        return self._includes_bounds[1]
+        return self._is_finite_end(1)
 
     @property
     def is_support_connected(self) -> bool:
@@ -185,9 +187,23 @@ class Analytics(Parametrized):
         return getattr(self.rng, "_threads", None)
 
     def _evaluate(self, kind: str, variant: int, x: Array, name: str = "x") -> Array:
+        if kind != "Density":
+            self._check_tails()
         return evaluate(
             self._kernels[kind], variant, (x, *self._operands), (name, *self._names), self._threads
         )
+
+    def _end(self, side: int) -> Array:
+        return evaluate(self._kernels["Quantile"], 0, (float(side), *self._operands), ("q", *self._names))
+
+    def _is_finite_end(self, side: int) -> Array:
+        if self._finite_ends[side] is not None:
+            return self._finite_ends[side]
+        finite = abs(self._end(side)) < np.inf
+        return finite if self.batch_shape else bool(finite)
+
+    def _check_tails(self) -> None:
+        """Raise ValueError if the tails of these parameters would take too long."""
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Array:
         raise NotImplementedError
@@ -198,9 +214,3 @@ class Analytics(Parametrized):
             if not self.validate:
                 value = xp.where(xp.isnan(self.support_lower_bound), xp.nan, value)
             return value.copy()[()]
-
-
-def _level(q: Any, name: str) -> Array:
-    operand = as_operand(q, name)
-    PROBABILITY.check(name, operand, q, allow_nan=True)
-    return operand

@@ -172,7 +172,7 @@ class Distribution(Analytics):
             self._fitting.update(self._fitting_storages())
 
     def _needs_check(self, storage: Storage) -> bool:
-        """Return whether it depends on the parameters if the type will do, or raise TypeError if it never will."""
+        """Return whether only some parameters suit the type, or raise TypeError if none do."""
         raise NotImplementedError
 
     def _check_fit(self, storage: Storage) -> None:

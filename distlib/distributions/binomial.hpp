@@ -17,8 +17,7 @@ struct Binomial : Discrete {
   Scaled density(Real k) const { return binomial_mass(k, n, Split::at(p)); }
   Tail tail(Real k) const {
     // P(X > k) = I_p(k + 1, n - k).
-    Tail beta = beta_tail(k + 1.0, n - k, Split::at(p));
-    return {beta.small, !beta.is_lower};
+    return beta_tail(k + 1.0, n - k, Split::at(p)).mirrored();
   }
   Real quantile(Level level) const { return guess_count(level, n * p, n * p * (1.0 - p), 1.0 - 2.0 * p); }
 };
@@ -37,29 +36,19 @@ struct RarerOutcome {
   Real count(Real successes) const { return direction * (successes - origin); }
 };
 
-struct BinomialInversion : RarerOutcome {
-  using Source = UniformSource;
-  MassRecurrence masses;
+struct BinomialCounts : RarerOutcome {
+  MassRecurrence<LinearRatio> masses;
 
   static Mask applies(const Binomial& law) { return law.n * RarerOutcome(law).p < inversion_mean_limit; }
-  explicit BinomialInversion(const Binomial& law) : RarerOutcome(law), masses(first_mass()) {}
-  Real operator()(Real u) const { return successes(min(count_by_inversion(masses, u), n)); }
+  explicit BinomialCounts(const Binomial& law) : RarerOutcome(law), masses(first_mass()) {}
+  Real value(Real count) const { return successes(min(count, n)); }
 
  private:
-  MassRecurrence first_mass() const {
+  MassRecurrence<LinearRatio> first_mass() const {
     // The second term restores what rounding 1 - p lost, which for a tiny p is everything.
     Real q = 1.0 - p, inverse = 1.0 / q;
-    return {exp(n * fma((1.0 - q) - p, inverse, log_of_normal(q))), (n + 1.0) * (p * inverse), p * inverse};
+    return {exp(n * fma((1.0 - q) - p, inverse, log_of_normal(q))), {(n + 1.0) * (p * inverse), p * inverse}};
   }
-};
-
-struct CachedBinomialInversion : RarerOutcome {
-  using Source = UniformSource;
-  CountThresholds thresholds;
-
-  explicit CachedBinomialInversion(const Binomial& law)
-      : RarerOutcome(law), thresholds(BinomialInversion(law).masses) {}
-  Real operator()(Real u) const { return successes(min(thresholds(u), n)); }
 };
 
 // BTRS, from Hormann, The generation of binomial random variates (1993).
@@ -79,8 +68,7 @@ struct BinomialRejection : RarerOutcome {
     return proposal;
   }
 
-  // With K = k + 1 and L = n - k + 1, Stirling's formula makes the mass proportional to
-  // sqrt(K L) e^-penalty. Deviances keep the ratio of two masses accurate at any n.
+  // The mass is proportional to a product of two Poisson masses.
   struct Test : RarerOutcome {
     Real mode_penalty, mode_product;
 
@@ -94,20 +82,15 @@ struct BinomialRejection : RarerOutcome {
 
     Real product(Real k) const { return (k + 1.0) * (n - k + 1.0); }
     Real penalty(Real k) const {
-      Real gap = fma(-n, p, k) + fma(-2.0, p, 1.0), with = k + 1.0, without = n - k + 1.0;
-      return rough_deviance(with, (n + 2.0) * p, gap) + rough_deviance(without, (n + 2.0) * (1.0 - p), -gap) +
-             (stirling_error_from_one(with) + stirling_error_from_one(without));
+      Real gap = fma(-n, p, k) + fma(-2.0, p, 1.0);
+      return poisson_penalty(k + 1.0, (n + 2.0) * p, gap) +
+             poisson_penalty(n - k + 1.0, (n + 2.0) * (1.0 - p), -gap);
     }
   };
 };
 
 template <>
-struct Sampling<Binomial> : SamplingDefaults {
-  static constexpr u32 family = 1;
-  using Direct = BinomialInversion;
-  using DirectCached = CachedBinomialInversion;
-  using Rejection = BinomialRejection;
-};
+struct Sampling<Binomial> : SamplingOfCounts<BinomialCounts, BinomialRejection, 1> {};
 
 DISTLIB_EXPORT_LAW(Binomial);
 

@@ -1,6 +1,6 @@
 """What all continuous laws share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +20,8 @@ class ContinuousDistribution(Distribution):
     # The parameters that are in the units of the draws, which the sample's dtype must therefore hold.
     _locations: ClassVar[tuple[str, ...]] = ()
     _scales: ClassVar[tuple[str, ...]] = ()
+    # Where no parameter is, words for a typical draw and its formula, a static method like `_mean`.
+    _typical: ClassVar[tuple[str, Callable[..., Array]] | None] = None
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Array:
         # The cdf has the right shape and device, and NaN wherever an input is NaN or invalid.
@@ -29,7 +31,7 @@ class ContinuousDistribution(Distribution):
     def _needs_check(self, storage: Storage) -> bool:
         if not storage.greatest:
             raise TypeError(
-                f"dtype must be float64, float32, float16 or bfloat16 for a continuous law, got {storage.name}"
+                f"a continuous law's dtype must be float64, float32, float16 or bfloat16, got {storage.name}"
             )
         return storage is not FLOAT64
 
@@ -40,6 +42,13 @@ class ContinuousDistribution(Distribution):
             if name in self._scales:
                 unheld |= (parameters[name] > 0) & (size < storage.least_positive)
             yield ~unheld, f"{name} must be within the range of {storage.name}", (name,)
+        if self._typical:
+            words, formula = self._typical
+            size = formula(xp, *parameters.values())
+            unheld = (size > storage.greatest) | ((size >= 0) & (size < storage.least_positive))
+            if not self.validate:
+                unheld &= ~xp.isnan(self.support_lower_bound)
+            yield ~unheld, f"{words} must be within the range of {storage.name}", self._names
 
     def _check_fit(self, storage: Storage) -> None:
         with self._on_one_device() as (xp, values):

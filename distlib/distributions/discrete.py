@@ -1,5 +1,8 @@
 """What all discrete laws share."""
 
+from collections.abc import Callable
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,7 +19,9 @@ class DiscreteDistribution(Distribution):
     """A distribution on the integers. See `Distribution` for its other members."""
 
     _default_storage = INT64
-    _includes_bounds = (True, True)
+    _finite_ends = (True, True)
+    # An unbounded family's cheap bound on the upper NEGLIGIBLE quantile, a static method like `_mean`.
+    _ceiling: ClassVar[Callable[..., Array]]
 
     def pmf(self, x: ArrayLike) -> Array:
         """Return P(X = x), as `probability` does."""
@@ -29,11 +34,17 @@ class DiscreteDistribution(Distribution):
     def _point_probability(self, x: ArrayLike, variant: int) -> Array:
         return self._evaluate("Density", variant, as_operand(x, "x"))
 
+    @property
+    def _is_unbounded(self) -> bool:
+        return not self._finite_ends[1]
+
     def _needs_check(self, storage: Storage) -> bool:
-        return storage is not INT64 or not self._includes_bounds[1]
+        return storage is not INT64 or self._is_unbounded
 
     def _reach(self) -> tuple[Array, Array]:
-        """Return bounds on the draws that are cheap to compute; an unbounded law passes them negligibly."""
+        """Return bounds that hold the draws, but for a negligible chance."""
+        if self._is_unbounded:
+            return 0.0, self._moment(type(self)._ceiling)
         return self.support_lower_bound, self.support_upper_bound
 
     def _fits(self, storage: Storage) -> Array:
@@ -41,15 +52,16 @@ class DiscreteDistribution(Distribution):
         greatest = float(min(storage.greatest_whole, GREATEST_COUNT))
         low, high = self._reach()
         fits = np.logical_not((low < float(storage.least_whole)) | (high > greatest))
-        if not self._includes_bounds[1] and not fits.all():
+        if self._is_unbounded and not fits.all():
             return np.logical_not(self.sf(greatest) >= NEGLIGIBLE)
         return fits
 
     def _check_fit(self, storage: Storage) -> None:
-        if storage.greatest_whole >= GREATEST_COUNT and not self._includes_bounds[1]:
+        if storage.greatest_whole >= GREATEST_COUNT and self._is_unbounded:
             rule = "draws must stay below 2**53, where counts stop being exact"
         else:
-            rule = f"dtype {storage.name} holds draws only from {storage.least_whole} to {storage.greatest_whole}"
+            rule = f"dtype {storage.name} holds only {storage.least_whole} to {storage.greatest_whole}"
+            rule += " exactly, and the draws must fit"
         require(self._fits(storage), rule, **self._parameters())
 
     def _fitting_storages(self) -> list[str]:
@@ -59,5 +71,5 @@ class DiscreteDistribution(Distribution):
             name
             for name, storage in STORAGES.items()
             if (storage.least_whole <= least and greatest <= min(storage.greatest_whole, GREATEST_COUNT))
-            or (not self._includes_bounds[1] and self._fits(storage).all())
+            or (self._is_unbounded and self._fits(storage).all())
         ]

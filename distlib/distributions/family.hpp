@@ -26,7 +26,28 @@ struct SamplingByInversion : SamplingDefaults {
   using Direct = Inversion<Law>;
 };
 
-// A law on the whole line, with a location and a scale.
+// Sampling by `law.from_variate`, a closed form in one exponential or normal variate.
+template <class Law, class From>
+struct Transformation {
+  using Source = From;
+  Law law;
+  explicit Transformation(const Law& parameters) : law(parameters) {}
+  Real operator()(Real variate) const { return law.from_variate(variate); }
+};
+
+template <class Law, u32 number, class Source, Ends kind = Ends::ignored>
+struct SamplingByTransformation : SamplingDefaults {
+  static constexpr u32 family = number;
+  static constexpr Ends ends = kind;
+  using Direct = Transformation<Law, Source>;
+};
+
+template <class Sampler, u32 number>
+struct SamplingByRejection : SamplingDefaults {
+  static constexpr u32 family = number;
+  using Rejection = Sampler;
+};
+
 struct OnRealLine : Continuous {
   static Real lower() { return -infinity; }
   static Real upper() { return infinity; }
@@ -37,7 +58,27 @@ struct OnHalfLine : Continuous {
   static Real upper() { return infinity; }
 };
 
-// One half where high - low overflows, else one: the factor that makes lengths on [low, high] finite.
-inline Real length_unit(Real low, Real high) { return select(high - low == infinity, 0.5, 1.0); }
+// The law of location + scale Z. `Standard` gives Z's density, tail and quantile, as static functions.
+template <class Standard>
+struct LocationScale : OnRealLine {
+  Real location, scale;
+
+  Mask is_valid() const { return is_finite(location) && is_positive(scale); }
+  Scaled density(Real x) const { return Standard::density(standardize(x, location, scale)).over(scale); }
+  Tail tail(Real x) const { return Standard::tail(standardize(x, location, scale)); }
+  Real quantile(Level level) const { return fma(scale, Standard::quantile(level), location); }
+};
+
+// Measures lengths within an interval, in halves if its own length overflows.
+struct Ruler {
+  Real unit;
+  Ruler(Real low, Real high) : unit(select(abs(high - low) == infinity, 0.5, 1.0)) {}
+  Real operator()(Real from, Real to) const { return to * unit - from * unit; }
+};
+
+// The density at the end of the support, where it goes as the distance to the power `shape` - 1.
+inline Scaled density_at_end(Real shape, const Scaled& if_flat) {
+  return select(shape == 1.0, if_flat, Scaled{select(shape < 1.0, infinity, 0.0)});
+}
 
 }  // namespace distlib::DISTLIB_TARGET

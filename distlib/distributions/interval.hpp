@@ -14,7 +14,7 @@ inline Real narrow_interval(const Law& law, Real x0, Real x1) {
   Real half_sum = 0.5 * (b1 + b2 + b3), outer2 = half_sum + sqrt(square(half_sum) - b1 * b3),
        inner2 = b1 * b3 / outer2;
   Real outer_weight = 0.5 * (b1 - inner2) / (outer2 - inner2);
-  Mask few = Law::is_discrete ? width <= 4.0 : width < 0.0;
+  Mask few = uniformly(Law::is_discrete) && width <= 4.0;
   Real sum = 0.0;
   DISTLIB_KEEP_LOOP
   for (int node = 0; node < 4; ++node) {

@@ -1,7 +1,5 @@
 """The log-normal distribution."""
 
-import math
-from collections.abc import Iterator
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -9,9 +7,8 @@ from numpy.typing import ArrayLike
 from distlib.core.arrays import Array
 from distlib.core.domains import FINITE, POSITIVE
 from distlib.core.kernels import call
-from distlib.core.storage import Storage
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import RandomSource, Rule, family, parameter
+from distlib.distributions.parameters import RandomSource, family, parameter
 
 
 @family
@@ -30,6 +27,7 @@ class LogNormalDistribution(ContinuousDistribution, law="LogNormal"):
     sigma: ArrayLike = parameter(POSITIVE, 1)
 
     _scales = ("sigma",)
+    _typical = ("the median, exp(mu),", lambda xp, mu, sigma: xp.exp(mu))
 
     @classmethod
     def from_moments(
@@ -46,18 +44,8 @@ class LogNormalDistribution(ContinuousDistribution, law="LogNormal"):
         """
         moments = {"mean": mean, "standard_deviation": standard_deviation}
         checked = {name: POSITIVE.checked_copy(name, value) for name, value in moments.items()}
-        # Kernels rather than NumPy's log, whose last bit differs between processors and would reach the draws.
+        # Not NumPy's log, whose last bit differs between processors and would reach the draws.
         return cls(rng=rng, mu=call("log_normal_mu", **checked), sigma=call("log_normal_sigma", **checked))
-
-    def _fit_rules(self, storage: Storage, xp: Any, parameters: dict[str, Array]) -> Iterator[Rule]:
-        yield from super()._fit_rules(storage, xp, parameters)
-        mu = parameters["mu"]
-        unheld = (mu < math.log(storage.least_positive)) | (mu > math.log(storage.greatest))
-        yield (
-            ~(unheld & xp.isfinite(mu)),
-            f"mu must put the median, exp(mu), within the range of {storage.name}",
-            ("mu",),
-        )
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:

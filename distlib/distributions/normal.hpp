@@ -5,20 +5,18 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-struct Normal : OnRealLine {
-  Real mu, sigma;
-
-  Mask is_valid() const { return is_finite(mu) && is_positive(sigma); }
-  Scaled density(Real x) const { return normal_density(standardize(x, mu, sigma)).over(sigma); }
-  Tail tail(Real x) const { return normal_tail(standardize(x, mu, sigma)); }
-  Real quantile(Level level) const { return fma(sigma, normal_quantile(level), mu); }
+struct StandardNormal {
+  static Scaled density(Wide z) { return normal_density(z); }
+  static Tail tail(Wide z) { return normal_tail(z); }
+  static Real quantile(Level level) { return normal_quantile(level); }
 };
+using Normal = LocationScale<StandardNormal>;
 
 template <class V>
 struct NormalSampler {
   using Source = NormalSource;
   V mu, sigma;
-  explicit NormalSampler(const Normal& law) : mu(to_lanes<V>(law.mu)), sigma(to_lanes<V>(law.sigma)) {}
+  explicit NormalSampler(const Normal& law) : mu(to_lanes<V>(law.location)), sigma(to_lanes<V>(law.scale)) {}
   V operator()(V z) const { return fma(sigma, z, mu); }
 };
 

@@ -27,7 +27,7 @@ class NormalDistribution(ContinuousDistribution, law="Normal"):
 
     _locations = ("mu",)
     _scales = ("sigma",)
-    _includes_bounds = (False, False)
+    _finite_ends = (False, False)
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:

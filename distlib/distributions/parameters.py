@@ -123,7 +123,7 @@ class Parametrized:
         return {name: getattr(self, name) for name in self._names}
 
     def _rules(self, *parameters: Any) -> Iterator[Rule]:
-        """Yield the rules that involve several parameters, which come as floats or as arrays on one device."""
+        """Yield the rules that involve several parameters, which come as float64 values on one device."""
         return iter(())
 
     def _check_together(self) -> None:

@@ -41,7 +41,7 @@ struct QuantileKernel {
   static Real apply(const Real* operands, int variant) {
     Law law = law_from<Law>(operands + 1);
     Real q = operands[0], low = law.lower(), high = law.upper();
-    Mask lower = Real(double(variant & upper_variant)) == 0.0;
+    Mask lower = uniformly(!(variant & upper_variant));
     Mask inside = law.is_valid() && q > 0.0 && q < 1.0 && low < high;
     Real x = law.quantile(Level::of(only_if(inside, q), lower));
     if constexpr (Law::is_discrete) x = search_quantile(law, only_if(inside, q), lower, x);

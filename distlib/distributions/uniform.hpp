@@ -12,16 +12,18 @@ struct Uniform : Continuous {
   Real lower() const { return low; }
   Real upper() const { return high; }
 
-  Real unit() const { return length_unit(low, high); }
-  Real length(Real from, Real to) const { return to * unit() - from * unit(); }
-
-  Scaled density(Real) const { return Scaled{unit()}.over(length(low, high)); }
+  Scaled density(Real) const {
+    Ruler length(low, high);
+    return Scaled{length.unit}.over(length(low, high));
+  }
   Tail tail(Real x) const {
+    Ruler length(low, high);
     Real below = length(low, x), above = length(x, high);
     return {Scaled::of(min(below, above)).over(length(low, high)), below < above};
   }
   Real quantile(Level level) const {
-    Real step = negate_if(!level.is_lower, level.small / unit());
+    Ruler length(low, high);
+    Real step = negate_if(!level.is_lower, level.small / length.unit);
     return fma(step, length(low, high), select(level.is_lower, low, high));
   }
 };

@@ -31,7 +31,7 @@ class UniformDistribution(ContinuousDistribution, law="Uniform"):
     high: ArrayLike = parameter(FINITE, 1)
 
     _locations = ("low", "high")
-    _includes_bounds = (True, True)
+    _finite_ends = (True, True)
 
     def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
         yield low < high, "low must be below high", ("low", "high")

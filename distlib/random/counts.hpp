@@ -1,4 +1,4 @@
-// Samplers that the binomial and the Poisson law share.
+// The samplers that laws of counts share.
 #pragma once
 
 #include "random/sampler.hpp"
@@ -10,47 +10,65 @@ namespace distlib::DISTLIB_TARGET {
 // is valid from 10, but its squeeze is poor there; on AVX2 the two cost the same at about 20.
 constexpr double inversion_mean_limit = 20;
 
-// Masses that follow f(k + 1) = f(k) (rise / (k + 1) - fall), and their running sum.
+// With a mean under the limit, no mass beyond this many steps is worth a cell of the uniform.
+constexpr int step_limit = sizeof(reciprocals) / sizeof(double);
+
+// f(k + 1) / f(k) for the binomial and the Poisson law.
+struct LinearRatio {
+  Real rise, fall;
+  Real operator()(int k) const { return fma(rise, reciprocals[k], -fall); }
+};
+
+// The masses from zero on, and their running sum.
+template <class Ratio>
 struct MassRecurrence {
-  Real mass, rise, fall;
+  Real mass;
+  Ratio ratio;
   Real sum = mass;
 
-  // With a mean under the limit, no mass beyond this many steps is worth a cell of the uniform.
-  static constexpr int step_limit = sizeof(reciprocals) / sizeof(double);
-
   // Moves from k to k + 1, and gives the uniform above which a draw exceeds k. The running sum can stall
-  // just short of one, so the search ends where the masses fade.
+  // just short of one, so the search ends where the masses fade. The mass at one must not be that faint.
   Real next_threshold(int k) {
-    mass *= fma(rise, reciprocals[k], -fall);
+    mass *= ratio(k);
     Real threshold = select(mass > 0x1p-56, sum, 1.0);
     sum += mass;
     return threshold;
   }
 };
 
-// Sequential search from zero (Devroye 1986, III.2).
-inline Real count_by_inversion(MassRecurrence masses, Real u) {
-  Real count = 0.0;
-  // Two steps for each branch, whose last outcome is a misprediction.
-  DISTLIB_KEEP_LOOP
-  for (int k = 0; k < MassRecurrence::step_limit; k += 2) {
-    count += select(u > masses.next_threshold(k), 1.0, 0.0);
-    Mask beyond = u > masses.next_threshold(k + 1);
-    count += select(beyond, 1.0, 0.0);
-    if (!any(beyond)) break;
+// Sequential search from zero (Devroye 1986, III.2). `Counts` has the `masses`, says where it `applies`,
+// and gives the `value` of a draw from its count.
+template <class Counts>
+struct CountInversion : Counts {
+  using Source = UniformSource;
+  using Counts::Counts;
+
+  Real operator()(Real u) const {
+    auto masses = this->masses;
+    Real count = 0.0;
+    // Two steps for each branch, whose last outcome is a misprediction.
+    DISTLIB_KEEP_LOOP
+    for (int k = 0; k < step_limit; k += 2) {
+      count += select(u > masses.next_threshold(k), 1.0, 0.0);
+      Mask beyond = u > masses.next_threshold(k + 1);
+      count += select(beyond, 1.0, 0.0);
+      if (!any(beyond)) break;
+    }
+    return this->value(count);
   }
-  return count;
-}
+};
 
 // The same search through stored thresholds.
-struct CountThresholds {
-  Real thresholds[MassRecurrence::step_limit];
+template <class Counts>
+struct CachedCountInversion : Counts {
+  Real thresholds[step_limit];
   int usual = 0;  // how many are compared without asking whether any lane needs them
   int size = 0;
 
-  explicit CountThresholds(MassRecurrence masses) {
-    for (; size < MassRecurrence::step_limit; ++size) {
-      thresholds[size] = masses.next_threshold(size);
+  template <class Law>
+  explicit CachedCountInversion(const Law& law) : Counts(law) {
+    for (; size < step_limit; ++size) {
+      thresholds[size] = this->masses.next_threshold(size);
       if (!any(thresholds[size] < 1.0)) break;
       usual += any(thresholds[size] < 1 - 1.0 / 256);
     }
@@ -62,9 +80,23 @@ struct CountThresholds {
     int k = 0;
     for (; k < usual; ++k) count += to_bits(thresholds[k] - u) >> 63;
     for (; k < size && any(u > thresholds[k]); ++k) count += to_bits(thresholds[k] - u) >> 63;
-    return from_bits(count) - 0x1p52;
+    return this->value(from_bits(count) - 0x1p52);
   }
 };
+
+template <class Counts, class Sampler, u32 number>
+struct SamplingOfCounts : SamplingDefaults {
+  static constexpr u32 family = number;
+  using Direct = CountInversion<Counts>;
+  using DirectCached = CachedCountInversion<Counts>;
+  using Rejection = Sampler;
+};
+
+// By Stirling's formula, mean^(count - 1) e^-mean / (count - 1)! is sqrt(count / 2 pi) e^-penalty / mean.
+// Unlike differences of log-gammas, this keeps the ratio of two masses accurate at any size.
+inline Real poisson_penalty(Real count, Real mean, Real gap) {
+  return rough_deviance(count, mean, gap) + stirling_error_from_one(count);
+}
 
 // The hat of Hormann's transformed rejection with squeeze (1993): BTRS and PTRS differ in its constants.
 struct TransformedHat {

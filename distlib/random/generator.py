@@ -98,7 +98,7 @@ class Generator:
 
     @property
     def state(self) -> dict[str, Any]:
-        """Plain JSON values from which `from_state` continues the stream. The device and threads are not in it."""
+        """Plain JSON values from which `from_state` continues, without the device and the threads."""
         with _lock:
             state = State(self._seeds, self._position, self._spawn_count)
         return state.to_json()
@@ -176,7 +176,7 @@ class Generator:
         try:
             restored = self.from_state(saved["state"], device=saved["device"], threads=saved["threads"])
         except RuntimeError as error:
-            message = f"this generator was saved on {saved['device']!r}, and gives the same numbers on the CPU here; {error}"
+            message = f"this generator from {saved['device']!r} will give its numbers on the CPU: {error}"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
             restored = self.from_state(saved["state"], device="cpu", threads=saved["threads"])
         vars(self).update(vars(restored))

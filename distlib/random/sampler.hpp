@@ -84,7 +84,7 @@ inline Mask takes_direct(const Law& law) {
   if constexpr (!exists<typename S::Rejection>)
     return law.is_valid();
   else if constexpr (!exists<typename S::Direct>)
-    return Real(0.0) != 0.0;
+    return uniformly(false);
   else
     return law.is_valid() && S::Direct::applies(law);
 }
@@ -102,7 +102,7 @@ template <class Rejection, class MakeTest>
 inline Real draw_until_accepted(const Rejection& sampler, const Stream& stream, Mask pending, MakeTest test) {
   Real value = not_a_number;
   DISTLIB_KEEP_LOOP
-  for (u32 attempt = 0; attempt < attempt_limit && any(pending); ++attempt) {
+  for (u32 attempt = 0; attempt < attempt_limit; ++attempt) {
     Proposal proposal = sampler.propose(stream.attempt(attempt));
     Mask accepted = proposal.accepted;
     if constexpr (has_test<Rejection>) {
@@ -110,6 +110,7 @@ inline Real draw_until_accepted(const Rejection& sampler, const Stream& stream, 
     }
     value = select(pending && accepted, proposal.value, value);
     pending = pending && !accepted;
+    if (!any(pending)) break;
   }
   return value;
 }

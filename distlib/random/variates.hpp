@@ -1,4 +1,4 @@
-// From random bits to uniform and normal variates.
+// From random bits to uniform, exponential and normal variates.
 #pragma once
 
 #include "random/stream.hpp"
@@ -59,6 +59,15 @@ struct UniformSource {
   static auto variates(Pair<Field> fields, More) {
     return Pair<decltype(uniform_from(fields.first))>{uniform_from(fields.first),
                                                       uniform_from(fields.second)};
+  }
+};
+
+struct ExponentialSource {
+  template <class Field, class More>
+  static auto variates(Pair<Field> fields, More more) {
+    auto first = refined_uniform_from(fields.first, [&] { return more().first; });
+    auto second = refined_uniform_from(fields.second, [&] { return more().second; });
+    return Pair<decltype(first)>{-log_of_normal(first), -log_of_normal(second)};
   }
 };
 

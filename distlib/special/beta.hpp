@@ -2,6 +2,7 @@
 #pragma once
 
 #include "special/log_gamma.hpp"
+#include "special/magnitude.hpp"
 #include "special/uniform_expansion.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -37,8 +38,7 @@ DISTLIB_OUTLINE Tail small_shape_series(Real a, Real bx, Real x, Wide log_leadin
     active = active && abs(term) > 0x1p-56;
   }
   Wide log_below = log_leading + (log1p(a * sum) - log_factorial_of_small(a));
-  Tail mirrored = tail_from_log_survival(log_below, Scaled::of(-log_below.hi));
-  return {mirrored.small, !mirrored.is_lower};
+  return tail_from_log_survival(log_below, Scaled::of(-log_below.hi)).mirrored();
 }
 
 // I_x(a, b) or its complement. `saddle` is beta_saddle(a, b, point).
@@ -74,6 +74,14 @@ DISTLIB_OUTLINE Tail beta_tail(Real a, Real b, Split point, BetaSaddle saddle) {
 
 inline Tail beta_tail(Real a, Real b, const Split& point) {
   return beta_tail(a, b, point, beta_saddle(a, b, point));
+}
+
+// The point whose odds, x / (1 - x), are given.
+inline Split split_at_odds(const Magnitude& odds) {
+  Mask large = odds.value().hi > 1.0;
+  Argument ratio = select(large, Magnitude::of(1.0) / odds, odds).argument();
+  Wide near = ratio.value / (ratio.value + 1.0);
+  return Split{{near, ratio.log_if_tiny}, {1.0 - near, Wide(0.0)}}.swapped_if(large);
 }
 
 // The range in which sums and reciprocals of shapes stay finite.

@@ -20,10 +20,13 @@ inline Scaled normal_density(Wide z) { return {inverse_sqrt_two_pi, normal_expon
 
 inline Tail normal_tail(Wide z) { return {{scaled_normal_tail(abs(z.hi)), normal_exponent(z)}, z.hi < 0.0}; }
 
+// P(0 < Z < z) / z for |z| <= 1.
+inline Real normal_mass_ratio(Real z) { return polynomial(z * z, central_normal_mass); }
+
 // P(0 < Z < z), with the sign of z: erf(z / sqrt 2) / 2.
 inline Real normal_mass_from_zero(Wide z) {
   Real far = copysign(0.5 - normal_tail(z).small.value(), z.hi);
-  return select(abs(z.hi) <= 1.0, z.hi * polynomial(z.hi * z.hi, central_normal_mass), far);
+  return select(abs(z.hi) <= 1.0, z.hi * normal_mass_ratio(z.hi), far);
 }
 
 // The z >= 0 with P(Z > z) = tail and P(0 < Z < z) = centre. The two add up to a half; a caller that

@@ -55,4 +55,7 @@ DISTLIB_OUTLINE Real log_beta(Real a, Real b) {
   return only_if(a > 0.0 && b > 0.0, select(large == infinity, -infinity, value));
 }
 
+DISTLIB_EXPORT_FUNCTION(log_gamma);
+DISTLIB_EXPORT_FUNCTION(log_beta);
+
 }  // namespace distlib::DISTLIB_TARGET

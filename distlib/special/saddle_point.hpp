@@ -109,4 +109,7 @@ DISTLIB_OUTLINE BetaSaddle gamma_saddle(Real a, const Argument& x) {
   return {gap, deviance(a, Wide(1.0), x, gap), -stirling_error(a), a};
 }
 
+DISTLIB_EXPORT_FUNCTION(stirling_error);
+DISTLIB_EXPORT_FUNCTION(deviance_part);
+
 }  // namespace distlib::DISTLIB_TARGET

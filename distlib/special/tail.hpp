@@ -63,9 +63,10 @@ struct Tail {
     return result;
   }
   Real answer(int variant) const {
-    Mask lower = Real(double(variant & upper_variant)) == 0.0;
+    Mask lower = uniformly(!(variant & upper_variant));
     return variant & log_variant ? min(0.0, log_probability(lower).hi) : probability(lower);
   }
+  Tail mirrored() const { return {small, !is_lower}; }
   Tail mirrored_if(Mask mirror) const { return {small, is_lower != mirror}; }
 };
 
@@ -100,6 +101,7 @@ struct Level {
   }
   Real log_above() const { return mirrored().log_below(); }
   Level mirrored() const { return {small, !is_lower}; }
+  Level mirrored_if(Mask mirror) const { return {small, is_lower != mirror}; }
 };
 
 }  // namespace distlib::DISTLIB_TARGET

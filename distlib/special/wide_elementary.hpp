@@ -36,6 +36,12 @@ DISTLIB_OUTLINE Wide log_wide(Wide x) {
   return select(is_positive(x.hi), result, Wide(log_of_special(x.hi)));
 }
 
+// To 1e-19 times x, where the result is a normal number.
+inline Wide exp_wide(Wide x) {
+  Real rounded = exp(x);
+  return {rounded, select(is_positive(rounded), rounded * (x - log_wide(rounded)).hi, 0.0)};
+}
+
 inline Wide log1p_wide(Real x) { return log_wide(exact_sum(1.0, x)); }
 
 // A number of zero or more that keeps its logarithm when it underflows. With small shape parameters,
@@ -57,10 +63,6 @@ inline Argument argument(Wide value, Logarithm logarithm) {
 
 inline Argument argument(Wide value) {
   return argument(value, [&] { return log_wide(value); });
-}
-
-inline Argument quotient_argument(Real x, Real scale) {
-  return argument(standardize(x, 0.0, scale), [&] { return log_wide(x) - log_wide(scale); });
 }
 
 inline Argument select(Mask which, const Argument& a, const Argument& b) {

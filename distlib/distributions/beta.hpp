@@ -1,0 +1,38 @@
+// The beta law.
+#pragma once
+
+#include "distributions/family.hpp"
+#include "random/gammas.hpp"
+#include "special/inverses.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Beta : Continuous {
+  Real alpha, beta;
+
+  Mask is_valid() const { return is_shape(alpha) && is_shape(beta); }
+  static Real lower() { return 0.0; }
+  static Real upper() { return 1.0; }
+
+  Scaled density(Real x) const {
+    Scaled inside = beta_saddle(alpha, beta, Split::at(x)).value().over(x * (1.0 - x));
+    Scaled at_end = density_at_end(select(x == 0.0, alpha, beta), Scaled::of(select(x == 0.0, beta, alpha)));
+    return select(x == 0.0 || x == 1.0 || (alpha == 1.0 && beta == 1.0), at_end, inside);
+  }
+  Tail tail(Real x) const { return beta_tail(alpha, beta, Split::at(x)); }
+  Real quantile(Level level) const {
+    return split_at_odds(Magnitude::exp(beta_quantile(alpha, beta, level)) * alpha / beta).x.value.rounded();
+  }
+
+  Pair<Real> gamma_shapes() const { return {alpha, beta}; }
+  Real from_gammas(GammaVariate first, GammaVariate second) const {
+    return first.value / (first.value + times_factor(second.value, second.log_factor - first.log_factor));
+  }
+};
+
+template <>
+struct Sampling<Beta> : SamplingByRejection<FromTwoGammas<Beta>, 14> {};
+
+DISTLIB_EXPORT_LAW(Beta);
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,37 @@
+"""The beta distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import SHAPE
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class BetaDistribution(ContinuousDistribution, law="Beta"):
+    """The beta distribution on the unit interval.
+
+    Parameters
+    ----------
+    alpha : array_like
+        The shape at 0, from 1e-300 to 1e300.
+    beta : array_like
+        The shape at 1, from 1e-300 to 1e300.
+    """
+
+    alpha: ArrayLike = parameter(SHAPE)
+    beta: ArrayLike = parameter(SHAPE)
+
+    _finite_ends = (True, True)
+
+    @staticmethod
+    def _mean(xp: Any, alpha: Array, beta: Array) -> Array:
+        return alpha / (alpha + beta)
+
+    @staticmethod
+    def _standard_deviation(xp: Any, alpha: Array, beta: Array) -> Array:
+        total = alpha + beta
+        return xp.sqrt(alpha) * xp.sqrt(beta) / total / xp.sqrt(total + 1)

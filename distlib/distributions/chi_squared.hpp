@@ -1,0 +1,26 @@
+// The chi-squared law.
+#pragma once
+
+#include "distributions/gamma.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct ChiSquared : OnHalfLine {
+  Real df;
+
+  Gamma gamma() const { return {{}, 0.5 * df, 2.0}; }
+  Mask is_valid() const { return is_shape(df); }
+  Scaled density(Real x) const { return gamma().density(x); }
+  Tail tail(Real x) const { return gamma().tail(x); }
+  Real quantile(Level level) const { return gamma().quantile(level); }
+
+  Real gamma_shape() const { return gamma().shape; }
+  Real from_gamma(GammaVariate variate) const { return gamma().from_gamma(variate); }
+};
+
+template <>
+struct Sampling<ChiSquared> : SamplingByRejection<FromGamma<ChiSquared>, 12> {};
+
+DISTLIB_EXPORT_LAW(ChiSquared);
+
+}  // namespace distlib::DISTLIB_TARGET

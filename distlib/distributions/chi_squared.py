@@ -1,0 +1,33 @@
+"""The chi-squared distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import SHAPE
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class ChiSquaredDistribution(ContinuousDistribution, law="ChiSquared"):
+    """The chi-squared distribution: the sum of the squares of `df` standard normal variables.
+
+    Parameters
+    ----------
+    df : array_like
+        The degrees of freedom, from 1e-300 to 1e300.
+    """
+
+    df: ArrayLike = parameter(SHAPE)
+
+    _scales = ("df",)
+
+    @staticmethod
+    def _mean(xp: Any, df: Array) -> Array:
+        return df
+
+    @staticmethod
+    def _variance(xp: Any, df: Array) -> Array:
+        return 2 * df

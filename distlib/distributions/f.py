@@ -1,0 +1,35 @@
+"""The F distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import SHAPE
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class FDistribution(ContinuousDistribution, law="FisherF"):
+    """The F distribution: the ratio of two chi-squared variables, each over its degrees of freedom.
+
+    Parameters
+    ----------
+    df1 : array_like
+        The numerator's degrees of freedom, from 1e-300 to 1e300.
+    df2 : array_like
+        The denominator's, from 1e-300 to 1e300.
+    """
+
+    df1: ArrayLike = parameter(SHAPE)
+    df2: ArrayLike = parameter(SHAPE)
+
+    @staticmethod
+    def _mean(xp: Any, df1: Array, df2: Array) -> Array:
+        return xp.where(df2 > 2, df2 / (df2 - 2), xp.inf)
+
+    @staticmethod
+    def _standard_deviation(xp: Any, df1: Array, df2: Array) -> Array:
+        relative = xp.sqrt(2 * ((df1 + (df2 - 2)) / (df2 - 4))) / xp.sqrt(df1)
+        return xp.where(df2 > 4, df2 / (df2 - 2) * relative, xp.inf)

@@ -1,0 +1,56 @@
+// The law of |Y| for a normal Y.
+#pragma once
+
+#include "distributions/family.hpp"
+#include "special/normal_window.hpp"
+#include "special/root.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct FoldedNormal : OnHalfLine {
+  Real mu, sigma;
+
+  Mask is_valid() const { return is_finite(mu) && is_positive(sigma); }
+  // The normal's density at -x over that at x, with its mean on the right.
+  Real reflection(Real x) const { return exp(-2.0 * max((x / sigma) * (abs(mu) / sigma), 0.0)); }
+  Scaled density(Real x) const {
+    return normal_density(standardize(x, abs(mu), sigma)).times(1.0 + reflection(x)).over(sigma);
+  }
+  Tail tail(Real x) const {
+    Wide z = standardize(x, abs(mu), sigma);
+    Scaled window = normal_window(abs(mu), sigma, -x, x);
+    Scaled below{window.factor * inverse_sqrt_two_pi,
+                 window.exponent + select(z.hi < 0.0, normal_exponent(z), Wide(0.0))};
+    Real other = scaled_normal_tail(standardize(x, -abs(mu), sigma).hi) * reflection(x);
+    return smaller_tail(below, {scaled_normal_tail(abs(z.hi)) + other, normal_exponent(z)});
+  }
+  Real quantile(Level level) const {
+    FoldedNormal standard{{}, abs(mu) / sigma, 1.0};
+    Real m = standard.mu, z = normal_quantile(level);
+    // From here on the fold moves no quantile that a double can ask for.
+    Mask unfolded = m > 45.0;
+    Real near_zero = level.below() / (2.0 * normal_density(m).value());
+    Real guess = max(m + z, min(near_zero, 1.0 / (m + 1.0)));
+    Wide t = find_root({only_if(!unfolded, level.small), level.is_lower}, log(guess), 0.25, [&](Wide t) {
+      Real x = exp(t), reflected = standard.reflection(x);
+      return Probe{outlined_tail_at(standard, x), standard.density(x).times(x),
+                   1.0 - x * (x - m * (1.0 - reflected) / (1.0 + reflected))};
+    });
+    return select(unfolded, fma(sigma, z, abs(mu)), Scaled{1.0, t}.times(sigma).value());
+  }
+  Real from_variate(Real z) const { return abs(fma(sigma, z, mu)); }
+};
+
+template <>
+struct Sampling<FoldedNormal> : SamplingByTransformation<FoldedNormal, 18, NormalSource> {};
+
+// What folding adds to the mean of a normal that lies z >= 0 deviations from zero, in deviations.
+inline Real folding_gain(Real z) {
+  z = min(40.0, z);
+  return 2.0 * normal_density(z).value() * fma(-z, mills_ratio(z), 1.0);
+}
+
+DISTLIB_EXPORT_LAW(FoldedNormal);
+DISTLIB_EXPORT_FUNCTION(folding_gain);
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,41 @@
+"""The gamma distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import POSITIVE, SHAPE
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class GammaDistribution(ContinuousDistribution, law="Gamma"):
+    """The gamma distribution.
+
+    Parameters
+    ----------
+    shape : array_like
+        The shape, from 1e-300 to 1e300.
+    scale : array_like, default 1
+        The scale, above 0. It is the reciprocal of the rate.
+    """
+
+    shape: ArrayLike = parameter(SHAPE)
+    scale: ArrayLike = parameter(POSITIVE, 1)
+
+    _scales = ("scale",)
+    _typical = ("the mean, shape * scale,", lambda xp, shape, scale: shape * scale)
+
+    @staticmethod
+    def _mean(xp: Any, shape: Array, scale: Array) -> Array:
+        return shape * scale
+
+    @staticmethod
+    def _standard_deviation(xp: Any, shape: Array, scale: Array) -> Array:
+        return xp.sqrt(shape) * scale
+
+    @staticmethod
+    def _variance(xp: Any, shape: Array, scale: Array) -> Array:
+        return shape * scale * scale

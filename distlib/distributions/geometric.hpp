@@ -1,0 +1,43 @@
+// The geometric law, of the failures before the first success.
+#pragma once
+
+#include "distributions/family.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Geometric : Discrete {
+  Real p;
+
+  Mask is_valid() const { return p > 0.0 && p <= 1.0; }
+  static Real lower() { return 0.0; }
+  Real upper() const { return select(p == 1.0, 0.0, infinity); }
+
+  Scaled density(Real k) const {
+    return Scaled{1.0, select(k == 0.0, Wide(0.0), log1p_wide(-p) * k)}.times(p);
+  }
+  Tail tail(Real k) const {
+    Wide log_failure = log1p_wide(-p);
+    Tail tail =
+        tail_from_log_survival(log_failure * exact_sum(k, 1.0), Scaled::of(-log_failure.hi).times(k + 1.0));
+    // The first step is p itself, so that the quantile at p is zero.
+    return select(k == 0.0 && p <= 0.5, Tail{Scaled::of(p), uniformly(true)}, tail);
+  }
+  Real quantile(Level level) const { return floor(level.log_above() / log1p(-p)); }
+};
+
+struct GeometricSampler {
+  using Source = ExponentialSource;
+  Real scale;
+  explicit GeometricSampler(const Geometric& law) : scale(-1.0 / log1p(-law.p)) {}
+  Real operator()(Real exponential) const { return floor(scale * exponential); }
+};
+
+template <>
+struct Sampling<Geometric> : SamplingDefaults {
+  static constexpr u32 family = 6;
+  using Direct = GeometricSampler;
+};
+
+DISTLIB_EXPORT_LAW(Geometric);
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,41 @@
+"""The geometric distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import POSITIVE_PROBABILITY
+from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class GeometricDistribution(DiscreteDistribution, law="Geometric"):
+    """The number of failures before the first success. It starts at 0, where NumPy's and SciPy's start at 1.
+
+    Parameters
+    ----------
+    p : array_like
+        Each trial's probability of success, above 0 and at most 1.
+    """
+
+    p: ArrayLike = parameter(POSITIVE_PROBABILITY)
+
+    _finite_ends = (True, None)
+
+    @staticmethod
+    def _mean(xp: Any, p: Array) -> Array:
+        return (1 - p) / p
+
+    @staticmethod
+    def _standard_deviation(xp: Any, p: Array) -> Array:
+        return xp.sqrt(1 - p) / p
+
+    @staticmethod
+    def _variance(xp: Any, p: Array) -> Array:
+        return (1 - p) / p / p
+
+    @staticmethod
+    def _ceiling(xp: Any, p: Array) -> Array:
+        return 70 / p

@@ -1,0 +1,34 @@
+// The Gumbel law, of maxima.
+#pragma once
+
+#include "distributions/family.hpp"
+#include "distributions/hazard.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct StandardGumbel {
+  static Scaled density(Wide z) { return Hazard(-z).density(); }
+  static Tail tail(Wide z) { return Hazard(-z).tail().mirrored(); }
+  static Real quantile(Level level) {
+    // Near 1/e the quantile passes zero, and needs the inner logarithm's second double.
+    Wide inner = -log_wide(select(level.is_lower, Wide(level.small), exact_sum(1.0, -level.small)));
+    return -(log(inner.hi) + inner.lo / inner.hi);
+  }
+};
+using Gumbel = LocationScale<StandardGumbel>;
+
+struct GumbelSampler : Gumbel {
+  using Source = ExponentialSource;
+  explicit GumbelSampler(const Gumbel& law) : Gumbel(law) {}
+  Real operator()(Real exponential) const { return fma(-scale, log_of_normal(exponential), location); }
+};
+
+template <>
+struct Sampling<Gumbel> : SamplingDefaults {
+  static constexpr u32 family = 22;
+  using Direct = GumbelSampler;
+};
+
+DISTLIB_EXPORT_LAW(Gumbel);
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,157 @@
+// The hypergeometric law. Its draw fixes a two-by-two table with given margins.
+#pragma once
+
+#include "distributions/family.hpp"
+#include "random/counts.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Hypergeometric : Discrete {
+  Real population, successes, draws;
+
+  Mask is_valid() const {
+    return is_count(population) && is_count(successes) && is_count(draws) &&
+           max(successes, draws) <= population;
+  }
+  Real failures() const { return population - successes; }
+  Real lower() const { return max(0.0, draws - failures()); }
+  Real upper() const { return min(successes, draws); }
+  Real mean() const { return draws * (successes / population); }
+  Real variance() const {
+    return mean() * (failures() / population) * ((population - draws) / (population - 1.0));
+  }
+
+  // A ratio of binomial masses, the same for any p. This p keeps all three near their modes.
+  Scaled density(Real k) const {
+    Split p = Split::at(draws / max(population, 1.0));
+    Scaled hits = binomial_mass(k, successes, p), misses = binomial_mass(draws - k, failures(), p);
+    Scaled total = binomial_mass(draws, population, p);
+    Scaled mass{hits.factor * misses.factor / total.factor, hits.exponent + misses.exponent - total.exponent};
+    return select(lower() == upper(), Scaled{1.0}, mass);
+  }
+
+  // Sums the masses away from the mean, which takes about nine terms for each standard deviation.
+  Tail tail(Real k) const {
+    // A little above the limit in hypergeometric.py, whatever the rounding.
+    k = only_if(variance() <= 1.001e9, k);
+    Mask is_lower = k + 0.5 < mean();
+    Real start = select(is_lower, k, k + 1.0), neither = failures() - (draws - start);
+    // Each step shrinks the table's cells on one diagonal, and grows those on the other.
+    Real shrinking = select(is_lower, start, successes - start),
+         shrinking_too = select(is_lower, neither, draws - start);
+    Real growing = select(is_lower, successes - start, start),
+         growing_too = select(is_lower, draws - start, neither);
+    Real term = select(k == k, 1.0, 0.0), sum = 1.0, lost = 0.0;
+    for (double step = 0; step < 400000 && any(term > 0.0); ++step) {
+      Real ratio =
+          (shrinking - step) * (shrinking_too - step) / ((growing + (step + 1)) * (growing_too + (step + 1)));
+      term = select(term > 0.0, term * ratio, 0.0);
+      // Together, the terms that are each too small to count would still show.
+      Real next = sum + term;
+      lost += term - (next - sum);
+      sum = next;
+      term = select(term > 0x1p-56 * sum * (1.0 - ratio), term, 0.0);
+    }
+    return {density(start).times(sum + lost), is_lower};
+  }
+  Real quantile(Level level) const {
+    Real lean = (1.0 - 2.0 * successes / population) * (1.0 - 2.0 * draws / population);
+    return guess_count(level, mean(), variance(), lean);
+  }
+};
+
+// Both samplers count the cell where the table's smaller row meets its smaller column.
+struct SmallestCell {
+  Hypergeometric small;
+  Real origin, direction;
+
+  explicit SmallestCell(const Hypergeometric& law) {
+    Mask of_failures = law.failures() < law.successes, of_rest = law.population - law.draws < law.draws;
+    small = {{},
+             max(law.population, 1.0),
+             min(law.successes, law.failures()),
+             min(law.draws, law.population - law.draws)};
+    origin = select(of_failures, select(of_rest, law.draws - law.failures(), law.draws),
+                    select(of_rest, law.successes, 0.0));
+    direction = select(of_failures == of_rest, 1.0, -1.0);
+  }
+  Real value(Real count) const { return fma(direction, min(count, small.upper()), origin); }
+  // The opposite cell, when this one is empty.
+  Real opposite() const { return small.failures() - small.draws; }
+};
+
+struct HypergeometricRatio {
+  Real row, column, opposite;
+  Real operator()(int k) const {
+    return (row - double(k)) * (column - double(k)) * reciprocals[k] / (opposite + (k + 1.0));
+  }
+};
+
+struct HypergeometricCounts : SmallestCell {
+  MassRecurrence<HypergeometricRatio> masses;
+
+  // With a greater mean, the mass at one can be too faint for the search to start.
+  static Mask applies(const Hypergeometric& law) { return SmallestCell(law).small.mean() < 16.0; }
+  explicit HypergeometricCounts(const Hypergeometric& law)
+      : SmallestCell(law), masses{first_mass(), {small.successes, small.draws, opposite()}} {}
+
+ private:
+  // Stirling's formula for the four factorials, grouped so that each term is of the size of the mean.
+  Real first_mass() const {
+    Real row = small.successes, column = small.draws, least = opposite() + 1.0, most = small.population + 1.0;
+    Real stirling = (stirling_error_from_one(least + row) - stirling_error_from_one(least)) +
+                    (stirling_error_from_one(least + column) - stirling_error_from_one(most));
+    return exp((least - 0.5) * log1p(row * column / (most * least)) + column * log1p(-row / most) +
+               row * log1p(-column / most) + stirling);
+  }
+};
+
+// Stadlober, The ratio of uniforms approach for generating discrete random variates (1990).
+struct RatioOfUniforms : SmallestCell {
+  Real mode, centre, width;  // the centre is relative to the mode, so that large counts keep their last bit
+  Real row_share, mode_gap, mode_penalty, mode_product;
+
+  explicit RatioOfUniforms(const Hypergeometric& law) : SmallestCell(law) {
+    auto expected = [&](double extra) {
+      return exact_product(small.successes + extra, small.draws + extra) /
+             exact_sum(small.population, 2 * extra);
+    };
+    mode = floor(expected(1).hi);
+    centre = (expected(0) - mode).hi + 0.5;
+    // 2 sqrt(2 / e) and 3 - 2 sqrt(3 / e), rounded up.
+    width = fma(1.71552777, sqrt(small.variance() + 0.5), 0.89891617);
+    row_share = (small.successes + 2.0) / (small.population + 4.0);
+    mode_gap = (mode + 1.0 - expected(2)).hi;
+    mode_penalty = penalty(0.0);
+    mode_product = product(mode);
+  }
+
+  Proposal propose(const Stream& stream) const {
+    Pair<Real> uniforms = uniforms_from(stream);
+    Real offset = floor(centre + width * (uniforms.second - 0.5) / uniforms.first), k = mode + offset;
+    Mask under = square(square(uniforms.first)) * mode_product <=
+                 exp(2.0 * (mode_penalty - penalty(offset))) * product(k);
+    return {value(k), under && is_between(k, 0.0, small.upper())};
+  }
+
+ private:
+  // The mass is proportional to a product of four Poisson masses.
+  Real product(Real k) const {
+    return (k + 1.0) * (small.successes - k + 1.0) * ((small.draws - k + 1.0) * (opposite() + k + 1.0));
+  }
+  Real penalty(Real offset) const {
+    Real k = mode + offset, gap = mode_gap + offset;
+    Real column = small.draws + 2.0, other = small.population - small.draws + 2.0;
+    return (poisson_penalty(k + 1.0, column * row_share, gap) +
+            poisson_penalty(small.successes - k + 1.0, other * row_share, -gap)) +
+           (poisson_penalty(small.draws - k + 1.0, column * (1.0 - row_share), -gap) +
+            poisson_penalty(opposite() + k + 1.0, other * (1.0 - row_share), gap));
+  }
+};
+
+template <>
+struct Sampling<Hypergeometric> : SamplingOfCounts<HypergeometricCounts, RatioOfUniforms, 8> {};
+
+DISTLIB_EXPORT_LAW(Hypergeometric);
+
+}  // namespace distlib::DISTLIB_TARGET

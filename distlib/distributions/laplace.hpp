@@ -1,0 +1,20 @@
+// The Laplace law.
+#pragma once
+
+#include "distributions/family.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct StandardLaplace {
+  static Scaled density(Wide z) { return {0.5, -abs(z)}; }
+  static Tail tail(Wide z) { return {density(z), z.hi < 0.0}; }
+  static Real quantile(Level level) { return negate_if(!level.is_lower, log(2.0 * level.small)); }
+};
+using Laplace = LocationScale<StandardLaplace>;
+
+template <>
+struct Sampling<Laplace> : SamplingByInversion<Laplace, 23> {};
+
+DISTLIB_EXPORT_LAW(Laplace);
+
+}  // namespace distlib::DISTLIB_TARGET

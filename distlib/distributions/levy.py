@@ -1,0 +1,38 @@
+"""The Levy distribution."""
+
+import math
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import FINITE, POSITIVE
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class LevyDistribution(ContinuousDistribution, law="Levy"):
+    """The Levy distribution: ``location + scale / Z**2`` for a standard normal Z.
+
+    Parameters
+    ----------
+    location : array_like, default 0
+        The lower end of the support.
+    scale : array_like, default 1
+        Above 0.
+    """
+
+    location: ArrayLike = parameter(FINITE, 0)
+    scale: ArrayLike = parameter(POSITIVE, 1)
+
+    _locations = ("location",)
+    _scales = ("scale",)
+
+    @staticmethod
+    def _mean(xp: Any, location: Array, scale: Array) -> Array:
+        return math.inf
+
+    @staticmethod
+    def _variance(xp: Any, location: Array, scale: Array) -> Array:
+        return math.inf

@@ -1,0 +1,64 @@
+// The law whose logarithm is uniform.
+#pragma once
+
+#include "distributions/family.hpp"
+#include "special/magnitude.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct LogUniform : Continuous {
+  Real low, high;
+
+  Mask is_valid() const { return low > 0.0 && low < high && high < infinity; }
+  Real lower() const { return low; }
+  Real upper() const { return high; }
+
+  // log(to / from), without cancellation.
+  static Real span(Real from, Real to) {
+    Real growth = (to - from) / from, result = log1p(growth);
+    return any(growth == infinity) ? select(growth == infinity, log(to) - log(from), result) : result;
+  }
+
+  Scaled density(Real x) const { return Scaled{1.0 / span(low, high)}.over(x); }
+  Tail tail(Real x) const {
+    Real below = span(low, x), above = span(x, high);
+    return {{min(below, above) / (below + above)}, below < above};
+  }
+  Real quantile(Level level) const {
+    Wide exponent = log_quotient(high, low) * negate_if(!level.is_lower, level.small);
+    return (Magnitude::exp(exponent) * select(level.is_lower, low, high)).value().hi;
+  }
+};
+
+struct LogUniformSampler {
+  using Source = UniformSource;
+  Binade low;
+  Real span;
+  explicit LogUniformSampler(const LogUniform& law)
+      : low(binade_of(law.low)), span(law.span(law.low, law.high)) {}
+  Real operator()(Real u) const { return times_exp(low, span * u); }
+};
+
+template <>
+struct Sampling<LogUniform> : SamplingDefaults {
+  static constexpr u32 family = 25;
+  static constexpr Ends ends = Ends::included;
+  using Direct = LogUniformSampler;
+};
+
+inline Real log_uniform_mean(Real low, Real high) { return (high - low) / LogUniform::span(low, high); }
+
+inline Real log_uniform_deviation(Real low, Real high) {
+  // The squared coefficient of variation is h coth h - 1 for half the span, h. Where that cancels, it is
+  // taken from Lambert's continued fraction.
+  Real h = 0.5 * LogUniform::span(low, high), fraction = 21.0;
+  for (double odd = 19; odd > 1; odd -= 2) fraction = odd + h * h / fraction;
+  Real excess = select(h < 1.0, h * h / fraction, h * (1.0 + 2.0 / expm1(h + h)) - 1.0);
+  return log_uniform_mean(low, high) * sqrt(excess);
+}
+
+DISTLIB_EXPORT_LAW(LogUniform);
+DISTLIB_EXPORT_FUNCTION(log_uniform_mean);
+DISTLIB_EXPORT_FUNCTION(log_uniform_deviation);
+
+}  // namespace distlib::DISTLIB_TARGET

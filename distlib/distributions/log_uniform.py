@@ -1,0 +1,42 @@
+"""The log-uniform distribution."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import POSITIVE
+from distlib.core.kernels import call
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import Rule, family, parameter
+
+
+@family
+class LogUniformDistribution(ContinuousDistribution, law="LogUniform"):
+    """The log-uniform distribution, or reciprocal distribution: its logarithm is uniform.
+
+    Parameters
+    ----------
+    low : array_like
+        The lower bound, above 0.
+    high : array_like
+        The upper bound, above `low`.
+    """
+
+    low: ArrayLike = parameter(POSITIVE)
+    high: ArrayLike = parameter(POSITIVE)
+
+    _scales = ("low", "high")
+    _finite_ends = (True, True)
+
+    def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
+        yield low < high, "low must be below high", ("low", "high")
+
+    @staticmethod
+    def _mean(xp: Any, low: Array, high: Array) -> Array:
+        return call("log_uniform_mean", low=low, high=high)
+
+    @staticmethod
+    def _standard_deviation(xp: Any, low: Array, high: Array) -> Array:
+        return call("log_uniform_deviation", low=low, high=high)

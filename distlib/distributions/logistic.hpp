@@ -1,0 +1,25 @@
+// The logistic law.
+#pragma once
+
+#include "distributions/family.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct StandardLogistic {
+  static Scaled density(Wide z) { return {1.0 / square(1.0 + exp(-abs(z))), -abs(z)}; }
+  static Tail tail(Wide z) { return {{1.0 / (1.0 + exp(-abs(z))), -abs(z)}, z.hi < 0.0}; }
+  static Real quantile(Level level) {
+    // The odds less one keep the quantile's relative accuracy at the median; they overflow for a subnormal.
+    Real q = level.small, z = log1p(fma(-2.0, q, 1.0) / q);
+    if (any(q < least_normal)) z = select(q < least_normal, -log(q), z);
+    return negate_if(level.is_lower, z);
+  }
+};
+using Logistic = LocationScale<StandardLogistic>;
+
+template <>
+struct Sampling<Logistic> : SamplingByInversion<Logistic, 24> {};
+
+DISTLIB_EXPORT_LAW(Logistic);
+
+}  // namespace distlib::DISTLIB_TARGET

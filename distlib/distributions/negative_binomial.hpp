@@ -1,0 +1,55 @@
+// The negative binomial law, of the failures before the r-th success.
+#pragma once
+
+#include "distributions/gamma.hpp"
+#include "distributions/poisson.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct NegativeBinomial : Discrete {
+  Real r, p;
+
+  Mask is_valid() const { return is_shape(r) && p > 0.0 && p <= 1.0; }
+  static Real lower() { return 0.0; }
+  Real upper() const { return select(p == 1.0, 0.0, infinity); }
+
+  Scaled density(Real k) const {
+    Real positive = select(k == 0.0, 1.0, k);
+    Scaled mass = beta_saddle(r, positive, Split::at(p)).value().over(positive);
+    return any(k == 0.0) ? select(k == 0.0, Scaled{1.0, log_wide(p) * r}, mass) : mass;
+  }
+  // P(X <= k) = I_p(r, k + 1).
+  Tail tail(Real k) const { return beta_tail(r, k + 1.0, Split::at(p)); }
+  Real quantile(Level level) const {
+    // The gamma law with the same three cumulants, which stays close however skewed this one is.
+    Real q = 1.0 - p, shape = 4.0 * r * q / square(1.0 + q);
+    Real excess = expm1(guess_gamma_quantile(shape, level)) * (2.0 / (1.0 + q));
+    return ceil(r * q / p * (1.0 + excess) - 0.5);
+  }
+};
+
+// A Poisson variable whose rate is a gamma variable. Both stages finish within the one proposal.
+struct GammaPoisson {
+  FromGamma<Gamma> rates;
+
+  explicit GammaPoisson(const NegativeBinomial& law)
+      : rates(Gamma{{}, law.r, max((1.0 - law.p) / law.p, 0x1p-1074)}) {}
+  Proposal propose(const Stream& stream) const {
+    Poisson poisson{{}, draw_until_accepted(rates, stream, rates.law.shape > 0.0)};
+    Mask small = PoissonCounts::applies(poisson), large = poisson.is_valid() && !small;
+    Real count = not_a_number;
+    if (any(large)) count = draw_until_accepted(PoissonRejection(poisson), stream.sub_draw(3), large);
+    if (any(small)) {
+      Real u = only_if(small, uniforms_from(stream.sub_draw(2)).first);
+      count = select(small, CountInversion<PoissonCounts>(poisson)(u), count);
+    }
+    return {count, uniformly(true)};
+  }
+};
+
+template <>
+struct Sampling<NegativeBinomial> : SamplingByRejection<GammaPoisson, 7> {};
+
+DISTLIB_EXPORT_LAW(NegativeBinomial);
+
+}  // namespace distlib::DISTLIB_TARGET

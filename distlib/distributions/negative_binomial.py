@@ -1,0 +1,45 @@
+"""The negative binomial distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import POSITIVE_PROBABILITY, SHAPE
+from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class NegativeBinomialDistribution(DiscreteDistribution, law="NegativeBinomial"):
+    """The number of failures before the `r`-th success.
+
+    Parameters
+    ----------
+    r : array_like
+        The number of successes, from 1e-300 to 1e300. It need not be whole.
+    p : array_like
+        Each trial's probability of success, above 0 and at most 1.
+    """
+
+    r: ArrayLike = parameter(SHAPE)
+    p: ArrayLike = parameter(POSITIVE_PROBABILITY)
+
+    _finite_ends = (True, None)
+
+    @staticmethod
+    def _mean(xp: Any, r: Array, p: Array) -> Array:
+        return r * (1 - p) / p
+
+    @staticmethod
+    def _standard_deviation(xp: Any, r: Array, p: Array) -> Array:
+        return xp.sqrt(r) * xp.sqrt(1 - p) / p
+
+    @staticmethod
+    def _variance(xp: Any, r: Array, p: Array) -> Array:
+        return r * (1 - p) / p / p
+
+    @staticmethod
+    def _ceiling(xp: Any, r: Array, p: Array) -> Array:
+        # Bernstein's inequality, for an upper tail that falls like a gamma law's of scale 1 / p.
+        return (r * (1 - p) + 12 * xp.sqrt(r * (1 - p)) + 70) / p

@@ -1,0 +1,30 @@
+// The Pareto law, of type I.
+#pragma once
+
+#include "distributions/family.hpp"
+#include "special/magnitude.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Pareto : Continuous {
+  Real scale, shape;
+
+  Mask is_valid() const { return is_positive(scale) && is_positive(shape); }
+  Real lower() const { return scale; }
+  static Real upper() { return infinity; }
+
+  Scaled density(Real x) const { return Scaled{1.0, log_quotient(x, scale) * -shape}.times(shape).over(x); }
+  Tail tail(Real x) const {
+    Wide span = log_quotient(x, scale);
+    return tail_from_log_survival(span * -shape, Scaled{span.hi}.times(shape));
+  }
+  Real quantile(Level level) const { return from_variate(-level.log_above()); }
+  Real from_variate(Real exponential) const { return times_exp(binade_of(scale), exponential / shape); }
+};
+
+template <>
+struct Sampling<Pareto> : SamplingByTransformation<Pareto, 26, ExponentialSource, Ends::included> {};
+
+DISTLIB_EXPORT_LAW(Pareto);
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,36 @@
+"""The Pareto distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import POSITIVE
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class ParetoDistribution(ContinuousDistribution, law="Pareto"):
+    """The Pareto distribution, with ``P(X > x) = (scale / x) ** shape``.
+
+    Parameters
+    ----------
+    scale : array_like
+        The lower end of the support, above 0.
+    shape : array_like
+        The tail index, above 0.
+    """
+
+    scale: ArrayLike = parameter(POSITIVE)
+    shape: ArrayLike = parameter(POSITIVE)
+
+    _scales = ("scale",)
+
+    @staticmethod
+    def _mean(xp: Any, scale: Array, shape: Array) -> Array:
+        return xp.where(shape > 1, scale * (shape / (shape - 1)), xp.inf)
+
+    @staticmethod
+    def _standard_deviation(xp: Any, scale: Array, shape: Array) -> Array:
+        return xp.where(shape > 2, scale / (shape - 1) * xp.sqrt(shape / (shape - 2)), xp.inf)

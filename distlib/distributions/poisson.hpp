@@ -1,0 +1,68 @@
+// The Poisson law.
+#pragma once
+
+#include "distributions/family.hpp"
+#include "random/counts.hpp"
+#include "special/gamma.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Poisson : Discrete {
+  Real rate;
+
+  Mask is_valid() const { return is_between(rate, 0.0, 1e300); }
+  static Real lower() { return 0.0; }
+  Real upper() const { return select(rate == 0.0, 0.0, infinity); }
+
+  Scaled density(Real k) const {
+    Real positive = select(k == 0.0, 1.0, k);
+    return select(k == 0.0, Scaled{1.0, -rate},
+                  gamma_saddle(positive, argument(rate)).value().over(positive));
+  }
+  // P(X > k) = P(k + 1, rate).
+  Tail tail(Real k) const { return gamma_tail(k + 1.0, argument(rate)).mirrored(); }
+  Real quantile(Level level) const { return guess_count(level, rate, rate, 1.0); }
+};
+
+struct PoissonCounts {
+  MassRecurrence<LinearRatio> masses;
+
+  static Mask applies(const Poisson& law) { return law.rate < inversion_mean_limit; }
+  explicit PoissonCounts(const Poisson& law) : masses{exp(-law.rate), {law.rate, 0.0}} {}
+  static Real value(Real count) { return count; }
+};
+
+// PTRS, from Hormann, The transformed rejection method for generating Poisson random variables (1993).
+struct PoissonRejection {
+  Real rate, mode;
+  TransformedHat hat;
+
+  explicit PoissonRejection(const Poisson& law) : rate(law.rate), mode(floor(rate)) {
+    Real b = fma(2.53, sqrt(rate), 0.931);
+    hat = {fma(0.02483, b, -0.059), b, (rate - mode) + 0.445, 0.9277 - 3.6224 / (b - 2.0),
+           1.1239 + 1.1328 / (b - 3.4)};
+  }
+
+  Proposal propose(const Stream& stream) const {
+    Proposal proposal = hat.propose(stream);
+    proposal.value += mode;
+    return proposal;
+  }
+
+  struct Test {
+    Real rate;
+
+    explicit Test(const PoissonRejection& sampler) : rate(sampler.rate) {}
+    Mask accepts(const Proposal& proposal) const {
+      Real k = proposal.value, penalty = poisson_penalty(k + 1.0, rate, (k - rate) + 1.0);
+      return k >= 0.0 && 2 * pi * square(proposal.memo * rate) <= (k + 1.0) * exp(-2.0 * penalty);
+    }
+  };
+};
+
+template <>
+struct Sampling<Poisson> : SamplingOfCounts<PoissonCounts, PoissonRejection, 5> {};
+
+DISTLIB_EXPORT_LAW(Poisson);
+
+}  // namespace distlib::DISTLIB_TARGET

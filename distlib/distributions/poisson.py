@@ -1,0 +1,38 @@
+"""The Poisson distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import RATE
+from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class PoissonDistribution(DiscreteDistribution, law="Poisson"):
+    """The Poisson distribution: the number of events that occur independently at a constant rate.
+
+    Parameters
+    ----------
+    rate : array_like
+        The mean, from 0 to 1e300. Sampling needs it below about 2**53.
+    """
+
+    rate: ArrayLike = parameter(RATE)
+
+    _finite_ends = (True, None)
+
+    @staticmethod
+    def _mean(xp: Any, rate: Array) -> Array:
+        return rate
+
+    @staticmethod
+    def _variance(xp: Any, rate: Array) -> Array:
+        return rate
+
+    @staticmethod
+    def _ceiling(xp: Any, rate: Array) -> Array:
+        # Bernstein's inequality.
+        return rate + 12 * xp.sqrt(rate) + 47

@@ -1,0 +1,33 @@
+"""The Student t distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import DEGREES
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class TDistribution(ContinuousDistribution, law="StudentT"):
+    """Student's t distribution.
+
+    Parameters
+    ----------
+    df : array_like
+        The degrees of freedom, at least 1e-300. Infinity gives the standard normal.
+    """
+
+    df: ArrayLike = parameter(DEGREES)
+
+    _finite_ends = (False, False)
+
+    @staticmethod
+    def _mean(xp: Any, df: Array) -> Array:
+        return xp.where(df > 1, 0.0, xp.nan)
+
+    @staticmethod
+    def _variance(xp: Any, df: Array) -> Array:
+        return xp.where(df > 2, 1 + 2 / (df - 2), xp.where(df > 1, xp.inf, xp.nan))

@@ -1,0 +1,78 @@
+// The trapezoidal law.
+#pragma once
+
+#include "distributions/family.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Trapezoidal : Continuous {
+  Real a, b, c, d;
+
+  Mask is_valid() const { return is_finite(a) && is_finite(d) && a <= b && b <= c && c <= d && a < d; }
+  Real lower() const { return a; }
+  Real upper() const { return d; }
+
+  // The ramps and the area, for a width and a height of one.
+  struct Outline {
+    Ruler length;
+    Real width, rise, fall, area;
+
+    explicit Outline(const Trapezoidal& law)
+        : length(law.a, law.d),
+          width(length(law.a, law.d)),
+          rise(length(law.a, law.b) / width),
+          fall(length(law.c, law.d) / width),
+          area(1.0 - 0.5 * (rise + fall)) {}
+  };
+
+  Scaled density(Real x) const {
+    Outline outline(*this);
+    Ruler length = outline.length;
+    Scaled ramp =
+        Scaled::of(select(x < b, length(a, x), length(x, d))).over(select(x < b, length(a, b), length(c, d)));
+    return select(x < b || x > c, ramp, Scaled{1.0}).over(outline.width).times(length.unit / outline.area);
+  }
+
+  // Twice the area left of x under a height of one, as a sum of positive parts.
+  Scaled doubled_area_before(Real x, Ruler length) const {
+    Real descent = select(x > c, length(c, x) * (1.0 + length(x, d) / length(c, d)), 0.0);
+    Real unit = select(length(a, d) > 1.0, 0.25, 1.0);
+    Real sum = length(a, b) * unit + length(b, min(x, c)) * (2.0 * unit) + select(x > c, descent * unit, 0.0);
+    return select(x < b, Scaled::of(length(a, x)).times(length(a, x)).over(length(a, b)),
+                  Scaled::of(sum).over(unit));
+  }
+  Tail tail(Real x) const {
+    Outline outline(*this);
+    Ruler length = outline.length;
+    // The nearer end is that of the smaller tail, or of one that is at most 3/4.
+    Mask is_lower = length(a, x) < length(x, d);
+    Trapezoidal seen{{},
+                     select(is_lower, a, -d),
+                     select(is_lower, b, -c),
+                     select(is_lower, c, -b),
+                     select(is_lower, d, -a)};
+    Scaled area = seen.doubled_area_before(negate_if(!is_lower, x), length);
+    return {area.over(outline.width).times(0.5 / outline.area), is_lower};
+  }
+
+  Real quantile(Level level) const {
+    Outline outline(*this);
+    Real near = select(level.is_lower, outline.rise, outline.fall),
+         far = select(level.is_lower, outline.fall, outline.rise);
+    Real area = level.small * outline.area, beyond = max(area - (outline.area - 0.5 * far), 0.0);
+    Mask on_ramp = area < 0.5 * near;
+    // On the far ramp, this root of the quadratic does not cancel where the level is small.
+    Real ratio = 2.0 * select(on_ramp, area, beyond) / select(on_ramp, near, max(far, least_normal));
+    Real root = sqrt(select(on_ramp, ratio, 1.0 - ratio));
+    Real distance = select(on_ramp, near * root, area + 0.5 * near + beyond * ratio / square(1.0 + root));
+    Real stretch = select(outline.length.unit < 1.0, 2.0, 1.0);
+    return fma(negate_if(!level.is_lower, distance * stretch), outline.width, select(level.is_lower, a, d));
+  }
+};
+
+template <>
+struct Sampling<Trapezoidal> : SamplingByInversion<Trapezoidal, 29, Ends::included> {};
+
+DISTLIB_EXPORT_LAW(Trapezoidal);
+
+}  // namespace distlib::DISTLIB_TARGET

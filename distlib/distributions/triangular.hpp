@@ -1,0 +1,25 @@
+// The triangular law: a trapezoid with no top.
+#pragma once
+
+#include "distributions/trapezoidal.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Triangular : Continuous {
+  Real low, mode, high;
+
+  Trapezoidal trapezoid() const { return {{}, low, mode, mode, high}; }
+  Mask is_valid() const { return trapezoid().is_valid(); }
+  Real lower() const { return low; }
+  Real upper() const { return high; }
+  Scaled density(Real x) const { return trapezoid().density(x); }
+  Tail tail(Real x) const { return trapezoid().tail(x); }
+  Real quantile(Level level) const { return trapezoid().quantile(level); }
+};
+
+template <>
+struct Sampling<Triangular> : SamplingByInversion<Triangular, 28, Ends::included> {};
+
+DISTLIB_EXPORT_LAW(Triangular);
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,47 @@
+"""The triangular distribution."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import FINITE
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import Rule, family, parameter
+
+
+@family
+class TriangularDistribution(ContinuousDistribution, law="Triangular"):
+    """The triangular distribution.
+
+    Parameters
+    ----------
+    low : array_like
+        The lower bound.
+    mode : array_like
+        The peak, from `low` to `high`.
+    high : array_like
+        The upper bound, above `low`.
+    """
+
+    low: ArrayLike = parameter(FINITE)
+    mode: ArrayLike = parameter(FINITE)
+    high: ArrayLike = parameter(FINITE)
+
+    _locations = ("low", "mode", "high")
+    _finite_ends = (True, True)
+
+    def _rules(self, low: Array, mode: Array, high: Array) -> Iterator[Rule]:
+        yield low < high, "low must be below high", ("low", "high")
+        yield (low <= mode) & (mode <= high), "mode must be from low to high", self._names
+
+    @staticmethod
+    def _mean(xp: Any, low: Array, mode: Array, high: Array) -> Array:
+        return (low / 4 + high / 4 + mode / 4) / 0.75
+
+    @staticmethod
+    def _standard_deviation(xp: Any, low: Array, mode: Array, high: Array) -> Array:
+        # In quarters, so that no length overflows.
+        rise, fall = mode / 4 - low / 4, high / 4 - mode / 4
+        return xp.hypot(xp.hypot(rise, fall), rise + fall) / 1.5

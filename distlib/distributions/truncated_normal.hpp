@@ -1,0 +1,161 @@
+// The normal law on an interval. Heights and masses are relative to the density at the peak, the point of
+// the interval nearest to mu, so that a window far in a tail is no harder than any other.
+#pragma once
+
+#include "distributions/family.hpp"
+#include "special/normal_window.hpp"
+#include "special/root.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct TruncatedNormal : Continuous {
+  Real mu, sigma, low, high;
+
+  Real peak() const { return clamp(mu, low, high); }
+  Wide deviations(Real from, Real to) const { return abs(standardize(to, from, sigma)); }
+  Real depth() const { return deviations(mu, peak()).hi; }
+  Real width() const { return deviations(low, high).hi; }
+  Mask straddles() const { return low < mu && mu < high; }
+
+  // The bounds are mirrored in truncated_normal.py.
+  Mask is_valid() const {
+    return is_finite(mu) && is_positive(sigma) && low < high && abs(peak() - mu) * 1e-100 <= sigma &&
+           high - low >= sigma * 1e-100;
+  }
+  Real lower() const { return low; }
+  Real upper() const { return high; }
+
+  Wide log_height(Real x) const { return -normal_drop(deviations(mu, peak()), deviations(peak(), x)); }
+  DISTLIB_OUTLINE Scaled mass(Real from, Real to) const {
+    Scaled window = normal_window(mu, sigma, from, to);
+    return {window.factor, window.exponent + log_height(clamp(mu, from, to))};
+  }
+
+  Scaled density(Real x) const {
+    return Scaled{1.0, log_height(x)}.over(mass(low, high).value()).over(sigma);
+  }
+  Tail tail(Real x) const {
+    Scaled below = mass(low, x), above = mass(x, high);
+    Real left = below.value(), right = above.value();
+    return {select(left < right, below, above).over(left + right), left < right};
+  }
+  Real quantile(Level level) const;
+};
+
+// Inversion in closed form, where the interval holds mu.
+struct CentralInversion {
+  using Source = UniformSource;
+  Real mu, sigma;
+  Pair<Real> inside, outside;  // the normal's mass on each side of mu
+
+  static Mask applies(const TruncatedNormal& law) { return law.straddles(); }
+  explicit CentralInversion(const TruncatedNormal& law) : mu(law.mu), sigma(law.sigma) {
+    Wide left = law.deviations(law.low, mu), right = law.deviations(mu, law.high);
+    inside = {normal_mass_from_zero(left), normal_mass_from_zero(right)};
+    outside = {normal_tail(left).small.value(), normal_tail(right).small.value()};
+  }
+  Real quantile(Level level) const {
+    Real passed = level.small * (inside.first + inside.second);
+    Real centre = passed - select(level.is_lower, inside.first, inside.second);
+    Real tail =
+        select(centre < 0.0, passed + select(level.is_lower, outside.first, outside.second), 0.5 - centre);
+    return fma(sigma,
+               negate_if((centre < 0.0) == level.is_lower, normal_deviate(max(tail, 0x1p-1074), abs(centre))),
+               mu);
+  }
+  Real operator()(Real u) const { return quantile(Level::of(u, uniformly(true))); }
+};
+
+// Near a bound, and in any interval that lacks mu, this finds the distance from a bound instead.
+inline Real TruncatedNormal::quantile(Level level) const {
+  Real end = select(level.is_lower, low, high), total = mass(low, high).value();
+  Scaled if_flat = Scaled{1.0, -log_height(end)}.times(level.small).times(total);
+  Real flatness = if_flat.value() * (1.0 + deviations(mu, end).hi);
+  Mask near_end = flatness < 1.0, flat = flatness < 1e-17, central = straddles() && !near_end;
+  Real anchor = select(near_end, end, peak());
+  Mask downwards = anchor == high;
+  Scaled distance = if_flat;
+  if (any(!central && !flat)) {
+    Real z = negate_if(downwards, standardize(anchor, mu, sigma).hi);
+    TruncatedNormal seen{{}, -z, 1.0, 0.0, width()};
+    Level from_anchor = Level{only_if(!central && !flat, level.small), level.is_lower}.mirrored_if(downwards);
+    // Away from the level's own end, take the hazard to rise from the peak as fast as z does.
+    Real hazard = 1.0 / mills_ratio(z);
+    Real drop = -log(from_anchor.above() * total * hazard + exp(-normal_drop(hazard, seen.high)));
+    Real guess =
+        select(near_end, if_flat.value(), 2.0 * drop / (hazard + sqrt(hazard * hazard + 2.0 * drop)));
+    guess = min(guess, seen.high * select(near_end, 0.75, 1 - 0x1p-20));
+    Wide t = find_root(from_anchor, log(guess), 0.25, [&](Wide t) {
+      Real x = exp(t);
+      return Probe{outlined_tail_at(seen, x), Scaled{1.0, seen.log_height(x)}.over(total).times(x),
+                   1.0 - x * (x + z)};
+    });
+    distance = select(flat, distance, Scaled{1.0, t});
+  }
+  Real x = anchor + negate_if(downwards, distance.times(sigma).value());
+  return any(central) ? select(central, CentralInversion(*this).quantile(level), x) : x;
+}
+
+// An exponential hat, cut to the interval (Robert, Simulation of truncated normal variables, 1995).
+struct TailRejection {
+  Real start, step;  // the peak, and one deviation into the interval
+  Real touch;        // where the hat meets the density
+  Real inverse_rate, kept;
+
+  explicit TailRejection(const TruncatedNormal& law)
+      : start(law.peak()), step(negate_if(law.mu >= law.high, law.sigma)) {
+    Real z = law.depth(), width = law.width();
+    touch = min(2.0 / (z + sqrt(fma(z, z, 4.0))), 0.5 * width);
+    inverse_rate = 1.0 / (z + touch);
+    kept = -expm1(-(z + touch) * width);
+  }
+  Proposal propose(const Stream& stream) const {
+    Pair<Real> uniforms = uniforms_from(stream);
+    Real t = -log1p(-uniforms.first * kept) * inverse_rate, drop = 0.5 * square(t - touch);
+    Mask accepted = uniforms.second < 1.0 - drop;
+    if (!all(accepted)) accepted = accepted || uniforms.second < exp(-drop);
+    return {fma(step, t, start), accepted};
+  }
+};
+
+template <>
+struct Sampling<TruncatedNormal> : SamplingByRejection<TailRejection, 17> {
+  static constexpr Ends ends = Ends::included;
+  using Direct = CentralInversion;
+};
+
+// The mean and the deviation, as quadratures of positive terms about the peak: the textbook formulas cancel
+// in a narrow or a distant window.
+DISTLIB_OUTLINE Pair<Real> truncated_normal_moments(const TruncatedNormal& law) {
+  Real z = law.depth(), reach = 100.0 / (z + sqrt(fma(z, z, 100.0)));  // where the height is e^-50
+  Wide left = law.deviations(law.low, law.peak()), right = law.deviations(law.peak(), law.high);
+  Real unit = min(max(left.hi, right.hi), reach), mass = 0.0, first = 0.0, second = 0.0;
+  DISTLIB_KEEP_LOOP
+  for (int i = 0, nodes = sizeof(gauss_nodes) / sizeof(double); i < 2 * nodes; ++i) {
+    Real length = min(i < nodes ? left.hi : right.hi, reach) / unit, t = length * gauss_nodes[i % nodes];
+    Real weight = length * gauss_weights[i % nodes] * exp(-normal_drop(z, t * unit));
+    mass += weight;
+    first = fma(weight, i < nodes ? -t : t, first);
+    second = fma(weight, t * t, second);
+  }
+  // Around mu the two sides cancel, but their difference is that of the heights at the bounds.
+  Mask rightwards = (right - left).hi > 0.0;
+  Wide nearer = select(rightwards, left, right), farther = select(rightwards, right, left);
+  Real share = -expm1(-normal_drop(nearer.hi, (farther - nearer).hi));
+  Real pull = select(nearer.hi == infinity, 0.0, times_exp(share, normal_exponent(nearer)));
+  Real shift = select(law.straddles(), negate_if(!rightwards, pull) / (mass * unit), first / mass * unit);
+  return {fma(law.sigma, shift, law.peak()), law.sigma * (unit * sqrt(second / mass - square(first / mass)))};
+}
+
+inline Real truncated_normal_mean(Real mu, Real sigma, Real low, Real high) {
+  return truncated_normal_moments({{}, mu, sigma, low, high}).first;
+}
+inline Real truncated_normal_deviation(Real mu, Real sigma, Real low, Real high) {
+  return truncated_normal_moments({{}, mu, sigma, low, high}).second;
+}
+
+DISTLIB_EXPORT_LAW(TruncatedNormal);
+DISTLIB_EXPORT_FUNCTION(truncated_normal_mean);
+DISTLIB_EXPORT_FUNCTION(truncated_normal_deviation);
+
+}  // namespace distlib::DISTLIB_TARGET

@@ -1,0 +1,57 @@
+"""The truncated normal distribution."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import FINITE, NOT_NAN, POSITIVE
+from distlib.core.kernels import call
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import Rule, family, parameter
+
+
+@family
+class TruncatedNormalDistribution(ContinuousDistribution, law="TruncatedNormal"):
+    """The truncated normal distribution: a normal variable, given that it lies in an interval.
+
+    Parameters
+    ----------
+    mu : array_like, default 0
+        The mean before truncation, within 1e100 sigma of the interval.
+    sigma : array_like, default 1
+        The standard deviation before truncation, above 0.
+    low : array_like, default -inf
+        The lower bound, in the units of the draws and not in deviations.
+    high : array_like, default inf
+        The upper bound, at least 1e-100 sigma above `low`.
+    """
+
+    mu: ArrayLike = parameter(FINITE, 0)
+    sigma: ArrayLike = parameter(POSITIVE, 1)
+    low: ArrayLike = parameter(NOT_NAN, -math.inf)
+    high: ArrayLike = parameter(NOT_NAN, math.inf)
+
+    _locations = ("mu", "low", "high")
+    _scales = ("sigma",)
+    _finite_ends = (None, None)
+
+    def _rules(self, mu: Array, sigma: Array, low: Array, high: Array) -> Iterator[Rule]:
+        yield low < high, "low must be below high", ("low", "high")
+        yield (
+            high - low >= sigma * 1e-100,
+            "high - low must be at least 1e-100 sigma",
+            ("low", "high", "sigma"),
+        )
+        near = ((low - mu) * 1e-100 <= sigma) & ((mu - high) * 1e-100 <= sigma)
+        yield near, "mu must be within 1e100 sigma of the interval", self._names
+
+    @staticmethod
+    def _mean(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
+        return call("truncated_normal_mean", mu=mu, sigma=sigma, low=low, high=high)
+
+    @staticmethod
+    def _standard_deviation(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
+        return call("truncated_normal_deviation", mu=mu, sigma=sigma, low=low, high=high)

@@ -1,0 +1,38 @@
+"""The discrete uniform distribution."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import INTEGER
+from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.parameters import Rule, family, parameter
+
+
+@family
+class UniformDiscreteDistribution(DiscreteDistribution, law="UniformDiscrete"):
+    """The discrete uniform distribution on the integers from `low` to `high`, both included.
+
+    Parameters
+    ----------
+    low : array_like
+        The least value, a whole number of at least -2**53.
+    high : array_like
+        The greatest value, from `low` to 2**53.
+    """
+
+    low: ArrayLike = parameter(INTEGER)
+    high: ArrayLike = parameter(INTEGER)
+
+    def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
+        yield low <= high, "low must be at most high", ("low", "high")
+
+    @staticmethod
+    def _mean(xp: Any, low: Array, high: Array) -> Array:
+        return (low + high) / 2
+
+    @staticmethod
+    def _variance(xp: Any, low: Array, high: Array) -> Array:
+        return (high - low) * (high - low + 2) / 12

@@ -1,0 +1,37 @@
+"""The Weibull distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import POSITIVE
+from distlib.core.kernels import call
+from distlib.distributions.continuous import ContinuousDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class WeibullDistribution(ContinuousDistribution, law="Weibull"):
+    """The Weibull distribution, with ``P(X > x) = exp(-(x / scale) ** shape)``.
+
+    Parameters
+    ----------
+    shape : array_like
+        Above 0. 1 gives the exponential.
+    scale : array_like, default 1
+        Above 0.
+    """
+
+    shape: ArrayLike = parameter(POSITIVE)
+    scale: ArrayLike = parameter(POSITIVE, 1)
+
+    _scales = ("scale",)
+
+    @staticmethod
+    def _mean(xp: Any, shape: Array, scale: Array) -> Array:
+        return call("weibull_mean", shape=shape, scale=scale)
+
+    @staticmethod
+    def _standard_deviation(xp: Any, shape: Array, scale: Array) -> Array:
+        return call("weibull_deviation", shape=shape, scale=scale)

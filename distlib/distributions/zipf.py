@@ -1,0 +1,35 @@
+"""The Zipf distribution."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.domains import NOT_NEGATIVE, POSITIVE_COUNT
+from distlib.core.kernels import call
+from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.parameters import family, parameter
+
+
+@family
+class ZipfDistribution(DiscreteDistribution, law="Zipf"):
+    """Zipf's law: a rank from 1 to `n`, with probability in proportion to ``rank ** -exponent``.
+
+    Parameters
+    ----------
+    n : array_like
+        The number of ranks, a whole number from 1 to 2**53.
+    exponent : array_like
+        At least 0.
+    """
+
+    n: ArrayLike = parameter(POSITIVE_COUNT)
+    exponent: ArrayLike = parameter(NOT_NEGATIVE)
+
+    @staticmethod
+    def _mean(xp: Any, n: Array, exponent: Array) -> Array:
+        return call("zipf_mean", n=n, exponent=exponent)
+
+    @staticmethod
+    def _variance(xp: Any, n: Array, exponent: Array) -> Array:
+        return call("zipf_variance", n=n, exponent=exponent)

@@ -1,0 +1,45 @@
+"""Special functions, accurate in the far tails and in bounded time.
+
+They broadcast their arguments and return float64: a CuPy array if any argument is on a GPU, else a NumPy
+array, or a scalar for scalars. NaN in gives NaN out; any other argument outside its range is a ValueError.
+"""
+
+from distlib.special.beta import (
+    inverse_regularized_beta,
+    inverse_regularized_beta_complement,
+    log_beta,
+    log_regularized_beta,
+    log_regularized_beta_complement,
+    regularized_beta,
+    regularized_beta_complement,
+)
+from distlib.special.gamma import (
+    inverse_regularized_gamma_p,
+    inverse_regularized_gamma_q,
+    log_gamma,
+    log_regularized_gamma_p,
+    log_regularized_gamma_q,
+    regularized_gamma_p,
+    regularized_gamma_q,
+)
+from distlib.special.saddle_point import deviance_part, log_binomial_probability, stirling_error
+
+__all__ = [
+    "deviance_part",
+    "inverse_regularized_beta",
+    "inverse_regularized_beta_complement",
+    "inverse_regularized_gamma_p",
+    "inverse_regularized_gamma_q",
+    "log_beta",
+    "log_binomial_probability",
+    "log_gamma",
+    "log_regularized_beta",
+    "log_regularized_beta_complement",
+    "log_regularized_gamma_p",
+    "log_regularized_gamma_q",
+    "regularized_beta",
+    "regularized_beta_complement",
+    "regularized_gamma_p",
+    "regularized_gamma_q",
+    "stirling_error",
+]
