@@ -25,7 +25,8 @@ class Storage(NamedTuple):
     def dtype(self) -> np.dtype[Any]:
         """The NumPy dtype."""
         if self.name == "bfloat16":
-            return np.dtype(import_extra("ml_dtypes", "bfloat16").bfloat16)
+            bfloat16: type[np.generic] = import_extra("ml_dtypes", "bfloat16").bfloat16
+            return np.dtype(bfloat16)
         return np.dtype(self.name)
 
 

@@ -19,7 +19,7 @@ class DiscreteDistribution(Distribution):
     """A distribution on the integers. See `Distribution` for its other members."""
 
     _default_storage = INT64
-    _finite_ends = (True, True)
+    _finite_ends: ClassVar[tuple[bool | None, bool | None]] = (True, True)
     # An unbounded family's cheap bound on the upper NEGLIGIBLE quantile, a static method like `_mean`.
     _ceiling: ClassVar[Callable[..., Array]]
 

@@ -11,7 +11,7 @@ struct StandardGumbel {
   static Tail tail(Wide z) { return Hazard(-z).tail().mirrored(); }
   static Real quantile(Level level) {
     // Near 1/e the quantile passes zero, and needs the inner logarithm's second double.
-    Wide inner = -log_wide(select(level.is_lower, Wide(level.small), exact_sum(1.0, -level.small)));
+    Wide inner = -level.mirrored().wide_log_above();
     return -(log(inner.hi) + inner.lo / inner.hi);
   }
 };

@@ -21,14 +21,7 @@ struct Hypergeometric : Discrete {
     return mean() * (failures() / population) * ((population - draws) / (population - 1.0));
   }
 
-  // A ratio of binomial masses, the same for any p. This p keeps all three near their modes.
-  Scaled density(Real k) const {
-    Split p = Split::at(draws / max(population, 1.0));
-    Scaled hits = binomial_mass(k, successes, p), misses = binomial_mass(draws - k, failures(), p);
-    Scaled total = binomial_mass(draws, population, p);
-    Scaled mass{hits.factor * misses.factor / total.factor, hits.exponent + misses.exponent - total.exponent};
-    return select(lower() == upper(), Scaled{1.0}, mass);
-  }
+  Scaled density(Real k) const;
 
   // Sums the masses away from the mean, which takes about nine terms for each standard deviation.
   Tail tail(Real k) const {
@@ -60,7 +53,7 @@ struct Hypergeometric : Discrete {
   }
 };
 
-// Both samplers count the cell where the table's smaller row meets its smaller column.
+// The cell where the table's smaller row meets its smaller column. Its count starts at zero.
 struct SmallestCell {
   Hypergeometric small;
   Real origin, direction;
@@ -78,7 +71,29 @@ struct SmallestCell {
   Real value(Real count) const { return fma(direction, min(count, small.upper()), origin); }
   // The opposite cell, when this one is empty.
   Real opposite() const { return small.failures() - small.draws; }
+
+  // Stirling's formula for the four factorials, grouped so that each term is of the size of the mean.
+  Real log_mass_if_empty() const {
+    Real row = small.successes, column = small.draws, least = opposite() + 1.0, most = small.population + 1.0;
+    Real stirling = (stirling_error_from_one(least + row) - stirling_error_from_one(least)) +
+                    (stirling_error_from_one(least + column) - stirling_error_from_one(most));
+    return (least - 0.5) * log1p(row * column / (most * least)) + column * log1p(-row / most) +
+           row * log1p(-column / most) + stirling;
+  }
 };
+
+// A ratio of binomial masses, the same for any p. This p keeps all three near their modes.
+DISTLIB_OUTLINE Scaled Hypergeometric::density(Real k) const {
+  Split p = Split::at(draws / max(population, 1.0));
+  Scaled hits = binomial_mass(k, successes, p), misses = binomial_mass(draws - k, failures(), p);
+  Scaled total = binomial_mass(draws, population, p);
+  Scaled mass{hits.factor * misses.factor / total.factor, hits.exponent + misses.exponent - total.exponent};
+  // A mass near one needs its logarithm to relative accuracy.
+  SmallestCell cell(*this);
+  Mask likely = k == cell.origin && cell.small.mean() < 0.5;
+  if (any(likely)) mass = select(likely, Scaled{1.0, cell.log_mass_if_empty()}, mass);
+  return select(lower() == upper(), Scaled{1.0}, mass);
+}
 
 struct HypergeometricRatio {
   Real row, column, opposite;
@@ -93,17 +108,7 @@ struct HypergeometricCounts : SmallestCell {
   // With a greater mean, the mass at one can be too faint for the search to start.
   static Mask applies(const Hypergeometric& law) { return SmallestCell(law).small.mean() < 16.0; }
   explicit HypergeometricCounts(const Hypergeometric& law)
-      : SmallestCell(law), masses{first_mass(), {small.successes, small.draws, opposite()}} {}
-
- private:
-  // Stirling's formula for the four factorials, grouped so that each term is of the size of the mean.
-  Real first_mass() const {
-    Real row = small.successes, column = small.draws, least = opposite() + 1.0, most = small.population + 1.0;
-    Real stirling = (stirling_error_from_one(least + row) - stirling_error_from_one(least)) +
-                    (stirling_error_from_one(least + column) - stirling_error_from_one(most));
-    return exp((least - 0.5) * log1p(row * column / (most * least)) + column * log1p(-row / most) +
-               row * log1p(-column / most) + stirling);
-  }
+      : SmallestCell(law), masses{exp(log_mass_if_empty()), {small.successes, small.draws, opposite()}} {}
 };
 
 // Stadlober, The ratio of uniforms approach for generating discrete random variates (1990).

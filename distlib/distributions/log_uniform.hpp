@@ -26,7 +26,7 @@ struct LogUniform : Continuous {
   }
   Real quantile(Level level) const {
     Wide exponent = log_quotient(high, low) * negate_if(!level.is_lower, level.small);
-    return (Magnitude::exp(exponent) * select(level.is_lower, low, high)).value().hi;
+    return times_exp(binade_of(select(level.is_lower, low, high)), exponent);
   }
 };
 

@@ -18,7 +18,7 @@ struct Pareto : Continuous {
     Wide span = log_quotient(x, scale);
     return tail_from_log_survival(span * -shape, Scaled{span.hi}.times(shape));
   }
-  Real quantile(Level level) const { return from_variate(-level.log_above()); }
+  Real quantile(Level level) const { return times_exp(binade_of(scale), -level.wide_log_above() / shape); }
   Real from_variate(Real exponential) const { return times_exp(binade_of(scale), exponential / shape); }
 };
 

@@ -39,6 +39,7 @@ struct PoissonRejection {
 
   explicit PoissonRejection(const Poisson& law) : rate(law.rate), mode(floor(rate)) {
     Real b = fma(2.53, sqrt(rate), 0.931);
+    // With the shift of 0.43 that is often used instead, the masses poke through the hat by up to 0.5%.
     hat = {fma(0.02483, b, -0.059), b, (rate - mode) + 0.445, 0.9277 - 3.6224 / (b - 2.0),
            1.1239 + 1.1328 / (b - 3.4)};
   }

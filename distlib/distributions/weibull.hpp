@@ -18,24 +18,29 @@ struct Weibull : OnHalfLine {
                   hazard(x).density().times(shape).over(x));
   }
   Tail tail(Real x) const { return hazard(x).tail(); }
-  Real quantile(Level level) const { return from_variate(-level.log_above()); }
+  Real quantile(Level level) const {
+    return times_exp(binade_of(scale), log_wide(-level.wide_log_above()) / shape);
+  }
   Real from_variate(Real exponential) const { return times_exp(binade_of(scale), log(exponential) / shape); }
 };
 
 template <>
 struct Sampling<Weibull> : SamplingByTransformation<Weibull, 27, ExponentialSource> {};
 
+// log E[(X / scale)^order]. Its second double matters for a small shape, where it runs into the hundreds.
+inline Wide weibull_log_moment(double order, Real shape) { return wide_log_gamma(Wide(order) / shape + 1.0); }
+
 inline Real weibull_mean(Real shape, Real scale) {
-  return times_exp(binade_of(scale), log_gamma(1.0 + 1.0 / shape));
+  return times_exp(binade_of(scale), weibull_log_moment(1, shape));
 }
 
 inline Real weibull_deviation(Real shape, Real scale) {
   // The variance is the second moment times 1 - e^-gap. For a large shape the gap's terms would cancel.
-  Real t = 1.0 / shape, log_second = log_gamma(1.0 + 2.0 * t);
-  Real ratio = rational(t, log_central_binomial_numerator, log_central_binomial_denominator);
-  Real gap = min(log_second - 2.0 * log_gamma(1.0 + t), 100.0);
+  Wide log_second = weibull_log_moment(2, shape);
+  Real t = 1.0 / shape, ratio = rational(t, log_central_binomial_numerator, log_central_binomial_denominator);
+  Real gap = min(log_second.hi - 2.0 * weibull_log_moment(1, shape).hi, 100.0);
   Real root = select(t <= 1.0, t * sqrt(ratio * expm1_ratio(-t * t * ratio)), sqrt(-expm1(-gap)));
-  return Scaled{1.0, 0.5 * log_second}.times(root).times(scale).value();
+  return Scaled{1.0, scaled(log_second, 0.5)}.times(root).times(scale).value();
 }
 
 DISTLIB_EXPORT_LAW(Weibull);

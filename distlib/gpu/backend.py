@@ -100,7 +100,9 @@ class Gpu:
     ) -> None:
         raw = np.asarray(out).view(f"u{storage.itemsize}")
         staging = self._cupy.empty(min(raw.size, STAGING_BYTES // raw.itemsize), raw.dtype)
-        whole = [x if type(x) is float else self._cupy.broadcast_to(x, raw.shape) for x in operands]
+        whole: list[Array] = [
+            x if type(x) is float else self._cupy.broadcast_to(x, raw.shape) for x in operands
+        ]
         placement = functools.cache(lambda: place(raw.size))
 
         def place_from(done: int, _size: int) -> Placement:

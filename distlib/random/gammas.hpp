@@ -2,6 +2,7 @@
 #pragma once
 
 #include "random/sampler.hpp"
+#include "special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

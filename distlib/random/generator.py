@@ -194,7 +194,7 @@ class Generator:
 
 def _seed_sequence(seed: Any) -> "np.random.SeedSequence":
     if isinstance(seed, np.random.SeedSequence):
-        return np.random.SeedSequence(**seed.state)  # type: ignore[arg-type]
+        return np.random.SeedSequence(**seed.state)
     if seed is None:
         return np.random.SeedSequence()
     if isinstance(seed, str | bytes) or not np.iterable(seed):

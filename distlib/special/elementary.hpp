@@ -99,13 +99,6 @@ inline Binade binade_of(Real x) {
   return {binade.mantissa, binade.exponent - select(subnormal, 60.0, 0.0)};
 }
 
-// factor e^x, which overflows no earlier than it must.
-inline Real times_exp(Binade factor, Real x) {
-  Reduced reduced = reduce_by_ln2(x);
-  return times_power_of_two(factor.mantissa * (1.0 + expm1_reduced(reduced.rest)),
-                            reduced.k + factor.exponent);
-}
-
 inline Real log(Binade x) {
   // log(1 + f) = 2 atanh s, and 2s = f - s f keeps the rounding of s out of the leading term.
   Real f = x.mantissa - 1.0, s = f / (x.mantissa + 1.0), s2 = s * s;

@@ -10,17 +10,19 @@ inline Real log_factorial_of_small(Real a) {
   return a * (a - 1.0) * rational(a, log_factorial_ratio_numerator, log_factorial_ratio_denominator);
 }
 
-// For x > 0.
-DISTLIB_OUTLINE Real log_gamma(Real x) {
-  Mask small = x < 0.5, large = x > 3.0;
-  Real result = log_factorial_of_small(select(small, x, x - 1.0)) + 0.0;
-  if (any(small)) result = select(small, result - log(x), result);
+// For x > 0. Only a large result has a second double.
+DISTLIB_OUTLINE Wide wide_log_gamma(Wide x) {
+  Mask small = x.hi < 0.5, large = x.hi > 3.0;
+  Wide result = log_factorial_of_small(select(small, x.hi, x.hi - 1.0)) + 0.0;
+  if (any(small)) result.hi = select(small, result.hi - log(x.hi), result.hi);
   if (any(large)) {
-    Wide stirling = (log_wide(x) - 1.0) * exact_sum(x, -0.5) + (half_log_two_pi - 0.5 + stirling_error(x));
-    result = select(large, stirling.hi, result);
+    Wide stirling = (log_wide(x) - 1.0) * (x - 0.5) + (half_log_two_pi - 0.5 + stirling_error(x.hi));
+    result = select(large, stirling, result);
   }
-  return only_if(x >= 0.0, result);
+  return result;
 }
+
+inline Real log_gamma(Real x) { return only_if(x >= 0.0, wide_log_gamma(x).hi); }
 
 // log(Gamma(b + a) / Gamma(b)) for 0 < a <= 1, with an error in proportion to a.
 DISTLIB_OUTLINE Wide log_gamma_ratio(Real b, Real a) {

@@ -16,8 +16,8 @@ struct Magnitude {
   }
   // Good to one double only.
   static Magnitude exp(Wide x) {
-    Reduced reduced = reduce_by_ln2(x.hi);
-    return {1.0 + expm1_reduced(reduced.rest + x.lo), reduced.k};
+    Reduced reduced = reduce_by_ln2(x);
+    return {1.0 + expm1_reduced(reduced.rest), reduced.k};
   }
 
   Wide value() const {

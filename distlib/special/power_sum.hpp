@@ -1,6 +1,7 @@
 // Sums and integrals of k^-s: generalised harmonic numbers, in bounded time.
 #pragma once
 
+#include "special/magnitude.hpp"
 #include "special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -31,7 +32,10 @@ DISTLIB_OUTLINE Scaled power_sum(Real s, Real first, Real last) {
     term = select(adds, exp(-s * log1p((k - first) / first)), term);
   }
   if (any(active)) {
-    Real ratio = exp(-s * log1p((last - k) / k)), near = 1.0 / k, far = 1.0 / last;
+    Wide span = log_quotient(last, k);
+    Real ratio = exp(span * -s), near = 1.0 / k, far = 1.0 / last, growth = (1.0 - s) * span.hi;
+    // A large growth would carry its rounding error into the exponential.
+    Real integral = select(growth > 1.0, fma(last, ratio, -k) / (1.0 - s), k * span.hi * expm1_ratio(growth));
     Real at_k = s * near, at_last = ratio * s * far, rest = 0.0;
     DISTLIB_KEEP_LOOP
     for (int j = 0; j < int(sizeof(bernoulli_terms) / sizeof(double)); ++j) {
@@ -40,7 +44,7 @@ DISTLIB_OUTLINE Scaled power_sum(Real s, Real first, Real last) {
       at_k *= rising * (near * near);
       at_last *= rising * (far * far);
     }
-    sum = select(active, fma(term, power_integral(s, k, last) + (0.5 * (1.0 + ratio) + rest), sum), sum);
+    sum = select(active, fma(term, integral + (0.5 * (1.0 + ratio) + rest), sum), sum);
   }
   return {sum, log_wide(first) * -s};
 }

@@ -12,7 +12,12 @@ struct Scaled {
   Wide exponent = Wide(0.0);
 
   Real value() const { return times_exp(factor, exponent); }
-  Wide wide_log() const { return exponent + DISTLIB_TARGET::log(factor); }
+  Wide wide_log() const {
+    // The factor's powers of two may cancel against the exponent, so they are taken in two doubles.
+    Binade binade = binade_of(factor);
+    Wide of_factor = times_ln2(binade.exponent) + DISTLIB_TARGET::log(Binade{binade.mantissa, 0.0});
+    return exponent + select(is_positive(factor), of_factor, Wide(log_of_special(factor)));
+  }
   Real log() const { return wide_log().hi; }
   Scaled times(Real x) const {
     Scaled moderate = of(x);
@@ -100,6 +105,7 @@ struct Level {
     return log(rounded) + select(is_lower, 0.0, ((1.0 - rounded) - small) / rounded);
   }
   Real log_above() const { return mirrored().log_below(); }
+  Wide wide_log_above() const { return log_wide(select(is_lower, exact_sum(1.0, -small), Wide(small))); }
   Level mirrored() const { return {small, !is_lower}; }
   Level mirrored_if(Mask mirror) const { return {small, is_lower != mirror}; }
 };

@@ -6,12 +6,24 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-// factor e^x, with no early underflow for a factor within 1e+-200.
-inline Real times_exp(Real factor, Wide x) {
+inline Reduced reduce_by_ln2(Wide x) {
   Reduced reduced = reduce_by_ln2(x.hi);
   // The bounds only tame a low part that means nothing.
-  Real rest = reduced.rest + min(max(x.lo, -0.25), 0.25);
-  return times_power_of_two(factor * (1.0 + expm1_reduced(rest)), reduced.k);
+  return {reduced.k, reduced.rest + min(max(x.lo, -0.25), 0.25)};
+}
+
+// factor e^x, with no early underflow for a factor within 1e+-200.
+inline Real times_exp(Real factor, Wide x) {
+  Reduced reduced = reduce_by_ln2(x);
+  return times_power_of_two(factor * (1.0 + expm1_reduced(reduced.rest)), reduced.k);
+}
+
+// The same for any factor, and for an x of one double or two.
+template <class Number>
+inline Real times_exp(Binade factor, Number x) {
+  Reduced reduced = reduce_by_ln2(x);
+  return times_power_of_two(factor.mantissa * (1.0 + expm1_reduced(reduced.rest)),
+                            reduced.k + factor.exponent);
 }
 
 inline Real exp(Wide x) { return times_exp(1.0, x); }

@@ -1,0 +1,1 @@
+"""Races against other libraries. Every figure is a ratio within one interleaved run."""

@@ -1,0 +1,44 @@
+"""Run the CPU benchmarks: ``python -m benchmarks [--write] [part ...]``."""
+
+import argparse
+import os
+import platform
+import re
+from importlib import metadata
+from pathlib import Path
+
+from benchmarks import analytics, catalogue, headline, scaling
+from distlib.cpu.instruction_sets import INSTRUCTION_SET
+from tools import docs
+
+PARTS = {
+    "scaling": scaling.run,
+    "headline": headline.run,
+    "analytics": analytics.run,
+    "samplers": catalogue.run_samplers,
+    "functions": catalogue.run_functions,
+}
+
+
+def describe_machine() -> str:
+    facts = dict(re.findall(r"(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+    processor = f"{facts.get('model name', platform.machine())} (family {facts.get('cpu family')}, model {facts.get('model')})"
+    versions = [
+        f"{name} {found.version}"
+        for name in ("numpy", "scipy", "torch", "jax", "mkl-random")
+        for found in metadata.distributions(name=name)
+    ]
+    return f"{processor}, {os.cpu_count()} cores, the {INSTRUCTION_SET} build; Python {platform.python_version()}, {', '.join(versions)}."
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument("--write", action="store_true", help="update docs/performance.md")
+    options = parser.parse_args()
+    docs.publish("performance.md", "machine", describe_machine(), write=options.write)
+    cores = os.sched_getaffinity(0)
+    for part in options.parts:
+        # Pinning is the one way to hold every peer, JAX included, to one core.
+        os.sched_setaffinity(0, cores if part == "scaling" else {max(cores)})
+        PARTS[part](write=options.write)

@@ -1,0 +1,112 @@
+"""Every family's sampler against NumPy's or SciPy's, and its functions against SciPy's."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from benchmarks.race import Work, race, verdict, wall_seconds
+from distlib.random import Generator
+from tests.families import BY_NAME, FAMILIES, Family
+from tools import docs
+
+FUNCTIONS = ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf")
+_rng = np.random.default_rng(0)
+NUMPY: dict[str, Callable[..., Any]] = {
+    "Poisson": _rng.poisson,
+    "Geometric": _rng.geometric,
+    "NegativeBinomial": _rng.negative_binomial,
+    "Hypergeometric": lambda population, good, draws, size: _rng.hypergeometric(
+        good, population - good, draws, size
+    ),
+    "UniformDiscrete": lambda low, high, size: _rng.integers(low, high + 1, size),
+    "Gamma": _rng.gamma,
+    "ChiSquared": _rng.chisquare,
+    "Beta": _rng.beta,
+    "T": _rng.standard_t,
+    "F": _rng.f,
+    "Exponential": _rng.exponential,
+    "Cauchy": lambda _location, _scale, size: _rng.standard_cauchy(size),
+    "Gumbel": _rng.gumbel,
+    "Laplace": _rng.laplace,
+    "Logistic": _rng.logistic,
+    "Pareto": lambda _scale, shape, size: _rng.pareto(shape, size),
+    "Weibull": lambda shape, _scale, size: _rng.weibull(shape, size),
+    "Triangular": _rng.triangular,
+}
+
+
+def ns_each(ours: Callable[[int], Work], theirs: Callable[[int], Work], size: int) -> tuple[float, float]:
+    """Race on `size` elements. A peer that needs over 5 µs for each gets fewer, which cannot slow it much."""
+    their_size = size if wall_seconds(theirs(512)) < 512 * 5e-6 else 512
+    times = race({"ours": ours(size), "theirs": theirs(their_size)}, budget=0.1)
+    return times["ours"] / size * 1e9, times["theirs"] / their_size * 1e9
+
+
+def sampler_row(family: Family, parameters: tuple[Any, ...], label: str = "", size: int = 2**20) -> list[str]:
+    rng = Generator(0, device="cpu", threads=1)
+
+    def theirs(count: int) -> Work:
+        if family.name in NUMPY:
+            return partial(NUMPY[family.name], *(x[:count] if np.ndim(x) else x for x in parameters), count)
+        return partial(family.scipy(*parameters).rvs, count, _rng)
+
+    mine, other = ns_each(lambda count: lambda: family(parameters, rng).sample(count), theirs, size)
+    label = label or ", ".join(f"{x:g}" for x in parameters)
+    peer = "NumPy" if family.name in NUMPY else "SciPy"
+    return [
+        f"{family.name}({label})",
+        f"{mine:.1f}",
+        f"{other:.1f} ({peer})",
+        *verdict(other / mine, 3 if np.ndim(parameters[0]) else 2),
+    ]
+
+
+def function_row(family: Family, size: int = 2**17) -> list[str]:
+    law, frozen = family(rng=Generator(0, device="cpu", threads=1)), family.scipy(*family.samplers[0])
+    points, levels = law.sample(size), _rng.random(size)
+
+    def on(function: Callable[[Any], Any], arguments: Any, count: int) -> Work:
+        return partial(function, arguments[:count])
+
+    cells = [family.name]
+    for name in FUNCTIONS:
+        arguments = levels if name in ("ppf", "isf") else points
+        theirs = getattr(frozen, name.replace("pdf", "pmf") if family.is_discrete else name)
+        mine, other = ns_each(
+            partial(on, getattr(law, name), arguments), partial(on, theirs, arguments), size
+        )
+        cells.append(verdict(other / mine, None)[0])
+    return cells
+
+
+def run_samplers(*, write: bool) -> None:
+    spread = 10 ** _rng.uniform(-1, 3, 2**20)
+    others = {
+        "Poisson": (1000.5,),
+        "Gamma": (0.3, 1.0),
+        "Beta": (0.5, 0.5),
+        "Hypergeometric": (1000, 700, 800),
+        "NegativeBinomial": (100.0, 0.2),
+        "TruncatedNormal": (0.0, 1.0, 100.0, 115.0),
+    }
+    rows = [
+        sampler_row(family, parameters)
+        for family in FAMILIES[4:]
+        for parameters in (family.samplers[0], others.get(family.name))
+        if parameters
+    ]
+    rows.append(sampler_row(BY_NAME["Poisson"], (spread,), "rates from 0.1 to 1000"))
+    rows.append(sampler_row(BY_NAME["Gamma"], (spread, 1.0), "shapes from 0.1 to 1000, 1"))
+    docs.publish(
+        "performance.md",
+        "catalogue samplers",
+        docs.table(["ns a sample", "distlib", "peer", "speed-up", "goal"], rows),
+        write=write,
+    )
+
+
+def run_functions(*, write: bool) -> None:
+    text = docs.table(["speed-up over scipy.stats", *FUNCTIONS], map(function_row, FAMILIES))
+    docs.publish("performance.md", "catalogue functions", text, write=write)

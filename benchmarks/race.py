@@ -1,0 +1,54 @@
+"""Times contenders against each other."""
+
+import importlib
+import math
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+Work = Callable[[], object]
+
+
+def wall_seconds(work: Work) -> float:
+    """Return the time of one call."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def race(
+    contenders: Mapping[str, Work], budget: float = 0.25, timer: Callable[[Work], float] = wall_seconds
+) -> dict[str, float]:
+    """Return each contender's least time for a call, in about `budget` seconds each.
+
+    They take turns, so that a change in the machine's load or clock reaches them all.
+    """
+    rounds = 7
+    for work in contenders.values():
+        work()
+    best = {name: timer(work) for name, work in contenders.items()}
+    for _ in range(rounds):
+        for name, work in contenders.items():
+            calls = min(math.ceil(budget / rounds / best[name]), 2000)
+            best[name] = min(best[name], *(timer(work) for _ in range(calls)))
+    return best
+
+
+def fastest_peer(times: Mapping[str, float]) -> str:
+    """Return the quickest contender that is not distlib."""
+    return min((name for name in times if not name.startswith("distlib")), key=times.__getitem__)
+
+
+def verdict(ratio: float, goal: float | None) -> list[str]:
+    """Return the cells for a speed ratio and its goal."""
+    shown = f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x"
+    return [shown, "" if goal is None else f"{goal:g}x, {'met' if ratio >= goal else 'missed'}"]
+
+
+def peer(module: str) -> Any:
+    """Import a peer, or say that it is skipped and return None."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        print(f"Skipping {module}, which is not installed.")
+        return None

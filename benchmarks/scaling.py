@@ -1,0 +1,58 @@
+"""Threads, size, memory and import time. Each is measured in a process of its own, on all cores."""
+
+import resource
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+
+import numpy as np
+
+from benchmarks.race import race, wall_seconds
+from distlib.distributions import BinomialDistribution
+from distlib.random import Generator
+from tools import docs
+
+
+def _law(threads: int, n: int = 1000) -> BinomialDistribution:
+    return BinomialDistribution(Generator(0, device="cpu", threads=threads), n, 0.3)
+
+
+def thread_gain(size: int) -> str:
+    times = race({str(threads): partial(_law(threads).sample, size) for threads in (1, 2)}, budget=1)
+    return f"{times['1'] / times['2']:.2f}x"
+
+
+def flatness() -> str:
+    out = np.ones(10**9, np.int8)
+    times = [
+        min(wall_seconds(partial(_law(1, 10).sample, out=out[:size])) for _ in range(3)) / size
+        for size in (10**7, 10**8, 10**9)
+    ]
+    return ", ".join(f"{time * 1e9:.2f}" for time in times) + " ns"
+
+
+def extra_memory() -> str:
+    law = _law(2)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    size = law.sample(10**8).nbytes
+    return f"{((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 - size) / 1e6:.1f} MB"
+
+
+def import_time() -> str:
+    script = "import time, numpy; t = time.perf_counter(); import distlib.distributions; print(time.perf_counter() - t)"
+    return f"{min(float(subprocess.check_output([sys.executable, '-c', script])) for _ in range(9)) * 1e3:.0f} ms"
+
+
+def run(*, write: bool) -> None:
+    measures = {
+        "two threads over one, 2^23 draws of Binomial(1000, 0.3)": (partial(thread_gain, 2**23), "1.7x"),
+        "the same on 2,000 draws": (partial(thread_gain, 2000), "no loss"),
+        "a sample of Binomial(10, 0.3) into an int8 `out` of 1e7, 1e8, 1e9": (flatness, "flat"),
+        "peak memory beyond the output, 1e8 draws": (extra_memory, "16 MB"),
+        "importing `distlib.distributions` after NumPy": (import_time, "100 ms"),
+    }
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        rows = [[label, pool.submit(measure).result(), goal] for label, (measure, goal) in measures.items()]
+    docs.publish("performance.md", "scaling", docs.table(["", "measured", "goal"], rows), write=write)

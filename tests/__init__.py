@@ -1,0 +1,1 @@
+"""The test suite. Benchmarks and reports share its table of families and its oracle."""

@@ -1,0 +1,1 @@
+"""Scripts that generate the project's tables and figures."""
