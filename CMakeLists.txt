@@ -16,6 +16,13 @@ endif()
 # DISTLIB_PACKED is the number of vector registers in a pack of doubles.
 set(flags_avx512 -DDISTLIB_PACKED=2 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
 set(flags_avx2 -DDISTLIB_PACKED=2 -mavx2 -mfma)
+# g++ would copy packs 16 bytes at a time, and each full-width load of a copy would then stall.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-mmove-max=256 has_move_max)
+if(has_move_max)
+  list(APPEND flags_avx512 -mmove-max=512 -mstore-max=512)
+  list(APPEND flags_avx2 -mmove-max=256 -mstore-max=256)
+endif()
 set(flags_neon -DDISTLIB_PACKED=4)
 # A float promoted by accident would give this build other bits than the packed ones.
 set(flags_portable -Werror=double-promotion)

@@ -22,13 +22,13 @@ PARTS = {
 
 def describe_machine() -> str:
     facts = dict(re.findall(r"(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
-    processor = f"{facts.get('model name', platform.machine())} (family {facts.get('cpu family')}, model {facts.get('model')})"
-    versions = [
-        f"{name} {found.version}"
-        for name in ("numpy", "scipy", "torch", "jax", "mkl-random")
-        for found in metadata.distributions(name=name)
-    ]
-    return f"{processor}, {os.cpu_count()} cores, the {INSTRUCTION_SET} build; Python {platform.python_version()}, {', '.join(versions)}."
+    processor = f"{facts.get('model name')} (family {facts.get('cpu family')}, model {facts.get('model')})"
+    peers = ("numpy", "scipy", "torch", "jax", "mkl-random")
+    versions = [f"{name} {found.version}" for name in peers for found in metadata.distributions(name=name)]
+    return (
+        f"{processor}, {os.cpu_count()} cores, the {INSTRUCTION_SET} build; "
+        f"Python {platform.python_version()}, {', '.join(versions)}."
+    )
 
 
 if __name__ == "__main__":

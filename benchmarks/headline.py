@@ -16,6 +16,10 @@ SIZE = 2**20
 
 
 def with_mkl(rng: Any, job: work.Job) -> Work:
+    if any(map(np.ndim, job.parameters)):
+        # Version 1.5 crashes if a size comes with arrays.
+        n, p = np.broadcast_arrays(*job.parameters)
+        return partial(rng.binomial, n.astype(np.int32), p.copy())
     if job.family == "Binomial":
         return partial(rng.binomial, *job.parameters, SIZE)
     # Its Python interface draws only float64.

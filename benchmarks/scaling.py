@@ -1,11 +1,11 @@
 """Threads, size, memory and import time. Each is measured in a process of its own, on all cores."""
 
-import resource
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 
@@ -33,16 +33,21 @@ def flatness() -> str:
     return ", ".join(f"{time * 1e9:.2f}" for time in times) + " ns"
 
 
+def _peak_bytes() -> int:
+    # Unlike getrusage's figure, this one is not inherited from the parent.
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+
+
 def extra_memory() -> str:
-    law = _law(2)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    law, before = _law(2), _peak_bytes()
     size = law.sample(10**8).nbytes
-    return f"{((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 - size) / 1e6:.1f} MB"
+    return f"{(_peak_bytes() - before - size) / 1e6:.1f} MB"
 
 
 def import_time() -> str:
-    script = "import time, numpy; t = time.perf_counter(); import distlib.distributions; print(time.perf_counter() - t)"
-    return f"{min(float(subprocess.check_output([sys.executable, '-c', script])) for _ in range(9)) * 1e3:.0f} ms"
+    timed = "import numpy, timeit; print(timeit.timeit('import distlib.distributions', number=1))"
+    seconds = min(float(subprocess.check_output([sys.executable, "-c", timed])) for _ in range(9))
+    return f"{seconds * 1e3:.0f} ms"
 
 
 def run(*, write: bool) -> None:

@@ -66,7 +66,9 @@ def as_operand(value: Any, name: str) -> Array:
     if type(value) is float:
         return value
     if type(value) is int:
-        return _to_float(value, name)
+        return float(value) if -GREATEST_COUNT <= value <= GREATEST_COUNT else _to_float(value, name)
+    if type(value) is np.ndarray and value.ndim and value.dtype in READABLE:
+        return value
     array = as_array(value, name)
     if array.ndim == 0 and not is_on_gpu(array):
         return _to_float(array.item(), name)

@@ -17,6 +17,9 @@ from distlib.core.arrays import (
     without_repeats,
 )
 
+# Python compares this many numbers sooner than NumPy starts two reductions.
+_FEW = 48
+
 
 class Domain(NamedTuple):
     """A closed range of numbers, or of whole numbers."""
@@ -31,19 +34,8 @@ class Domain(NamedTuple):
         if type(operand) is float:
             if self.low <= operand <= self.high and (not self.whole or operand.is_integer()):
                 return
-        else:
-            operand = without_repeats(operand)
-            # Two reductions settle nearly every call without a temporary. NaN fails them.
-            if operand.size == 0 or (
-                self.low <= operand.min().item()
-                and operand.max().item() <= self.high
-                and not (
-                    self.whole
-                    and operand.dtype.kind == "f"
-                    and (namespace_of(operand).floor(operand) != operand).any()
-                )
-            ):
-                return
+        elif self._surely_holds(operand := without_repeats(operand)):
+            return
         xp = namespace_of(operand)
         values = xp.asarray(operand)
         if values.dtype.kind == "f":
@@ -54,6 +46,17 @@ class Domain(NamedTuple):
         require(
             valid | (allow_nan & (values != values)), f"{name} must be {self.description}", **{name: given}
         )
+
+    def _surely_holds(self, array: Array) -> bool:
+        """Settle nearly every valid call without a temporary. NaN fails."""
+        low, high = self.low, self.high
+        if self.whole and array.dtype.kind == "f" and (namespace_of(array).floor(array) != array).any():
+            return False
+        if array.size <= _FEW:
+            values = array.ravel().tolist()
+            # min and max can pass over a NaN, which the sum keeps.
+            return not values or (low <= min(values) and max(values) <= high and not math.isnan(sum(values)))
+        return bool(low <= array.min().item() and array.max().item() <= high)
 
     def argument(self, name: str, value: Any) -> Array:
         """Return a function's argument as a kernel's operand. Unlike a parameter, it may hold NaN."""

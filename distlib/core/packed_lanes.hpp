@@ -36,6 +36,9 @@ struct PackMask {
   friend DISTLIB_PRIMITIVE Values select(PackMask which, Values a, Values b) {
     return Values::of((which.part[r] < 0 ? a.part[r] : b.part[r])...);
   }
+  friend DISTLIB_PRIMITIVE Pack<u64, r...> incremented_if(PackMask which, Pack<u64, r...> count) {
+    return count - Pack<u64, r...>::of(which.part[r]...);
+  }
   // Bit i is lane i.
   friend DISTLIB_PRIMITIVE u32 lane_flags(PackMask a) {
     return ((registers::sign_bits(Vector(a.part[r])) << (r * sizeof(Vector) / sizeof(T))) | ...);

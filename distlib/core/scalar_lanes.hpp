@@ -30,6 +30,7 @@ inline Real floor(Real x) { return __builtin_floor(x); }
 
 inline Real select(Mask which, Real a, Real b) { return which ? a : b; }
 inline Single select(Mask which, Single a, Single b) { return which ? a : b; }
+inline Bits incremented_if(Mask which, Bits count) { return count + which; }
 inline bool any(Mask mask) { return mask; }
 inline bool all(Mask mask) { return mask; }
 

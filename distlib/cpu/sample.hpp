@@ -103,14 +103,15 @@ class TileSampler {
       } else {
         Selection chosen;
         if constexpr (exists<Direct>) {
-          chosen.select_from(everything, [&](int slot) { return takes_direct(law_at(everything, slot)); });
+          chosen.select_from(everything, [&](int slot) { return needs_direct(law_at(everything, slot)); });
           if (chosen.count) transform(results, chosen);
           if (chosen.count == tiles_.count && !Sampling<Law>::direct_may_decline) return;
         }
         chosen.select_from(everything, [&](int slot) {
           Law law = law_at(everything, slot);
-          Real drawn = exists<Direct> && chosen.count ? only_if(takes_direct(law), load<Real>(results + slot))
-                                                      : not_a_number;
+          Real drawn = only_if(law.is_valid() && is_certain(law), law.lower() + 0.0);
+          if (exists<Direct> && chosen.count)
+            drawn = select(needs_direct(law), load<Real>(results + slot), drawn);
           store(results + slot, drawn);
           return law.is_valid() && is_nan(drawn);
         });
@@ -139,6 +140,12 @@ class TileSampler {
     for (int j = 0; j < parameter_count<Law>; ++j) parameters[j] = among.read<Real>(tiles_.operands[j], slot);
     return law_from<Law>(parameters);
   }
+
+  // Sparse counts are mostly zeros, whose draws are known without a search.
+  static Mask is_certain(const Law& law) {
+    return Law::is_discrete ? law.lower() == law.upper() : uniformly(false);
+  }
+  static Mask needs_direct(const Law& law) { return takes_direct(law) && !is_certain(law); }
 
   void fill_with_nan(T* results) const {
     for (int i = 0; i < tiles_.count; ++i) results[i] = T(not_a_number);

@@ -117,6 +117,8 @@ bool Tiles::next() {
   start_ += count;
   count = at_most(end_ - start_, tile_size);
   if (count == 0) return false;
+  destination_ = launch_.out.data + Cursor(launch_, launch_.out.strides, start_).offset;
+  out_step_ = launch_.out.strides[launch_.rank - 1];
   for (int j = 0; j < launch_.operand_count; ++j) {
     const Operand& operand = launch_.operands[j];
     if (!operand.data) continue;

@@ -26,6 +26,12 @@ class Tiles {
   bool next();
   Run run_from(int offset) const;
 
+  // Starts to fetch the output's memory for `length` elements, so that their stores need not wait for it.
+  void prefetch(int offset, int length) const {
+    DISTLIB_UNROLL
+    for (int i = 0; i < length; i += 8) __builtin_prefetch(destination_ + (offset + i) * out_step_, 1);
+  }
+
   // Room for the tile's results, to the end of the last pack: the output itself where that will do.
   template <class T>
   T* results() {
@@ -44,6 +50,8 @@ class Tiles {
 
   const Launch& launch_;
   i64 start_, end_;
+  const char* destination_;
+  i64 out_step_;
   alignas(64) double buffers_[max_operands][tile_size];
   alignas(64) double doubles_[tile_size];
   alignas(64) float floats_[tile_size];

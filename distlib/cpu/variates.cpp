@@ -5,9 +5,14 @@
 namespace distlib::DISTLIB_TARGET {
 
 // Philox has a loop of its own: the processor overlaps iterations only when they are short.
-DISTLIB_OUTLINE void fill_blocks(Block* __restrict blocks, int count, const Stream& first) {
+template <int step>
+DISTLIB_OUTLINE void fill_blocks(Block* __restrict blocks, int count, const Stream& first,
+                                 const Tiles& tiles) {
   Stream stream = first;
-  for (int i = 0; i < count; ++i, stream.index += u64(lane_count)) blocks[i] = stream.block();
+  for (int i = 0; i < count; ++i, stream.index += u64(lane_count)) {
+    tiles.prefetch(i * step, step);
+    blocks[i] = stream.block();
+  }
 }
 
 template <class Source, class V>
@@ -19,7 +24,7 @@ __attribute__((flatten)) void fill_variates(const Tiles& tiles, const Stream& st
     Run run = tiles.run_from(offset);
     int skip = int(run.position % per_block), steps = (skip + run.length + step - 1) / step;
     Stream first = stream.at(numbered_lanes(block_of_lane) + run.position / per_block);
-    fill_blocks(blocks, steps, first);
+    fill_blocks<step>(blocks, steps, first, tiles);
     for (int i = 0, done = -skip; i < steps; ++i, done += step) {
       typename Width<V>::Element ragged[step];
       bool whole = done >= 0 && done + step <= run.length;

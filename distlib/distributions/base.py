@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, SupportsIndex
 
@@ -168,7 +169,7 @@ class Distribution(Analytics):
     def _check_together(self) -> None:
         super()._check_together()
         # Validation waits for the GPU anyway, so it settles now what `sample` may not wait to learn.
-        if device_of(self._operands):
+        if "cupy" in sys.modules and device_of(self._operands):
             self._fitting.update(self._fitting_storages())
 
     def _needs_check(self, storage: Storage) -> bool:

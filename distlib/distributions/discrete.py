@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distlib.core.arrays import GREATEST_COUNT, Array, as_operand, namespace_of
+from distlib.core.arrays import GREATEST_COUNT, Array, as_operand
 from distlib.core.domains import require
 from distlib.core.storage import INT64, STORAGES, Storage
 from distlib.distributions.base import Distribution
@@ -20,7 +20,7 @@ class DiscreteDistribution(Distribution):
 
     _default_storage = INT64
     _finite_ends: ClassVar[tuple[bool | None, bool | None]] = (True, True)
-    # An unbounded family's cheap bound on the upper NEGLIGIBLE quantile, a static method like `_mean`.
+    # An unbounded family's cheap bound on all its elements' upper NEGLIGIBLE quantiles, from the parameters.
     _ceiling: ClassVar[Callable[..., Array]]
 
     def pmf(self, x: ArrayLike) -> Array:
@@ -41,35 +41,44 @@ class DiscreteDistribution(Distribution):
     def _needs_check(self, storage: Storage) -> bool:
         return storage is not INT64 or self._is_unbounded
 
-    def _reach(self) -> tuple[Array, Array]:
-        """Return bounds that hold the draws, but for a negligible chance."""
+    def _reach(self) -> tuple[float, float]:
+        """Return bounds that hold every draw but for a negligible chance; invalid elements can give NaN."""
+        if 0 in self.batch_shape:
+            return 0.0, 0.0
         if self._is_unbounded:
-            return 0.0, self._moment(type(self)._ceiling)
-        return self.support_lower_bound, self.support_upper_bound
+            with self._on_one_device() as (_, parameters):
+                ceiling = float(type(self)._ceiling(*parameters))
+            return 0.0, ceiling if ceiling >= 0 else np.nan
+        return float(self.support_lower_bound.min()), float(self.support_upper_bound.max())
 
     def _fits(self, storage: Storage) -> Array:
         # Comparisons are written so that invalid elements, which give NaN, pass.
         greatest = float(min(storage.greatest_whole, GREATEST_COUNT))
-        low, high = self._reach()
-        fits = np.logical_not((low < float(storage.least_whole)) | (high > greatest))
-        if self._is_unbounded and not fits.all():
-            return np.logical_not(self.sf(greatest) >= NEGLIGIBLE)
-        return fits
+        if self._is_unbounded:
+            return ~(self.sf(greatest) >= NEGLIGIBLE)
+        return ~(
+            (self.support_lower_bound < float(storage.least_whole)) | (self.support_upper_bound > greatest)
+        )
 
     def _check_fit(self, storage: Storage) -> None:
+        if _holds(storage, *self._reach()):
+            return
         if storage.greatest_whole >= GREATEST_COUNT and self._is_unbounded:
             rule = "draws must stay below 2**53, where counts stop being exact"
         else:
-            rule = f"dtype {storage.name} holds only {storage.least_whole} to {storage.greatest_whole}"
-            rule += " exactly, and the draws must fit"
+            rule = f"draws must fit {storage.name}, from {storage.least_whole} to {storage.greatest_whole}"
         require(self._fits(storage), rule, **self._parameters())
 
     def _fitting_storages(self) -> list[str]:
-        low, high = (namespace_of(end).asarray(end) for end in self._reach())
-        least, greatest = (float(low.min()), float(high.max())) if low.size and high.size else (0, 0)
+        reach = self._reach()
+        # Only a type that holds the mean is worth the exact test, which costs a tail for each element.
+        mean = float(self.mean.max()) if self._is_unbounded and reach[1] > 1 else np.inf
         return [
             name
             for name, storage in STORAGES.items()
-            if (storage.least_whole <= least and greatest <= min(storage.greatest_whole, GREATEST_COUNT))
-            or (self._is_unbounded and self._fits(storage).all())
+            if _holds(storage, *reach) or (_holds(storage, 0, mean) and self._fits(storage).all())
         ]
+
+
+def _holds(storage: Storage, low: float, high: float) -> bool:
+    return storage.least_whole <= low and high <= min(storage.greatest_whole, GREATEST_COUNT)

@@ -37,5 +37,5 @@ class GeometricDistribution(DiscreteDistribution, law="Geometric"):
         return (1 - p) / p / p
 
     @staticmethod
-    def _ceiling(xp: Any, p: Array) -> Array:
-        return 70 / p
+    def _ceiling(p: Array) -> Array:
+        return 70 / p.min()

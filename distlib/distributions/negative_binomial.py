@@ -40,6 +40,8 @@ class NegativeBinomialDistribution(DiscreteDistribution, law="NegativeBinomial")
         return r * (1 - p) / p / p
 
     @staticmethod
-    def _ceiling(xp: Any, r: Array, p: Array) -> Array:
-        # Bernstein's inequality, for an upper tail that falls like a gamma law's of scale 1 / p.
-        return (r * (1 - p) + 12 * xp.sqrt(r * (1 - p)) + 70) / p
+    def _ceiling(r: Array, p: Array) -> Array:
+        # Bernstein's inequality, for an upper tail that falls like that of a gamma law of scale 1 / p.
+        least = p.min()
+        failures = r.max() * (1 - least)
+        return (failures + 12 * failures**0.5 + 70) / least

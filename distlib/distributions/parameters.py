@@ -37,6 +37,7 @@ class _Required:
 
 
 _REQUIRED = _Required()
+_PLAIN = frozenset((int, float, np.ndarray))
 
 
 def parameter(domain: Domain, default: Any = _REQUIRED) -> Any:
@@ -86,7 +87,7 @@ class Parametrized:
             value = fields[name]
             if value is _REQUIRED:
                 raise TypeError(f"{type(self).__name__}() is missing its required argument {name!r}")
-            if not isinstance(value, int | float | np.ndarray) and is_lazy(value):
+            if type(value) not in _PLAIN and is_lazy(value):
                 operand, lazy = value, True
             else:
                 operand = domain.checked_copy(name, value) if self.validate else as_operand(value, name)
@@ -127,10 +128,15 @@ class Parametrized:
         return iter(())
 
     def _check_together(self) -> None:
-        if type(self)._rules is not Parametrized._rules:
-            with self._on_one_device() as (_, values):
-                for holds, rule, names in self._rules(*values):
-                    require(holds, rule, **{name: getattr(self, name) for name in names})
+        if type(self)._rules is Parametrized._rules:
+            return
+        if all(type(x) is float for x in self._operands) and all(
+            rule[0] for rule in self._rules(*self._operands)
+        ):
+            return
+        with self._on_one_device() as (_, values):
+            for holds, rule, names in self._rules(*values):
+                require(holds, rule, **{name: getattr(self, name) for name in names})
 
     @contextlib.contextmanager
     def _on_one_device(self) -> Iterator[tuple[Any, list[Array]]]:

@@ -33,6 +33,7 @@ class PoissonDistribution(DiscreteDistribution, law="Poisson"):
         return rate
 
     @staticmethod
-    def _ceiling(xp: Any, rate: Array) -> Array:
+    def _ceiling(rate: Array) -> Array:
         # Bernstein's inequality.
-        return rate + 12 * xp.sqrt(rate) + 47
+        greatest = rate.max()
+        return greatest + 12 * greatest**0.5 + 47

@@ -66,12 +66,18 @@ struct CentralInversion {
   Real operator()(Real u) const { return quantile(Level::of(u, uniformly(true))); }
 };
 
-// Near a bound, and in any interval that lacks mu, this finds the distance from a bound instead.
+// Where the closed form cancels near a bound, and in an interval that lacks mu, this finds the distance from
+// a bound instead.
 inline Real TruncatedNormal::quantile(Level level) const {
-  Real end = select(level.is_lower, low, high), total = mass(low, high).value();
+  Real end = select(level.is_lower, low, high), closed = not_a_number;
+  if (any(straddles())) closed = only_if(straddles(), CentralInversion(*this).quantile(level));
+  Mask sound = 16.0 * abs(closed) >= abs(end - mu) || (abs(end) == infinity && straddles());
+  if (all(sound || is_nan(level.small))) return closed;
+
+  Real total = mass(low, high).value();
   Scaled if_flat = Scaled{1.0, -log_height(end)}.times(level.small).times(total);
   Real flatness = if_flat.value() * (1.0 + deviations(mu, end).hi);
-  Mask near_end = flatness < 1.0, flat = flatness < 1e-17, central = straddles() && !near_end;
+  Mask near_end = flatness < 1.0, flat = flatness < 1e-17, central = sound || (straddles() && !near_end);
   Real anchor = select(near_end, end, peak());
   Mask downwards = anchor == high;
   Scaled distance = if_flat;
@@ -93,7 +99,7 @@ inline Real TruncatedNormal::quantile(Level level) const {
     distance = select(flat, distance, Scaled{1.0, t});
   }
   Real x = anchor + negate_if(downwards, distance.times(sigma).value());
-  return any(central) ? select(central, CentralInversion(*this).quantile(level), x) : x;
+  return select(central, closed, x);
 }
 
 // An exponential hat, cut to the interval (Robert, Simulation of truncated normal variables, 1995).

@@ -13,6 +13,10 @@ constexpr double inversion_mean_limit = 20;
 // With a mean under the limit, no mass beyond this many steps is worth a cell of the uniform.
 constexpr int step_limit = sizeof(reciprocals) / sizeof(double);
 
+// Searches count in the low bits of 2^52, where an increment is one integer instruction.
+inline Bits no_count() { return to_bits(Real(0x1p52)); }
+inline Real to_real(Bits count) { return from_bits(count) - 0x1p52; }
+
 // f(k + 1) / f(k) for the binomial and the Poisson law.
 struct LinearRatio {
   Real rise, fall;
@@ -45,16 +49,16 @@ struct CountInversion : Counts {
 
   Real operator()(Real u) const {
     auto masses = this->masses;
-    Real count = 0.0;
+    Bits count = no_count();
     // Two steps for each branch, whose last outcome is a misprediction.
     DISTLIB_KEEP_LOOP
     for (int k = 0; k < step_limit; k += 2) {
-      count += select(u > masses.next_threshold(k), 1.0, 0.0);
+      count = incremented_if(u > masses.next_threshold(k), count);
       Mask beyond = u > masses.next_threshold(k + 1);
-      count += select(beyond, 1.0, 0.0);
+      count = incremented_if(beyond, count);
       if (!any(beyond)) break;
     }
-    return this->value(count);
+    return this->value(to_real(count));
   }
 };
 
@@ -75,12 +79,12 @@ struct CachedCountInversion : Counts {
   }
 
   Real operator()(Real u) const {
-    // The sign bits of the differences are summed as integers, on top of 2^52.
-    Bits count = to_bits(Real(0x1p52));
+    Bits count = no_count();
     int k = 0;
-    for (; k < usual; ++k) count += to_bits(thresholds[k] - u) >> 63;
-    for (; k < size && any(u > thresholds[k]); ++k) count += to_bits(thresholds[k] - u) >> 63;
-    return this->value(from_bits(count) - 0x1p52);
+    for (; k < usual; k += 2)
+      count = incremented_if(u > thresholds[k + 1], incremented_if(u > thresholds[k], count));
+    for (; k < size && any(u > thresholds[k]); ++k) count = incremented_if(u > thresholds[k], count);
+    return this->value(to_real(count));
   }
 };
 

@@ -11,6 +11,13 @@ inline Real log_spread(Real shape) { return 1.0 / sqrt(shape) + 1.0 / shape; }
 
 // Roughly log(x / a) at the quantile.
 inline Real guess_gamma_quantile(Real a, Level level) {
+  // The square of a normal, which every t quantile starts from.
+  Mask half = a == 0.5;
+  Real exact = 0.0;
+  if (any(half))
+    exact =
+        2.0 * log(normal_deviate(max(0.5 * level.above(), 0x1p-1074), max(0.5 * level.below(), 0x1p-1074)));
+  if (all(half)) return exact;
   Real log_a = log(a), log_factorial = select(a < 1.0, log_factorial_of_small(a), log_gamma(a + 1.0));
   // The first two terms of the power series, which fall short of the root.
   Real low = (level.log_below() + log_factorial) / a;
@@ -20,7 +27,7 @@ inline Real guess_gamma_quantile(Real a, Level level) {
   // For a small shape, the first term of the asymptotic series.
   Real depth = log_a - log_factorial - level.log_above();
   Real far = log(depth - (1.0 - a) * log(depth)) - log_a;
-  return select(a >= 1.0, max(central, low), select(depth > 1.5, far, low));
+  return select(a >= 1.0, max(central, low), select(half, exact, select(depth > 1.5, far, low)));
 }
 
 // log(x / a) for the x at which P(a, x) reaches the level.

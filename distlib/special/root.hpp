@@ -25,7 +25,7 @@ inline Wide find_root(Level level, Real guess, Real spread, ProbeAt probe_at) {
   // Two or three rounds are usual; the bound leaves room for bisection alone.
   for (int round = 0; round < 200 && any(active); ++round, reach += reach) {
     Probe probe = probe_at(Wide(only_if(active, t.hi), t.lo));
-    Wide log_tail = probe.tail.log_probability(level.is_lower);
+    Wide log_tail = probe.tail.log_probability<Wide>(level.is_lower);
     Real excess = (log_tail - target).hi;
     Real slope = negate_if(!level.is_lower, exp((probe.density.wide_log() - log_tail).hi));
     Mask rightwards = (excess < 0.0) == level.is_lower;

@@ -11,12 +11,14 @@ inline Real stirling_error_from_one(Real n) {
   return inverse * rational(inverse, stirling_ratio_numerator, stirling_ratio_denominator);
 }
 
+// The Stirling error of n, less that of n + 1.
+DISTLIB_OUTLINE Real stirling_step(Real n) { return fma(n + 0.5, log1p(n) - log(n), -1.0); }
+
 // log n! - log(sqrt(2 pi n) (n/e)^n) for real n > 0.
-DISTLIB_OUTLINE Real stirling_error(Real n) {
+inline Real stirling_error(Real n) {
   Mask small = n < 1.0;
   Real error = stirling_error_from_one(select(small, n + 1.0, n));
-  if (any(small)) error += select(small, fma(n + 0.5, log1p(n) - log(n), -1.0), 0.0);
-  return error;
+  return any(small) ? error + select(small, stirling_step(n), 0.0) : error;
 }
 
 // x log(x / mean) + mean - x, for a ratio within 2^+-900. `gap` is x - mean, which callers know better
@@ -24,13 +26,13 @@ DISTLIB_OUTLINE Real stirling_error(Real n) {
 //
 // With m the multiple of the mean by the power 2^e that is nearest x, and v = (x - m) / (x + m), this is
 // (x - m) v + 2x (atanh v - v) + x e ln 2 + mean - m. Near the mean e is zero, and nothing cancels.
-DISTLIB_OUTLINE Wide deviance(Real x, Wide mean, Wide gap) {
+inline Wide deviance(Real x, Wide mean, Wide gap) {
   Real e = binade_of_normal(x / mean.hi).exponent;
   Mask shifted = e != 0.0;
   Wide nearest = scaled(mean, power_of_two(e));
   if (any(shifted)) gap = select(shifted, x - nearest, gap);
-  Wide v = gap / (nearest + x);
-  Wide result = gap * v + atanh_excess(v) * (x + x);
+  Wide v = gap / loose_sum(nearest, x);
+  Wide result = loose_sum(gap * v, atanh_excess(v) * (x + x));
   if (any(shifted)) result = select(shifted, result + (times_ln2(e) * x + (mean - nearest)), result);
   return result;
 }
@@ -43,17 +45,20 @@ inline Real rough_deviance(Real x, Real mean, Real gap) {
   return fma(v, fma(x * v2, polynomial(v2, log_remainder), gap), fma(x * e, ln2, mean - nearest));
 }
 
+DISTLIB_OUTLINE Wide deviance_by_logarithms(Real x, Wide total, const Argument& share, Wide gap) {
+  return (log_wide(x) - log_wide(total) - share.log()) * x - gap;
+}
+
 // The deviance of x from total * share, for any ratio.
-DISTLIB_OUTLINE Wide deviance(Real x, Wide total, const Argument& share, Wide gap) {
+inline Wide deviance(Real x, Wide total, const Argument& share, Wide gap) {
   Wide mean = total * share.value;
   Wide result = deviance(x, mean, gap);
-  Real ratio = x / mean.hi;
-  Mask far =
-      ratio < 0x1p-900 || ratio > 0x1p900 || share.is_tiny() || mean.hi < 0x1p-930 || mean.hi > 0x1p1020;
-  if (any(far)) {
-    Wide direct = (log_wide(x) - log_wide(total) - share.log()) * x - gap;
-    result = select(far, select(mean.hi == infinity, mean, direct), result);
-  }
+  Mask far = !is_between(x / mean.hi, 0x1p-900, 0x1p900) || share.is_tiny() ||
+             !is_between(mean.hi, 0x1p-930, 0x1p1020);
+  far = far && !is_nan(gap.hi);
+  if (any(far))
+    result =
+        select(far, select(mean.hi == infinity, mean, deviance_by_logarithms(x, total, share, gap)), result);
   return result;
 }
 
@@ -86,7 +91,7 @@ struct BetaSaddle {
 
 DISTLIB_OUTLINE BetaSaddle beta_saddle(Real a, Real b, const Split& point) {
   Wide total = exact_sum(a, b), gap = point.y.value * a - point.x.value * b;
-  return {gap, deviance(a, total, point.x, gap) + deviance(b, total, point.y, -gap),
+  return {gap, loose_sum(deviance(a, total, point.x, gap), deviance(b, total, point.y, -gap)),
           stirling_error(total.hi) - stirling_error(a) - stirling_error(b),
           min(a, b) * (max(a, b) / total.hi)};
 }

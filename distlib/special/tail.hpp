@@ -12,13 +12,19 @@ struct Scaled {
   Wide exponent = Wide(0.0);
 
   Real value() const { return times_exp(factor, exponent); }
-  Wide wide_log() const {
-    // The factor's powers of two may cancel against the exponent, so they are taken in two doubles.
+  // The factor's powers of two may cancel against the exponent, so they meet it first.
+  Real log() const {
     Binade binade = binade_of(factor);
-    Wide of_factor = times_ln2(binade.exponent) + DISTLIB_TARGET::log(Binade{binade.mantissa, 0.0});
-    return exponent + select(is_positive(factor), of_factor, Wide(log_of_special(factor)));
+    Real leading = fma(binade.exponent, ln2, exponent.hi);
+    Real rest = fma(binade.exponent, ln2_low, DISTLIB_TARGET::log(Binade{binade.mantissa, 0.0}));
+    Real result = leading + (rest + select(is_finite(exponent.lo), exponent.lo, 0.0));
+    return select(is_positive(factor), result, exponent.hi + log_of_special(factor));
   }
-  Real log() const { return wide_log().hi; }
+  Wide wide_log() const {
+    Binade binade = binade_of(factor);
+    Real rest = Scaled{select(is_positive(factor), binade.mantissa, factor)}.log();
+    return exponent + (times_ln2(binade.exponent) + rest);
+  }
   Scaled times(Real x) const {
     Scaled moderate = of(x);
     return {factor * moderate.factor, shifted(moderate.exponent)};
@@ -60,16 +66,22 @@ struct Tail {
     Real value = small_value();
     return select(lower == is_lower, value, 1.0 - value);
   }
-  Wide log_probability(Mask lower) const {
+  template <class Number>
+  Number log_probability(Mask lower) const {
     Mask direct = lower == is_lower;
-    Wide result = Wide(0.0);
-    if (any(direct)) result = small.wide_log();
-    if (!all(direct)) result = select(direct, result, Wide(log1p(0.0 - small_value())));
+    Number result = Real(0.0);
+    if (any(direct)) {
+      if constexpr (is_same<Number, Wide>)
+        result = small.wide_log();
+      else
+        result = small.log();
+    }
+    if (!all(direct)) result = select(direct, result, Number(log1p(0.0 - small_value())));
     return result;
   }
   Real answer(int variant) const {
     Mask lower = uniformly(!(variant & upper_variant));
-    return variant & log_variant ? min(0.0, log_probability(lower).hi) : probability(lower);
+    return variant & log_variant ? min(0.0, log_probability<Real>(lower)) : probability(lower);
   }
   Tail mirrored() const { return {small, !is_lower}; }
   Tail mirrored_if(Mask mirror) const { return {small, is_lower != mirror}; }

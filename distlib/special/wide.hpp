@@ -38,9 +38,15 @@ inline Wide operator-(Wide a) { return {-a.hi, -a.lo}; }
 inline Wide negate_if(Mask negate, Wide a) { return select(negate, -a, a); }
 inline Wide abs(Wide a) { return negate_if(a.hi < 0.0, a); }
 
-inline Wide operator+(Wide a, Wide b) {
+// Enough for terms that do not cancel.
+inline Wide loose_sum(Wide a, Wide b) {
   Wide sum = exact_sum(a.hi, b.hi);
-  return renormalized(sum.hi, sum.lo + (a.lo + b.lo));
+  return {sum.hi, sum.lo + (a.lo + b.lo)};
+}
+
+inline Wide operator+(Wide a, Wide b) {
+  Wide sum = loose_sum(a, b);
+  return renormalized(sum.hi, sum.lo);
 }
 inline Wide operator+(Wide a, Real b) {
   Wide sum = exact_sum(a.hi, b);
