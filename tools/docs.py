@@ -20,8 +20,8 @@ def publish(page: str, name: str, text: str, *, write: bool) -> None:
     print(f"\n## {name}\n\n{text}", flush=True)
     if write:
         path = DOCS / page
-        pattern = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        replaced, count = pattern.subn(lambda _: f"\n{text}\n\n", path.read_text())
+        pattern = re.compile(rf"(<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+        replaced, count = pattern.subn(lambda found: f"{found[1]}\n{text}\n\n", path.read_text())
         if count != 1:
             raise ValueError(f"{page} has {count} places for {name!r}")
         path.write_text(replaced)

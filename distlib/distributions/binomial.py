@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.domains import COUNT, PROBABILITY
-from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.discrete import DiscreteDistribution, Extent
 from distlib.distributions.parameters import family, parameter
 
 
@@ -37,3 +37,7 @@ class BinomialDistribution(DiscreteDistribution, law="Binomial"):
     @staticmethod
     def _variance(xp: Any, n: Array, p: Array) -> Array:
         return n * p * (1 - p)
+
+    @staticmethod
+    def _reach(n: Extent, p: Extent) -> tuple[float, float]:
+        return 0, n.greatest

@@ -1,12 +1,12 @@
 """What all discrete laws share."""
 
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distlib.core.arrays import GREATEST_COUNT, Array, as_operand
+from distlib.core.arrays import GREATEST_COUNT, Array, as_operand, without_repeats
 from distlib.core.domains import require
 from distlib.core.storage import INT64, STORAGES, Storage
 from distlib.distributions.base import Distribution
@@ -15,13 +15,21 @@ NEGLIGIBLE = 1e-30
 """An unbounded law may be sampled into a type that it passes with less than this probability."""
 
 
+class Extent(NamedTuple):
+    """The range of a parameter's elements."""
+
+    least: float
+    greatest: float
+
+
 class DiscreteDistribution(Distribution):
     """A distribution on the integers. See `Distribution` for its other members."""
 
     _default_storage = INT64
     _finite_ends: ClassVar[tuple[bool | None, bool | None]] = (True, True)
-    # An unbounded family's cheap bound on all its elements' upper NEGLIGIBLE quantiles, from the parameters.
-    _ceiling: ClassVar[Callable[..., Array]]
+    # A static method that takes each parameter's Extent. It bounds the draws of every element, or for an
+    # unbounded family all but a NEGLIGIBLE share of them, and spares most calls a look at each element.
+    _reach: ClassVar[Callable[..., tuple[float, float]]]
 
     def pmf(self, x: ArrayLike) -> Array:
         """Return P(X = x), as `probability` does."""
@@ -41,15 +49,18 @@ class DiscreteDistribution(Distribution):
     def _needs_check(self, storage: Storage) -> bool:
         return storage is not INT64 or self._is_unbounded
 
-    def _reach(self) -> tuple[float, float]:
-        """Return bounds that hold every draw but for a negligible chance; invalid elements can give NaN."""
+    def _bounds(self) -> tuple[float, float]:
         if 0 in self.batch_shape:
-            return 0.0, 0.0
-        if self._is_unbounded:
-            with self._on_one_device() as (_, parameters):
-                ceiling = float(type(self)._ceiling(*parameters))
-            return 0.0, ceiling if ceiling >= 0 else np.nan
-        return float(self.support_lower_bound.min()), float(self.support_upper_bound.max())
+            return 0, 0
+        extents = [
+            Extent(x, x) if type(x) is float else Extent(float(x.min()), float(x.max()))
+            for x in (x if type(x) is float else without_repeats(x) for x in self._operands)
+        ]
+        try:
+            return type(self)._reach(*extents)
+        except (ValueError, ZeroDivisionError):
+            # Only invalid elements, left unchecked, get here.
+            return np.nan, np.nan
 
     def _fits(self, storage: Storage) -> Array:
         # Comparisons are written so that invalid elements, which give NaN, pass.
@@ -61,7 +72,7 @@ class DiscreteDistribution(Distribution):
         )
 
     def _check_fit(self, storage: Storage) -> None:
-        if _holds(storage, *self._reach()):
+        if _holds(storage, *self._bounds()):
             return
         if storage.greatest_whole >= GREATEST_COUNT and self._is_unbounded:
             rule = "draws must stay below 2**53, where counts stop being exact"
@@ -70,7 +81,7 @@ class DiscreteDistribution(Distribution):
         require(self._fits(storage), rule, **self._parameters())
 
     def _fitting_storages(self) -> list[str]:
-        reach = self._reach()
+        reach = self._bounds()
         # Only a type that holds the mean is worth the exact test, which costs a tail for each element.
         mean = float(self.mean.max()) if self._is_unbounded and reach[1] > 1 else np.inf
         return [
@@ -81,4 +92,4 @@ class DiscreteDistribution(Distribution):
 
 
 def _holds(storage: Storage, low: float, high: float) -> bool:
-    return storage.least_whole <= low and high <= min(storage.greatest_whole, GREATEST_COUNT)
+    return storage.least_whole <= low <= high <= min(storage.greatest_whole, GREATEST_COUNT)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.domains import POSITIVE_PROBABILITY
-from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.discrete import DiscreteDistribution, Extent
 from distlib.distributions.parameters import family, parameter
 
 
@@ -37,5 +37,5 @@ class GeometricDistribution(DiscreteDistribution, law="Geometric"):
         return (1 - p) / p / p
 
     @staticmethod
-    def _ceiling(p: Array) -> Array:
-        return 70 / p.min()
+    def _reach(p: Extent) -> tuple[float, float]:
+        return 0, 70 / p.least

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.domains import COUNT, require
-from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.discrete import DiscreteDistribution, Extent
 from distlib.distributions.parameters import Rule, family, parameter
 
 _GREATEST_SUMMED_VARIANCE = 1e9
@@ -50,3 +50,7 @@ class HypergeometricDistribution(DiscreteDistribution, law="Hypergeometric"):
     def _variance(xp: Any, population: Array, successes: Array, draws: Array) -> Array:
         size = xp.maximum(population, 2)
         return successes * (population - successes) / size**2 * draws * (population - draws) / (size - 1)
+
+    @staticmethod
+    def _reach(population: Extent, successes: Extent, draws: Extent) -> tuple[float, float]:
+        return 0, min(successes.greatest, draws.greatest)

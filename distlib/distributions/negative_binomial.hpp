@@ -13,13 +13,16 @@ struct NegativeBinomial : Discrete {
   static Real lower() { return 0.0; }
   Real upper() const { return select(p == 1.0, 0.0, infinity); }
 
+  // The sum of the two shapes must be finite.
+  Real summable(Real k) const { return select(k + r == infinity, k - 2.0 * r, k); }
+
   Scaled density(Real k) const {
-    Real positive = select(k == 0.0, 1.0, k);
+    Real positive = select(k == 0.0, 1.0, summable(k));
     Scaled mass = beta_saddle(r, positive, Split::at(p)).value().over(positive);
     return any(k == 0.0) ? select(k == 0.0, Scaled{1.0, log_wide(p) * r}, mass) : mass;
   }
   // P(X <= k) = I_p(r, k + 1).
-  Tail tail(Real k) const { return beta_tail(r, k + 1.0, Split::at(p)); }
+  Tail tail(Real k) const { return beta_tail(r, summable(k) + 1.0, Split::at(p)); }
   Real quantile(Level level) const {
     // The gamma law with the same three cumulants, which stays close however skewed this one is.
     Real q = 1.0 - p, shape = 4.0 * r * q / square(1.0 + q);

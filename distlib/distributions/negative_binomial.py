@@ -1,12 +1,13 @@
 """The negative binomial distribution."""
 
+import math
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.domains import POSITIVE_PROBABILITY, SHAPE
-from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.discrete import DiscreteDistribution, Extent
 from distlib.distributions.parameters import family, parameter
 
 
@@ -40,8 +41,7 @@ class NegativeBinomialDistribution(DiscreteDistribution, law="NegativeBinomial")
         return r * (1 - p) / p / p
 
     @staticmethod
-    def _ceiling(r: Array, p: Array) -> Array:
+    def _reach(r: Extent, p: Extent) -> tuple[float, float]:
         # Bernstein's inequality, for an upper tail that falls like that of a gamma law of scale 1 / p.
-        least = p.min()
-        failures = r.max() * (1 - least)
-        return (failures + 12 * failures**0.5 + 70) / least
+        failures = r.greatest * (1 - p.least)
+        return 0, (failures + 12 * math.sqrt(failures) + 70) / p.least

@@ -1,12 +1,13 @@
 """The Poisson distribution."""
 
+import math
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.domains import RATE
-from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.discrete import DiscreteDistribution, Extent
 from distlib.distributions.parameters import family, parameter
 
 
@@ -33,7 +34,6 @@ class PoissonDistribution(DiscreteDistribution, law="Poisson"):
         return rate
 
     @staticmethod
-    def _ceiling(rate: Array) -> Array:
+    def _reach(rate: Extent) -> tuple[float, float]:
         # Bernstein's inequality.
-        greatest = rate.max()
-        return greatest + 12 * greatest**0.5 + 47
+        return 0, rate.greatest + 12 * math.sqrt(rate.greatest) + 47

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.domains import INTEGER
-from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.discrete import DiscreteDistribution, Extent
 from distlib.distributions.parameters import Rule, family, parameter
 
 
@@ -36,3 +36,7 @@ class UniformDiscreteDistribution(DiscreteDistribution, law="UniformDiscrete"):
     @staticmethod
     def _variance(xp: Any, low: Array, high: Array) -> Array:
         return (high - low) * (high - low + 2) / 12
+
+    @staticmethod
+    def _reach(low: Extent, high: Extent) -> tuple[float, float]:
+        return low.least, high.greatest

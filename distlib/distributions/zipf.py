@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from distlib.core.arrays import Array
 from distlib.core.domains import NOT_NEGATIVE, POSITIVE_COUNT
 from distlib.core.kernels import call
-from distlib.distributions.discrete import DiscreteDistribution
+from distlib.distributions.discrete import DiscreteDistribution, Extent
 from distlib.distributions.parameters import family, parameter
 
 
@@ -33,3 +33,7 @@ class ZipfDistribution(DiscreteDistribution, law="Zipf"):
     @staticmethod
     def _variance(xp: Any, n: Array, exponent: Array) -> Array:
         return call("zipf_variance", n=n, exponent=exponent)
+
+    @staticmethod
+    def _reach(n: Extent, exponent: Extent) -> tuple[float, float]:
+        return 1, n.greatest

@@ -55,7 +55,7 @@ inline Wide deviance(Real x, Wide total, const Argument& share, Wide gap) {
   Wide result = deviance(x, mean, gap);
   Mask far = !is_between(x / mean.hi, 0x1p-900, 0x1p900) || share.is_tiny() ||
              !is_between(mean.hi, 0x1p-930, 0x1p1020);
-  far = far && !is_nan(gap.hi);
+  far = (far || x > 0x1p1020) && !is_nan(gap.hi);
   if (any(far))
     result =
         select(far, select(mean.hi == infinity, mean, deviance_by_logarithms(x, total, share, gap)), result);

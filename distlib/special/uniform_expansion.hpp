@@ -12,9 +12,10 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-// The series in w converges within sqrt(4 pi least_shape); these bounds leave its last term below 1e-17.
+// The series in w converges within sqrt(4 pi least_shape); these bounds leave its last term below 1e-17,
+// and its powers of w finite.
 inline Mask suits_uniform_expansion(Real least_shape, const BetaSaddle& saddle) {
-  return least_shape >= 50.0 && saddle.deviance.hi <= 0.1 * least_shape;
+  return least_shape >= 50.0 && saddle.deviance.hi <= min(0.1 * least_shape, 1e15);
 }
 
 // The tail on the far side of x from the mean, with alpha signed as if that were the lower one.

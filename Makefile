@@ -1,0 +1,70 @@
+# Every target but gpu-check sets up .venv itself. EXTRAS=cuda13 adds the GPU back end to it.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+SOURCES := pyproject.toml CMakeLists.txt $(shell find distlib -type f -not -name '*.pyc')
+INSTALLED := .venv/installed$(EXTRAS)
+# In a checkout, Python finds the sources here and the compiled extension in the environment.
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
+
+.PHONY: quickstart test test-kernels test-interop test-packaging test-arm lint docs bench accuracy soundness gpu-check
+
+quickstart: $(INSTALLED)
+	$(BIN)/python examples/quickstart.py
+
+test: $(INSTALLED) .venv/group-test
+	$(PYTEST)
+
+test-kernels: $(INSTALLED) .venv/group-test .venv/group-sass
+	$(PYTEST) -m kernels
+
+test-interop: $(INSTALLED) .venv/group-test .venv/group-interop
+	$(PYTEST) -m interop
+
+test-packaging: $(INSTALLED) .venv/group-test
+	$(BIN)/python -m pytest -m packaging
+
+test-arm: $(INSTALLED) .venv/group-test
+	$(BIN)/python -m pytest -m arm
+
+lint: $(INSTALLED) .venv/group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	find distlib tests -name '*.[ch]pp' -o -name '*.cu' | xargs $(BIN)/clang-format --dry-run --Werror
+
+docs: $(INSTALLED) .venv/group-docs
+	$(BIN)/python -m mkdocs build --strict
+
+# ARGS=--write updates the tables and charts in docs/.
+bench: $(INSTALLED) .venv/group-test
+	$(BIN)/python -m benchmarks $(ARGS)
+
+accuracy: $(INSTALLED) .venv/group-test
+	$(BIN)/python -m tools.accuracy $(ARGS)
+
+soundness: $(INSTALLED) .venv/group-test
+	$(BIN)/python -m tools.soundness $(ARGS)
+
+# Offline, with the packages that PYTHON already has.
+gpu-check: export PYTHONPATH := $(CURDIR)/build/gpu-check
+gpu-check:
+	$(PYTHON) -c "import cupy; cupy.cuda.runtime.getDeviceCount()" || { echo "gpu-check needs CuPy and a GPU" >&2; exit 1; }
+	$(PYTHON) -m pip install --quiet --no-index --no-build-isolation --no-deps --upgrade --target $(PYTHONPATH) .
+	$(PYTHON) -m pytest --gpu-only
+	$(PYTHON) -m benchmarks.gpu
+
+.venv/pip:
+	$(PYTHON) -m venv .venv
+	$(PIP) 'pip>=25.1'
+	touch $@
+
+.PRECIOUS: .venv/group-%
+.venv/group-%: pyproject.toml .venv/pip
+	$(PIP) --group $*
+	touch $@
+
+# Without isolation the build folder stays valid, so only what changed is compiled again.
+$(INSTALLED): $(SOURCES) .venv/group-build
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(PIP) --no-build-isolation '.$(if $(EXTRAS),[$(EXTRAS)])'
+	touch $@

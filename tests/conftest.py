@@ -1,0 +1,109 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import hypothesis
+import numpy as np
+import pytest
+
+from distlib.core.arrays import to_host
+from distlib.gpu import runtime
+from distlib.random import Generator
+from tests.gpu_double import install
+
+ROOT = Path(__file__).parent.parent
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--gpu-only", action="store_true", help="run the tests that need a GPU, and fail without one"
+    )
+    parser.addoption(
+        "--double-as-gpu", action="store_true", help="run those tests on the host double instead"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("gpu_only"):
+        if not config.getoption("double_as_gpu") and (reason := runtime.why_unusable()):
+            raise pytest.UsageError(f"no GPU can be used: {reason}")
+        items[:] = [
+            item
+            for item in items
+            if hasattr(item, "callspec")
+            and "cuda" in {item.callspec.params.get(name) for name in ("device", "gpu")}
+        ]
+
+
+class Device:
+    """Where a test draws and evaluates."""
+
+    def __init__(self, name):
+        self.name = name
+        self.xp = np if name == "cpu" else runtime.import_cupy()
+
+    def rng(self, seed=0):
+        return Generator(seed, device=self.name)
+
+    def put(self, values):
+        return self.xp.asarray(values)
+
+    def call(self, function, *arguments):
+        """Evaluate with the first argument on this device, and bring the result to the host."""
+        return to_host(function(self.put(np.asarray(arguments[0], float)), *arguments[1:]))
+
+
+def _device(request, monkeypatch, tmp_path_factory):
+    if request.param == "double" or (request.param == "cuda" and request.config.getoption("double_as_gpu")):
+        with install(monkeypatch, tmp_path_factory.getbasetemp() / "double"):
+            yield Device("cuda")
+    elif request.param == "cuda" and (reason := runtime.why_unusable()):
+        pytest.skip(f"no GPU: {reason}")
+    else:
+        yield Device(request.param)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, monkeypatch, tmp_path_factory):
+    yield from _device(request, monkeypatch, tmp_path_factory)
+
+
+@pytest.fixture(params=["cuda", "double"])
+def gpu(request, monkeypatch, tmp_path_factory):
+    """A real GPU, and the double that runs its kernels on the host."""
+    yield from _device(request, monkeypatch, tmp_path_factory)
+
+
+@pytest.fixture(autouse=True)
+def _cpu_unless_asked(monkeypatch):
+    monkeypatch.setenv("DISTLIB_DEVICE", "cpu")
+
+
+@pytest.fixture
+def python():
+    """Run a fresh interpreter at the project's root, and return what it prints."""
+
+    def run(*arguments, **environment):
+        done = subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            cwd=ROOT,
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+            timeout=900,
+        )
+        assert done.returncode == 0, (done.stdout + done.stderr)[-6000:]
+        return done.stdout
+
+    return run

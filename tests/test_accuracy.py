@@ -1,0 +1,145 @@
+"""Every family against the oracle, over its whole range."""
+
+import math
+
+import mpmath as mp
+import numpy as np
+import pytest
+
+from distlib import distributions
+from distlib.core.arrays import to_host
+from tests.families import BY_NAME, FAMILIES, Mild, Wild, every_discrete, every_family
+from tests.oracle import incomplete, laws
+from tests.oracle.errors import Judge, relative_error, survey
+
+
+def test_the_table_has_every_family():
+    bases = {"Distribution", "ContinuousDistribution", "DiscreteDistribution"}
+    assert {family.cls.__name__ for family in FAMILIES} == set(distributions.__all__) - bases
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "x"), [(0.01, 3, 0.2), (30, 0.5, 0.99), (200, 300, 0.1), (12000, 11000, 0.52)]
+)
+def test_the_oracle_agrees_with_mpmath(a, b, x):
+    with mp.workdps(40):
+        a, b, x = map(mp.mpf, (a, b, x))
+        expected = x**a * (1 - x) ** b / (a * mp.beta(a, b)) * mp.hyp2f1(a + b, 1, a + 1, x, maxterms=10**6)
+        assert abs(incomplete.beta_tails(a, b, x, 1 - x)[0] / expected - 1) < 1e-22
+        for point in (a * x, a + 2):
+            assert (
+                abs(incomplete.gamma_tails(a, point)[1] / mp.gammainc(a, point, regularized=True) - 1) < 1e-22
+            )
+
+
+@every_family
+def test_functions_and_moments_hold_their_bound(family, device):
+    for case in survey(family, laws_count=60, levels_count=4):
+        result = case.ask(family([device.put(float(x)) for x in case.parameters]))
+        assert case.error_of(result) <= family.bound, (*case[:3], result)
+
+
+@pytest.mark.parametrize("n", [98, 100, 102, 1000, 10**4])
+def test_binomial_at_every_count_across_the_switches_of_method(n):
+    family, counts = BY_NAME["Binomial"], np.unique(np.linspace(0, n, 400).round())
+    with mp.workdps(laws.DIGITS):
+        for p in (0.5, 0.3):
+            judge, law = Judge(family, (n, p)), family((n, p))
+            for case in (case for k in counts for case in judge.value_cases(k)):
+                assert case.error_of(case.ask(law)) <= family.bound, case[:3]
+
+
+@every_family
+def test_intervals_do_not_cancel(family):
+    uniform = np.random.default_rng(3).random
+    with mp.workdps(laws.DIGITS):
+        for parameters in (family.pick(Mild(uniform)) for _ in range(4)):
+            judge, law = Judge(family, parameters), family(parameters)
+            for q in (1e-100, 1e-12, 0.2, 0.45):
+                for quantile, side in (law.ppf, 0), (law.isf, 1):
+                    for growth in (1e-9, 1e-3, 1):
+                        x0, x1 = sorted(quantile([q, q * (1 + growth)]))
+                        x0 -= family.is_discrete
+                        exact = abs(judge.tails(x1)[side] - judge.tails(x0)[side])
+                        assert relative_error(law.probability(x0, x1), exact) < 2e-13, (parameters, x0, x1)
+
+
+@every_discrete
+def test_quantiles_return_the_least_count_with_that_tail(family, device):
+    rng = np.random.default_rng(4)
+    for parameters in (family.pick(pick(rng.random)) for pick in (Mild, Wild) for _ in range(10)):
+        law = family(parameters)
+        k = np.concatenate([law.ppf(10 ** -rng.uniform(0, 20, 20)), law.isf(10 ** -rng.uniform(0, 20, 20))])
+        for tail, quantile in (law.cdf, law.ppf), (law.sf, law.isf):
+            level = tail(k[k < 2**53])
+            level = level[(level > 0) & (level < 1)]
+            found = device.call(quantile, level)
+            np.testing.assert_array_equal(tail(found), level)
+            assert (tail(found - 1) != level)[found > -(2**53)].all(), parameters
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "x", "expected"),
+    [
+        *[("Gamma", (shape, 2), 0, density) for shape, density in ((0.5, math.inf), (1, 0.5), (2, 0))],
+        *[("Weibull", (shape, 2), 0, density) for shape, density in ((0.5, math.inf), (1, 0.5), (2, 0))],
+        ("Beta", (1, 3), 0, 3),
+        ("Beta", (3, 1), 1, 3),
+        ("Beta", (2, 0.5), 1, math.inf),
+        ("F", (2, 7), 0, 1),
+        ("Nakagami", (0.5, 1), 0, math.sqrt(2 / math.pi)),
+        ("FoldedNormal", (0, 1), 0, math.sqrt(2 / math.pi)),
+        ("T", (1,), 0, 1 / math.pi),
+        ("T", (math.inf,), 0, 1 / math.sqrt(2 * math.pi)),
+        ("Levy", (1, 1), 1, 0),
+        ("LogNormal", (0, 1), 0, 0),
+        ("Pareto", (2, 3), 2, 1.5),
+        ("Uniform", (0, 1), 1, 1),
+        ("Triangular", (0, 0, 1), 0, 2),
+        ("Triangular", (0, 1, 1), 1, 2),
+        ("Triangular", (0, 1, 2), 2, 0),
+    ],
+)
+def test_densities_at_special_points(name, parameters, x, expected):
+    assert BY_NAME[name](parameters).pdf(x) == pytest.approx(expected, rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "only"),
+    [
+        ("Binomial", (0, 0.5), 0),
+        ("Binomial", (7, 0), 0),
+        ("Binomial", (7, 1), 7),
+        ("Poisson", (0,), 0),
+        ("Geometric", (1,), 0),
+        ("NegativeBinomial", (2.5, 1), 0),
+        ("Hypergeometric", (9, 4, 0), 0),
+        ("Hypergeometric", (9, 4, 9), 4),
+        ("Hypergeometric", (0, 0, 0), 0),
+        ("UniformDiscrete", (-3, -3), -3),
+        ("Zipf", (1, 2), 1),
+    ],
+)
+def test_degenerate_laws(name, parameters, only, device):
+    law = BY_NAME[name](parameters, device.rng())
+    assert law.ppf([0, 0.3, 1]).tolist() == law.isf([0, 0.3, 1]).tolist() == [only] * 3
+    assert (law.pmf(only), law.logpmf(only), law.cdf(only - 1), law.sf(only)) == (1, 0, 0, 0)
+    assert (law.mean, law.variance, law.is_support_upper_bound_inclusive) == (only, 0, True)
+    assert (to_host(law.sample(1000)) == only).all()
+
+
+def test_log_normal_moments_at_a_tiny_sigma():
+    assert distributions.LogNormalDistribution(sigma=1e-9).variance == pytest.approx(1e-18, rel=4e-15, abs=0)
+    law = distributions.LogNormalDistribution.from_moments(
+        mean=[3, 1e-200], standard_deviation=[1e-9, 5e-200]
+    )
+    np.testing.assert_allclose([law.mean, law.standard_deviation], [[3, 1e-200], [1e-9, 5e-200]], rtol=1e-13)
+
+
+def test_hypergeometric_sums_are_refused_past_their_limit():
+    law = distributions.HypergeometricDistribution(None, [10, 10**12], [5, 5 * 10**11], [5, 10**11])
+    for ask in (lambda: law.cdf(3), lambda: law.isf(0.1), lambda: law.probability(1, 2), lambda: law.median):
+        with pytest.raises(ValueError, match=r"variance of at most 1e9.*population=1000000000000.*index 1"):
+            ask()
+    assert law.support_upper_bound.tolist() == [5, 10**11]
+    assert (law.pmf(law.sample()) > 0).all()

@@ -1,0 +1,198 @@
+"""The GPU's bits against the CPU's: on a real GPU where there is one, and on the host double everywhere."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from distlib.core.devices import backend_for
+from distlib.core.storage import STORAGES
+from distlib.cpu.instruction_sets import KERNELS
+from distlib.distributions import (
+    BinomialDistribution,
+    NormalDistribution,
+    PoissonDistribution,
+    TruncatedNormalDistribution,
+)
+from distlib.gpu import backend, runtime
+from distlib.random import Generator
+from tests import kernels
+from tests.families import every_family
+from tests.gpu_double import cupy as double
+from tests.kernels import assert_same_bits
+
+only_double = pytest.mark.parametrize("gpu", ["double"], indirect=True)
+only_real = pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_every_kernel_on_awkward_operands(name, gpu):
+    operands = kernels.operands_for(KERNELS[name], 301)
+    for mode in kernels.modes_of(KERNELS[name]):
+        expected = kernels.run(backend_for("cpu"), KERNELS[name], mode, operands)
+        assert_same_bits(kernels.run(backend_for("cuda"), KERNELS[name], mode, operands), expected)
+
+
+@every_family
+def test_scalar_and_broadcast_parameters(family, gpu):
+    for parameters in [*family.samplers, [column[:, None] for column in family.mixed(7)]]:
+        expected = family(parameters, Generator(0).advance(3)).sample((7, 601))
+        assert_same_bits(family(parameters, gpu.rng().advance(3)).sample((7, 601)), expected)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "int8", "uint16", "int32", "bool"])
+def test_ragged_ends_and_unaligned_positions_and_addresses(dtype, gpu):
+    family, parameters = (
+        (NormalDistribution, (1, 2)) if "float" in dtype else (BinomialDistribution, (1, 0.4))
+    )
+    for position, offset, size in [
+        (0, 0, 1),
+        (1, 0, 2),
+        (0, 1, 33),
+        (3, 3, 64),
+        (15, 2, 17),
+        (2**32 - 7, 0, 20_001),
+        (5, 0, 0),
+    ]:
+        expected, actual = np.zeros(size + 40, dtype), gpu.xp.zeros(size + 40, dtype)
+        for device, buffer in ("cpu", expected), ("cuda", actual):
+            family(Generator(0, device=device).advance(position), *parameters).sample(
+                out=buffer[offset : offset + size]
+            )
+        assert_same_bits(actual, expected)
+
+
+@pytest.mark.parametrize("dtype", ["float32", ">f8", "bfloat16"])
+def test_host_outputs_are_filled_piece_by_piece(dtype, gpu, monkeypatch):
+    monkeypatch.setattr(backend, "STAGING_BYTES", 400)
+    dtype = STORAGES[dtype].dtype if dtype in STORAGES else dtype
+    mu = np.arange(3 * 130).reshape(3, 1, 130)
+    for make in (lambda: np.zeros((3, 4, 130), dtype)), (lambda: np.zeros((130, 4, 3), dtype).T):
+        rng = gpu.rng()
+        assert_same_bits(
+            NormalDistribution(rng, mu).sample(out=make()),
+            NormalDistribution(Generator(0), mu).sample(out=make()),
+        )
+        assert rng.position == 3 * 4 * 130
+
+
+def test_results_follow_the_arrays(gpu):
+    n, p = np.array([[3], [900]], "i2"), np.array([0.25, 0.5, 1], "f4")
+    here, there = BinomialDistribution(Generator(0), n, p), BinomialDistribution(Generator(0), gpu.put(n), p)
+    for ask in (
+        lambda law: law.sample(),
+        lambda law: law.logsf(2),
+        lambda law: law.probability(1, 400),
+        lambda law: law.median,
+        lambda law: law.variance,
+    ):
+        result = ask(there)
+        assert isinstance(result, gpu.xp.ndarray)
+        assert_same_bits(result, ask(here))
+    assert isinstance(here.cdf(gpu.put(1)), gpu.xp.ndarray)
+    assert isinstance(NormalDistribution(gpu.rng()).cdf([1]), np.ndarray)
+    assert isinstance(BinomialDistribution(Generator(device="cpu"), gpu.put(n), p).sample(), np.ndarray)
+    assert TruncatedNormalDistribution(
+        low=gpu.put([0, -np.inf])
+    ).is_support_lower_bound_inclusive.tolist() == [True, False]
+    assert there == here
+
+
+def test_errors_name_the_element(gpu):
+    with pytest.raises(ValueError, match=r"p must be .*, got 2\.0 at index 70"):
+        BinomialDistribution(n=1, p=gpu.put(np.where(np.arange(99) == 70, 2, 0.5)))
+    with pytest.raises(ValueError, match=r"int8.*index 1"):
+        PoissonDistribution(rate=gpu.put([1.0, 100.0])).sample(dtype="int8")
+    with pytest.raises(ValueError, match="out is on a GPU"):
+        NormalDistribution(Generator(device="cpu")).sample(out=gpu.xp.empty(3))
+    with pytest.raises(RuntimeError, match="'cuda:99' does not exist"):
+        Generator(device="gpu:99")
+
+
+@only_double
+@every_family
+def test_sampling_is_one_launch_and_no_wait(family, gpu):
+    for validate in (True, False):
+        law = family([gpu.put(np.full(60, x)) for x in family.samplers[0]], gpu.rng(), validate=validate)
+        for dtype in kernels.dtypes_of(family):
+            double.events.clear()
+            law.sample(dtype=dtype)
+            assert double.events == ["launch"]
+
+
+@only_double
+def test_capture_and_forked_children_are_refused(gpu, monkeypatch):
+    rng = gpu.rng()
+    monkeypatch.setattr(double.stream, "is_capturing", lambda: True)
+    with pytest.raises(RuntimeError, match="graph capture"):
+        NormalDistribution(rng).sample(3)
+    monkeypatch.setattr(runtime, "_cuda_owner", os.getppid())
+    with pytest.raises(RuntimeError, match=r"forked.*spawn"):
+        NormalDistribution(rng).sample(3)
+    assert rng.position == 0
+
+
+def test_a_pickle_from_a_gpu_opens_without_one(gpu, monkeypatch):
+    saved = pickle.dumps(NormalDistribution(gpu.rng(), gpu.put([1.0, 2.0])))
+    monkeypatch.setattr(runtime, "_probe", lambda: "there is none")
+    with pytest.warns(RuntimeWarning, match="on the CPU"):
+        law = pickle.loads(saved)
+    assert_same_bits(law.sample(), NormalDistribution(Generator(0), [1, 2]).sample())
+
+
+def test_a_gpu_that_cannot_be_had_names_the_cause_and_the_cure(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    monkeypatch.setattr(runtime, "_probe", runtime._probe.__wrapped__)
+    with pytest.raises(RuntimeError, match=r"CuPy could not be imported.*\[cuda13\]"):
+        Generator(device="cuda")
+    monkeypatch.setenv("DISTLIB_DEVICE", "cuda")
+    with pytest.raises(RuntimeError, match="no GPU can be used"):
+        NormalDistribution().sample()
+    monkeypatch.delenv("DISTLIB_DEVICE")
+    assert isinstance(NormalDistribution().sample(2), np.ndarray)
+
+
+@only_real
+def test_streams_pinned_memory_capture_and_cupy_generators(gpu):
+    import cupyx
+
+    cupy, expected = gpu.xp, NormalDistribution(Generator(0)).sample(10**6)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        assert_same_bits(NormalDistribution(gpu.rng()).sample(10**6), expected)
+        assert_same_bits(NormalDistribution(gpu.rng()).sample(out=cupyx.empty_pinned(10**6)), expected)
+        law, out = NormalDistribution(gpu.rng()), cupy.empty(10)
+        stream.begin_capture()
+        with pytest.raises(RuntimeError, match="graph capture"):
+            law.sample(out=out)
+        stream.end_capture()
+    for make in cupy.random.default_rng, cupy.random.RandomState:
+        assert_same_bits(NormalDistribution(make(1)).sample(9), NormalDistribution(make(1)).sample(9))
+
+
+def test_the_double_under_sanitizers(python):
+    libraries = [
+        subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip()
+        for name in ("libasan.so", "libstdc++.so")
+    ]
+    environment = {
+        "DISTLIB_TEST_SANITIZE": "1",
+        "LD_PRELOAD": " ".join(libraries),
+        "ASAN_OPTIONS": "detect_leaks=0",
+    }
+    chosen = "double and (awkward or broadcast or ragged or piece or follow)"
+    assert " passed" in python(
+        "-m", "pytest", "-qs", "-p", "no:cacheprovider", __file__, "-k", chosen, **environment
+    )
+    # The sanitizer must see an overrun: here the output claims to be longer than its memory.
+    overrun = """
+import numpy as np, pathlib, pytest, tempfile
+from distlib.distributions import NormalDistribution
+from tests.gpu_double import cupy, install
+with install(pytest.MonkeyPatch(), pathlib.Path(tempfile.mkdtemp())):
+    NormalDistribution().sample(out=cupy.ndarray(np.lib.stride_tricks.as_strided(np.empty(500), (501,))))
+"""
+    with pytest.raises(AssertionError, match="heap-buffer-overflow"):
+        python("-c", overrun, **environment)

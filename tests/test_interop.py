@@ -1,0 +1,110 @@
+"""PyTorch, JAX and pandas, imported within the tests so that the light suite can collect this file."""
+
+import importlib
+
+import numpy as np
+import pytest
+
+from distlib.core.storage import STORAGES
+from distlib.distributions import BinomialDistribution, NormalDistribution
+from distlib.random import Generator
+
+pytestmark = pytest.mark.interop
+
+
+@pytest.fixture
+def torch():
+    return importlib.import_module("torch")
+
+
+@pytest.fixture
+def tensor_device(torch, device):
+    if device.name == "cuda" and not torch.cuda.is_available():
+        pytest.skip("PyTorch was built without CUDA")
+    return device.name
+
+
+@pytest.mark.parametrize(
+    ("module", "make"),
+    [
+        ("torch", lambda torch, x: torch.tensor(x)),
+        ("torch", lambda torch, x: torch.tensor(x, dtype=torch.bfloat16, requires_grad=True)),
+        ("jax.numpy", lambda jnp, x: jnp.array(x)),
+        ("jax.numpy", lambda jnp, x: jnp.array(x, "bfloat16")),
+        *[
+            ("pandas", lambda pd, x, dtype=dtype: pd.Series(x, index=[9, 3, 5], dtype=dtype))
+            for dtype in ("int64", "Int64", "Float32", object)
+        ],
+    ],
+)
+def test_foreign_arrays_as_parameters_and_arguments(module, make):
+    library, n, k = importlib.import_module(module), [4, 100, 64], [1, 50, 30]
+    law, clean = (
+        BinomialDistribution(Generator(0), make(library, n), 0.5),
+        BinomialDistribution(Generator(0), n, 0.5),
+    )
+    assert type(law.cdf(make(library, k))) is np.ndarray
+    np.testing.assert_array_equal(law.cdf(make(library, k)), clean.cdf(k))
+    np.testing.assert_array_equal(law.sample(), clean.sample())
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "Float64", "boolean"])
+def test_a_missing_value(dtype):
+    series = importlib.import_module("pandas").Series([1, None, 0], dtype=dtype)
+    with pytest.raises(ValueError, match=r"n must be .* at index 1"):
+        BinomialDistribution(n=series, p=0.5)
+    np.testing.assert_array_equal(BinomialDistribution(n=1, p=0.5).cdf(series), [1, np.nan, 0.5])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "bfloat16", "bool", "int32"])
+def test_a_strided_tensor_is_filled_in_place(torch, tensor_device, dtype):
+    def law():
+        return (
+            NormalDistribution(Generator(0))
+            if "float" in dtype
+            else BinomialDistribution(Generator(0), 1, 0.5)
+        )
+
+    whole = torch.zeros(60, 50, dtype=getattr(torch, dtype), device=tensor_device)
+    view = whole.T[:, ::2]
+    assert law().sample(out=view) is view
+    np.testing.assert_array_equal(
+        view.double().cpu(), law().sample((50, 30), dtype=STORAGES[dtype].dtype).astype(float)
+    )
+    assert not whole[1::2].any()
+
+
+def test_autograd_sees_the_change(torch, tensor_device):
+    weight, law = torch.nn.Parameter(torch.ones(5, device=tensor_device)), NormalDistribution(Generator(0))
+    loss = (weight * weight).sum()
+    with pytest.raises(RuntimeError, match="no_grad"):
+        law.sample(out=weight)
+    assert law.rng.position == 0
+    with torch.no_grad():
+        law.sample(out=weight)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_a_tensor_may_be_both_parameter_and_out(torch, tensor_device):
+    mu = torch.arange(5000.0, device=tensor_device)
+    expected = NormalDistribution(Generator(0), 0, np.full(5000, 1.0)).sample(dtype="float32")
+    NormalDistribution(Generator(0), mu[:1], 1, validate=False).sample(out=mu)
+    np.testing.assert_array_equal(mu.cpu(), expected)
+
+
+def test_unwritable_outputs_are_refused(torch):
+    with pytest.raises(ValueError, match="overlaps"):
+        NormalDistribution().sample(out=torch.zeros(3).expand(2, 3))
+    with pytest.raises(TypeError, match="immutable"):
+        NormalDistribution().sample(out=importlib.import_module("jax.numpy").zeros(3))
+
+
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_work_is_ordered_with_torchs_current_stream(torch, tensor_device):
+    out = torch.empty(2**26, device="cuda")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for _ in range(20):
+            out.fill_(7)
+        copy = NormalDistribution(Generator(0)).sample(out=out).clone().cpu()
+    np.testing.assert_array_equal(copy, NormalDistribution(Generator(0)).sample(2**26, dtype="float32"))

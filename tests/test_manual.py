@@ -1,0 +1,63 @@
+"""The examples, which check their own answers, and every snippet in the docs."""
+
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+
+from distlib import distributions, random
+
+ROOT = Path(__file__).parent.parent
+interop = pytest.mark.interop
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "says"),
+    [
+        ("credit_portfolio", 100_000, "99.9% loss"),
+        ("wright_fisher", 2000, "identical"),
+        ("thinning", 1000, "kept 0.2"),
+        ("exact_tests", 5000, "-inf: distlib 0,"),
+        pytest.param("torch_training", 256, "identical", marks=interop),
+        pytest.param("dask_reduction", 10**8, "100% Completed", marks=interop),
+    ],
+)
+def test_examples(name, size, says, python):
+    assert says in python(f"examples/{name}.py", size)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/guide.md",
+        "docs/migrating.md",
+        "docs/reproducibility.md",
+        pytest.param("docs/interop.md", marks=interop),
+    ],
+)
+def test_snippets(page):
+    blocks = re.findall(r"```pycon\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    test = doctest.DocTestParser().get_doctest("\n".join(blocks), {}, page, page, 0)
+    failed, attempted = doctest.DocTestRunner(
+        optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    ).run(test)
+    assert attempted > failed == 0
+
+
+def test_no_page_has_unexecuted_python():
+    for page in (ROOT / "docs").glob("*.md"):
+        assert "```python" not in page.read_text()
+        assert "```pycon" not in page.read_text() or page.stem in (
+            "guide",
+            "migrating",
+            "reproducibility",
+            "interop",
+        )
+
+
+@pytest.mark.parametrize("module", [distributions.binomial, random.generator])
+def test_docstrings(module):
+    failed, attempted = doctest.testmod(module)
+    assert attempted > failed == 0

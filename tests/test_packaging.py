@@ -1,0 +1,106 @@
+"""Builds the package as users get it, and installs it in environments of its own."""
+
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+DRAW = "from distlib.distributions import BinomialDistribution as B; print(B(rng=1, n=10, p=0.3).sample(5).tolist())"
+
+pytestmark = pytest.mark.packaging
+
+
+def run(*command, cwd):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, (done.stdout + done.stderr)[-4000:]
+    return done.stdout
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    """Run Python in a new environment, away from the checkout."""
+    run(sys.executable, "-m", "venv", "environment", cwd=tmp_path)
+    return lambda *arguments: run(tmp_path / "environment/bin/python", *arguments, cwd=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(
+        sys.executable, "-c", f"import scikit_build_core.build as b; b.build_sdist({str(folder)!r})", cwd=ROOT
+    )
+    (sdist,) = folder.glob("*.tar.gz")
+    with tarfile.open(sdist) as archive:
+        assert not [name for name in archive.getnames() if "/.venv" in name or "/build/" in name]
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-cache-dir", sdist, cwd=folder)
+    return next(folder.glob("*.whl"))
+
+
+def test_the_wheel_has_the_headers_and_types(wheel):
+    names = set(zipfile.ZipFile(wheel).namelist())
+    needed = {
+        str(path.relative_to(ROOT))
+        for pattern in ("*/*.hpp", "*/*.cu", "*/*.py", "*.pyi")
+        for path in (ROOT / "distlib").glob(pattern)
+    }
+    assert needed | {name.replace("__init__.py", "py.typed") for name in needed} <= names
+    assert "distlib/__init__.py" not in names
+    assert wheel.stat().st_size < 10**7
+
+
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_beside_virtualenv(wheel, fresh, ours_first, python):
+    for package in [wheel, "virtualenv"][:: 1 if ours_first else -1]:
+        fresh("-m", "pip", "install", package)
+    assert fresh("-c", DRAW) == python("-c", DRAW)
+    fresh("-m", "virtualenv", "--no-seed", "made-beside")
+    if ours_first:
+        fresh("-m", "pip", "uninstall", "-y", "distlib-stats")
+        assert (
+            fresh("-c", "import distlib.scripts, importlib.util as u; print(u.find_spec('distlib._native'))")
+            == "None\n"
+        )
+        fresh("-m", "virtualenv", "--no-seed", "made-after")
+    else:
+        fresh("-m", "pip", "uninstall", "-y", "virtualenv", "distlib")
+        assert fresh("-c", DRAW) == python("-c", DRAW)
+
+
+def test_the_oldest_declared_dependencies(wheel, fresh, tmp_path):
+    fresh(
+        "-m",
+        "pip",
+        "install",
+        wheel,
+        "numpy==1.26.0",
+        "attrs==23.2.0",
+        "scipy<1.17",
+        "ml_dtypes",
+        "mpmath",
+        "hypothesis",
+        "pytest",
+    )
+    shutil.copytree(ROOT / "tests", tmp_path / "tests")
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    suites = [
+        f"tests/test_{name}.py"
+        for name in ("parameters", "sample", "generator", "frozen", "special", "extremes")
+    ]
+    assert " passed" in fresh("-m", "pytest", "-q", *suites)
+
+
+def test_an_install_from_a_git_url(fresh, tmp_path, python):
+    # The portable build alone keeps this quick; the wheel above has them all.
+    fresh(
+        "-m",
+        "pip",
+        "install",
+        f"git+{ROOT.as_uri()}",
+        "--config-settings=cmake.define.DISTLIB_BUILDS=portable",
+    )
+    assert fresh("-c", DRAW) == python("-c", DRAW)

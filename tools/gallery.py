@@ -1,0 +1,31 @@
+"""Draw every family, and list it in the manual: ``python -m tools.gallery``."""
+
+import inspect
+
+import matplotlib.pyplot as plt
+
+from distlib.random import Generator
+from tests.families import FAMILIES
+from tools import docs
+
+if __name__ == "__main__":
+    families = sorted(FAMILIES, key=lambda family: (not family.is_discrete, family.name))
+    figure, axes = plt.subplots(8, 4, figsize=(12, 16), layout="constrained")
+    for family, ax in zip(families, axes.flat, strict=False):
+        family(rng=Generator(0)).plot(ax=ax, samples=20_000)
+        ax.get_legend().remove()
+        ax.set(
+            xlabel="", ylabel="", title=f"{family.name}({', '.join(f'{x:g}' for x in family.samplers[0])})"
+        )
+    for ax in axes.flat[len(families) :]:
+        ax.remove()
+    docs.save(figure, "gallery")
+    rows = [
+        [
+            f"`{family.cls.__name__}`",
+            ", ".join(family.parameter_names),
+            inspect.getdoc(family.cls).splitlines()[0],
+        ]
+        for family in families
+    ]
+    docs.publish("families.md", "families", docs.table(["class", "parameters", "law"], rows), write=True)
