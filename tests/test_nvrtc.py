@@ -1,9 +1,7 @@
 """The GPU's kernels through the product's own compiler, which needs no GPU."""
 
 import re
-import subprocess
 from concurrent.futures import ProcessPoolExecutor
-from importlib import metadata
 from multiprocessing import get_context
 
 import pytest
@@ -12,17 +10,9 @@ from distlib.core.storage import STORAGES
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.gpu import compiler
 from tests.kernels import family_of
+from tools.machine_code import CORE_SAMPLERS, disassemble
 
 SOURCE = compiler.sampler_source(KERNELS["Uniform"], STORAGES["float32"], "with_scalars")
-CORE = [
-    ("Uniform", "float64"),
-    ("Uniform", "float32"),
-    ("Normal", "float64"),
-    ("Normal", "float32"),
-    ("LogNormal", "float64"),
-    ("LogNormal", "float32"),
-    ("Binomial", "int64"),
-]
 
 
 def sources_of(kernel):
@@ -65,16 +55,9 @@ def test_a_few_compile_for_each_architecture(architecture):
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("loop", ["with_scalars", "with_arrays"])
-@pytest.mark.parametrize(("name", "dtype"), CORE)
-def test_the_core_samplers_machine_code(name, dtype, loop, tmp_path):
-    compiled = compiler.compile_source(
-        compiler.sampler_source(KERNELS[name], STORAGES[dtype], loop), "sm_90", "--ptxas-options=-v"
-    )
-    (tmp_path / "kernel.cubin").write_bytes(compiled.cubin)
-    nvdisasm = next(
-        file for file in metadata.files("nvidia-cuda-nvdisasm") if file.name == "nvdisasm"
-    ).locate()
-    sass = subprocess.check_output([nvdisasm, "-c", tmp_path / "kernel.cubin"], text=True)
+@pytest.mark.parametrize(("name", "dtype"), CORE_SAMPLERS)
+def test_the_core_samplers_machine_code(name, dtype, loop):
+    compiled, sass = disassemble(name, dtype, loop)
     assert "STG.E.128" in sass
     assert not re.search(r"\b(STL|LDL)\b", sass)
     assert not re.search(r"(div|rem)\.[su]64", compiled.ptx)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-DRAW = "from distlib.distributions import BinomialDistribution as B; print(B(rng=1, n=10, p=0.3).sample(5).tolist())"
+DRAW = "from distlib.distributions import *; print(BinomialDistribution(rng=1, n=10, p=0.3).sample(5))"
 
 pytestmark = pytest.mark.packaging
 

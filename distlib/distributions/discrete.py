@@ -21,6 +21,14 @@ class Extent(NamedTuple):
     least: float
     greatest: float
 
+    @classmethod
+    def of(cls, operand: Array) -> "Extent":
+        """Measure a float or an array."""
+        if type(operand) is float:
+            return cls(operand, operand)
+        compact = without_repeats(operand)
+        return cls(float(compact.min()), float(compact.max()))
+
 
 class DiscreteDistribution(Distribution):
     """A distribution on the integers. See `Distribution` for its other members."""
@@ -52,12 +60,8 @@ class DiscreteDistribution(Distribution):
     def _bounds(self) -> tuple[float, float]:
         if 0 in self.batch_shape:
             return 0, 0
-        extents = [
-            Extent(x, x) if type(x) is float else Extent(float(x.min()), float(x.max()))
-            for x in (x if type(x) is float else without_repeats(x) for x in self._operands)
-        ]
         try:
-            return type(self)._reach(*extents)
+            return type(self)._reach(*map(Extent.of, self._operands))
         except (ValueError, ZeroDivisionError):
             # Only invalid elements, left unchecked, get here.
             return np.nan, np.nan

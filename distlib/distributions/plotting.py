@@ -33,6 +33,9 @@ def plot(law: "Distribution", kind: str, ax: "Axes | None", samples: Any, *, dis
     ends = [_view(one) for one in laws]
     low, high = min(end[0] for end in ends), max(end[1] for end in ends)
     if discrete:
+        # Skipping counts would hide the shape of a law that has most of its mass on a few.
+        if all(one.cdf(low + _MOST_STEMS - 1) >= 0.75 for one in laws) and high - low >= _MOST_STEMS:
+            high = math.floor(low) + _MOST_STEMS - 1
         step = math.ceil((high - low + 1) / _MOST_STEMS)
         x = np.arange(math.floor(low), math.ceil(high) + 1, step, dtype=np.float64)
         edges = np.append(x - step // 2 - 0.5, x[-1] + step - step // 2 - 0.5)
@@ -69,6 +72,6 @@ def _view(law: "Distribution") -> tuple[float, float]:
 
 def _histogram(axes: "Axes", kind: str, ordered: Array, edges: Array) -> None:
     # Shares are of all the samples, so that those out of view do not inflate the rest.
-    below = np.searchsorted(ordered, edges, "right") / max(ordered.size, 1)
+    below: Array = np.searchsorted(ordered, edges, "right") / max(ordered.size, 1)
     heights = {"density": np.diff(below) / np.diff(edges), "cumulative": below[1:], "survival": 1 - below[1:]}
     axes.stairs(heights[kind], edges, fill=True, color="0.82", zorder=0, label=f"{ordered.size:,} samples")

@@ -1,7 +1,8 @@
 // The one __global__ function. compiler.py puts a header and the name of a loop in front of it.
 #include "gpu/loops.hpp"
 
-extern "C" __global__ void __launch_bounds__(256)
+// Asking for only two blocks on a multiprocessor stops the assembler from spilling to fit four.
+extern "C" __global__ void __launch_bounds__(256, 2)
     DISTLIB_ENTRY(const __grid_constant__ distlib::Launch launch) {
   using namespace distlib;
   using namespace distlib::DISTLIB_TARGET;
