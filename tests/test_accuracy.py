@@ -128,6 +128,16 @@ def test_degenerate_laws(name, parameters, only, device):
     assert (to_host(law.sample(1000)) == only).all()
 
 
+@pytest.mark.parametrize("sigma", [1e-3, 1e-6, 1e-12])
+@mp.workdps(60)
+def test_log_normal_tails_below_the_guaranteed_sigma(sigma):
+    rng = np.random.default_rng(9)
+    for mu, z in zip(rng.uniform(-30, 30, 200), rng.uniform(1, 36, 200), strict=True):
+        x = math.exp(mu + sigma * z)
+        result = distributions.LogNormalDistribution(mu=mu, sigma=sigma).sf(x)
+        assert relative_error(result, mp.ncdf((mu - mp.log(x)) / sigma)) < 4e-15 + 4e-20 * z / sigma
+
+
 def test_log_normal_moments_at_a_tiny_sigma():
     assert distributions.LogNormalDistribution(sigma=1e-9).variance == pytest.approx(1e-18, rel=4e-15, abs=0)
     law = distributions.LogNormalDistribution.from_moments(

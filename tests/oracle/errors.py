@@ -109,18 +109,24 @@ class Judge:
             return float(
                 excess(before) > slack or excess(x) < -slack or not self.exact.lower <= x <= self.exact.upper
             )
-        if abs(x) < FLOOR or math.isinf(x) or x in (self.exact.lower, self.exact.upper):
-            step = max(FLOOR, min(abs(x), GREATEST) * 2**-51)
+
+        def is_within(share):
+            step = max(FLOOR, min(abs(x), GREATEST) * share)
             centre = mp.mpf(np.clip(x, -GREATEST, GREATEST))
             left, right = (centre - step if x > -math.inf else x), (centre + step if x < math.inf else x)
-            if excess(left) <= 0 <= excess(right):
-                return 0.0
+            return excess(left) <= 0 <= excess(right)
+
+        if (abs(x) < FLOOR or math.isinf(x) or x in (self.exact.lower, self.exact.upper)) and is_within(
+            2**-51
+        ):
+            return 0.0
         if not self.exact.lower < x < self.exact.upper:
             return 1.0
         # A relative change of the tail moves the quantile by this many times as much.
         sensitivity = self.tails(x)[side] / self.exact.density(mp.mpf(x))
         error = abs(excess(x)) * sensitivity / max(abs(x), FLOOR, self._quantile_size(x, sensitivity))
-        return min(float(error), 1.0)
+        # A few ulps from an end of the support, that first-order estimate is far too high.
+        return 4e-15 if error > 4e-15 and is_within(4e-15) else min(float(error), 1.0)
 
     def _location(self):
         names = ("mu", "location", "low", "a", "high", "d")
