@@ -51,7 +51,7 @@ gpu-check: export PYTHONPATH := $(CURDIR)/build/gpu-check
 gpu-check:
 	$(PYTHON) -c "import cupy; cupy.cuda.runtime.getDeviceCount()" || { echo "gpu-check needs CuPy and a GPU" >&2; exit 1; }
 	$(PYTHON) -m pip install --quiet --no-index --no-build-isolation --no-deps --upgrade --target $(PYTHONPATH) .
-	$(PYTHON) -m pytest --gpu-only
+	$(PYTHON) -m pytest --gpu-only -m '' --ignore tests/test_distributed.py
 	$(PYTHON) -m benchmarks.gpu
 
 .venv/pip:

@@ -19,7 +19,9 @@ def shifted(thresholds: np.ndarray, economy: np.ndarray) -> np.ndarray:
 
 
 def totals(defaults: np.ndarray, severities: np.ndarray) -> np.ndarray:
-    return np.diff(np.append(0, severities.cumsum())[defaults.cumsum()], prepend=0)
+    """Sum each scenario's run of severities."""
+    running, ends = severities.cumsum(out=severities), defaults.cumsum()
+    return np.diff(np.where(ends, running[ends - 1], 0), prepend=0)
 
 
 def with_distlib() -> np.ndarray:

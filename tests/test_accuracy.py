@@ -138,6 +138,19 @@ def test_log_normal_tails_below_the_guaranteed_sigma(sigma):
         assert relative_error(result, mp.ncdf((mu - mp.log(x)) / sigma)) < 4e-15 + 4e-20 * z / sigma
 
 
+def test_a_symmetric_laws_median_is_the_lower_middle_count():
+    half = np.arange(200)
+    odd = 2 * half + 1
+    for law in (
+        distributions.BinomialDistribution(None, odd, 0.5),
+        distributions.NegativeBinomialDistribution(None, half + 1, 0.5),
+        distributions.HypergeometricDistribution(None, 1000, 500, odd),
+        distributions.HypergeometricDistribution(None, 1000, odd, 500),
+        distributions.UniformDiscreteDistribution(None, 0, odd),
+    ):
+        assert law.median.tobytes() == half.astype(float).tobytes()
+
+
 def test_log_normal_moments_at_a_tiny_sigma():
     assert distributions.LogNormalDistribution(sigma=1e-9).variance == pytest.approx(1e-18, rel=4e-15, abs=0)
     law = distributions.LogNormalDistribution.from_moments(

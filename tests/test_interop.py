@@ -14,7 +14,7 @@ pytestmark = pytest.mark.interop
 
 @pytest.fixture
 def torch():
-    return importlib.import_module("torch")
+    return pytest.importorskip("torch")
 
 
 @pytest.fixture

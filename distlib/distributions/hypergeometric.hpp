@@ -45,7 +45,10 @@ struct Hypergeometric : Discrete {
       sum = next;
       term = select(term > 0x1p-56 * sum * (1.0 - ratio), term, 0.0);
     }
-    return {density(start).times(sum + lost), is_lower};
+    // A symmetric law's median must not depend on rounding.
+    Mask middle = (2.0 * successes == population && 2.0 * k + 1.0 == draws) ||
+                  (2.0 * draws == population && 2.0 * k + 1.0 == successes);
+    return {select(middle, Scaled{0.5}, density(start).times(sum + lost)), is_lower};
   }
   Real quantile(Level level) const {
     Real lean = (1.0 - 2.0 * successes / population) * (1.0 - 2.0 * draws / population);

@@ -25,7 +25,7 @@ inline Real search_quantile(const Law& law, Real q, Mask lower, Real guess) {
     active = active && x > short_of && x < reached;
     step += step;
   }
-  return reached;
+  return reached + 0.0;  // a guess can round up to negative zero
 }
 
 // The first guess for a law near the normal (Cornish and Fisher 1938); `lean` is the third cumulant over
