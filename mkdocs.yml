@@ -28,6 +28,8 @@ plugins:
           paths: [.]
           options:
             docstring_style: numpy
+            # attrs writes the constructors, so their parameters are in no signature in the source.
+            docstring_options: {warn_unknown_params: false}
             show_root_heading: true
             show_source: false
             heading_level: 2
