@@ -23,11 +23,18 @@ DISTLIB_OUTLINE void reject_over_tile(const Tiles& tiles, const Stream stream, d
 
   constexpr bool tested = has_test<decltype(sampler_at(first, 0))>;
   alignas(64) double memos[tile_size];
+  Block blocks[tile_size / lane_count];
   Selection second, *pending = &first, *undecided = &second;
   for (u32 attempt = 0; pending->count && attempt < attempt_limit; ++attempt) {
     Stream own = stream.sub_draw(first_own_sub_draw).attempt(attempt);
+    auto stream_at = [&](int slot) { return own.at(pending->read<Bits>(positions, slot)); };
+    // Philox has a loop of its own: the processor overlaps iterations only when they are short.
+    for (int slot = 0; slot < pending->count; slot += lane_count)
+      blocks[slot / lane_count] = stream_at(slot).block();
     undecided->select_from(*pending, [&](int slot) {
-      Proposal proposal = sampler_at(*pending, slot).propose(own.at(pending->read<Bits>(positions, slot)));
+      Stream ahead = stream_at(slot);
+      ahead.known = &blocks[slot / lane_count];
+      Proposal proposal = sampler_at(*pending, slot).propose(ahead);
       pending->write(results, slot, proposal.value);
       if (tested) pending->write(memos, slot, proposal.memo);
       return !proposal.accepted;

@@ -16,6 +16,7 @@ struct Stream {
   Bits index;
   u32 tag;  // family (8 bits), precision (2), sub-draw (6), attempt (16), from the top
   Key key;
+  const Block* known = nullptr;  // this counter's block, if a loop of the CPU has computed it ahead
 
   static Stream of(Key key, u32 family, Precision precision) {
     return {Bits(u64(0)), family << 24 | u32(precision) << 22, key};
@@ -23,11 +24,12 @@ struct Stream {
   Stream at(Bits block) const { return {block, tag, key}; }
   // Both count on from this stream's own.
   Stream sub_draw(u32 count) const { return {index, tag + (count << 16), key}; }
-  Stream attempt(u32 count) const { return {index, tag + count, key}; }
+  Stream attempt(u32 count) const { return {index, tag + count, key, count ? nullptr : known}; }
 
   // For rare paths, whose code should not crowd the common one.
   DISTLIB_RARE Block rare_block() const { return block(); }
   Block block() const {
+    if (known) return *known;
     return philox(low_word(index), high_word(index), Word(tag), Word(key.words[2]), key.words[0],
                   key.words[1]);
   }

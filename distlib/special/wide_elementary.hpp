@@ -48,10 +48,11 @@ DISTLIB_OUTLINE Wide log_wide(Wide x) {
   return select(is_positive(x.hi), result, Wide(log_of_special(x.hi)));
 }
 
-// To 1e-19 times x, where the result is a normal number.
+// For use as an exponent: it has a second double only where that is large enough to need one.
 inline Wide exp_wide(Wide x) {
   Real rounded = exp(x);
-  return {rounded, select(is_positive(rounded), rounded * (x - log_wide(rounded)).hi, 0.0)};
+  Mask large = rounded > 8.0 && rounded < infinity;
+  return {rounded, any(large) ? select(large, rounded * (x - log_wide(rounded)).hi, 0.0) : Real(0.0)};
 }
 
 inline Wide log1p_wide(Real x) { return log_wide(exact_sum(1.0, x)); }
