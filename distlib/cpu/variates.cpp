@@ -8,7 +8,7 @@ namespace distlib::DISTLIB_TARGET {
 template <int step>
 DISTLIB_OUTLINE void fill_blocks(Block* __restrict blocks, int count, const Stream& first,
                                  const Tiles& tiles) {
-  Stream stream = first;
+  Stream stream = first.at(first.index);  // which tells the compiler that no block is known
   for (int i = 0; i < count; ++i, stream.index += u64(lane_count)) {
     tiles.prefetch(i * step, step);
     blocks[i] = stream.block();

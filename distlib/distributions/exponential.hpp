@@ -13,6 +13,7 @@ struct Exponential : OnHalfLine {
   Tail tail(Real x) const {
     return tail_from_log_survival(-standardize(x, 0.0, scale), Scaled::of(x).over(scale));
   }
+  Real log_survival(Real x) const { return 0.0 - max(0.0, x) / scale; }
   Real quantile(Level level) const { return from_variate(-level.log_above()); }
   Real from_variate(Real exponential) const { return scale * exponential; }
 };

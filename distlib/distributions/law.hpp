@@ -7,6 +7,7 @@
 //     Scaled density(Real x) const;         for finite x in the support
 //     Tail tail(Real x) const;              for x where neither tail is zero; whole for a discrete law
 //     Real quantile(Level) const;           for a discrete law, a guess
+//     Real log_survival(Real x) const;      optionally, for any x, where it is far cheaper than the tail
 // A lane whose answer is already known gets NaN, so loops should end on NaN.
 #pragma once
 
@@ -57,11 +58,21 @@ struct DensityKernel {
   }
 };
 
+template <class Law, class = void>
+constexpr bool has_log_survival = false;
+template <class Law>
+constexpr bool has_log_survival<Law, decltype(void(&Law::log_survival))> = true;
+
 template <class Law>
 struct TailKernel {
   static constexpr int arity = 1 + parameter_count<Law>;
   static Real apply(const Real* operands, int variant) {
-    return tail_at(law_from<Law>(operands + 1), operands[0]).answer(variant);
+    Law law = law_from<Law>(operands + 1);
+    if constexpr (has_log_survival<Law>) {
+      if (variant == (upper_variant | log_variant))
+        return only_if(law.is_valid(), law.log_survival(operands[0]));
+    }
+    return tail_at(law, operands[0]).answer(variant);
   }
 };
 
