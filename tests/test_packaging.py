@@ -77,7 +77,7 @@ def test_the_oldest_declared_dependencies(wheel, fresh, tmp_path):
         "pip",
         "install",
         wheel,
-        "numpy==1.26.0",
+        "numpy==1.26.1",
         "attrs==23.2.0",
         "scipy<1.17",
         "ml_dtypes",
