@@ -8,18 +8,15 @@ import subprocess
 import numpy as np
 import pytest
 
-from distlib.core.storage import STORAGES
 from distlib.cpu.instruction_sets import SUPPORTED
-from distlib.distributions import NormalDistribution
-from distlib.gpu.compiler import SOURCE_ROOT
+from distlib.distributions import LogNormalDistribution, NormalDistribution
 from distlib.random import Generator
 from tests import frozen
-from tests.families import BY_NAME, FAMILIES
-from tests.kernels import write_laws_header
+from tests.families import FAMILIES
 
 
 def test_every_sampler_is_pinned():
-    pinned = {(name, tuple(parameters)) for name, parameters, _, _ in frozen.entries()}
+    pinned = {(pin.family, tuple(pin.parameters)) for pin in frozen.pins()}
     assert {(family.name, parameters) for family in FAMILIES for parameters in family.samplers} <= pinned
 
 
@@ -49,32 +46,16 @@ def test_digests(device):
 )
 def test_digests_on_arm(build, tmp_path):
     assert shutil.which("qemu-aarch64"), "install qemu-user and g++-aarch64-linux-gnu"
-    write_laws_header(tmp_path)
-    sources = [frozen.FOLDER / "draw.cpp", SOURCE_ROOT / "cpu/tiles.cpp", SOURCE_ROOT / "cpu/variates.cpp"]
-    options = [
-        "-std=c++17",
-        "-O2",
-        "-static",
-        "-ffp-contract=off",
-        "-Wno-psabi",
-        f"-I{SOURCE_ROOT}",
-        f"-I{tmp_path}",
-    ]
-    subprocess.run(["aarch64-linux-gnu-g++", *options, *build, *sources, "-o", tmp_path / "draw"], check=True)
-    key = np.random.SeedSequence(frozen.SEED).generate_state(3)
-    for name, parameters, dtype, pinned in frozen.entries():
-        storage = STORAGES[dtype]
-        arguments = [
-            BY_NAME[name].cls._law,
-            storage.code,
-            storage.itemsize,
-            frozen.SIZE,
-            frozen.START,
-            *key,
-            *parameters,
-        ]
-        drawn = subprocess.check_output(["qemu-aarch64", tmp_path / "draw", *map(str, arguments)])
-        assert frozen.digest(np.frombuffer(drawn, np.uint8)) == pinned, (name, parameters, dtype)
+    program = frozen.build_draw(tmp_path, "aarch64-linux-gnu-g++", "-O2", "-static", *build)
+    for pin in frozen.pins():
+        drawn = subprocess.check_output(["qemu-aarch64", program, *pin.arguments()])
+        assert frozen.digest(np.frombuffer(drawn, np.uint8)) == pin.digest, pin
+
+
+def test_laws_from_moments_keep_their_parameters():
+    for mean, deviation, mu, sigma in frozen.rows("from_moments.jsonl"):
+        law = LogNormalDistribution.from_moments(mean=mean, standard_deviation=deviation)
+        assert (law.mu, law.sigma) == (mu, sigma)
 
 
 def test_a_saved_state_continues():

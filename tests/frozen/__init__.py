@@ -1,36 +1,77 @@
-"""What a release must keep: digests of stream version 1, and saved states and pickles."""
+"""What a release must keep: digests of stream version 1, and saved states and pickles.
+
+``digests.jsonl`` pins a long run of each sampler in the table. ``branches.jsonl`` pins the draws that take a
+branch which those runs miss, by their own parameters and position; ``python -m tools.unpinned`` finds them.
+"""
 
 import hashlib
 import json
+import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from distlib import distributions
 from distlib.core.storage import STORAGES
+from distlib.gpu.compiler import SOURCE_ROOT
 from distlib.random import Generator
+from tests.kernels import write_laws_header
 
 FOLDER = Path(__file__).parent
 SEED, START, SIZE = 1, 2**32 - 1001, 200_000
 
 
-def entries():
-    """Return rows of family, parameters, dtype and digest."""
-    return [json.loads(line) for line in (FOLDER / "digests.jsonl").read_text().splitlines()]
+class Pin(NamedTuple):
+    family: str
+    parameters: list
+    dtype: str
+    digest: str
+    position: int = START
+    size: int = SIZE
+    reaches: str = ""
+
+    @property
+    def cls(self):
+        return getattr(distributions, f"{self.family}Distribution")
+
+    def current_digest(self, device="cpu", *, per_element=False):
+        parameters = [np.full(self.size, x, float) if per_element else x for x in self.parameters]
+        law = self.cls(Generator(SEED, device=device).advance(self.position), *parameters)
+        return digest(law.sample(out=np.empty(self.size, STORAGES[self.dtype].dtype)))
+
+    def arguments(self):
+        """Return the command line on which draw.cpp gives these draws."""
+        storage, key = STORAGES[self.dtype], np.random.SeedSequence(SEED).generate_state(3)
+        placed = self.cls._law, storage.code, storage.itemsize, self.size, self.position, *key
+        return list(map(str, (*placed, *self.parameters)))
+
+
+def rows(name):
+    return [json.loads(line) for line in (FOLDER / name).read_text().splitlines()]
+
+
+def pins():
+    return [Pin(*row) for name in ("digests.jsonl", "branches.jsonl") for row in rows(name)]
 
 
 def digest(draws):
     return hashlib.sha256(np.asarray(draws).tobytes()).hexdigest()[:24]
 
 
-def current_digest(name, parameters, dtype, device):
-    law = getattr(distributions, f"{name}Distribution")(
-        Generator(SEED, device=device).advance(START), *parameters
-    )
-
-    return digest(law.sample(out=np.empty(SIZE, STORAGES[dtype].dtype)))
-
-
 def changed(device="cpu"):
-    """Return the entries whose draws are no longer the pinned ones."""
-    return [row for row in entries() if current_digest(*row[:3], device) != row[3]]
+    """Return the pins whose draws have changed, with scalar parameters or with an array of each."""
+    return [
+        pin
+        for pin in pins()
+        if not pin.digest == pin.current_digest(device) == pin.current_digest(device, per_element=True)
+    ]
+
+
+def build_draw(folder, compiler, *options, root=SOURCE_ROOT):
+    """Compile draw.cpp into the folder, against the headers under `root`, and return the program."""
+    write_laws_header(folder)
+    sources = FOLDER / "draw.cpp", root / "cpu/tiles.cpp", root / "cpu/variates.cpp"
+    options += "-std=c++17", "-ffp-contract=off", "-Wno-psabi", f"-I{root}", f"-I{folder}"
+    subprocess.run([compiler, *options, *sources, "-o", folder / "draw"], check=True)
+    return folder / "draw"

@@ -5,11 +5,11 @@ import json
 from tests import frozen
 from tests.families import FAMILIES
 
-pinned = [row[:3] for row in frozen.entries()]
+pinned = [row[:3] for row in frozen.rows("digests.jsonl")]
 with (frozen.FOLDER / "digests.jsonl").open("a") as file:
     for family in FAMILIES:
         for index, parameters in enumerate(family.samplers):
             floats = ["float64", "float32", "float16", "bfloat16"][: 2 if index else 4]
             for dtype in ["int64"] if family.is_discrete else floats:
                 if (row := [family.name, list(parameters), dtype]) not in pinned:
-                    print(json.dumps([*row, frozen.current_digest(*row, "cpu")]), file=file)
+                    print(json.dumps([*row, frozen.Pin(*row, "").current_digest()]), file=file)

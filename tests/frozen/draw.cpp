@@ -1,5 +1,6 @@
 // Writes a sampler's draws to standard output, for processors on which the tests have no Python.
 // Arguments: law, storage code, item size, count, position, three key words, parameters.
+// It fails unless the loops for scalar and for array parameters agree.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -19,10 +20,13 @@ int main(int count, char** arguments) {
   for (int i = 9; i < count; ++i) parameters[i - 9].scalar = std::atof(arguments[i]);
   Launch launch;
   plan(launch, out, parameters, count - 9, nullptr);
-  launch.position = std::atoll(arguments[5]);
+  launch.position = std::strtoull(arguments[5], nullptr, 10);
   for (int i = 0; i < 3; ++i) launch.key.words[i] = u32(std::atoll(arguments[6 + i]));
 #define DRAW(Law) \
   if (!std::strcmp(arguments[1], #Law)) DISTLIB_TARGET::sample<DISTLIB_TARGET::Law>(launch, 0, launch.size);
   EACH_LAW(DRAW)
-  return std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size();
+  std::vector<char> with_scalars = bytes;
+  launch.all_scalar = false;
+  EACH_LAW(DRAW)
+  return bytes != with_scalars || std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size();
 }
