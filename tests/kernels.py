@@ -79,9 +79,7 @@ def run(backend, kernel, mode, operands):
 def assert_same_bits(actual, expected):
     actual, expected = (x.get() if hasattr(x, "get") else np.asarray(x) for x in (actual, expected))
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    # A sampler's NaN, from an invalid element, may have either sign.
-    both_nan = (actual != actual) & (expected != expected)
-    differs = (actual.view(f"u{actual.itemsize}") != expected.view(f"u{actual.itemsize}")) & ~both_nan
+    differs = actual.view(f"u{actual.itemsize}") != expected.view(f"u{actual.itemsize}")
     assert not differs.any(), (
         f"at {np.argwhere(differs)[:3].tolist()}: {actual[differs][:3]} != {expected[differs][:3]}"
     )

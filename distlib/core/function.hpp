@@ -5,9 +5,6 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-// Processors disagree on the sign and payload of the NaNs that they make.
-inline Real canonical(Real x) { return only_if(x == x, x); }
-
 template <class... Arguments>
 constexpr int arity_of(Real (*)(Arguments...)) {
   return sizeof...(Arguments);

@@ -35,6 +35,9 @@ inline Real square(Real x) { return x * x; }
 // NaN in x passes through.
 inline Real clamp(Real x, Real low, Real high) { return min(high, max(low, x)); }
 inline Real only_if(Mask wanted, Real x) { return select(wanted, x, not_a_number); }
+// Processors disagree on the sign and payload of the NaNs that they make.
+inline Real canonical(Real x) { return only_if(x == x, x); }
+inline Single canonical(Single x) { return select(x == x, x, from_bits(SingleBits(0x7fc00000u))); }
 inline Mask choose(Mask which, Mask a, Mask b) { return (which && a) || (!which && b); }
 
 inline Mask uniformly(bool flag) { return Real(flag ? 1.0 : 0.0) != 0.0; }

@@ -84,7 +84,7 @@ class TileSampler {
         return each_tile([&](T* results) {
           fill_variates<typename Direct::Source, V>(tiles_, stream_, results);
           for (int slot = 0, count = tiles_.count; slot < count; slot += lane_count) {
-            store(results + slot, confine(direct(load<V>(results + slot))));
+            store(results + slot, settled(confine(direct(load<V>(results + slot)))));
           }
           if constexpr (Sampling<Law>::direct_may_decline) {
             Selection declined, everything(tiles_.count);
@@ -154,6 +154,9 @@ class TileSampler {
   }
   static Mask needs_direct(const Law& law) { return takes_direct(law) && !is_certain(law); }
 
+  // Floats may go straight to the output, and parameters beyond their range make NaNs.
+  static V settled(V draw) { return is_same<V, Single> ? canonical(draw) : draw; }
+
   void fill_with_nan(T* results) const {
     for (int i = 0; i < tiles_.count; ++i) results[i] = T(not_a_number);
   }
@@ -171,7 +174,7 @@ class TileSampler {
       for (int i = 0, slot = start; i < batch && slot < chosen.count; ++i, slot += lane_count) {
         Law law = law_at(chosen, slot);
         V draw = Confinement<Law, V>(law, format_)(samplers[i].value(chosen.read<V>(results, slot)));
-        chosen.write(results, slot, exists<Rejection> ? draw : or_nan(law.is_valid(), draw));
+        chosen.write(results, slot, exists<Rejection> ? draw : settled(or_nan(law.is_valid(), draw)));
       }
     }
   }
