@@ -7,13 +7,16 @@ INSTALLED := .venv/installed$(EXTRAS)
 # In a checkout, Python finds the sources here and the compiled extension in the environment.
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 
-.PHONY: quickstart test test-kernels test-interop test-packaging test-arm lint docs bench accuracy soundness gpu-check
+.PHONY: quickstart test test-ptx test-kernels test-interop test-packaging test-arm lint docs bench accuracy soundness gpu-check
 
 quickstart: $(INSTALLED)
 	$(BIN)/python examples/quickstart.py
 
 test: $(INSTALLED) .venv/group-test
 	$(PYTEST)
+
+test-ptx: $(INSTALLED) .venv/group-test
+	$(PYTEST) -m ptx
 
 test-kernels: $(INSTALLED) .venv/group-test .venv/group-sass
 	$(PYTEST) -m kernels
@@ -31,7 +34,7 @@ lint: $(INSTALLED) .venv/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
-	find distlib tests -name '*.[ch]pp' -o -name '*.cu' | xargs $(BIN)/clang-format --dry-run --Werror
+	find distlib tests -name '*.[ch]pp' -o -name '*.cu' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
 
 docs: $(INSTALLED) .venv/group-docs
 	$(BIN)/python -m mkdocs build --strict

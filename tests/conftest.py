@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import hypothesis
@@ -44,6 +45,19 @@ def pytest_collection_modifyitems(config, items):
             if hasattr(item, "callspec")
             and "cuda" in {item.callspec.params.get(name) for name in ("device", "gpu")}
         ]
+
+
+_launches = Counter()
+
+
+def pytest_runtest_logreport(report):
+    if report.when == "call":
+        _launches.update(dict(report.user_properties))
+
+
+def pytest_unconfigure(config):
+    if _launches and not hasattr(config, "workerinput"):
+        print(f"{_launches['matching']} of {_launches['launches']} launches give the CPU's bits")
 
 
 class Device:

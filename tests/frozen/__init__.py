@@ -20,6 +20,7 @@ from tests.kernels import write_laws_header
 
 FOLDER = Path(__file__).parent
 SEED, START, SIZE = 1, 2**32 - 1001, 200_000
+KEY = tuple(np.random.SeedSequence(SEED).generate_state(3).tolist())
 
 
 class Pin(NamedTuple):
@@ -42,8 +43,8 @@ class Pin(NamedTuple):
 
     def arguments(self):
         """Return the command line on which draw.cpp gives these draws."""
-        storage, key = STORAGES[self.dtype], np.random.SeedSequence(SEED).generate_state(3)
-        placed = self.cls._law, storage.code, storage.itemsize, self.size, self.position, *key
+        storage = STORAGES[self.dtype]
+        placed = self.cls._law, storage.code, storage.itemsize, self.size, self.position, *KEY
         return list(map(str, (*placed, *self.parameters)))
 
 
