@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 
+from distlib.core.arrays import to_host
 from distlib.core.storage import STORAGES
 from distlib.cpu.instruction_sets import KERNELS
 from tests.families import FAMILIES, Wild
@@ -77,7 +78,7 @@ def run(backend, kernel, mode, operands):
 
 
 def assert_same_bits(actual, expected):
-    actual, expected = (x.get() if hasattr(x, "get") else np.asarray(x) for x in (actual, expected))
+    actual, expected = (np.asarray(to_host(x)) for x in (actual, expected))
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     differs = actual.view(f"u{actual.itemsize}") != expected.view(f"u{actual.itemsize}")
     assert not differs.any(), (

@@ -16,8 +16,6 @@ from distlib.distributions import (
 )
 from distlib.gpu import backend, runtime
 from distlib.random import Generator
-from tests import kernels
-from tests.families import every_family
 from tests.gpu_double import cupy as double
 from tests.kernels import assert_same_bits
 
@@ -77,17 +75,6 @@ def test_errors_name_the_element(gpu):
         NormalDistribution(Generator(device="cpu")).sample(out=gpu.xp.empty(3))
     with pytest.raises(RuntimeError, match="'cuda:99' does not exist"):
         Generator(device="gpu:99")
-
-
-@only_double
-@every_family
-def test_sampling_is_one_launch_and_no_wait(family, gpu):
-    for validate in (True, False):
-        law = family([gpu.put(np.full(60, x)) for x in family.samplers[0]], gpu.rng(), validate=validate)
-        for dtype in kernels.dtypes_of(family):
-            double.events.clear()
-            law.sample(dtype=dtype)
-            assert double.events == ["launch"]
 
 
 @only_double

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from distlib.core.storage import READABLE
+from distlib.gpu.ordering import borrowed, working_on
 from distlib.gpu.runtime import import_cupy
 
 Array: TypeAlias = Any
@@ -31,22 +32,20 @@ def is_tensor(array: object) -> bool:
     return torch is not None and isinstance(array, torch.Tensor)
 
 
-def namespace_of(*arrays: Array) -> Any:
-    """Return CuPy if any of the arrays is on a GPU, else NumPy."""
-    return sys.modules["cupy"] if any(map(is_on_gpu, arrays)) else np
-
-
 def to_host(array: Array) -> Array:
     """Return a GPU array's copy in host memory, and anything else as it is."""
-    return array.get() if is_on_gpu(array) else array
+    if not is_on_gpu(array):
+        return array
+    with working_on(array.device, [array]):
+        return array.get()
 
 
 def foreign_gpu_array(value: Any) -> Array | None:
     """Return a CuPy view of another library's GPU array, ordered after that library's work on it."""
     if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _DLPACK_CUDA_DEVICES:
-        return import_cupy().from_dlpack(value)
+        return borrowed(import_cupy().from_dlpack(value), from_tensor=is_tensor(value))
     if hasattr(value, "__cuda_array_interface__"):
-        return import_cupy().asarray(value)
+        return borrowed(import_cupy().asarray(value), from_tensor=False)
     return None
 
 
@@ -57,7 +56,7 @@ def as_array(value: Any, name: str) -> Array:
     if value.dtype.kind in "biufO":
         return value
     if value.dtype.type.__module__ == "ml_dtypes":
-        return value.astype(np.float32)
+        return value if is_on_gpu(value) else value.astype(np.float32)
     raise TypeError(f"{name} must hold real numbers, got {value.dtype} values: {value!r}")
 
 
@@ -72,7 +71,7 @@ def as_operand(value: Any, name: str) -> Array:
     array = as_array(value, name)
     if array.ndim == 0 and not is_on_gpu(array):
         return _to_float(array.item(), name)
-    if array.dtype in READABLE:
+    if array.dtype in READABLE or is_on_gpu(array):
         return array
     source = without_repeats(array)
     if array.dtype.kind == "O":

@@ -37,7 +37,10 @@ def default_device() -> str:
 
 def backend_for(device: str, threads: int | None = None) -> Backend:
     """Return the back end of a named device, or raise an error that says why it cannot be had."""
-    if device == "cpu":
-        return Cpu(threads)
+    return Cpu(threads) if device == "cpu" else gpu_named(device)
+
+
+def gpu_named(device: str) -> Gpu:
+    """Return the back end of ``"cuda"`` or ``"cuda:N"``."""
     _, _, index = device.partition(":")
     return Gpu(int(index) if index else None)

@@ -12,10 +12,13 @@ from distlib.core.arrays import (
     as_array,
     as_operand,
     at_index,
-    namespace_of,
+    is_on_gpu,
     to_host,
     without_repeats,
 )
+from distlib.core.kernels import call, in_doubles
+from distlib.gpu.ordering import working_on
+from distlib.gpu.runtime import import_cupy
 
 # Python compares this many numbers sooner than NumPy starts two reductions.
 _FEW = 48
@@ -34,23 +37,23 @@ class Domain(NamedTuple):
         if type(operand) is float:
             if self.low <= operand <= self.high and (not self.whole or operand.is_integer()):
                 return
-        elif self._surely_holds(operand := without_repeats(operand)):
+        elif type(operand) is np.ndarray and self._surely_holds(without_repeats(operand)):
             return
-        xp = namespace_of(operand)
-        values = xp.asarray(operand)
-        if values.dtype.kind == "f":
-            values = values.astype(np.float64)
-        valid = (values >= self.low) & (values <= self.high)
-        if self.whole:
-            valid &= xp.floor(values) == values
-        require(
-            valid | (allow_nan & (values != values)), f"{name} must be {self.description}", **{name: given}
-        )
+        with in_doubles(operand) as (xp, (values,)):
+            # A host array's integers are compared as they are, since 2**53 + 1 is no double.
+            if xp is np and np.asarray(operand).dtype.kind in "iu":
+                values = without_repeats(operand)
+            valid = (values >= self.low) & (values <= self.high)
+            if self.whole:
+                valid &= xp.floor(values) == values
+            if allow_nan:
+                valid |= values != values
+            require(valid, f"{name} must be {self.description}", **{name: given})
 
     def _surely_holds(self, array: Array) -> bool:
         """Settle nearly every valid call without a temporary. NaN fails."""
         low, high = self.low, self.high
-        if self.whole and array.dtype.kind == "f" and (namespace_of(array).floor(array) != array).any():
+        if self.whole and array.dtype.kind == "f" and (np.floor(array) != array).any():
             return False
         if array.size <= _FEW:
             values = array.ravel().tolist()
@@ -65,21 +68,23 @@ class Domain(NamedTuple):
         return operand
 
     def checked_copy(self, name: str, value: Any) -> Array:
-        """Return a float, or a read-only int64 or float64 copy in which broadcast axes stay broadcast."""
+        """Return `copy` of a value, having checked it."""
         operand = as_operand(value, name)
+        self.check(name, operand, value)
+        return self.copy(operand)
+
+    def copy(self, operand: Array) -> Array:
+        """Return a float, or a read-only int64 or float64 copy in which broadcast axes stay broadcast."""
         if type(operand) is float:
-            self.check(name, operand, value)
             return operand
         compact = without_repeats(operand)
-        self.check(name, compact, value)
-        xp = np if type(operand) is np.ndarray else namespace_of(operand)
-        if xp is np:
+        if not is_on_gpu(operand):
             copy = compact.astype(np.int64 if self.whole else np.float64, order="C")
             copy.setflags(write=False)
-        else:
-            with operand.device:
-                copy = compact.astype(np.int64 if self.whole else np.float64, order="C")
-        return copy if compact is operand else xp.broadcast_to(copy, operand.shape)
+            return copy if compact is operand else np.broadcast_to(copy, operand.shape)
+        with working_on(operand.device, [operand]):
+            copy = compact.astype(np.int64, order="C") if self.whole else call("identity", x=compact)
+        return import_cupy().broadcast_to(copy, operand.shape)
 
 
 def require(holds: Array, rule: str, /, **values: Any) -> None:

@@ -1,14 +1,19 @@
 """Calls an elementwise function on whichever device holds its operands."""
 
-from typing import Any
+import contextlib
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from distlib._native import Kernel
-from distlib.core.arrays import Array, as_operand, broadcast_shape
-from distlib.core.devices import backend_for, device_of
-from distlib.core.domains import Domain
+from distlib.core.arrays import Array, as_operand, broadcast_shape, without_repeats
+from distlib.core.devices import backend_for, device_of, gpu_named
 from distlib.cpu.instruction_sets import KERNELS
+
+if TYPE_CHECKING:
+    from distlib.core.domains import Domain
 
 # The bits of a kernel's variant; mirrored in special/tail.hpp.
 UPPER = 1
@@ -38,7 +43,23 @@ def call(function: str, /, **arguments: Any) -> Array:
     return evaluate(KERNELS[f"FunctionKernel<{function}>"], 0, operands, tuple(arguments))
 
 
-def call_checked(kernel: str, variant: int, /, **arguments: tuple[Any, Domain]) -> Array:
+def call_checked(kernel: str, variant: int, /, **arguments: tuple[Any, "Domain"]) -> Array:
     """Return a kernel's values for a user's arguments, which are given in its order with their domains."""
     operands = tuple(domain.argument(name, value) for name, (value, domain) in arguments.items())
     return evaluate(KERNELS[kernel], variant, operands, tuple(arguments))
+
+
+@contextlib.contextmanager
+def in_doubles(*operands: Array) -> Iterator[tuple[Any, list[Array]]]:
+    """Give NumPy or CuPy, and the operands as its float64 values without their repeats, on one device.
+
+    All arithmetic on arrays that may be on a GPU goes in here. It may overflow quietly.
+    """
+    if not (device := device_of(operands)):
+        with np.errstate(all="ignore"):
+            yield np, [np.asarray(x if type(x) is float else without_repeats(x), float)[()] for x in operands]
+        return
+    gpu, cupy = gpu_named(device), sys.modules["cupy"]
+    with gpu.working_on(operands):
+        here = [cupy.asarray(gpu.fetched(x)) for x in operands]
+        yield cupy, [x if x.dtype == np.float64 else call("identity", x=x) for x in here]

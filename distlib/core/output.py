@@ -7,7 +7,7 @@ import numpy as np
 
 from distlib.core.arrays import Array, foreign_gpu_array, is_on_gpu, is_tensor
 from distlib.core.storage import Storage, storage_of
-from distlib.gpu.runtime import import_cupy, refuse_capture
+from distlib.gpu.ordering import refuse_capture
 
 
 class Output:
@@ -43,18 +43,9 @@ class Output:
         """Do what the array's owner needs once kernels have written to it."""
         if not self.array.dtype.isnative:
             self.array.byteswap(inplace=True)
-        if self._tensor is None:
-            return
-        torch = sys.modules["torch"]
-        # A graph that saved the old values must fail rather than give wrong gradients.
-        torch.autograd.graph.increment_version(self._tensor)
-        if self._tensor.is_cuda:
-            cuda = import_cupy().cuda
-            with self.array.device:
-                written = cuda.get_current_stream().record()
-                cuda.runtime.streamWaitEvent(
-                    torch.cuda.current_stream(self._tensor.device).cuda_stream, written.ptr
-                )
+        if self._tensor is not None:
+            # A graph that saved the old values must fail rather than give wrong gradients.
+            sys.modules["torch"].autograd.graph.increment_version(self._tensor)
 
 
 def _array_view(out: Any) -> Array:
@@ -84,8 +75,9 @@ def _tensor_view(tensor: Any) -> Array:
     plain = tensor.detach().view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor.detach()
     if not tensor.is_cuda:
         return plain.numpy()
-    with torch.cuda.device(tensor.device), import_cupy().cuda.Device(tensor.device.index):
-        refuse_capture(torch.cuda.is_current_stream_capturing())
+    with torch.cuda.device(tensor.device):
+        # Before the import, whose wait between streams would spoil a capture.
+        refuse_capture()
         return foreign_gpu_array(plain)
 
 

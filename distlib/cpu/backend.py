@@ -8,7 +8,7 @@ import numpy as np
 from distlib._native import Kernel
 from distlib.core.arrays import Array, Shape, to_host, without_repeats
 from distlib.core.backend import Placement
-from distlib.core.storage import FLOAT64, READABLE, Storage
+from distlib.core.storage import FLOAT64, Storage, storage_of
 
 # No kernel starts threads for this few elements, so such calls need not ask how many there may be.
 _SMALL = 1024
@@ -63,7 +63,7 @@ def _described(operands: tuple[Array, ...]) -> tuple[float | tuple[object, int],
         [
             x
             if type(x) is float
-            else (x if type(x) is np.ndarray else to_host(without_repeats(x)), READABLE[x.dtype].code)
+            else (x if type(x) is np.ndarray else to_host(without_repeats(x)), storage_of(x.dtype).code)
             for x in operands
         ]
     )

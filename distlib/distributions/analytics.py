@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distlib._native import Kernel
-from distlib.core.arrays import Array, as_operand, broadcast_shape, namespace_of
+from distlib.core.arrays import Array, as_operand, broadcast_shape
+from distlib.core.devices import device_of
 from distlib.core.domains import PROBABILITY, require
-from distlib.core.kernels import LOG, UPPER, evaluate
+from distlib.core.kernels import LOG, UPPER, evaluate, in_doubles
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.distributions.parameters import Parametrized
 
@@ -63,13 +64,10 @@ class Analytics(Parametrized):
             return self._point_probability(x, 0)
         ends = as_operand(x, "x0"), as_operand(x1, "x1")
         broadcast_shape(ends, ("x0", "x1"))
-        xp = namespace_of(*ends)
-        reversed_ends = xp.asarray(ends[0]) > xp.asarray(ends[1])
-        require(~reversed_ends, "x0 must be at most x1", x0=x, x1=x1)
+        with in_doubles(*ends) as (_, (low, high)):
+            require(~(low > high), "x0 must be at most x1", x0=x, x1=x1)
         self._check_tails()
-        return evaluate(
-            self._kernels["Interval"], 0, ends + self._operands, ("x0", "x1", *self._names), self._threads
-        )
+        return self._run("Interval", 0, ends, ("x0", "x1"))
 
     def log_probability(self, x: ArrayLike) -> Array:
         """Return log P(X = x)."""
@@ -129,7 +127,8 @@ class Analytics(Parametrized):
             From 0 to 1. Half of the rest is left out on each side.
         """
         level = PROBABILITY.argument("confidence", confidence)
-        tail = (1 - (level if type(level) is float else level.astype(np.float64))) / 2
+        with in_doubles(level) as (xp, (value,)):
+            tail = xp.broadcast_to((1 - value) / 2, getattr(level, "shape", ()))
         return self.ppf(tail), self.isf(tail)
 
     @property
@@ -142,8 +141,7 @@ class Analytics(Parametrized):
         """The variance: infinite if it diverges, and NaN if it is undefined."""
         if hasattr(self, "_variance"):
             return self._moment(type(self)._variance)
-        with np.errstate(over="ignore", under="ignore"):
-            return self.standard_deviation**2
+        return self._moment(lambda *arguments: type(self)._standard_deviation(*arguments) ** 2)
 
     @property
     def standard_deviation(self) -> Array:
@@ -189,18 +187,23 @@ class Analytics(Parametrized):
     def _evaluate(self, kind: str, variant: int, x: Array, name: str = "x") -> Array:
         if kind != "Density":
             self._check_tails()
-        return evaluate(
-            self._kernels[kind], variant, (x, *self._operands), (name, *self._names), self._threads
-        )
+        return self._run(kind, variant, (x,), (name,))
+
+    def _run(self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]) -> Array:
+        operands = arguments + self._operands
+        if device := device_of(operands):
+            operands = arguments + self._operands_on(device)
+        return evaluate(self._kernels[kind], variant, operands, names + self._names, self._threads)
 
     def _end(self, side: int) -> Array:
-        return evaluate(self._kernels["Quantile"], 0, (float(side), *self._operands), ("q", *self._names))
+        return self._run("Quantile", 0, (float(side),), ("q",))
 
     def _is_finite_end(self, side: int) -> Array:
         if self._finite_ends[side] is not None:
             return self._finite_ends[side]
-        finite = abs(self._end(side)) < np.inf
-        return finite if self.batch_shape else bool(finite)
+        with in_doubles(self._end(side)) as (_, (end,)):
+            finite = abs(end) < np.inf
+            return finite if self.batch_shape else bool(finite)
 
     def _check_tails(self) -> None:
         """Raise ValueError if the tails of these parameters would take too long."""
@@ -209,7 +212,7 @@ class Analytics(Parametrized):
         raise NotImplementedError
 
     def _moment(self, formula: Callable[..., Array]) -> Array:
-        with self._on_one_device() as (xp, parameters):
+        with self._in_doubles() as (xp, parameters):
             value = xp.broadcast_to(xp.asarray(formula(xp, *parameters), dtype=np.float64), self.batch_shape)
             if not self.validate:
                 value = xp.where(xp.isnan(self.support_lower_bound), xp.nan, value)

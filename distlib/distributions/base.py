@@ -2,14 +2,13 @@
 
 import functools
 import operator
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from distlib.core.arrays import Array, Shape, is_on_gpu, namespace_of, without_repeats
+from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
 from distlib.core.devices import backend_for, default_device, device_of
 from distlib.core.output import Output
 from distlib.core.storage import INT64, Storage, storage_of
@@ -98,9 +97,10 @@ class Distribution(Analytics):
     def _sample(self, source: Source, shape: Any, dtype: Any, out: Any) -> Array:
         if out is None:
             storage = self._storage(dtype)
-            backend = backend_for(self._device(source), source.threads)
+            device = self._device(source)
+            backend = backend_for(device, source.threads)
             array = backend.empty(self._sample_shape(shape), storage)
-            backend.sample(KERNELS[self._law], array, storage, self._operands, source.place)
+            backend.sample(KERNELS[self._law], array, storage, self._operands_on(device), source.place)
             swapped = (
                 dtype is not None
                 and isinstance(dtype, str | np.dtype)
@@ -116,7 +116,9 @@ class Distribution(Analytics):
         if (shape := self._sample_shape(array.shape if shape is None else shape)) != array.shape:
             raise ValueError(f"shape is {shape}, but out has shape {array.shape}")
         device = source.device if source.device != "auto" else device_of((array,)) or "cpu"
-        operands = self._operands if self.validate else tuple(_apart_from(array, x) for x in self._operands)
+        operands = self._operands_on(device)
+        if not self.validate and not is_on_gpu(array):
+            operands = tuple(_apart_from(array, x) for x in operands)
         backend_for(device, source.threads).sample(KERNELS[self._law], array, storage, operands, source.place)
         output.finish()
         return out
@@ -166,12 +168,6 @@ class Distribution(Analytics):
         """The element types that are known to hold this law's draws."""
         return set()
 
-    def _check_together(self) -> None:
-        super()._check_together()
-        # Validation waits for the GPU anyway, so it settles now what `sample` may not wait to learn.
-        if "cupy" in sys.modules and device_of(self._operands):
-            self._fitting.update(self._fitting_storages())
-
     def _needs_check(self, storage: Storage) -> bool:
         """Return whether only some parameters suit the type, or raise TypeError if none do."""
         raise NotImplementedError
@@ -179,12 +175,8 @@ class Distribution(Analytics):
     def _check_fit(self, storage: Storage) -> None:
         raise NotImplementedError
 
-    def _fitting_storages(self) -> list[str]:
-        raise NotImplementedError
-
 
 def _apart_from(out: Array, operand: Array) -> Array:
-    """Return the operand, copied if writing to `out` could change it before it is read."""
-    if type(operand) is float or is_on_gpu(operand) != is_on_gpu(out):
-        return operand
-    return without_repeats(operand).copy() if namespace_of(out).may_share_memory(out, operand) else operand
+    """Return the operand, copied if writing to a host array could change it before it is read."""
+    shared = type(operand) is np.ndarray and np.may_share_memory(out, operand)
+    return without_repeats(operand).copy() if shared else operand

@@ -1,6 +1,6 @@
 """What all continuous laws share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.domains import require
+from distlib.core.extents import Extent
+from distlib.core.kernels import in_doubles
 from distlib.core.storage import FLOAT64, STORAGES, Storage
 from distlib.distributions.base import Distribution
-from distlib.distributions.parameters import Rule
 
 
 class ContinuousDistribution(Distribution):
@@ -25,8 +26,8 @@ class ContinuousDistribution(Distribution):
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Array:
         # The cdf has the right shape and device, and NaN wherever an input is NaN or invalid.
-        zeros = self.cdf(x) * 0.0
-        return zeros - np.inf if variant else zeros
+        with in_doubles(self.cdf(x)) as (_, (below,)):
+            return below * 0.0 - (np.inf if variant else 0.0)
 
     def _needs_check(self, storage: Storage) -> bool:
         if not storage.greatest:
@@ -35,32 +36,39 @@ class ContinuousDistribution(Distribution):
             )
         return storage is not FLOAT64
 
-    def _fit_rules(self, storage: Storage, xp: Any, parameters: dict[str, Array]) -> Iterator[Rule]:
+    def _sizes(self, xp: Any, values: list[Array]) -> list[Array]:
+        """Return the locations, the scales and the typical draw. One stands for what need not be held."""
+        parameters, sizes = dict(zip(self._names, values, strict=True)), []
         for name in self._locations + self._scales:
-            size = abs(parameters[name])
-            unheld = (size > storage.greatest) & (size < np.inf)
-            if name in self._scales:
-                unheld |= (parameters[name] > 0) & (size < storage.least_positive)
-            yield ~unheld, f"{name} must be within the range of {storage.name}", (name,)
+            size = parameters[name]
+            sizes.append(xp.where(xp.isinf(size), 1.0, size) if self._domains[name].high == np.inf else size)
         if self._typical:
-            words, formula = self._typical
-            size = formula(xp, *parameters.values())
-            unheld = (size > storage.greatest) | ((size >= 0) & (size < storage.least_positive))
-            if not self.validate:
-                unheld &= ~xp.isnan(self.support_lower_bound)
-            yield ~unheld, f"{words} must be within the range of {storage.name}", self._names
+            sizes.append(self._typical[1](xp, *values))
+        if not self.validate:
+            invalid = xp.isnan(self.support_lower_bound)
+            sizes = [xp.where(invalid, 1.0, size) for size in sizes]
+        return sizes
+
+    def _holds(self, storage: Storage, sizes: list[Array]) -> list[Array]:
+        locations, scales = sizes[: len(self._locations)], sizes[len(self._locations) :]
+        return [abs(x) <= storage.greatest for x in locations] + [
+            (x >= storage.least_positive) & (x <= storage.greatest) for x in scales
+        ]
 
     def _check_fit(self, storage: Storage) -> None:
-        with self._on_one_device() as (xp, values):
+        subjects: list[tuple[str, tuple[str, ...]]] = [
+            (name, (name,)) for name in self._locations + self._scales
+        ]
+        subjects += [(self._typical[0], self._names)] if self._typical else []
+        with self._in_doubles() as (xp, values):
             parameters = dict(zip(self._names, values, strict=True))
-            for holds, rule, names in self._fit_rules(storage, xp, parameters):
-                require(holds, rule, **{name: parameters[name] for name in names})
+            for holds, (words, names) in zip(
+                self._holds(storage, self._sizes(xp, values)), subjects, strict=True
+            ):
+                quoted = {name: parameters[name] for name in names}
+                require(holds, f"{words} must be within the range of {storage.name}", **quoted)
 
-    def _fitting_storages(self) -> list[str]:
-        with self._on_one_device() as (xp, values):
-            parameters = dict(zip(self._names, values, strict=True))
-            return [
-                name
-                for name in ("float32", "float16", "bfloat16")
-                if all(holds.all() for holds, _, _ in self._fit_rules(STORAGES[name], xp, parameters))
-            ]
+    def _settle_dtypes(self, parameters: list[Extent], sizes: list[Extent]) -> None:
+        ends = list(map(np.array, sizes))
+        floats = ("float32", "float16", "bfloat16")
+        self._fitting.update(name for name in floats if np.all(self._holds(STORAGES[name], ends)))

@@ -1,33 +1,22 @@
 """What all discrete laws share."""
 
+import math
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distlib.core.arrays import GREATEST_COUNT, Array, as_operand, without_repeats
+from distlib.core.arrays import GREATEST_COUNT, Array, as_operand
+from distlib.core.devices import device_of
 from distlib.core.domains import require
+from distlib.core.extents import Extent, extents_of
+from distlib.core.kernels import UPPER, evaluate, in_doubles
 from distlib.core.storage import INT64, STORAGES, Storage
 from distlib.distributions.base import Distribution
 
 NEGLIGIBLE = 1e-30
 """An unbounded law may be sampled into a type that it passes with less than this probability."""
-
-
-class Extent(NamedTuple):
-    """The range of a parameter's elements."""
-
-    least: float
-    greatest: float
-
-    @classmethod
-    def of(cls, operand: Array) -> "Extent":
-        """Measure a float or an array."""
-        if type(operand) is float:
-            return cls(operand, operand)
-        compact = without_repeats(operand)
-        return cls(float(compact.min()), float(compact.max()))
 
 
 class DiscreteDistribution(Distribution):
@@ -61,19 +50,16 @@ class DiscreteDistribution(Distribution):
         if 0 in self.batch_shape:
             return 0, 0
         try:
-            return type(self)._reach(*map(Extent.of, self._operands))
+            return type(self)._reach(*self._extents())
         except (ValueError, ZeroDivisionError):
             # Only invalid elements, left unchecked, get here.
             return np.nan, np.nan
 
-    def _fits(self, storage: Storage) -> Array:
-        # Comparisons are written so that invalid elements, which give NaN, pass.
-        greatest = float(min(storage.greatest_whole, GREATEST_COUNT))
-        if self._is_unbounded:
-            return ~(self.sf(greatest) >= NEGLIGIBLE)
-        return ~(
-            (self.support_lower_bound < float(storage.least_whole)) | (self.support_upper_bound > greatest)
-        )
+    def _extents(self) -> list[Extent]:
+        if not self.batch_shape and not device_of(self._operands):
+            return [Extent(x, x) for x in self._operands]
+        with self._in_doubles() as (_, values):
+            return extents_of(values)
 
     def _check_fit(self, storage: Storage) -> None:
         if _holds(storage, *self._bounds()):
@@ -82,17 +68,22 @@ class DiscreteDistribution(Distribution):
             rule = "draws must stay below 2**53, where counts stop being exact"
         else:
             rule = f"draws must fit {storage.name}, from {storage.least_whole} to {storage.greatest_whole}"
-        require(self._fits(storage), rule, **self._parameters())
+        # Comparisons are written so that invalid elements, which give NaN, pass.
+        greatest = float(min(storage.greatest_whole, GREATEST_COUNT))
+        if self._is_unbounded:
+            with in_doubles(self.sf(greatest)) as (_, (beyond,)):
+                require(~(beyond >= NEGLIGIBLE), rule, **self._parameters())
+        else:
+            with in_doubles(self.support_lower_bound, self.support_upper_bound) as (_, (low, high)):
+                require(~((low < float(storage.least_whole)) | (high > greatest)), rule, **self._parameters())
 
-    def _fitting_storages(self) -> list[str]:
-        reach = self._bounds()
-        # Only a type that holds the mean is worth the exact test, which costs a tail for each element.
-        mean = float(self.mean.max()) if self._is_unbounded and reach[1] > 1 else np.inf
-        return [
-            name
-            for name, storage in STORAGES.items()
-            if _holds(storage, *reach) or (_holds(storage, 0, mean) and self._fits(storage).all())
-        ]
+    def _settle_dtypes(self, parameters: list[Extent], sizes: list[Extent]) -> None:
+        low, high = type(self)._reach(*parameters)
+        if self._is_unbounded:
+            # These tails are monotone in each parameter, so a corner of the extents has the longest.
+            operands = math.nextafter(NEGLIGIBLE, 0), *np.ix_(*parameters)
+            high = evaluate(self._kernels["Quantile"], UPPER, operands, ("q", *self._names)).max()
+        self._fitting.update(name for name, storage in STORAGES.items() if _holds(storage, low, high))
 
 
 def _holds(storage: Storage, low: float, high: float) -> bool:

@@ -7,7 +7,9 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.domains import COUNT, require
-from distlib.distributions.discrete import DiscreteDistribution, Extent
+from distlib.core.extents import Extent
+from distlib.core.kernels import in_doubles
+from distlib.distributions.discrete import DiscreteDistribution
 from distlib.distributions.parameters import Rule, family, parameter
 
 _GREATEST_SUMMED_VARIANCE = 1e9
@@ -40,7 +42,8 @@ class HypergeometricDistribution(DiscreteDistribution, law="Hypergeometric"):
 
     def _check_tails(self) -> None:
         rule = "tails and quantiles are sums, and need a variance of at most 1e9"
-        require(~(self.variance > _GREATEST_SUMMED_VARIANCE), rule, **self._parameters())
+        with in_doubles(self.variance) as (_, (variance,)):
+            require(~(variance > _GREATEST_SUMMED_VARIANCE), rule, **self._parameters())
 
     @staticmethod
     def _mean(xp: Any, population: Array, successes: Array, draws: Array) -> Array:

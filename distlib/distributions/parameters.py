@@ -1,10 +1,10 @@
 """How a family declares its parameters, and how they are taken in."""
 
-import contextlib
 import functools
 import reprlib
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
 
 import attrs
@@ -16,11 +16,13 @@ from distlib.core.arrays import (
     as_operand,
     broadcast_shape,
     is_on_gpu,
-    namespace_of,
     to_host,
     without_repeats,
 )
+from distlib.core.devices import device_of, gpu_named
 from distlib.core.domains import Domain, require
+from distlib.core.extents import Extent, extents_of
+from distlib.core.kernels import in_doubles
 from distlib.random.generator import Generator, Seed
 from distlib.random.sources import is_generator
 
@@ -82,7 +84,7 @@ class Parametrized:
 
     def __attrs_post_init__(self) -> None:
         fields = self.__dict__
-        operands, lazy = [], False
+        operands, lazy, unchecked_on_gpu = [], False, {}
         for name, domain in self._domains.items():
             value = fields[name]
             if value is _REQUIRED:
@@ -90,7 +92,13 @@ class Parametrized:
             if type(value) not in _PLAIN and is_lazy(value):
                 operand, lazy = value, True
             else:
-                operand = domain.checked_copy(name, value) if self.validate else as_operand(value, name)
+                operand = as_operand(value, name)
+                if self.validate:
+                    if type(value) not in _PLAIN and is_on_gpu(operand):
+                        unchecked_on_gpu[name] = operand
+                    else:
+                        domain.check(name, operand, value)
+                    operand = domain.copy(operand)
             fields[name] = (
                 int(operand) if domain.whole and type(operand) is float and operand.is_integer() else operand
             )
@@ -98,7 +106,10 @@ class Parametrized:
         fields["_batch_shape"] = broadcast_shape(tuple(operands), self._names)
         if not lazy:
             fields["_operands"] = tuple(operands)
-            if self.validate:
+        if self.validate and (lazy or not unchecked_on_gpu or not self._passes_on_gpu(unchecked_on_gpu)):
+            for name, operand in unchecked_on_gpu.items():
+                self._domains[name].check(name, operand, operand)
+            if not lazy:
                 self._check_together()
         if self.rng is not None and not is_generator(self.rng):
             try:
@@ -134,23 +145,47 @@ class Parametrized:
             rule[0] for rule in self._rules(*self._operands)
         ):
             return
-        with self._on_one_device() as (_, values):
+        with self._in_doubles() as (_, values):
             for holds, rule, names in self._rules(*values):
                 require(holds, rule, **{name: getattr(self, name) for name in names})
 
-    @contextlib.contextmanager
-    def _on_one_device(self) -> Iterator[tuple[Any, list[Array]]]:
-        """Give NumPy or CuPy, and the parameters as its float64 values, for arithmetic that may overflow."""
-        xp = namespace_of(*self._operands)
-        device = next((x.device for x in self._operands if is_on_gpu(x)), contextlib.nullcontext())
-        with device, np.errstate(all="ignore"):
-            yield (
-                xp,
-                [
-                    xp.asarray(x if type(x) is float else without_repeats(x), dtype=np.float64)[()]
-                    for x in self._operands
-                ],
-            )
+    def _passes_on_gpu(self, given: dict[str, Array]) -> bool:
+        """Return whether the parameters are sure to be valid, with one wait for the GPU, after its copies."""
+        # A count is judged before its conversion to int64.
+        judged = (
+            given[name] if domain.whole and name in given else operand
+            for (name, domain), operand in zip(self._domains.items(), self._operands, strict=True)
+        )
+        with in_doubles(*judged) as (xp, values):
+            rules = [holds.all() for holds, _, _ in self._rules(*values)]
+            for (name, domain), x in zip(self._domains.items(), values, strict=True):
+                if domain.whole and name in given and given[name].dtype.kind not in "biu":
+                    rules.append((xp.floor(x) == x).all())
+            extents = extents_of([*rules, *values, *self._sizes(xp, values)])
+        verdicts, extents = extents[: len(rules)], extents[len(rules) :]
+        passes = all(verdict.least for verdict in verdicts) and all(
+            domain.low <= extent.least and extent.greatest <= domain.high
+            for domain, extent in zip(self._domains.values(), extents, strict=False)
+        )
+        if passes:
+            self._settle_dtypes(extents[: len(values)], extents[len(values) :])
+        return passes
+
+    def _sizes(self, xp: Any, values: list[Array]) -> list[Array]:
+        """Return what a dtype must hold besides the parameters, for `_settle_dtypes`."""
+        return []
+
+    def _settle_dtypes(self, parameters: list[Extent], sizes: list[Extent]) -> None:
+        """Note the dtypes that are sure to hold the draws, so that `sample` need not wait to learn it."""
+
+    def _operands_on(self, device: str | None) -> tuple[Array, ...]:
+        """Return the operands for a call on a device. Checked ones cannot change, so a GPU keeps them."""
+        if device is None or device == "cpu" or not self.validate:
+            return self._operands
+        return gpu_named(device).uploaded_once(self._operands, self.__dict__.setdefault("_uploads", {}))
+
+    def _in_doubles(self) -> AbstractContextManager[tuple[Any, list[Array]]]:
+        return in_doubles(*self._operands_on(device_of(self._operands)))
 
     def __eq__(self, other: object) -> bool:
         """Return whether both are the same law, whatever their generators."""
@@ -162,7 +197,7 @@ class Parametrized:
         )
 
     def __hash__(self) -> int:
-        scalars = () if self.batch_shape else tuple(map(float, self._operands))
+        scalars = () if self.batch_shape else tuple(float(to_host(x)) for x in self._operands)
         return hash((type(self), self.batch_shape, scalars))
 
     def __repr__(self) -> str:

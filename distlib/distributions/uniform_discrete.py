@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.domains import INTEGER
-from distlib.distributions.discrete import DiscreteDistribution, Extent
+from distlib.core.extents import Extent
+from distlib.distributions.discrete import DiscreteDistribution
 from distlib.distributions.parameters import Rule, family, parameter
 
 

@@ -6,8 +6,9 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.domains import NOT_NEGATIVE, POSITIVE_COUNT
+from distlib.core.extents import Extent
 from distlib.core.kernels import call
-from distlib.distributions.discrete import DiscreteDistribution, Extent
+from distlib.distributions.discrete import DiscreteDistribution
 from distlib.distributions.parameters import family, parameter
 
 

@@ -2,7 +2,9 @@
 
 import functools
 import math
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -10,13 +12,16 @@ import numpy as np
 from distlib._native import Kernel
 from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
 from distlib.core.backend import Placement
-from distlib.core.storage import FLOAT64, READABLE, Storage
-from distlib.gpu.runtime import import_cupy, refuse_capture
+from distlib.core.storage import FLOAT64, Storage, storage_of
+from distlib.gpu.ordering import refuse_capture, working_on
+from distlib.gpu.runtime import import_cupy, why_unsupported
 
 THREADS_PER_BLOCK = 256  # the launch bound in entry.cu
 # Several waves even out the blocks' finishing times, while each thread still repays its set-up.
 BLOCKS_PER_MULTIPROCESSOR = 32
 STAGING_BYTES = 2**26
+_MOST_KEPT_UPLOADS = 8
+_PER_THREAD_STREAM = 2
 
 
 class Gpu:
@@ -27,6 +32,8 @@ class Gpu:
         if index is not None and index >= (count := self._cupy.cuda.runtime.getDeviceCount()):
             raise RuntimeError(f"device 'cuda:{index}' does not exist: CUDA sees {count}, numbered from 0")
         self._device = self._cupy.cuda.Device(index)
+        if reason := why_unsupported(self._device.id):
+            raise RuntimeError(f"no GPU can be used: {reason}")
 
     def empty(self, shape: Shape, storage: Storage) -> Array:
         """Allocate a CuPy array."""
@@ -37,10 +44,10 @@ class Gpu:
         """Return a function's values."""
         from distlib.gpu.compiler import function_source
 
-        with self._device:
+        with self.working_on(operands):
             out = self._cupy.empty(shape, np.float64)
             if out.size:
-                operands = self._uploaded(operands)
+                operands = tuple(map(self.fetched, operands))
                 launch, _, _ = kernel.describe(variant, _described(out, FLOAT64), _all_described(operands))
                 self._launch(self._function(function_source(kernel)), launch, out.size // 2)
         return out
@@ -55,17 +62,61 @@ class Gpu:
     ) -> None:
         """Fill an array on this GPU without waiting for it, or one in host memory piece by piece."""
         with self._device:
-            refuse_capture(self._cupy.cuda.get_current_stream().is_capturing())
-            if out.size == 0:
-                place(0)
-            elif not is_on_gpu(out):
-                self._sample_to_host(kernel, out, storage, self._uploaded(operands), place)
-            elif out.device.id != self._device.id:
-                raise ValueError(
-                    f"out is on cuda:{out.device.id}, but the generator's device is cuda:{self._device.id}"
-                )
+            refuse_capture()
+        if is_on_gpu(out) and out.device.id != self._device.id:
+            raise ValueError(
+                f"out is on cuda:{out.device.id}, but the generator's device is cuda:{self._device.id}"
+            )
+        if out.size == 0:
+            place(0)
+            return
+        with self.working_on((out, *operands)):
+            operands = tuple(map(self.fetched, operands))
+            if is_on_gpu(out):
+                apart = tuple(x.copy() if _may_overlap(x, out) else x for x in operands)
+                self._sample(kernel, out, storage, apart, place)
             else:
-                self._sample(kernel, out, storage, self._uploaded(operands), place)
+                self._sample_to_host(kernel, out, storage, operands, place)
+
+    def working_on(self, operands: tuple[Array, ...]) -> AbstractContextManager[None]:
+        """Make this GPU current, with its stream ordered against those of the operands' owners."""
+        return working_on(self._device, filter(is_on_gpu, operands))
+
+    def fetched(self, operand: Array) -> Array:
+        """Return a float as it is, and an array on this GPU without its repeats. Call it in `working_on`."""
+        if type(operand) is float:
+            return operand
+        compact = without_repeats(operand)
+        if not is_on_gpu(compact):
+            # The copy from the host is asynchronous, so it reads memory that the caller cannot change.
+            return self._cupy.asarray(compact.copy() if compact.flags.writeable else compact)
+        if compact.device.id == self._device.id:
+            return compact
+        # CuPy copies only contiguous arrays between devices, and orders nothing.
+        with working_on(compact.device, [compact]):
+            compact = compact if compact.flags.c_contiguous else compact.copy()
+        with self.working_on((compact,)):
+            return compact.copy()
+
+    def uploaded_once(self, operands: tuple[Array, ...], kept: dict[Any, Any]) -> tuple[Array, ...]:
+        """Return the operands with their host arrays, which must never change, uploaded and put in `kept`.
+
+        Each stream has its own upload, so that none need wait for another's, or outlive its memory.
+        """
+        with self._device:
+            stream = self._cupy.cuda.get_current_stream()
+            # An upload that is captured does not happen.
+            if np.ndarray not in map(type, operands) or stream.is_capturing():
+                return operands
+            key = self._device.id, stream, stream.ptr == _PER_THREAD_STREAM and threading.current_thread()
+            if (uploaded := kept.get(key)) is None:
+                if len(kept) >= _MOST_KEPT_UPLOADS:
+                    kept.clear()
+                uploaded = kept[key] = tuple(
+                    self._cupy.broadcast_to(self.fetched(x), x.shape) if type(x) is np.ndarray else x
+                    for x in operands
+                )
+        return tuple(uploaded)
 
     def _sample(
         self,
@@ -121,16 +172,6 @@ class Gpu:
                 target[...] = staged.get()
             done += target.size
 
-    def _uploaded(self, operands: tuple[Array, ...]) -> tuple[Array, ...]:
-        def upload(array: Array) -> Array:
-            compact = without_repeats(array)
-            # The copy from the host is asynchronous, so it reads memory that the caller cannot change.
-            if not is_on_gpu(compact) and compact.flags.writeable:
-                compact = compact.copy()
-            return self._cupy.asarray(compact)
-
-        return tuple(x if type(x) is float else upload(x) for x in operands)
-
     def _function(self, source: str) -> Any:
         return _load(source, self._device.id)
 
@@ -163,7 +204,22 @@ def _described(array: Array, storage: Storage) -> tuple[int, int, Shape, Shape]:
 
 
 def _all_described(operands: tuple[Array, ...]) -> tuple[Any, ...]:
-    return tuple(x if type(x) is float else _described(x, READABLE[x.dtype]) for x in operands)
+    return tuple(x if type(x) is float else _described(x, storage_of(x.dtype)) for x in operands)
+
+
+def _may_overlap(operand: Array, out: Array) -> bool:
+    """Compare addresses: CuPy's own test takes two imports of one tensor for two allocations."""
+
+    def bounds(array: Array) -> tuple[int, int]:
+        spans = [stride * (length - 1) for stride, length in zip(array.strides, array.shape, strict=True)]
+        start = array.data.ptr + sum(span for span in spans if span < 0)
+        return start, start + sum(map(abs, spans)) + array.itemsize
+
+    return (
+        type(operand) is not float
+        and bounds(operand)[0] < bounds(out)[1]
+        and bounds(out)[0] < bounds(operand)[1]
+    )
 
 
 def _pieces(shape: Shape, limit: int) -> Iterator[tuple[Any, ...]]:

@@ -13,23 +13,44 @@ _cuda_owner: int | None = None
 
 
 def why_unusable() -> str | None:
-    """Return the cause and the cure if no GPU can be used, else None."""
-    return _probe() or (_FORKED if _cuda_owner != os.getpid() else None)
+    """Return the cause and the cure if the current GPU cannot be used, else None."""
+    return _why_no_cuda() or why_unsupported(import_cupy().cuda.Device().id)
 
 
 def import_cupy() -> Any:
     """Return CuPy, or raise RuntimeError if it has no GPU to work with."""
-    if reason := why_unusable():
+    if reason := _why_no_cuda():
         raise RuntimeError(f"no GPU can be used: {reason}")
     import cupy
 
     return cupy
 
 
-def refuse_capture(capturing: bool) -> None:
-    """Raise RuntimeError if a stream is being captured."""
-    if capturing:
-        raise RuntimeError("cannot sample during CUDA graph capture: each replay would repeat the same draws")
+@functools.cache
+def why_unsupported(index: int) -> str | None:
+    """Return the cause and the cure if the kernels cannot be compiled for a GPU that exists, else None."""
+    try:
+        from cuda.bindings import nvrtc
+
+        _, *version = nvrtc.nvrtcVersion()
+        _, architectures = nvrtc.nvrtcGetSupportedArchs()
+    except (ImportError, RuntimeError) as error:
+        return f"NVRTC could not be loaded ({error}); {_INSTALL}"
+    # The kernels need __builtin_bit_cast and __grid_constant__.
+    if version < [12, 3]:
+        return f"NVRTC {version[0]}.{version[1]} is older than 12.3; {_INSTALL}"
+    if (capability := int(import_cupy().cuda.Device(index).compute_capability)) < 70:
+        return f"cuda:{index} is an sm_{capability} card, and the kernels need sm_70 or later"
+    if capability not in architectures:
+        return (
+            f"the installed NVRTC does not compile for cuda:{index} (sm_{capability}); older cards need the "
+            "[cuda12] extra, and newer ones a newer nvidia-cuda-nvrtc"
+        )
+    return None
+
+
+def _why_no_cuda() -> str | None:
+    return _probe() or (_FORKED if _cuda_owner != os.getpid() else None)
 
 
 @functools.cache
@@ -49,15 +70,4 @@ def _probe() -> str | None:
             "CUDA_VISIBLE_DEVICES leaves one, or use device='cpu'"
         )
     _cuda_owner = os.getpid()
-    try:
-        from cuda.bindings import nvrtc
-
-        _, architectures = nvrtc.nvrtcGetSupportedArchs()
-    except (ImportError, RuntimeError) as error:
-        return f"NVRTC could not be loaded ({error}); {_INSTALL}"
-    if (capability := int(cupy.cuda.Device().compute_capability)) not in architectures:
-        return (
-            f"the installed NVRTC does not compile for this GPU (sm_{capability}); older cards need the "
-            "[cuda12] extra, and newer ones a newer nvidia-cuda-nvrtc"
-        )
     return None

@@ -24,7 +24,7 @@ def install(monkeypatch, cache):
     monkeypatch.setattr(runtime, "_cuda_owner", os.getpid())
     # So few blocks that threads must stride over the grid.
     monkeypatch.setattr(backend, "BLOCKS_PER_MULTIPROCESSOR", 1)
-    caches = backend._load, backend._most_blocks
+    caches = backend._load, backend._most_blocks, runtime.why_unsupported
     for function in caches:
         function.cache_clear()
     streams.races.clear()
