@@ -31,7 +31,7 @@ struct Sampling<Weibull> : SamplingByTransformation<Weibull, 27, ExponentialSour
 inline Wide weibull_log_moment(double order, Real shape) { return wide_log_gamma(Wide(order) / shape + 1.0); }
 
 inline Real weibull_mean(Real shape, Real scale) {
-  return times_exp(binade_of(scale), weibull_log_moment(1, shape));
+  return only_if(is_positive(scale), times_exp(binade_of(scale), weibull_log_moment(1, shape)));
 }
 
 inline Real weibull_deviation(Real shape, Real scale) {
