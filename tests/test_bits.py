@@ -48,6 +48,18 @@ def test_a_tiny_float32_radius_is_refined(probe, field, spare):
     assert radius > 8 or (field, spare) not in ((0, 0), (0, 1000))
 
 
+def test_the_screen_decides_only_as_the_exact_test_does(probe):
+    rng = np.random.default_rng(0)
+    means = 20 * 10 ** (rng.random(150) * rng.choice([0.1, 1, 14.3], 150))
+    shares = 0.5 * 10 ** -(rng.random(150) * rng.choice([0, 0.3, 15], 150))
+    counts = np.minimum(np.ceil(means / shares), 2**53)
+    binomials = [(n, p) for n, mean in zip(counts, means, strict=True) for p in (mean / n, 1 - mean / n)]
+    for parameters in [(20,), (40, 0.5), (2**53, 0.5), *means[:, None], *binomials]:
+        wrong, undecided = map(float, probe("screen", *parameters)[0].split())
+        assert wrong == 0, parameters
+        assert 1 < undecided < 1.01, parameters
+
+
 def test_no_two_uses_read_one_block(probe):
     readers = defaultdict(set)
     for family in FAMILIES:

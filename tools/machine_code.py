@@ -28,11 +28,27 @@ def disassemble(name: str, dtype: str, loop: str) -> tuple[compiler.Compiled, st
         return compiled, subprocess.check_output([nvdisasm, "-c", cubin.name], text=True)
 
 
-def longest_loop(sass: str) -> int:
-    """Return the number of instructions that the longest backward branch spans."""
-    labels = {label: int(at, 16) for label, at in re.findall(r"(\.L\w+):\s+/\*(\w+)\*/", sass)}
-    branches = re.findall(r"/\*(\w+)\*/.*BRA.*\((\.L\w+)\)", sass)
-    return max(int(at, 16) - labels[label] for at, label in branches if label in labels) // 16 + 1
+def usual_trip(sass: str) -> int:
+    """Return the instructions in the shortest way from a 16-byte store back to it, in the longest such loop.
+
+    The branches that this leaves out are those for tiny uniforms, ragged ends and extreme operands.
+    """
+    labels = {label: int(at, 16) // 16 for label, at in re.findall(r"(\.L\w+):\s+/\*(\w+)\*/", sass)}
+    code = re.findall(r"/\*[0-9a-f]{4,}\*/\s+([^;]+);", sass)
+
+    def successors(at: int) -> list[int]:
+        jump = re.search(r"BRA .*\((\.L\w+)\)", code[at])
+        ends = re.match(r"BRA `|EXIT|RET", code[at])
+        return ([labels[jump[1]]] if jump else []) + ([] if ends else [at + 1])
+
+    def trip(store: int) -> int:
+        front, seen, length = {store}, set(), 0
+        while front and store not in seen:
+            front = {following for at in front for following in successors(at)} - seen
+            seen, length = seen | front, length + 1
+        return length if front else 0
+
+    return max(trip(at) for at, text in enumerate(code) if "STG.E.128" in text)
 
 
 if __name__ == "__main__":
@@ -42,8 +58,8 @@ if __name__ == "__main__":
         registers, local = (
             re.search(pattern, compiled.log)[1] for pattern in (r"(\d+) registers", r"(\d+) bytes stack")
         )
-        rows.append(
-            [f"{name} {dtype}", registers, local, longest_loop(sass) * STORAGES[dtype].itemsize // 16]
-        )
+        # A count's loops have no usual trip; tools.ptx_counts runs them.
+        trip = f"{usual_trip(sass) * STORAGES[dtype].itemsize / 16:.1f}" if dtype != "int64" else ""
+        rows.append([f"{name} {dtype}", registers, local, trip])
     text = docs.table(["sampler", "registers", "local bytes", "loop instructions a sample"], rows)
     docs.publish("performance.md", "machine code", text, write="--write" in sys.argv)

@@ -1,4 +1,5 @@
-// What the generic loops need of an elementwise function: `arity` and `apply(operands, variant)`.
+// What the generic loops need of an elementwise function: `arity`, and its value in two steps,
+// finish(begin(operands, variant), variant). The CPU runs them as separate loops, which overlap better.
 #pragma once
 
 #include "core/lanes.hpp"
@@ -10,10 +11,14 @@ constexpr int arity_of(Real (*)(Arguments...)) {
   return sizeof...(Arguments);
 }
 
+struct OneStep {
+  static Real finish(Real value, int) { return value; }
+};
+
 template <auto function>
-struct FunctionKernel {
+struct FunctionKernel : OneStep {
   static constexpr int arity = arity_of(function);
-  static Real apply(const Real* x, int) {
+  static Real begin(const Real* x, int) {
     if constexpr (arity == 1)
       return function(x[0]);
     else if constexpr (arity == 2)

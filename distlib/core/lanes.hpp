@@ -22,12 +22,15 @@ constexpr double least_normal = 0x1p-1022;
 constexpr double greatest_count = 0x1p53;
 constexpr u64 sign_bit = u64(1) << 63;
 
+using SingleMask = decltype(Single() < Single());
+
 template <class T>
 struct Pair {
   T first, second;
 };
 
 inline Real abs(Real x) { return from_bits(to_bits(x) & ~sign_bit); }
+inline Single abs(Single x) { return from_bits(to_bits(x) & 0x7fffffffu); }
 inline Real copysign(Real x, Real sign) { return from_bits(to_bits(abs(x)) | (to_bits(sign) & sign_bit)); }
 inline Real negate_if(Mask negate, Real x) { return select(negate, -x, x); }
 inline Real ceil(Real x) { return -floor(-x); }

@@ -32,8 +32,20 @@ struct Operand {
   i64 strides[max_rank];  // in bytes; zero along a broadcast axis
 };
 
+constexpr int philox_rounds = 10;
+
+// Philox's key for each of its rounds, worked out once for all threads, and the counter's last word.
 struct Key {
-  u32 words[3];
+  u32 rounds[philox_rounds][2];
+  u32 last_word;
+
+  static Key of(u32 k0, u32 k1, u32 k2) {
+    Key key;
+    for (u32 round = 0; round < philox_rounds; ++round)
+      key.rounds[round][0] = k0 + round * 0x9E3779B9, key.rounds[round][1] = k1 + round * 0xBB67AE85;
+    key.last_word = k2;
+    return key;
+  }
 };
 
 struct Launch {

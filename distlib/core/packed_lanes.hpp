@@ -11,37 +11,39 @@ namespace distlib::DISTLIB_TARGET {
 template <class T, int... r>
 struct Pack;
 
-// All ones or all zeros in each lane.
 template <class T, int... r>
 struct PackMask {
   using Values = Pack<T, r...>;
-  using Vector = registers::Vector<T>;
-  decltype(Vector() < Vector()) part[sizeof...(r)];
+  using Flags = registers::Flags<T>;
+  static constexpr int per_part = registers::bytes / sizeof(T);
+  Flags part[sizeof...(r)];
 
   friend DISTLIB_PRIMITIVE PackMask operator&&(PackMask a, PackMask b) {
-    return {{a.part[r] & b.part[r]...}};
+    return {{Flags(a.part[r] & b.part[r])...}};
   }
   friend DISTLIB_PRIMITIVE PackMask operator||(PackMask a, PackMask b) {
-    return {{a.part[r] | b.part[r]...}};
+    return {{Flags(a.part[r] | b.part[r])...}};
   }
   friend DISTLIB_PRIMITIVE PackMask operator!=(PackMask a, PackMask b) {
-    return {{a.part[r] ^ b.part[r]...}};
+    return {{Flags(a.part[r] ^ b.part[r])...}};
   }
   friend DISTLIB_PRIMITIVE PackMask operator==(PackMask a, PackMask b) { return !(a != b); }
-  friend DISTLIB_PRIMITIVE PackMask operator!(PackMask a) { return {{~a.part[r]...}}; }
+  friend DISTLIB_PRIMITIVE PackMask operator!(PackMask a) { return {{Flags(~a.part[r])...}}; }
   friend DISTLIB_PRIMITIVE bool any(PackMask a) {
-    return registers::sign_bits(Vector((a.part[r] | ...))) != 0;
+    return registers::flag_bits(Flags((a.part[r] | ...))) != 0;
   }
-  friend DISTLIB_PRIMITIVE bool all(PackMask a) { return !any(!a); }
+  friend DISTLIB_PRIMITIVE bool all(PackMask a) {
+    return registers::flag_bits(Flags((a.part[r] & ...))) == (1u << per_part) - 1;
+  }
   friend DISTLIB_PRIMITIVE Values select(PackMask which, Values a, Values b) {
-    return Values::of((which.part[r] < 0 ? a.part[r] : b.part[r])...);
+    return Values::of(registers::blend(which.part[r], a.part[r], b.part[r])...);
   }
   friend DISTLIB_PRIMITIVE Pack<u64, r...> incremented_if(PackMask which, Pack<u64, r...> count) {
-    return count - Pack<u64, r...>::of(which.part[r]...);
+    return Pack<u64, r...>::of(registers::incremented(which.part[r], count.part[r])...);
   }
   // Bit i is lane i.
   friend DISTLIB_PRIMITIVE u32 lane_flags(PackMask a) {
-    return ((registers::sign_bits(Vector(a.part[r])) << (r * sizeof(Vector) / sizeof(T))) | ...);
+    return ((registers::flag_bits(a.part[r]) << (r * per_part)) | ...);
   }
 };
 
@@ -62,9 +64,9 @@ struct Pack {
 #define DISTLIB_ARITHMETIC(op)                                                                          \
   friend DISTLIB_PRIMITIVE Pack operator op(Pack a, Pack b) { return of((a.part[r] op b.part[r])...); } \
   friend DISTLIB_PRIMITIVE Pack& operator op## = (Pack & a, Pack b) { return a = a op b; }
-#define DISTLIB_COMPARISON(op)                                             \
+#define DISTLIB_COMPARISON(op, name, left, right)                          \
   friend DISTLIB_PRIMITIVE PackMask<T, r...> operator op(Pack a, Pack b) { \
-    return {{(a.part[r] op b.part[r])...}};                                \
+    return {{registers::name(left.part[r], right.part[r])...}};            \
   }
   DISTLIB_ARITHMETIC(+);
   DISTLIB_ARITHMETIC(-);
@@ -73,12 +75,12 @@ struct Pack {
   DISTLIB_ARITHMETIC(&);
   DISTLIB_ARITHMETIC(|);
   DISTLIB_ARITHMETIC(^);
-  DISTLIB_COMPARISON(<);
-  DISTLIB_COMPARISON(<=);
-  DISTLIB_COMPARISON(==);
-  DISTLIB_COMPARISON(>);
-  DISTLIB_COMPARISON(>=);
-  DISTLIB_COMPARISON(!=);
+  DISTLIB_COMPARISON(<, less, a, b);
+  DISTLIB_COMPARISON(<=, at_most, a, b);
+  DISTLIB_COMPARISON(==, equal, a, b);
+  DISTLIB_COMPARISON(>, less, b, a);
+  DISTLIB_COMPARISON(>=, at_most, b, a);
+  DISTLIB_COMPARISON(!=, unequal, a, b);
 #undef DISTLIB_ARITHMETIC
 #undef DISTLIB_COMPARISON
 
@@ -99,8 +101,7 @@ struct Pack {
   }
   template <class Other>
   DISTLIB_PRIMITIVE PackMask<Other, r...> top_bits() const {
-    using Flags = decltype(registers::Vector<Other>() < registers::Vector<Other>());
-    return {{(Flags(part[r]) < 0)...}};
+    return {{registers::top_bits(part[r])...}};
   }
 };
 
@@ -121,11 +122,12 @@ using Mask = decltype(Real() < Real());
 using Bits = Pack64<u64>;
 using Single = Pack32<float>;
 using SingleBits = Pack32<u32>;
-// The low half of each lane. The high half is left as it falls, which saves Philox a mask per word.
-using Word = Bits;
+// Each 16 bytes hold a word from each of the four lanes at that place in two registers of Bits.
+using Word = SingleBits;
 
 constexpr int lane_count = sizeof(Real) / sizeof(double);
 
+DISTLIB_PRIMITIVE double first_lane(Real x) { return x.part[0][0]; }
 DISTLIB_PRIMITIVE Bits to_bits(Real x) { return x.reinterpreted<u64>(); }
 DISTLIB_PRIMITIVE SingleBits to_bits(Single x) { return x.reinterpreted<u32>(); }
 DISTLIB_PRIMITIVE Real from_bits(Bits bits) { return bits.reinterpreted<double>(); }
@@ -145,20 +147,43 @@ DISTLIB_PRIMITIVE Real widen_parts(Single x, Pack<double, r...>) {
 }
 DISTLIB_PRIMITIVE Real widen(Single x) { return widen_parts(x, Real()); }
 
+DISTLIB_PRIMITIVE Mask widen(decltype(Single() < Single()) mask) {
+  return widen(select(mask, Single(1.0f), Single(0.0f))) != 0.0;
+}
+
 template <int... r>
 DISTLIB_PRIMITIVE Single from_signed(Pack<u32, r...> bits) {
   return Single::of(__builtin_convertvector(registers::Vector<int>(bits.part[r]), registers::Floats)...);
 }
 
-template <int... r>
-DISTLIB_PRIMITIVE Bits multiply_words(Pack<u64, r...> a, u32 b) {
-  return Bits::of(registers::multiply_words(a.part[r], Bits(b).part[r])...);
+template <int half, int... r>
+DISTLIB_PRIMITIVE Word words_of(Bits bits, Pack<u32, r...>) {
+  return Word::of(registers::words<half>(bits.part[2 * r], bits.part[2 * r + 1], registers::indices<u32>)...);
 }
-DISTLIB_PRIMITIVE Word low_word(Bits bits) { return bits; }
+DISTLIB_PRIMITIVE Word low_word(Bits bits) { return words_of<0>(bits, Word()); }
+DISTLIB_PRIMITIVE Word high_word(Bits bits) { return words_of<1>(bits, Word()); }
+
 template <int... r>
-DISTLIB_PRIMITIVE Word high_word(Pack<u64, r...> bits) {
-  return Word::of(registers::swap_words(bits.part[r], registers::indices<u32>)...);
+DISTLIB_PRIMITIVE Bits as_high_word_parts(Word word, Pack<u64, r...>) {
+  return Bits::of(
+      registers::interleave<r % 2>(registers::Vector<u32>{}, word.part[r / 2], registers::indices<u32>)...);
 }
+DISTLIB_PRIMITIVE Bits as_high_word(Word word) { return as_high_word_parts(word, Bits()); }
+
+// Swaps the middle two of each four lanes that share 16 bytes of a Word.
+template <int... r>
+DISTLIB_PRIMITIVE Bits crossed(Pack<u64, r...> bits) {
+  return Bits::of(
+      registers::interleave<r % 2>(bits.part[r & ~1], bits.part[r | 1], registers::indices<u64>)...);
+}
+
+// Vector units multiply every other word. Taking the even and the odd ones crosses the lanes, and costs one
+// shuffle where keeping their order would cost two.
+template <int... r>
+DISTLIB_PRIMITIVE Bits crossed_product_parts(Word a, Bits b, Pack<u64, r...>) {
+  return Bits::of(registers::multiply_words(registers::Longs(a.part[r / 2]) >> (r % 2 * 32), b.part[r])...);
+}
+DISTLIB_PRIMITIVE Bits crossed_products(Word a, u32 b) { return crossed_product_parts(a, u64(b), Bits()); }
 
 template <int... r>
 DISTLIB_PRIMITIVE SingleBits half_of_parts(Bits bits, int half, Pack<u32, r...>) {

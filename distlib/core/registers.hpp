@@ -50,8 +50,6 @@ DISTLIB_PRIMITIVE Floats min(Floats a, Floats b) { return _mm512_min_ps(a, b); }
 DISTLIB_PRIMITIVE Doubles max(Doubles a, Doubles b) { return _mm512_max_pd(a, b); }
 DISTLIB_PRIMITIVE Floats max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
 DISTLIB_PRIMITIVE Doubles floor(Doubles x) { return _mm512_floor_pd(x); }
-DISTLIB_PRIMITIVE u32 sign_bits(Doubles x) { return _mm512_movepi64_mask(__m512i(x)); }
-DISTLIB_PRIMITIVE u32 sign_bits(Floats x) { return _mm512_movepi32_mask(__m512i(x)); }
 DISTLIB_PRIMITIVE Longs multiply_words(Longs a, Longs b) {
   return Longs(_mm512_mul_epu32(__m512i(a), __m512i(b)));
 }
@@ -89,6 +87,51 @@ DISTLIB_PRIMITIVE Longs multiply_words(Longs a, Longs b) {
 }
 #endif
 
+// The outcome of a comparison in each element: a bit of a mask register, or else all ones or all zeros.
+#ifdef __AVX512F__
+template <class T>
+using Flags = Either<sizeof(T) == 8, __mmask8, __mmask16>;
+
+#define DISTLIB_COMPARISON(name, op, code)                                                         \
+  DISTLIB_PRIMITIVE __mmask8 name(Doubles a, Doubles b) { return _mm512_cmp_pd_mask(a, b, code); } \
+  DISTLIB_PRIMITIVE __mmask16 name(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, code); }
+DISTLIB_PRIMITIVE __mmask8 top_bits(Longs x) { return _mm512_movepi64_mask(__m512i(x)); }
+DISTLIB_PRIMITIVE __mmask16 top_bits(Vector<u32> x) { return _mm512_movepi32_mask(__m512i(x)); }
+DISTLIB_PRIMITIVE u32 flag_bits(u32 flags) { return flags; }
+DISTLIB_PRIMITIVE Doubles blend(__mmask8 which, Doubles a, Doubles b) {
+  return _mm512_mask_blend_pd(which, b, a);
+}
+DISTLIB_PRIMITIVE Floats blend(__mmask16 which, Floats a, Floats b) {
+  return _mm512_mask_blend_ps(which, b, a);
+}
+DISTLIB_PRIMITIVE Longs incremented(__mmask8 which, Longs x) {
+  return Longs(_mm512_mask_add_epi64(__m512i(x), which, __m512i(x), _mm512_set1_epi64(1)));
+}
+#else
+template <class T>
+using Flags = decltype(Vector<T>() < Vector<T>());
+
+#define DISTLIB_COMPARISON(name, op, code) \
+  template <class V>                       \
+  DISTLIB_PRIMITIVE auto name(V a, V b) {  \
+    return a op b;                         \
+  }
+DISTLIB_PRIMITIVE Flags<double> top_bits(Longs x) { return Flags<double>(x) < 0; }
+DISTLIB_PRIMITIVE Flags<float> top_bits(Vector<u32> x) { return Flags<float>(x) < 0; }
+DISTLIB_PRIMITIVE u32 flag_bits(Flags<double> flags) { return sign_bits(Doubles(flags)); }
+DISTLIB_PRIMITIVE u32 flag_bits(Flags<float> flags) { return sign_bits(Floats(flags)); }
+template <class V>
+DISTLIB_PRIMITIVE V blend(decltype(V() < V()) which, V a, V b) {
+  return which < 0 ? a : b;
+}
+DISTLIB_PRIMITIVE Longs incremented(Flags<double> which, Longs x) { return x - Longs(which); }
+#endif
+DISTLIB_COMPARISON(less, <, _CMP_LT_OQ)
+DISTLIB_COMPARISON(at_most, <=, _CMP_LE_OQ)
+DISTLIB_COMPARISON(equal, ==, _CMP_EQ_OQ)
+DISTLIB_COMPARISON(unequal, !=, _CMP_NEQ_UQ)
+#undef DISTLIB_COMPARISON
+
 template <class T, int size = bytes>
 constexpr auto indices = std::make_integer_sequence<int, size / sizeof(T)>();
 
@@ -120,9 +163,10 @@ DISTLIB_PRIMITIVE V interleave(V a, V b, std::integer_sequence<int, i...>) {
   return shuffle<(i / group * group + half * group / 2 + i % group / 2 + i % 2 * size)...>(a, b);
 }
 
-template <int... i>
-DISTLIB_PRIMITIVE Longs swap_words(Longs x, std::integer_sequence<int, i...>) {
-  return Longs(shuffle<(i ^ 1)...>(Vector<u32>(x), Vector<u32>(x)));
+// In every 16 bytes, the low or the high words of a and then of b. As floats, that is one instruction.
+template <int half, int... i>
+DISTLIB_PRIMITIVE Floats words(Longs a, Longs b, std::integer_sequence<int, i...>) {
+  return shuffle<(i / 4 * 4 + i % 2 * 2 + half + i / 2 % 2 * int(sizeof...(i)))...>(Floats(a), Floats(b));
 }
 
 template <int... i>

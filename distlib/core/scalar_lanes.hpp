@@ -31,6 +31,7 @@ inline Real floor(Real x) { return __builtin_floor(x); }
 inline Real select(Mask which, Real a, Real b) { return which ? a : b; }
 inline Single select(Mask which, Single a, Single b) { return which ? a : b; }
 inline Bits incremented_if(Mask which, Bits count) { return count + which; }
+inline double first_lane(Real x) { return x; }
 inline bool any(Mask mask) { return mask; }
 inline bool all(Mask mask) { return mask; }
 
@@ -49,9 +50,13 @@ inline Mask top_bit(SingleBits bits) { return int(bits) < 0; }
 
 inline Single narrow(Real x) { return static_cast<Single>(x); }
 inline Real widen(Single x) { return static_cast<Real>(x); }
+inline Mask widen(Mask mask) { return mask; }
 inline Single from_signed(SingleBits bits) { return static_cast<Single>(int(bits)); }
 
-inline Bits multiply_words(Word a, u32 b) { return Bits(a) * b; }
+// One lane has none to cross; see packed_lanes.hpp.
+inline Bits crossed(Bits bits) { return bits; }
+inline Bits crossed_products(Word a, u32 b) { return Bits(a) * b; }
+inline Bits as_high_word(Word word) { return Bits(word) << 32; }
 inline Word low_word(Bits bits) { return Word(bits); }
 inline Word high_word(Bits bits) { return Word(bits >> 32); }
 

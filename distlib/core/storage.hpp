@@ -83,10 +83,13 @@ inline Element to_element(Value value) {
   } else {
     constexpr double half_range = static_cast<double>(u64(1) << (8 * sizeof(Element) - 1));
     constexpr bool is_signed = Element(-1) < Element(1);
-    constexpr double least = is_signed ? -half_range : 0;
-    constexpr Element invalid = is_signed ? Element(i64(least)) : Element(-1);
+    constexpr Element invalid = is_signed ? Element(i64(-half_range)) : Element(-1);
     double wide = static_cast<double>(value);
-    return wide >= least && wide < least + 2 * half_range ? static_cast<Element>(wide) : invalid;
+    // The least signed value is its own marker.
+    bool is_held = is_signed
+                       ? __builtin_bit_cast(double, __builtin_bit_cast(u64, wide) & ~sign_bit) < half_range
+                       : wide >= 0 && wide < 2 * half_range;
+    return is_held ? static_cast<Element>(wide) : invalid;
   }
 }
 

@@ -9,7 +9,8 @@
 #define DISTLIB_FLATTEN __forceinline__
 #define DISTLIB_OUTLINE inline __noinline__
 #define DISTLIB_RARE inline
-#define DISTLIB_TABLE __constant__ const
+// Not const, or each coefficient would be built from two immediates wherever it is used.
+#define DISTLIB_TABLE __constant__
 #define DISTLIB_UNROLL _Pragma("unroll")
 #define DISTLIB_KEEP_LOOP _Pragma("unroll 1")
 #else

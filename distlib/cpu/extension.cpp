@@ -85,7 +85,7 @@ nb::object read_mode(Launch& launch, const Kernel& kernel, nb::handle mode) {
     return nb::none();
   }
   nb::object key = mode[0];
-  for (int i = 0; i < 3; ++i) launch.key.words[i] = nb::cast<u32>(key[i]);
+  launch.key = Key::of(nb::cast<u32>(key[0]), nb::cast<u32>(key[1]), nb::cast<u32>(key[2]));
   launch.position = nb::cast<u64>(mode[1]);
   return mode[2];
 }

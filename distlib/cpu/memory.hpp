@@ -69,6 +69,12 @@ inline V load(const T* from) {
   return lanes;
 }
 
+template <class T>
+union Unconstructed {
+  T value;
+  Unconstructed() {}
+};
+
 template <class Number>
 inline Bits numbered_lanes(Number number) {
   u64 numbers[lane_count];

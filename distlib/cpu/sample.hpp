@@ -1,66 +1,11 @@
 // The CPU loops of a sampler.
 #pragma once
 
-#include "cpu/selection.hpp"
+#include "cpu/rejection.hpp"
 #include "cpu/variates.hpp"
 #include "random/sampler.hpp"
 
 namespace distlib::DISTLIB_TARGET {
-
-// Gives each pending element its first accepted proposal. Every step runs on only the elements that need
-// it, so the cheap one is not held up by the test, nor the accepted elements by the rejected.
-template <class SamplerAt, class TestAt>
-DISTLIB_OUTLINE void reject_over_tile(const Tiles& tiles, const Stream stream, double* results,
-                                      Selection& first, SamplerAt sampler_at, TestAt test_at) {
-  alignas(64) u64 positions[tile_size + lane_count];
-  for (int offset = 0; offset < tiles.count;) {
-    Run run = tiles.run_from(offset);
-    for (int i = 0; i < run.length; i += lane_count)
-      store(positions + offset + i, numbered_lanes([](int lane) { return lane; }) + (run.position + i));
-    offset += run.length;
-  }
-  for (int i = tiles.count; i % lane_count; ++i) positions[i] = positions[tiles.count - 1];
-
-  constexpr bool tested = has_test<decltype(sampler_at(first, 0))>;
-  alignas(64) double memos[tile_size];
-  Block blocks[tile_size / lane_count];
-  Selection second, *pending = &first, *undecided = &second;
-  for (u32 attempt = 0; pending->count && attempt < attempt_limit; ++attempt) {
-    Stream own = stream.sub_draw(first_own_sub_draw).attempt(attempt);
-    auto stream_at = [&](int slot) { return own.at(pending->read<Bits>(positions, slot)); };
-    // Philox has a loop of its own: the processor overlaps iterations only when they are short.
-    for (int slot = 0; slot < pending->count; slot += lane_count)
-      blocks[slot / lane_count] = stream_at(slot).block();
-    undecided->select_from(*pending, [&](int slot) {
-      Stream ahead = stream_at(slot);
-      ahead.known = &blocks[slot / lane_count];
-      Proposal proposal = sampler_at(*pending, slot).propose(ahead);
-      pending->write(results, slot, proposal.value);
-      if (tested) pending->write(memos, slot, proposal.memo);
-      return !proposal.accepted;
-    });
-    if constexpr (tested) {
-      pending->select_from(*undecided, [&](int slot) {
-        Proposal proposal{undecided->read<Real>(results, slot), Mask(), undecided->read<Real>(memos, slot)};
-        return !test_at(*undecided, slot).accepts(proposal);
-      });
-    } else {
-      Selection* rejected = undecided;
-      undecided = pending;
-      pending = rejected;
-    }
-  }
-  for (int slot = 0; slot < pending->count; slot += lane_count)
-    pending->write(results, slot, Real(not_a_number));
-}
-
-template <class T>
-union Unconstructed {
-  T value;
-  Unconstructed() {}
-  template <class Argument>
-  explicit Unconstructed(const Argument& argument) : value(argument) {}
-};
 
 template <class Law, class V, class Direct, class Cached>
 class TileSampler {
@@ -81,11 +26,20 @@ class TileSampler {
     if constexpr (exists<Direct>) {
       if (any(takes_direct(law))) {
         Cached direct(law);
-        return each_tile([&](T* results) {
-          fill_variates<typename Direct::Source, V>(tiles_, stream_, results);
-          for (int slot = 0, count = tiles_.count; slot < count; slot += lane_count) {
-            store(results + slot, settled(confine(direct(load<V>(results + slot)))));
+        if constexpr (Sampling<Law>::direct_is_affine) {
+          // With finite coefficients it gives no NaN to settle.
+          if (all(direct(V(1)) * V(0) == V(0))) {
+            return each_tile([&](T* results) {
+              fill_transformed<typename Direct::Source, V>(
+                  tiles_, stream_, results, [=](V variate) { return confine(direct(variate)); });
+            });
           }
+        }
+        return each_tile([&](T* results) {
+          alignas(64) T variates[tile_size];
+          fill_variates<typename Direct::Source, V>(tiles_, stream_, variates);
+          for (int slot = 0, count = tiles_.count; slot < count; slot += lane_count)
+            store(results + slot, settled(confine(direct(load<V>(variates + slot)))));
           if constexpr (Sampling<Law>::direct_may_decline) {
             Selection declined, everything(tiles_.count);
             declined.select_from(everything, [&](int slot) { return is_nan(load<Real>(results + slot)); });
@@ -122,9 +76,8 @@ class TileSampler {
           store(results + slot, drawn);
           return law.is_valid() && is_nan(drawn);
         });
-        auto sampler_at = [&](const Selection& among, int slot) { return Rejection(law_at(among, slot)); };
-        reject_over_tile(tiles_, stream_, results, chosen, sampler_at,
-                         [&](const Selection& among, int slot) { return test_of(sampler_at(among, slot)); });
+        reject_over_tile(tiles_, stream_, results, chosen,
+                         [&](const Selection& among, int slot) { return Rejection(law_at(among, slot)); });
         confine_tile(results,
                      [&](int slot) { return Confinement<Law, V>(law_at(everything, slot), format_); });
       }
@@ -165,11 +118,10 @@ class TileSampler {
     fill_variates<typename Direct::Source, V>(tiles_, stream_, results);
     // A search ends in a mispredicted branch, which would expose the whole latency of the next pack's
     // set-up. So several packs are set up together.
-    constexpr int batch = exists<Rejection> ? 16 : 1;
     for (int start = 0; start < chosen.count; start += batch * lane_count) {
       Unconstructed<Direct> samplers[batch];
       for (int i = 0, slot = start; i < batch && slot < chosen.count; ++i, slot += lane_count) {
-        samplers[i] = Unconstructed<Direct>(law_at(chosen, slot));
+        samplers[i].value = Direct(law_at(chosen, slot));
       }
       for (int i = 0, slot = start; i < batch && slot < chosen.count; ++i, slot += lane_count) {
         Law law = law_at(chosen, slot);
@@ -181,10 +133,8 @@ class TileSampler {
 
   DISTLIB_OUTLINE void reject_with_scalars(const Law& law, T* results, Selection& chosen) const {
     Rejection sampler(law);
-    auto test = test_of(sampler);
-    reject_over_tile(
-        tiles_, stream_, results, chosen, [&](const Selection&, int) { return sampler; },
-        [&](const Selection&, int) { return test; });
+    reject_over_tile(tiles_, stream_, results, chosen,
+                     [&](const Selection&, int) -> const Rejection& { return sampler; });
     Confinement<Law, V> confine(law, format_);
     confine_tile(results, [&](int) { return confine; });
   }

@@ -8,11 +8,11 @@ namespace distlib::DISTLIB_TARGET {
 
 // Row f lists the set bits of the byte f.
 struct SetBits {
-  unsigned char lanes[256][8] = {};
+  int lanes[256][8] = {};
   constexpr SetBits() {
     for (int flags = 0; flags < 256; ++flags) {
       for (int lane = 0, size = 0; lane < 8; ++lane) {
-        if (flags >> lane & 1) lanes[flags][size++] = static_cast<unsigned char>(lane);
+        if (flags >> lane & 1) lanes[flags][size++] = lane;
       }
     }
   }
@@ -29,20 +29,35 @@ class Selection {
   // Selects the elements of `parent` for which wanted(slot) is set, calling it once for each pack.
   template <class Wanted>
   void select_from(const Selection& parent, Wanted wanted) {
-    int size = 0;
-    for (int slot = 0; slot < parent.count; slot += lane_count) {
-      u32 flags = lane_flags(wanted(slot));
-      if (parent.count - slot < lane_count) flags &= (1u << (parent.count - slot)) - 1;
+    u32 flags[tile_size / lane_count];
+    for (int slot = 0; slot < parent.count; slot += lane_count)
+      flags[slot / lane_count] = lane_flags(wanted(slot));
+    select_flagged(parent, flags);
+  }
+
+  // The same, from the lane_flags of each pack.
+  DISTLIB_OUTLINE void select_flagged(const Selection& parent, u32* flags) {
+    int size = 0, packs = (parent.count + lane_count - 1) / lane_count;
+    u32 in_all = ~0u, in_any = 0, full = (u64(1) << lane_count) - 1;
+    u32 spare = parent.count % lane_count ? full << parent.count % lane_count & full : 0;
+    if (packs) flags[packs - 1] &= ~spare;
+    for (int pack = 0; pack < packs; ++pack)
+      in_any |= flags[pack], in_all &= flags[pack] | (pack == packs - 1 ? spare : 0);
+    dense_ = !in_any || (parent.dense_ && in_all == full);
+    count = in_any ? parent.count : 0;
+    if (dense_) return;
+    for (int pack = 0; pack < packs; ++pack) {
       DISTLIB_UNROLL
-      for (int lane = 0; lane < lane_count; lane += 8, flags >>= 8) {
-        unsigned char row[8];
-        __builtin_memcpy(row, set_bits.lanes[flags & 255], 8);
-        for (int i = 0; i < (lane_count < 8 ? lane_count : 8); ++i) at_[size + i] = slot + lane + row[i];
-        size += __builtin_popcount(flags & 255);
+      for (int lane = 0; lane < lane_count; lane += 8) {
+        u32 byte = flags[pack] >> lane & 255;
+        int row[8];
+        __builtin_memcpy(row, set_bits.lanes[byte], sizeof row);
+        for (int i = 0; i < (lane_count < 8 ? lane_count : 8); ++i)
+          at_[size + i] = pack * lane_count + lane + row[i];
+        size += __builtin_popcount(byte);
       }
     }
     count = size;
-    dense_ = parent.dense_ && size == parent.count;
     if (!parent.dense_)
       for (int i = 0; i < size; ++i) at_[i] = parent.at_[at_[i]];
     // The last pack repeats an element, whose result is then written twice.

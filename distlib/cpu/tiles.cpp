@@ -138,13 +138,14 @@ bool Tiles::next() {
 }
 
 Run Tiles::run_from(int offset) const {
-  if (launch_.consecutive) return {launch_.position + u64(start_ + offset), count - offset};
-  Cursor at(launch_, launch_.position_strides, start_ + offset);
-  int last = launch_.rank - 1;
-  int length = launch_.position_strides[last] == 1
-                   ? at_most(launch_.shape[last] - at.coordinates[last], count - offset)
-                   : 1;
-  return {launch_.position + u64(at.offset), length};
+  Run run{launch_.position + u64(start_ + offset), count - offset};
+  if (!launch_.consecutive) {
+    Cursor at(launch_, launch_.position_strides, start_ + offset);
+    int last = launch_.rank - 1;
+    i64 in_row = launch_.position_strides[last] == 1 ? launch_.shape[last] - at.coordinates[last] : 1;
+    run = {launch_.position + u64(at.offset), at_most(in_row, run.length)};
+  }
+  return {run.position, at_most((i64(1) << 32) - u32(run.position), run.length)};
 }
 
 char* Tiles::in_place(const Operand& operand, Storage storage, i64 item_size) const {

@@ -8,8 +8,10 @@ namespace distlib::DISTLIB_TARGET {
 // Long enough that rejection samplers still fill their packs after a few rounds, short enough for the
 // first-level cache.
 constexpr int tile_size = 1024;
+// The packs that go through one step of a formula before the next, where steps have loops of their own.
+constexpr int batch = 32;
 
-// Elements of a tile at consecutive positions.
+// Elements of a tile at consecutive positions, which all have the same high word.
 struct Run {
   u64 position;
   int length;

@@ -1,46 +1,56 @@
 #include "cpu/variates.hpp"
 
-#include "cpu/memory.hpp"
-
 namespace distlib::DISTLIB_TARGET {
 
-// Philox has a loop of its own: the processor overlaps iterations only when they are short.
-template <int step>
-DISTLIB_OUTLINE void fill_blocks(Block* __restrict blocks, int count, const Stream& first,
-                                 const Tiles& tiles) {
-  Stream stream = first.at(first.index);  // which tells the compiler that no block is known
-  for (int i = 0; i < count; ++i, stream.index += u64(lane_count)) {
-    tiles.prefetch(i * step, step);
-    blocks[i] = stream.block();
+namespace {
+
+template <int together, class StreamAt>
+void fill_together(Block* __restrict blocks, int first, const Key& key, StreamAt stream_at) {
+  Unconstructed<Philox> states[together];
+  DISTLIB_UNROLL
+  for (int j = 0; j < together; ++j) {
+    Stream stream = stream_at(first + j);
+    states[j].value = Philox(stream.low, stream.high, stream.tag, key);
   }
+  DISTLIB_UNROLL
+  for (int round = 0; round < philox_rounds; ++round) {
+    DISTLIB_UNROLL
+    for (int j = 0; j < together; ++j) states[j].value.run(round, key);
+  }
+  DISTLIB_UNROLL
+  for (int j = 0; j < together; ++j) blocks[first + j] = states[j].value.block();
+}
+
+// Each round waits for the last, so four packs go through them together.
+template <class StreamAt>
+void fill_from(Block* blocks, int count, const Key key, StreamAt stream_at) {
+  int done = 0;
+  for (; lane_count > 1 && done + 4 <= count; done += 4) fill_together<4>(blocks, done, key, stream_at);
+  for (; done < count; ++done) fill_together<1>(blocks, done, key, stream_at);
+}
+
+}  // namespace
+
+__attribute__((flatten, noinline)) void fill_blocks(Block* blocks, int count, const SharedBlocks& shared,
+                                                    const Tiles& tiles, int step) {
+  fill_from(blocks, count, *shared.first.key, [&, streams = shared](int pack) {
+    tiles.prefetch(pack * step, 2 * lane_count);
+    return streams(pack);
+  });
+}
+
+__attribute__((flatten, noinline)) void fill_blocks(Block* blocks, const Selection& chosen,
+                                                    const Stream& stream, const u64* positions, bool near) {
+  auto fill = [&, own = stream](auto... high) {
+    fill_from(blocks, (chosen.count + lane_count - 1) / lane_count, *own.key,
+              [&](int pack) { return own.at(chosen.read<Bits>(positions, pack * lane_count), high...); });
+  };
+  near ? fill(positions[0]) : fill();
 }
 
 template <class Source, class V>
-__attribute__((flatten)) void fill_variates(const Tiles& tiles, const Stream& stream,
-                                            typename Width<V>::Element* results) {
-  constexpr int per_block = 2 * Width<V>::pairs_per_block, step = per_block * lane_count;
-  Block blocks[tile_size / step + 1];
-  for (int offset = 0; offset < tiles.count;) {
-    Run run = tiles.run_from(offset);
-    int skip = int(run.position % per_block), steps = (skip + run.length + step - 1) / step;
-    Stream first = stream.at(numbered_lanes(block_of_lane) + run.position / per_block);
-    fill_blocks<step>(blocks, steps, first, tiles);
-    for (int i = 0, done = -skip; i < steps; ++i, done += step) {
-      typename Width<V>::Element ragged[step];
-      bool whole = done >= 0 && done + step <= run.length;
-      auto* to = whole ? results + offset + done : ragged;
-      DISTLIB_UNROLL
-      for (int half = 0; half < Width<V>::pairs_per_block; ++half) {
-        Pair<V> pair = draw_pair<Source, V>(first.at(first.index + u64(i * lane_count)), blocks[i], half);
-        store_interleaved(to + half * 2 * lane_count, pair.first, pair.second);
-      }
-      if (whole) continue;
-      for (int j = done < 0 ? -done : 0; j < step && done + j < run.length; ++j)
-        results[offset + done + j] = ragged[j];
-    }
-    offset += run.length;
-  }
-  for (int i = tiles.count; i % lane_count; ++i) results[i] = results[tiles.count - 1];
+void fill_variates(const Tiles& tiles, const Stream& stream, typename Width<V>::Element* results) {
+  fill_transformed<Source, V>(tiles, stream, results, [](V variate) { return variate; });
 }
 
 template void fill_variates<UniformSource, Real>(const Tiles&, const Stream&, double*);

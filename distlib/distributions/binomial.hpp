@@ -3,6 +3,7 @@
 
 #include "distributions/family.hpp"
 #include "random/counts.hpp"
+#include "random/transformed_hat.hpp"
 #include "special/beta.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -55,8 +56,12 @@ struct BinomialCounts : RarerOutcome {
 struct BinomialRejection : RarerOutcome {
   Real mode;
   TransformedHat hat;
+  MassBounds bounds;
 
-  explicit BinomialRejection(const Binomial& law) : RarerOutcome(law), mode(floor(fma(n, p, p))) {
+  explicit BinomialRejection(const Binomial& law)
+      : RarerOutcome(law),
+        mode(floor(fma(n, p, p))),
+        bounds((n + 1.0) * p * (1.0 - p), p, deviation(mode), 0.5 * square(deviation(mode))) {
     Real sigma = sqrt(n * p * (1.0 - p)), b = fma(2.53, sigma, 1.15), inverse = 1.0 / b;
     hat = {fma(0.0248, b, fma(0.01, p, -0.0873)), b, fma(n, p, -mode) + 0.5, fma(-4.2, inverse, 0.92),
            fma(5.1, inverse, 2.83) * sigma};
@@ -68,25 +73,23 @@ struct BinomialRejection : RarerOutcome {
     return proposal;
   }
 
+  Verdict screen(const Proposal& proposal) const { return bounds.judge(proposal.offset, proposal.memo); }
+
   // The mass is proportional to a product of two Poisson masses.
-  struct Test : RarerOutcome {
-    Real mode_penalty, mode_product;
+  Mask accepts(const Proposal& proposal) const {
+    Real k = count(proposal.value);
+    Real ratio = exp(2.0 * (penalty(mode) - penalty(k)));
+    return is_between(k, 0.0, n) && square(proposal.memo) * product(mode) <= ratio * product(k);
+  }
 
-    explicit Test(const BinomialRejection& sampler)
-        : RarerOutcome(sampler), mode_penalty(penalty(sampler.mode)), mode_product(product(sampler.mode)) {}
-    Mask accepts(const Proposal& proposal) const {
-      Real k = count(proposal.value);
-      Real ratio = exp(2.0 * (mode_penalty - penalty(k)));
-      return is_between(k, 0.0, n) && square(proposal.memo) * mode_product <= ratio * product(k);
-    }
-
-    Real product(Real k) const { return (k + 1.0) * (n - k + 1.0); }
-    Real penalty(Real k) const {
-      Real gap = fma(-n, p, k) + fma(-2.0, p, 1.0);
-      return poisson_penalty(k + 1.0, (n + 2.0) * p, gap) +
-             poisson_penalty(n - k + 1.0, (n + 2.0) * (1.0 - p), -gap);
-    }
-  };
+ private:
+  Real deviation(Real k) const { return fma(-n, p, k) + (0.5 - p); }
+  Real product(Real k) const { return (k + 1.0) * (n - k + 1.0); }
+  Real penalty(Real k) const {
+    Real gap = fma(-n, p, k) + fma(-2.0, p, 1.0);
+    return poisson_penalty(k + 1.0, (n + 2.0) * p, gap) +
+           poisson_penalty(n - k + 1.0, (n + 2.0) * (1.0 - p), -gap);
+  }
 };
 
 template <>

@@ -64,8 +64,11 @@ struct LocationScale : OnRealLine {
   Real location, scale;
 
   Mask is_valid() const { return is_finite(location) && is_positive(scale); }
-  Scaled density(Real x) const { return Standard::density(standardize(x, location, scale)).over(scale); }
-  Tail tail(Real x) const { return Standard::tail(standardize(x, location, scale)); }
+  Wide z(Real x) const {
+    return all(location == 0.0 && scale == 1.0) ? Wide(x) : standardize(x, location, scale);
+  }
+  Scaled density(Real x) const { return Standard::density(z(x)).over(scale); }
+  Tail tail(Real x) const { return Standard::tail(z(x)); }
   Real quantile(Level level) const { return fma(scale, Standard::quantile(level), location); }
 };
 

@@ -3,6 +3,7 @@
 
 #include "distributions/family.hpp"
 #include "random/counts.hpp"
+#include "random/transformed_hat.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -30,9 +30,9 @@ inline Real narrow_interval(const Law& law, Real x0, Real x1) {
 }
 
 template <class Law>
-struct IntervalKernel {
+struct IntervalKernel : OneStep {
   static constexpr int arity = 2 + parameter_count<Law>;
-  static Real apply(const Real* operands, int) {
+  static Real begin(const Real* operands, int) {
     Law law = law_from<Law>(operands + 2);
     Real x0 = operands[0], x1 = operands[1];
     Tail from = outlined_tail_at(law, x0), to = outlined_tail_at(law, x1);

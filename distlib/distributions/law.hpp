@@ -36,8 +36,9 @@ inline Tail tail_at(const Law& law, Real x) {
   if (Law::is_discrete) x = floor(x);
   Mask before_end = x < law.upper();
   Mask inside = law.is_valid() && before_end && (Law::is_discrete ? x >= law.lower() : x > law.lower());
-  Tail tail = law.tail(only_if(inside, x));
-  if (all(inside)) return tail;
+  bool all_inside = all(inside);
+  Tail tail = law.tail(__builtin_expect(all_inside, 1) ? x : only_if(inside, x));
+  if (all_inside) return tail;
   return select(inside, tail, Tail{{only_if(law.is_valid() && x == x, 0.0)}, before_end});
 }
 
@@ -50,9 +51,11 @@ DISTLIB_OUTLINE Tail outlined_tail_at(const Law& law, Real x) {
 template <class Law>
 struct DensityKernel {
   static constexpr int arity = 1 + parameter_count<Law>;
-  static Real apply(const Real* operands, int variant) {
+  static Scaled begin(const Real* operands, int) {
     Real x = operands[0];
-    Scaled density = density_at(law_from<Law>(operands + 1), x, x == (Law::is_discrete ? floor(x) : x));
+    return density_at(law_from<Law>(operands + 1), x, x == (Law::is_discrete ? floor(x) : x));
+  }
+  static Real finish(const Scaled& density, int variant) {
     Real value = variant & log_variant ? density.log() : density.value();
     return Law::is_discrete ? min(variant & log_variant ? 0.0 : 1.0, value) : value;
   }
@@ -66,13 +69,19 @@ constexpr bool has_log_survival<Law, decltype(void(&Law::log_survival))> = true;
 template <class Law>
 struct TailKernel {
   static constexpr int arity = 1 + parameter_count<Law>;
-  static Real apply(const Real* operands, int variant) {
+  static bool is_shortcut(int variant) {
+    return has_log_survival<Law> && variant == (upper_variant | log_variant);
+  }
+  static Tail begin(const Real* operands, int variant) {
     Law law = law_from<Law>(operands + 1);
     if constexpr (has_log_survival<Law>) {
-      if (variant == (upper_variant | log_variant))
-        return only_if(law.is_valid(), law.log_survival(operands[0]));
+      if (is_shortcut(variant))
+        return {{1.0, only_if(law.is_valid(), law.log_survival(operands[0]))}, Mask()};
     }
-    return tail_at(law, operands[0]).answer(variant);
+    return tail_at(law, operands[0]);
+  }
+  static Real finish(const Tail& tail, int variant) {
+    return is_shortcut(variant) ? tail.small.exponent.hi : tail.answer(variant);
   }
 };
 

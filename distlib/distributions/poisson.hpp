@@ -3,6 +3,7 @@
 
 #include "distributions/family.hpp"
 #include "random/counts.hpp"
+#include "random/transformed_hat.hpp"
 #include "special/gamma.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -34,11 +35,16 @@ struct PoissonCounts {
 
 // PTRS, from Hormann, The transformed rejection method for generating Poisson random variables (1993).
 struct PoissonRejection {
-  Real rate, mode;
+  Real rate, mode, sigma;
   TransformedHat hat;
+  MassBounds bounds;
 
-  explicit PoissonRejection(const Poisson& law) : rate(law.rate), mode(floor(rate)) {
-    Real b = fma(2.53, sqrt(rate), 0.931);
+  explicit PoissonRejection(const Poisson& law)
+      : rate(law.rate),
+        mode(floor(rate)),
+        sigma(sqrt(rate)),
+        bounds(rate, 0.0, (mode - rate) + 0.5, 1.0 / 24) {
+    Real b = fma(2.53, sigma, 0.931);
     // With the shift of 0.43 that is often used instead, the masses poke through the hat by up to 0.5%.
     hat = {fma(0.02483, b, -0.059), b, (rate - mode) + 0.445, 0.9277 - 3.6224 / (b - 2.0),
            1.1239 + 1.1328 / (b - 3.4)};
@@ -50,15 +56,14 @@ struct PoissonRejection {
     return proposal;
   }
 
-  struct Test {
-    Real rate;
+  Verdict screen(const Proposal& proposal) const {
+    return bounds.judge(proposal.offset, proposal.memo * (sigma * (1 / inverse_sqrt_two_pi)));
+  }
 
-    explicit Test(const PoissonRejection& sampler) : rate(sampler.rate) {}
-    Mask accepts(const Proposal& proposal) const {
-      Real k = proposal.value, penalty = poisson_penalty(k + 1.0, rate, (k - rate) + 1.0);
-      return k >= 0.0 && 2 * pi * square(proposal.memo * rate) <= (k + 1.0) * exp(-2.0 * penalty);
-    }
-  };
+  Mask accepts(const Proposal& proposal) const {
+    Real k = proposal.value, penalty = poisson_penalty(k + 1.0, rate, (k - rate) + 1.0);
+    return k >= 0.0 && 2 * pi * square(proposal.memo * rate) <= (k + 1.0) * exp(-2.0 * penalty);
+  }
 };
 
 template <>

@@ -36,9 +36,9 @@ inline Real guess_count(Level level, Real mean, Real variance, Real lean) {
 }
 
 template <class Law>
-struct QuantileKernel {
+struct QuantileKernel : OneStep {
   static constexpr int arity = 1 + parameter_count<Law>;
-  static Real apply(const Real* operands, int variant) {
+  static Real begin(const Real* operands, int variant) {
     Law law = law_from<Law>(operands + 1);
     Real q = operands[0], low = law.lower(), high = law.upper();
     Mask lower = uniformly(!(variant & upper_variant));

@@ -16,7 +16,7 @@ from distlib.core.storage import FLOAT64, Storage, storage_of
 from distlib.gpu.ordering import refuse_capture, working_on
 from distlib.gpu.runtime import import_cupy, why_unsupported
 
-THREADS_PER_BLOCK = 256  # the launch bound in entry.cu
+THREADS_PER_BLOCK = 256  # mirrored in memory.hpp
 # Several waves even out the blocks' finishing times, while each thread still repays its set-up.
 BLOCKS_PER_MULTIPROCESSOR = 32
 STAGING_BYTES = 2**26

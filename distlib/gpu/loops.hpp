@@ -1,4 +1,4 @@
-// The GPU loops. They use no barriers or shuffles, so the tests can run them on the host.
+// The GPU loops.
 #pragma once
 
 #include "core/function.hpp"
@@ -10,13 +10,16 @@ namespace distlib::DISTLIB_TARGET {
 // The output is contiguous float64.
 template <class Function>
 inline void evaluate(const Launch& launch) {
-  write_packets<double>(launch, 0, [&](Packet<double>& packet, i64, i64 start) {
+  for (Packets<double> packets(launch, 0); packets.left;) {
+    Packet<double> packet = {};
     DISTLIB_KEEP_LOOP
     for (int i = 0; i < 2; ++i) {
-      Located<Function::arity> element(launch, nearest_index(launch, start + i), launch.rank);
-      packet.push(canonical(Function::apply(element.operands, launch.variant)));
+      Located<Function::arity> element(launch, held_index(launch, packets.start() + i), launch.rank);
+      packet.push(
+          canonical(Function::finish(Function::begin(element.operands, launch.variant), launch.variant)));
     }
-  });
+    packets.store_next(packet);
+  }
 }
 
 template <class Law, class Element>
@@ -26,7 +29,7 @@ class Sampler {
   using V = Either<single, Single, Real>;
   using Direct = Either<single, typename S::DirectSingle, typename S::Direct>;
   using Rejection = typename S::Rejection;
-  static constexpr int per_block = 2 * Width<V>::pairs_per_block;
+  static constexpr int per_block = 2 * Width<V>::pairs_per_block, per_packet = Packet<Element>::size;
 
  public:
   // Contiguous output at consecutive positions, with scalar parameters: each thread sets up once.
@@ -39,7 +42,7 @@ class Sampler {
     Confinement<Law, V> confine(law, format_of<Element>());
     if constexpr (exists<Direct>) {
       if (takes_direct(law)) {
-        Direct direct(law);
+        auto&& direct = direct_for_block(law);
         return fill(launch, [&](i64 index, V variate) {
           V draw = direct(variate);
           if constexpr (S::direct_may_decline) {
@@ -52,28 +55,49 @@ class Sampler {
     }
     if constexpr (exists<Rejection>) {
       Rejection sampler(law);
-      auto test = test_of(sampler);
-      fill(launch, [&](i64 index, V) {
-        return confine(draw_until_accepted(sampler, own_stream(launch, launch.position + index), true,
-                                           [&] { return test; }));
+      fill_in_turns(launch, None(), [&](i64, const Stream& stream) {
+        return confined(decided_proposal(sampler, stream, true), confine);
       });
     }
   }
 
   // The same layout, with parameters that step along the one axis.
   static void with_arrays(const Launch& launch) {
-    fill(launch, [&](i64 index, V variate) {
-      return draw(launch, {launch, nearest_index(launch, index), 1}, variate);
-    });
+    auto law_at = [&](i64 index) {
+      return law_from<Law>(Located<parameter_count<Law>>(launch, held_index(launch, index), 1).operands);
+    };
+    if constexpr (exists<Rejection>) {
+      fill_in_turns(
+          launch,
+          [&](i64 index, V variate) {
+            Law law = law_at(index);
+            Real value = drawn_directly(law, variate);
+            return Proposal{value,
+                            !law.is_valid() || (S::direct_may_decline ? value == value : takes_direct(law))};
+          },
+          [&](i64 index, const Stream& stream) {
+            Law law = law_at(index);
+            return confined(decided_proposal(Rejection(law), stream, true), {law, format_of<Element>()});
+          });
+    } else {
+      fill(launch, [&](i64 index, V variate) { return drawn_directly(law_at(index), variate); });
+    }
   }
 
   // Any layout. Each element computes the block that it would otherwise share with its neighbours.
   static void with_strides(const Launch& launch) {
     for (i64 index = first_item(); index < launch.size; index += grid_size()) {
       Located<parameter_count<Law>> element(launch, index, launch.rank);
+      Law law = law_from<Law>(element.operands);
       Stream stream = shared_stream(launch, element.position / per_block);
       Pair<V> pair = variates(stream, stream.block(), int(element.position % per_block) / 2);
-      V value = draw(launch, element, element.position % 2 ? pair.second : pair.first);
+      V value = drawn_directly(law, element.position % 2 ? pair.second : pair.first);
+      if constexpr (exists<Rejection>) {
+        if (law.is_valid() && is_nan(value)) {
+          value = Confinement<Law, V>(law, format_of<Element>())(
+              draw_until_accepted(Rejection(law), own_stream(launch, element.position), true));
+        }
+      }
       *reinterpret_cast<Element*>(element.out) = to_element<Element>(value);
     }
   }
@@ -88,48 +112,130 @@ class Sampler {
 
   static Pair<V> variates(const Stream& stream, const Block& block, int half) {
     if constexpr (exists<Direct>)
-      return draw_pair<typename Direct::Source, V>(stream, block, half);
+      return Direct::Source::finish(
+          begin_pair<typename Direct::Source, V>(block, half, [&] { return stream; }));
     else
       return {};
   }
 
-  static V draw(const Launch& launch, const Located<parameter_count<Law>>& element, V variate) {
-    Law law = law_from<Law>(element.operands);
-    V value = V(not_a_number);
+  // One thread fills a cache in shared memory, where threads can read different places at once.
+  static decltype(auto) direct_for_block(const Law& law) {
+    using Cached = typename S::DirectCached;
+    if constexpr (exists<Cached>) {
+      __shared__ double room[sizeof(Cached) / sizeof(double)];
+      if (threadIdx.x == 0) new (room) Cached(law);
+      __syncthreads();
+      return *reinterpret_cast<const Cached*>(room);
+    } else {
+      return Direct(law);
+    }
+  }
+
+  // NaN where the direct sampler does not apply.
+  static V drawn_directly(const Law& law, V variate) {
     if constexpr (exists<Direct>) {
-      if (takes_direct(law)) value = Direct(law)(variate);
+      if (takes_direct(law)) return Confinement<Law, V>(law, format_of<Element>())(Direct(law)(variate));
     }
-    if constexpr (exists<Rejection>) {
-      if (law.is_valid() && is_nan(value))
-        value = draw_until_accepted(Rejection(law), own_stream(launch, element.position), true);
-    }
-    return Confinement<Law, V>(law, format_of<Element>())(value);
+    return V(not_a_number);
+  }
+
+  static Proposal confined(const Proposal& proposal, const Confinement<Law, V>& confine) {
+    return {confine(proposal.value), proposal.accepted};
   }
 
   // Packets are aligned with the blocks of the stream, so each block is computed once.
+  static Packets<Element> packets_of(const Launch& launch) {
+    return {launch, int(launch.position % per_packet)};
+  }
+
+  // Calls visit(i, variate) for each element of the packet whose stream starts at this block.
+  template <class Visit>
+  static void for_each_variate(const Launch& launch, u64 first_block, Visit visit) {
+    auto take_block = [&](int b) {
+      Stream stream = shared_stream(launch, first_block + b);
+      Block block = stream.block();
+      DISTLIB_UNROLL
+      for (int half = 0; half < per_block / 2; ++half) {
+        Pair<V> pair = variates(stream, block, half);
+        visit(b * per_block + 2 * half, pair.first);
+        visit(b * per_block + 2 * half + 1, pair.second);
+      }
+    };
+    if constexpr (single) {
+      DISTLIB_UNROLL
+      for (int b = 0; b < per_packet / per_block; ++b) take_block(b);
+    } else {
+      DISTLIB_KEEP_LOOP
+      for (int b = 0; b < per_packet / per_block; ++b) take_block(b);
+    }
+  }
+
+  static u64 first_block(const Launch& launch) {
+    return (launch.position / per_packet + first_item()) * (per_packet / per_block);
+  }
+
+  // draw_at(index, variate) gives each element, even those past an end of the output.
   template <class Draw>
   static void fill(const Launch& launch, Draw draw_at) {
-    constexpr int size = Packet<Element>::size, blocks = size / per_block;
-    write_packets<Element>(
-        launch, int(launch.position % size), [&](Packet<Element>& packet, i64 number, i64 index) {
-          auto take_block = [&](int b) {
-            Stream stream = shared_stream(launch, (launch.position / size + number) * blocks + b);
-            Block block = stream.block();
-            DISTLIB_UNROLL
-            for (int half = 0; half < per_block / 2; ++half) {
-              Pair<V> pair = variates(stream, block, half);
-              packet.push(to_element<Element>(draw_at(index++, pair.first)));
-              packet.push(to_element<Element>(draw_at(index++, pair.second)));
-            }
-          };
-          if constexpr (single) {
-            DISTLIB_UNROLL
-            for (int b = 0; b < blocks; ++b) take_block(b);
-          } else {
-            DISTLIB_KEEP_LOOP
-            for (int b = 0; b < blocks; ++b) take_block(b);
-          }
-        });
+    Packets<Element> packets = packets_of(launch);
+    DISTLIB_KEEP_LOOP
+    for (u64 block = first_block(launch); packets.left; block += packets.step() / per_block) {
+      Packet<Element> packet = {};
+      for_each_variate(launch, block, [&](int i, V variate) {
+        packet.push(to_element<Element>(draw_at(packets.start() + i, variate)));
+      });
+      packets.store_next(packet);
+    }
+  }
+
+  // Rejection without waiting for the unluckiest lane at each element: a thread takes sixteen elements in a
+  // turn, and moves to the next as soon as one is accepted. The draws wait in its own column of shared
+  // memory, so that the warp still stores whole rows.
+  //
+  // first(index, variate), if it exists, may settle an element; attempt(index, stream) is tried on the rest.
+  template <class First, class Attempt>
+  static void fill_in_turns(const Launch& launch, First first, Attempt attempt) {
+    constexpr u32 slots = 16, top_bit = 1u << 31;
+    __shared__ double staged[slots * threads_per_block];
+    double* const column = staged + threadIdx.x;
+    u64 block = first_block(launch);
+    for (Packets<Element> packets = packets_of(launch); packets.left;) {
+      u32 taken = ::min(packets.left, slots / per_packet) * per_packet;
+      u32 pending = ~(~0u >> taken);  // a bit for each slot, from the top
+      if constexpr (exists<First>) {
+        i64 start = packets.start();
+        u32 bit = top_bit;
+        DISTLIB_KEEP_LOOP
+        for (double* row = column; row < column + taken * threads_per_block;
+             row += per_packet * threads_per_block) {
+          for_each_variate(launch, block, [&](int i, V variate) {
+            Proposal proposal = first(start + i, variate);
+            row[i * threads_per_block] = proposal.value;
+            if (proposal.accepted) pending ^= bit;
+            bit >>= 1;
+          });
+          start += packets.step(), block += packets.step() / per_block;
+        }
+      }
+      const u64 first_position = launch.position + packets.start();
+      for (u32 attempts = 0; pending;) {
+        u32 slot = __clz(pending);
+        u32 ahead = slot / per_packet * packets.step() + slot % per_packet;
+        Proposal proposal =
+            attempt(packets.start() + ahead, own_stream(launch, first_position + ahead).attempt(attempts));
+        column[slot * threads_per_block] = only_if(proposal.accepted, proposal.value);
+        bool done = proposal.accepted | (++attempts == attempt_limit);
+        if (done) pending ^= top_bit >> slot, attempts = 0;
+      }
+      DISTLIB_KEEP_LOOP
+      for (double* row = column; row < column + taken * threads_per_block;
+           row += per_packet * threads_per_block) {
+        Packet<Element> packet = {};
+        DISTLIB_UNROLL
+        for (int i = 0; i < per_packet; ++i) packet.push(to_element<Element>(row[i * threads_per_block]));
+        packets.store_next(packet);
+      }
+    }
   }
 };
 

@@ -5,6 +5,8 @@
 
 namespace distlib::DISTLIB_TARGET {
 
+constexpr int threads_per_block = 256;  // mirrored in backend.py
+
 inline i64 first_item() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
 inline i64 grid_size() { return i64(gridDim.x) * blockDim.x; }
 
@@ -52,7 +54,7 @@ struct alignas(16) Packet {
   static constexpr int size = 16 / sizeof(Element), bits = 8 * sizeof(Element);
   using Unsigned =
       Either<bits == 64, u64, Either<bits == 32, u32, Either<bits == 16, unsigned short, unsigned char>>>;
-  u64 low = 0, high = 0;
+  u64 low, high;
 
   // Appends an element, and returns the one that falls out.
   Element push(Element element) {
@@ -68,31 +70,52 @@ struct alignas(16) Packet {
   }
 };
 
-// Covers a contiguous output with packets, the first starting `skip` elements before it.
-// fill(packet, number, start) pushes the elements from index `start` on, which may lie past either end.
-template <class Element, class Fill>
-inline void write_packets(const Launch& launch, int skip, Fill fill) {
-  constexpr int size = Packet<Element>::size;
-  Element* out = reinterpret_cast<Element*>(launch.out.data);
-  bool aligned = (u64(out) - skip * sizeof(Element)) % 16 == 0;
-  for (i64 number = first_item(); number * size - skip < launch.size; number += grid_size()) {
-    i64 start = number * size - skip;
-    Packet<Element> packet;
-    fill(packet, number, start);
-    if (aligned && start >= 0 && start + size <= launch.size) {
-      *reinterpret_cast<ulonglong2*>(out + start) = ulonglong2{packet.low, packet.high};
+// The packets that cover a contiguous output, of which this thread takes one in every grid_size(). The first
+// starts `skip` elements before the output, and the last may run past its end.
+template <class Element>
+class Packets {
+ public:
+  static constexpr int size = Packet<Element>::size;
+  u32 left;  // how many this thread has still to store
+
+  Packets(const Launch& launch, int skip)
+      : start_(first_item() * size - skip),
+        end_(launch.size),
+        out_(reinterpret_cast<Element*>(launch.out.data)) {
+    // In doubles, since a 64-bit division is a long routine. This is exact for any size below 2^53.
+    left = u32(max(0.0, ceil(double(end_ - start_) / double(step()))));
+    bool aligned = u64(out_ + start_) % 16 == 0,
+         ragged_end = left && start_ + i64(left - 1) * step() + size > end_;
+    ragged_below_ = ragged_end ? 2 : 1;
+    whole_ = aligned && left >= ragged_below_ ? left - (start_ < 0) - ragged_end : 0;
+  }
+
+  // The index of the first element of the next packet.
+  i64 start() const { return start_; }
+  static u32 step() { return gridDim.x * blockDim.x * size; }
+
+  void store_next(Packet<Element> packet) {
+    if (left - ragged_below_ < whole_) {
+      *reinterpret_cast<ulonglong2*>(out_ + start_) = ulonglong2{packet.low, packet.high};
     } else {
-      DISTLIB_KEEP_LOOP
-      for (i64 index = start; index < start + size; ++index) {
+      DISTLIB_UNROLL
+      for (int i = 0; i < size; ++i) {
         Element element = packet.push(Element());
-        if (index >= 0 && index < launch.size) out[index] = element;
+        if (u64(start_ + i) < u64(end_)) out_[start_ + i] = element;
       }
     }
+    start_ += step(), --left;
   }
-}
 
-inline i64 nearest_index(const Launch& launch, i64 index) {
-  return index < 0 ? 0 : index < launch.size ? index : launch.size - 1;
+ private:
+  i64 start_, end_;
+  Element* out_;
+  u32 ragged_below_, whole_;  // the values of `left` at which a packet is one aligned store
+};
+
+// The index itself, or any other in the output if it lies past an end.
+inline i64 held_index(const Launch& launch, i64 index) {
+  return i64(::min(u64(index), u64(launch.size - 1)));
 }
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -1,8 +1,7 @@
-// The samplers that laws of counts share.
+// Inversion, for laws of counts with a small mean.
 #pragma once
 
 #include "random/sampler.hpp"
-#include "special/saddle_point.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -30,13 +29,18 @@ struct MassRecurrence {
   Ratio ratio;
   Real sum = mass;
 
-  // Moves from k to k + 1, and gives the uniform above which a draw exceeds k. The running sum can stall
-  // just short of one, so the search ends where the masses fade. The mass at one must not be that faint.
-  Real next_threshold(int k) {
+  // Moves from k to k + 1, and gives the uniform above which a draw exceeds k.
+  Real next_sum(int k) {
+    Real passed = sum;
     mass *= ratio(k);
-    Real threshold = select(mass > 0x1p-56, sum, 1.0);
     sum += mass;
-    return threshold;
+    return passed;
+  }
+  // The running sum can stall just short of one, so the search ends where the masses fade. The mass at one
+  // must not be that faint.
+  Real next_threshold(int k) {
+    Real passed = next_sum(k);
+    return select(mass > 0x1p-56, passed, 1.0);
   }
 };
 
@@ -48,43 +52,90 @@ struct CountInversion : Counts {
   using Counts::Counts;
 
   Real operator()(Real u) const {
+    // Any lesser uniform is reached long before the masses fade.
+    bool may_stall = __builtin_expect(any(u > 1 - 0x1p-32), 0);
+    return this->value(may_stall ? search<true>(u) : search<false>(u));
+  }
+
+ private:
+  template <bool may_stall>
+  Real search(Real u) const {
     auto masses = this->masses;
-    Bits count = no_count();
-    // Two steps for each branch, whose last outcome is a misprediction.
-    DISTLIB_KEEP_LOOP
-    for (int k = 0; k < step_limit; k += 2) {
-      count = incremented_if(u > masses.next_threshold(k), count);
-      Mask beyond = u > masses.next_threshold(k + 1);
-      count = incremented_if(beyond, count);
-      if (!any(beyond)) break;
+    auto exceeds = [&](int k) { return u > (may_stall ? masses.next_threshold(k) : masses.next_sum(k)); };
+    if constexpr (lane_count == 1) {
+      // The first steps are unrolled, which puts their reciprocals in the instructions.
+      constexpr int unrolled = may_stall ? 0 : 12;
+      int count = 0;
+      DISTLIB_UNROLL
+      for (; count < unrolled; ++count) {
+        if (!any(exceeds(count))) return double(count);
+      }
+      DISTLIB_KEEP_LOOP
+      for (; count < step_limit; ++count) {
+        if (!any(exceeds(count))) break;
+      }
+      return double(count);
+    } else {
+      Bits count = no_count();
+      // Two steps for each branch, whose last outcome is a misprediction.
+      DISTLIB_KEEP_LOOP
+      for (int k = 0; k < step_limit; k += 2) {
+        count = incremented_if(exceeds(k), count);
+        Mask beyond = exceeds(k + 1);
+        count = incremented_if(beyond, count);
+        if (!any(beyond)) break;
+      }
+      return to_real(count);
     }
-    return this->value(to_real(count));
   }
 };
 
-// The same search through stored thresholds.
+// The same search through stored thresholds, for lanes that share one law.
 template <class Counts>
 struct CachedCountInversion : Counts {
-  Real thresholds[step_limit];
+  static constexpr int capacity = 128;
+  static_assert(step_limit < capacity);
+  double thresholds[capacity];
   int usual = 0;  // how many are compared without asking whether any lane needs them
   int size = 0;
 
   template <class Law>
   explicit CachedCountInversion(const Law& law) : Counts(law) {
+    auto masses = this->masses;
+    DISTLIB_KEEP_LOOP
     for (; size < step_limit; ++size) {
-      thresholds[size] = this->masses.next_threshold(size);
-      if (!any(thresholds[size] < 1.0)) break;
-      usual += any(thresholds[size] < 1 - 1.0 / 256);
+      thresholds[size] = first_lane(masses.next_threshold(size));
+      if (!(thresholds[size] < 1)) break;
+      usual += thresholds[size] < 1 - 1.0 / 256;
     }
+    int padded = size < 16 ? 16 : capacity;
+    DISTLIB_KEEP_LOOP
+    for (int k = size; k < padded; ++k) thresholds[k] = 1;
   }
 
-  Real operator()(Real u) const {
+  Real operator()(Real u) const { return this->value(lane_count == 1 ? bisect(first_lane(u)) : scan(u)); }
+
+ private:
+  Real scan(Real u) const {
     Bits count = no_count();
     int k = 0;
     for (; k < usual; k += 2)
       count = incremented_if(u > thresholds[k + 1], incremented_if(u > thresholds[k], count));
     for (; k < size && any(u > thresholds[k]); ++k) count = incremented_if(u > thresholds[k], count);
-    return this->value(to_real(count));
+    return to_real(count);
+  }
+
+  // A warp would wait for the longest scan of its threads.
+  Real bisect(double u) const {
+    int count = 0;
+    auto halve = [&](int first_step, int last_step) {
+      DISTLIB_UNROLL
+      for (int step = first_step; step >= last_step; step /= 2)
+        count += u > thresholds[count + step - 1] ? step : 0;
+    };
+    if (size >= 16) halve(capacity / 2, 16);
+    halve(8, 1);
+    return double(count);
   }
 };
 
@@ -94,29 +145,6 @@ struct SamplingOfCounts : SamplingDefaults {
   using Direct = CountInversion<Counts>;
   using DirectCached = CachedCountInversion<Counts>;
   using Rejection = Sampler;
-};
-
-// By Stirling's formula, mean^(count - 1) e^-mean / (count - 1)! is sqrt(count / 2 pi) e^-penalty / mean.
-// Unlike differences of log-gammas, this keeps the ratio of two masses accurate at any size.
-inline Real poisson_penalty(Real count, Real mean, Real gap) {
-  return rough_deviance(count, mean, gap) + stirling_error_from_one(count);
-}
-
-// The hat of Hormann's transformed rejection with squeeze (1993): BTRS and PTRS differ in its constants.
-struct TransformedHat {
-  Real a, b;
-  Real centre;   // relative to the mode, so that counts near 2^53 keep their last bit
-  Real squeeze;  // the height under which the middle of the hat is under the masses too
-  Real height;   // the hat's area, in the units of the masses that it is tested against
-
-  // The value is the offset from the mode, and the memo is the point's height.
-  Proposal propose(const Stream& stream) const {
-    Pair<Real> uniforms = uniforms_from(stream);
-    Real u = uniforms.first - 0.5, margin = 0.5 - abs(u), steepness = a / margin;
-    Real offset = floor(fma(fma(2.0, steepness, b), u, centre));
-    return {offset, margin >= 0.07 && uniforms.second <= squeeze,
-            uniforms.second * height * margin / fma(b, margin, steepness)};
-  }
 };
 
 }  // namespace distlib::DISTLIB_TARGET

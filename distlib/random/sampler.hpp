@@ -11,7 +11,9 @@
 // A rejection sampler is written as steps, which the CPU runs over tiles and the GPU in each thread:
 //     Rejection(const Law&);
 //     Proposal propose(const Stream&) const;
-// If `Proposal::accepted` is only a squeeze, `Rejection::Test(rejection).accepts(proposal)` decides the rest.
+// If that accepts only by a squeeze, a cheap step decides most of the rest, and a costly one what is left:
+//     Verdict screen(const Proposal&) const;
+//     Mask accepts(const Proposal&) const;
 #pragma once
 
 #include "core/storage.hpp"
@@ -22,7 +24,12 @@ namespace distlib::DISTLIB_TARGET {
 struct Proposal {
   Real value;
   Mask accepted;
-  Real memo = 0.0;  // whatever the test needs besides the value
+  Real memo = 0.0;    // whatever the test needs besides the value
+  Real offset = 0.0;  // and the screen besides that
+};
+
+struct Verdict {
+  SingleMask accepted, rejected;
 };
 
 // Whether draws are held within the support after rounding, which matters where its ends are parameters.
@@ -33,9 +40,10 @@ struct None {};
 struct SamplingDefaults {
   using Direct = None;
   using DirectSingle = None;  // a twin in float32 arithmetic, for the narrow types
-  using DirectCached = None;  // a twin with the same results, faster on the CPU for scalar parameters
+  using DirectCached = None;  // a twin with the same results, faster for scalar parameters
   using Rejection = None;
   static constexpr bool direct_may_decline = false;  // by giving NaN, which passes the element to Rejection
+  static constexpr bool direct_is_affine = false;    // and so too cheap for a loop of its own on the CPU
   static constexpr Ends ends = Ends::ignored;
 };
 
@@ -64,7 +72,7 @@ constexpr bool exists = !is_same<T, None>;
 template <class Rejection, class = void>
 constexpr bool has_test = false;
 template <class Rejection>
-constexpr bool has_test<Rejection, decltype(void(sizeof(typename Rejection::Test)))> = true;
+constexpr bool has_test<Rejection, decltype(void(&Rejection::accepts))> = true;
 
 template <class V>
 inline V or_nan(Mask valid, V x) {
@@ -73,7 +81,7 @@ inline V or_nan(Mask valid, V x) {
 }
 
 template <class Law>
-inline Stream stream_of(Key key, Format format) {
+inline Stream stream_of(const Key& key, Format format) {
   Precision precision = format.is_narrow() ? Precision::float32 : Precision::float64;
   return Stream::of(key, Sampling<Law>::family, Law::is_discrete ? Precision::discrete : precision);
 }
@@ -89,35 +97,31 @@ inline Mask takes_direct(const Law& law) {
     return law.is_valid() && S::Direct::applies(law);
 }
 
+// One attempt, with its test if it needs one.
 template <class Rejection>
-inline auto test_of(const Rejection& sampler) {
-  if constexpr (has_test<Rejection>)
-    return typename Rejection::Test(sampler);
-  else
-    return None();
+inline Proposal decided_proposal(const Rejection& sampler, const Stream& stream, Mask wanted) {
+  Proposal proposal = sampler.propose(stream);
+  if constexpr (has_test<Rejection>) {
+    Verdict verdict = sampler.screen(proposal);
+    proposal.accepted = proposal.accepted || widen(verdict.accepted);
+    Mask undecided = wanted && !(proposal.accepted || widen(verdict.rejected));
+    if (any(undecided)) proposal.accepted = proposal.accepted || (undecided && sampler.accepts(proposal));
+  }
+  return proposal;
 }
 
-// Repeats the steps until each pending lane has a draw; the others get NaN. `test()` gives test_of(sampler).
-template <class Rejection, class MakeTest>
-inline Real draw_until_accepted(const Rejection& sampler, const Stream& stream, Mask pending, MakeTest test) {
+// Repeats the steps until each pending lane has a draw; the others get NaN.
+template <class Rejection>
+inline Real draw_until_accepted(const Rejection& sampler, const Stream& stream, Mask pending) {
   Real value = not_a_number;
   DISTLIB_KEEP_LOOP
   for (u32 attempt = 0; attempt < attempt_limit; ++attempt) {
-    Proposal proposal = sampler.propose(stream.attempt(attempt));
-    Mask accepted = proposal.accepted;
-    if constexpr (has_test<Rejection>) {
-      if (any(pending && !accepted)) accepted = accepted || test().accepts(proposal);
-    }
-    value = select(pending && accepted, proposal.value, value);
-    pending = pending && !accepted;
+    Proposal proposal = decided_proposal(sampler, stream.attempt(attempt), pending);
+    value = select(pending && proposal.accepted, proposal.value, value);
+    pending = pending && !proposal.accepted;
     if (!any(pending)) break;
   }
   return value;
-}
-
-template <class Rejection>
-inline Real draw_until_accepted(const Rejection& sampler, const Stream& stream, Mask pending) {
-  return draw_until_accepted(sampler, stream, pending, [&] { return test_of(sampler); });
 }
 
 // Holds draws between the first and the last value of the output type that lie in the support.
@@ -125,7 +129,7 @@ inline Real draw_until_accepted(const Rejection& sampler, const Stream& stream, 
 template <class Law, class V>
 struct Confinement {
   static constexpr Ends ends = Sampling<Law>::ends;
-  V least, greatest;
+  V least = V(0), greatest = V(0);
 
   Confinement(const Law& law, Format format) {
     if constexpr (ends != Ends::ignored) {

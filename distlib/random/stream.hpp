@@ -13,26 +13,24 @@ constexpr u32 attempt_limit = 1 << 16;
 
 // A counter for each lane. Shared routines take their caller's, so that no two uses read one block.
 struct Stream {
-  Bits index;
-  u32 tag;  // family (8 bits), precision (2), sub-draw (6), attempt (16), from the top
-  Key key;
+  Word low, high;  // of the block index
+  u32 tag;         // family (8 bits), precision (2), sub-draw (6), attempt (16), from the top
+  const Key* key;
   const Block* known = nullptr;  // this counter's block, if a loop of the CPU has computed it ahead
 
-  static Stream of(Key key, u32 family, Precision precision) {
-    return {Bits(u64(0)), family << 24 | u32(precision) << 22, key};
+  static Stream of(const Key& key, u32 family, Precision precision) {
+    return {0u, 0u, family << 24 | u32(precision) << 22, &key};
   }
-  Stream at(Bits block) const { return {block, tag, key}; }
+  Stream at(Bits block) const { return {low_word(block), high_word(block), tag, key}; }
+  // For blocks with the same high word as `near`. In a loop, part of Philox's first rounds is then constant.
+  Stream at(Bits block, u64 near) const { return {low_word(block), u32(near >> 32), tag, key}; }
   // Both count on from this stream's own.
-  Stream sub_draw(u32 count) const { return {index, tag + (count << 16), key}; }
-  Stream attempt(u32 count) const { return {index, tag + count, key, count ? nullptr : known}; }
+  Stream sub_draw(u32 count) const { return {low, high, tag + (count << 16), key}; }
+  Stream attempt(u32 count) const { return {low, high, tag + count, key, count ? nullptr : known}; }
 
   // For rare paths, whose code should not crowd the common one.
   DISTLIB_RARE Block rare_block() const { return block(); }
-  Block block() const {
-    if (known) return *known;
-    return philox(low_word(index), high_word(index), Word(tag), Word(key.words[2]), key.words[0],
-                  key.words[1]);
-  }
+  Block block() const { return known ? *known : philox(low, high, tag, *key); }
 };
 
 // The lanes V, and how they take their fields of random bits from a block. Neighbours come in pairs:

@@ -52,39 +52,52 @@ inline Pair<V> circle_point(V radius, Field bits) {
   return {radius * select(swap, point.second, point.first), radius * select(swap, point.first, point.second)};
 }
 
-// A source turns a pair of fields into a pair of variates; `more()` gives a spare pair.
+// A source turns a pair of fields into a pair of variates in two steps, which the CPU runs as separate loops.
+// begin(fields, more) may ask more() for a spare pair, and finish() takes what it gives.
 
 struct UniformSource {
   template <class Field, class More>
-  static auto variates(Pair<Field> fields, More) {
+  static auto begin(Pair<Field> fields, More) {
     return Pair<decltype(uniform_from(fields.first))>{uniform_from(fields.first),
                                                       uniform_from(fields.second)};
+  }
+  template <class V>
+  static Pair<V> finish(Pair<V> uniforms) {
+    return uniforms;
   }
 };
 
 struct ExponentialSource {
   template <class Field, class More>
-  static auto variates(Pair<Field> fields, More more) {
+  static auto begin(Pair<Field> fields, More more) {
     auto first = refined_uniform_from(fields.first, [&] { return more().first; });
-    auto second = refined_uniform_from(fields.second, [&] { return more().second; });
-    return Pair<decltype(first)>{-log_of_normal(first), -log_of_normal(second)};
+    return Pair<decltype(first)>{first, refined_uniform_from(fields.second, [&] { return more().second; })};
+  }
+  template <class V>
+  static Pair<V> finish(Pair<V> uniforms) {
+    return {-log_of_normal(uniforms.first), -log_of_normal(uniforms.second)};
   }
 };
 
 // Box and Muller (1958): no branches, and no rejection to make one element depend on another.
 struct NormalSource {
+  // The squared radius, and the angle's bits.
   template <class Field, class More>
-  static auto variates(Pair<Field> fields, More more) {
+  static auto begin(Pair<Field> fields, More more) {
     auto log_u = log_of_normal(refined_uniform_from(fields.first, [&] { return more().first; }));
-    return circle_point(sqrt(-(log_u + log_u)), fields.second);
+    return Pair<decltype(log_u)>{log_u * decltype(log_u)(-2), from_bits(fields.second)};
+  }
+  template <class V>
+  static Pair<V> finish(Pair<V> polar) {
+    return circle_point(sqrt(polar.first), to_bits(polar.second));
   }
 };
 
-// The variates of one pair of neighbours in each lane; `block` is stream.block().
-template <class Source, class V>
-inline Pair<V> draw_pair(const Stream& stream, const Block& block, int half) {
-  return Source::variates(Width<V>::fields(block, half), [&] {
-    return Width<V>::fields(stream.sub_draw(refinement_sub_draw).rare_block(), half);
+// The first step for one pair of neighbours in each lane. `block` is stream().block().
+template <class Source, class V, class GetStream>
+inline Pair<V> begin_pair(const Block& block, int half, GetStream stream) {
+  return Source::begin(Width<V>::fields(block, half), [&] {
+    return Width<V>::fields(stream().sub_draw(refinement_sub_draw).rare_block(), half);
   });
 }
 

@@ -21,7 +21,8 @@ int main(int count, char** arguments) {
   Launch launch;
   plan(launch, out, parameters, count - 9, nullptr);
   launch.position = std::strtoull(arguments[5], nullptr, 10);
-  for (int i = 0; i < 3; ++i) launch.key.words[i] = u32(std::atoll(arguments[6 + i]));
+  auto word = [&](int i) { return u32(std::atoll(arguments[i])); };
+  launch.key = Key::of(word(6), word(7), word(8));
 #define DRAW(Law) \
   if (!std::strcmp(arguments[1], #Law)) DISTLIB_TARGET::sample<DISTLIB_TARGET::Law>(launch, 0, launch.size);
   EACH_LAW(DRAW)
