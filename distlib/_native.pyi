@@ -1,18 +1,27 @@
-# An array is (host array, storage) or (device address, storage, shape, strides).
-_Array = tuple[object, int] | tuple[int, int, tuple[int, ...], tuple[int, ...]]
+import numpy as np
+
+# An array is a readable host array, (host array, storage), or (device address, storage, shape, strides).
+_Array = np.ndarray | tuple[object, int] | tuple[int, int, tuple[int, ...], tuple[int, ...]]
 _Operands = tuple[float | _Array, ...]
 # A function's variant, or a sampler's key, first position and position strides.
 _Mode = int | tuple[tuple[int, ...], int, tuple[int, ...] | None]
+
+class Positions:
+    next: int
+    def __init__(self, k0: int, k1: int, k2: int, /) -> None: ...
+    # Returns the first of them, or raises ValueError if too few are left.
+    def take(self, count: int, /) -> int: ...
 
 class Kernel:
     name: str
     header: str
     arity: int
     samples: bool
-    def run(self, mode: _Mode, out: _Array, operands: _Operands, threads: int, /) -> None: ...
+    def run(self, mode: _Mode | Positions, out: _Array, operands: _Operands, threads: int, /) -> None: ...
     def run_on_scalars(self, variant: int, operands: tuple[float, ...], /) -> float: ...
     # The Launch struct; whether it is one run of positions; whether all operands are scalars.
     def describe(self, mode: _Mode, out: _Array, operands: _Operands, /) -> tuple[bytes, bool, bool]: ...
 
+def setting(environment_variable: str, /) -> str | None: ...
 def instruction_sets() -> list[str]: ...
 def kernels(instruction_set: str, /) -> dict[str, Kernel]: ...

@@ -4,6 +4,7 @@ import decimal
 import math
 import numbers
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -93,16 +94,19 @@ def without_repeats(array: Array) -> Array:
     return array[tuple(slice(None) if stride else slice(1) for stride in array.strides)]
 
 
-def broadcast_shape(operands: tuple[Array, ...], names: tuple[str, ...]) -> Shape:
+def broadcast_shape(operands: Sequence[Array], names: tuple[str, ...]) -> Shape:
     """Return the shape that the operands broadcast to, or raise an error that names them."""
-    shapes = {operand.shape for operand in operands if type(operand) is not float}
-    if len(shapes) <= 1:
-        return shapes.pop() if shapes else ()
+    shape: Shape = ()
     try:
-        return np.broadcast_shapes(*shapes)
+        for operand in operands:
+            if type(operand) is not float and operand.shape != shape:
+                shape = np.broadcast_shapes(shape, operand.shape) if shape else operand.shape
     except ValueError:
-        listed = ", ".join(f"{name} {np.shape(x)}" for name, x in zip(names, operands, strict=True))
+        listed = ", ".join(
+            f"{name} {getattr(x, 'shape', ())}" for name, x in zip(names, operands, strict=True)
+        )
         raise ValueError(f"the shapes do not broadcast together: {listed}") from None
+    return shape
 
 
 def at_index(index: Shape) -> str:

@@ -1,8 +1,8 @@
 """Decides where a call runs."""
 
-import os
 import re
 
+from distlib._native import setting
 from distlib.core.arrays import Array, is_on_gpu
 from distlib.core.backend import Backend
 from distlib.cpu.backend import Cpu
@@ -29,8 +29,7 @@ def device_of(operands: tuple[Array, ...]) -> str | None:
 
 def default_device() -> str:
     """Return what ``"auto"`` means when no array decides."""
-    device = parse_device(os.environ.get("DISTLIB_DEVICE") or "auto", "DISTLIB_DEVICE")
-    if device != "auto":
+    if (text := setting("DISTLIB_DEVICE")) and (device := parse_device(text, "DISTLIB_DEVICE")) != "auto":
         return device
     return "cpu" if runtime.why_unusable() else "cuda"
 

@@ -12,7 +12,6 @@ from distlib.core.arrays import (
     as_array,
     as_operand,
     at_index,
-    is_on_gpu,
     to_host,
     without_repeats,
 )
@@ -22,6 +21,7 @@ from distlib.gpu.runtime import import_cupy
 
 # Python compares this many numbers sooner than NumPy starts two reductions.
 _FEW = 48
+_INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 
 
 class Domain(NamedTuple):
@@ -37,7 +37,7 @@ class Domain(NamedTuple):
         if type(operand) is float:
             if self.low <= operand <= self.high and (not self.whole or operand.is_integer()):
                 return
-        elif type(operand) is np.ndarray and self._surely_holds(without_repeats(operand)):
+        elif type(operand) is np.ndarray and self._surely_holds(operand):
             return
         with in_doubles(operand) as (xp, (values,)):
             # A host array's integers are compared as they are, since 2**53 + 1 is no double.
@@ -52,13 +52,16 @@ class Domain(NamedTuple):
 
     def _surely_holds(self, array: Array) -> bool:
         """Settle nearly every valid call without a temporary. NaN fails."""
-        low, high = self.low, self.high
-        if self.whole and array.dtype.kind == "f" and (np.floor(array) != array).any():
+        _, low, high, whole = self
+        if array.size > _FEW:
+            array = without_repeats(array)
+        if whole and array.dtype.kind == "f" and (np.floor(array) != array).any():
             return False
         if array.size <= _FEW:
-            values = array.ravel().tolist()
-            # min and max can pass over a NaN, which the sum keeps.
-            return not values or (low <= min(values) and max(values) <= high and not math.isnan(sum(values)))
+            for value in array.ravel().tolist():  # noqa: SIM110, since a generator takes twice as long
+                if not low <= value <= high:
+                    return False
+            return True
         return bool(low <= array.min().item() and array.max().item() <= high)
 
     def argument(self, name: str, value: Any) -> Array:
@@ -78,9 +81,9 @@ class Domain(NamedTuple):
         if type(operand) is float:
             return operand
         compact = without_repeats(operand)
-        if not is_on_gpu(operand):
-            copy = compact.astype(np.int64 if self.whole else np.float64, order="C")
-            copy.setflags(write=False)
+        if type(operand) is np.ndarray:
+            copy = compact.astype(_INT64 if self.whole else _FLOAT64, "C")
+            copy.setflags(False)
             return copy if compact is operand else np.broadcast_to(copy, operand.shape)
         with working_on(operand.device, [operand]):
             copy = compact.astype(np.int64, order="C") if self.whole else call("identity", x=compact)

@@ -1,8 +1,10 @@
 // distlib._native: the kernels of every instruction set, and the launch planner. See _native.pyi.
 #include <nanobind/nanobind.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "cpu/plan.hpp"
 #include "cpu/threads.hpp"
@@ -47,35 +49,66 @@ class Arguments {
   }
 
  private:
-  // A float, (host array, storage), or (device address, storage, shape, strides).
+  // A float, a host array, (host array, storage), or (device address, storage, shape, strides).
   void read_view(View& view, nb::handle argument, int flags) {
     if (PyFloat_Check(argument.ptr())) {
       view.scalar = PyFloat_AsDouble(argument.ptr());
       return;
     }
-    auto parts = nb::cast<nb::tuple>(argument);
-    view.storage = Storage(nb::cast<int>(parts[1]));
-    if (parts.size() == 4) {
-      view.data = reinterpret_cast<char*>(nb::cast<u64>(parts[0]));
-      view.rank = int(std::min<size_t>(nb::cast<nb::tuple>(parts[2]).size(), View::numpy_max_rank));
-      for (int axis = 0; axis < view.rank; ++axis) {
-        view.shape[axis] = nb::cast<i64>(parts[2][axis]);
-        view.strides[axis] = nb::cast<i64>(parts[3][axis]);
-      }
+    if (!PyTuple_Check(argument.ptr())) {
+      view.storage = storage_of(read_buffer(view, argument, flags | PyBUF_FORMAT));
       return;
     }
-    // No format is asked for, since NumPy has none to give for bfloat16.
+    auto parts = nb::borrow<nb::tuple>(argument);
+    view.storage = Storage(nb::cast<int>(parts[1]));
+    // No format is asked for here, since NumPy has none to give for bfloat16.
+    if (parts.size() == 2) return void(read_buffer(view, parts[0], flags));
+    view.data = reinterpret_cast<char*>(nb::cast<u64>(parts[0]));
+    view.rank = int(std::min<size_t>(nb::cast<nb::tuple>(parts[2]).size(), View::numpy_max_rank));
+    for (int axis = 0; axis < view.rank; ++axis) {
+      view.shape[axis] = nb::cast<i64>(parts[2][axis]);
+      view.strides[axis] = nb::cast<i64>(parts[3][axis]);
+    }
+  }
+
+  const Py_buffer& read_buffer(View& view, nb::handle array, int flags) {
     Py_buffer& buffer = buffers_[held_];
-    if (PyObject_GetBuffer(nb::object(parts[0]).ptr(), &buffer, flags) != 0) throw nb::python_error();
+    if (PyObject_GetBuffer(array.ptr(), &buffer, flags) != 0) throw nb::python_error();
     ++held_;
     view.data = static_cast<char*>(buffer.buf);
     view.rank = buffer.ndim;
     std::copy_n(buffer.shape, buffer.ndim, view.shape);
     std::copy_n(buffer.strides, buffer.ndim, view.strides);
+    return buffer;
+  }
+
+  // For the dtypes in READABLE.
+  static Storage storage_of(const Py_buffer& buffer) {
+    char code = std::string_view(buffer.format).back();
+    if (code == '?') return Storage::boolean;
+    int log_size = __builtin_ctzll(buffer.itemsize);
+    if (code == 'd' || code == 'f' || code == 'e') return Storage(3 - log_size);
+    return Storage(int(code >= 'a' ? Storage::int8 : Storage::uint8) + log_size);
   }
 
   Py_buffer buffers_[max_operands + 1];
   int held_ = 0;
+};
+
+// A generator's key and its next position. Holding the GIL makes each step atomic, with no lock to take or to
+// carry across fork.
+struct Positions {
+  Key key;
+  u64 next = 0;
+
+  u64 take(u64 count) {
+    if (count > ~next) refuse(nb::int_(count));
+    return std::exchange(next, next + count);
+  }
+  [[noreturn]] void refuse(nb::handle count) const {
+    throw nb::value_error(
+        nb::str("the stream has {} positions left, fewer than the count {}").format(~next, count).c_str());
+  }
 };
 
 // The variant of a function, or a sampler's (key words, position, position strides).
@@ -84,16 +117,22 @@ nb::object read_mode(Launch& launch, const Kernel& kernel, nb::handle mode) {
     launch.variant = nb::cast<int>(mode);
     return nb::none();
   }
-  nb::object key = mode[0];
+  auto placement = nb::cast<nb::tuple>(mode), key = nb::cast<nb::tuple>(placement[0]);
   launch.key = Key::of(nb::cast<u32>(key[0]), nb::cast<u32>(key[1]), nb::cast<u32>(key[2]));
-  launch.position = nb::cast<u64>(mode[1]);
-  return mode[2];
+  launch.position = nb::cast<u64>(placement[1]);
+  return placement[2];
 }
 
 void run(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands, int threads) {
   Launch launch;
   Arguments arguments;
-  arguments.read(launch, kernel, out, operands, read_mode(launch, kernel, mode));
+  if (PyTuple_Check(mode.ptr()) || !kernel.samples) {
+    arguments.read(launch, kernel, out, operands, read_mode(launch, kernel, mode));
+  } else {
+    Positions& positions = nb::cast<Positions&>(mode);
+    arguments.read(launch, kernel, out, operands, nb::none());
+    launch.key = positions.key, launch.position = positions.take(launch.size);
+  }
   // Getting the GIL back from a busy thread can take longer than a tiny call.
   if (launch.size <= 64) return run_range(kernel, launch, 0, launch.size);
   bool completed;
@@ -137,6 +176,16 @@ NB_MODULE(_native, module) {
       .def("run", run)
       .def("run_on_scalars", run_on_scalars)
       .def("describe", describe);
+
+  nb::class_<Positions>(module, "Positions")
+      .def("__init__",
+           [](Positions* self, u32 k0, u32 k1, u32 k2) { new (self) Positions{Key::of(k0, k1, k2)}; })
+      .def_ro("next", &Positions::next)
+      .def("take", &Positions::take)
+      .def("take", [](Positions& self, nb::int_ count) { self.refuse(count); });
+
+  // os.environ takes a microsecond to find that a name is not set, which is more than a scalar draw takes.
+  module.def("setting", [](const char* name) { return std::getenv(name); });
 
   module.def("instruction_sets", [] {
     nb::list names;

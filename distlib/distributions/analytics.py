@@ -191,8 +191,10 @@ class Analytics(Parametrized):
 
     def _run(self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]) -> Array:
         operands = arguments + self._operands
-        if device := device_of(operands):
-            operands = arguments + self._operands_on(device)
+        if not self._is_on_host or type(arguments[0]) is not float or len(arguments) > 1:
+            operands = arguments + self._operands_on(device_of(operands))
+        elif not self._batch_shape:
+            return np.float64(self._kernels[kind].run_on_scalars(variant, operands))
         return evaluate(self._kernels[kind], variant, operands, names + self._names, self._threads)
 
     def _end(self, side: int) -> Array:

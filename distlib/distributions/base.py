@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from distlib._native import Kernel
 from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
 from distlib.core.devices import backend_for, default_device, device_of
 from distlib.core.output import Output
 from distlib.core.storage import INT64, Storage, storage_of
+from distlib.cpu.backend import SMALL, threads_for
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.distributions.analytics import Analytics
+from distlib.random.generator import Generator
 from distlib.random.sources import Source, source_of
 
 if TYPE_CHECKING:
@@ -40,6 +43,17 @@ class Distribution(Analytics):
     """
 
     _default_storage: ClassVar[Storage]
+    _sampler: ClassVar[Kernel]
+    # The sampler, the default dtype, its code, and whether it needs a check: one look-up for a small call.
+    _usual_call: ClassVar[tuple[Kernel, np.dtype[Any], int, bool]]
+
+    def __init_subclass__(cls, law: str | None = None) -> None:
+        """Bind a family to the sampler of the C++ struct `law`."""
+        super().__init_subclass__(law)
+        if law:
+            cls._sampler = KERNELS[law]
+            storage = cls._default_storage
+            cls._usual_call = cls._sampler, storage.dtype, storage.code, cls._needs_check(storage)
 
     def sample(
         self,
@@ -67,7 +81,19 @@ class Distribution(Analytics):
         array
             `out`, else a CuPy array from a GPU or a NumPy array from the CPU.
         """
-        return self._sample(source_of(self.rng), shape, dtype, out)
+        rng = self.rng
+        if out is None and dtype is None and type(rng) is Generator and self._is_on_host:
+            device = rng._device
+            if device == "cpu" or (device == "auto" and default_device() == "cpu"):
+                # The usual call, without the layers of `_sample`, which would be most of a small one's time.
+                sampler, dtype, code, needs_check = self._usual_call
+                if needs_check:
+                    self._storage(None)
+                array = np.empty(self._batch_shape if shape is None else self._sample_shape(shape), dtype)
+                threads = 1 if array.size <= SMALL else threads_for(array.size, rng._threads)
+                sampler.run(rng._positions, (array, code), self._operands, threads)
+                return array
+        return self._sample(source_of(rng), shape, dtype, out)
 
     def plot(
         self,
@@ -100,7 +126,7 @@ class Distribution(Analytics):
             device = self._device(source)
             backend = backend_for(device, source.threads)
             array = backend.empty(self._sample_shape(shape), storage)
-            backend.sample(KERNELS[self._law], array, storage, self._operands_on(device), source.place)
+            backend.sample(self._sampler, array, storage, self._operands_on(device), source.place)
             swapped = (
                 dtype is not None
                 and isinstance(dtype, str | np.dtype)
@@ -119,7 +145,7 @@ class Distribution(Analytics):
         operands = self._operands_on(device)
         if not self.validate and not is_on_gpu(array):
             operands = tuple(_apart_from(array, x) for x in operands)
-        backend_for(device, source.threads).sample(KERNELS[self._law], array, storage, operands, source.place)
+        backend_for(device, source.threads).sample(self._sampler, array, storage, operands, source.place)
         output.finish()
         return out
 
@@ -127,14 +153,16 @@ class Distribution(Analytics):
         return source.device if source.device != "auto" else device_of(self._operands) or default_device()
 
     def _sample_shape(self, shape: Any) -> Shape:
-        batch = self.batch_shape
+        batch = self._batch_shape
         if shape is None:
             return batch
         try:
             lengths = (
                 (shape,)
                 if type(shape) is int
-                else tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+                else tuple(
+                    map(operator.index, shape if type(shape) is tuple or np.iterable(shape) else [shape])
+                )
             )
         except TypeError:
             raise TypeError(f"shape must be an integer or a tuple of integers, got {shape!r}") from None
@@ -168,7 +196,8 @@ class Distribution(Analytics):
         """The element types that are known to hold this law's draws."""
         return set()
 
-    def _needs_check(self, storage: Storage) -> bool:
+    @classmethod
+    def _needs_check(cls, storage: Storage) -> bool:
         """Return whether only some parameters suit the type, or raise TypeError if none do."""
         raise NotImplementedError
 

@@ -29,7 +29,8 @@ class ContinuousDistribution(Distribution):
         with in_doubles(self.cdf(x)) as (_, (below,)):
             return below * 0.0 - (np.inf if variant else 0.0)
 
-    def _needs_check(self, storage: Storage) -> bool:
+    @classmethod
+    def _needs_check(cls, storage: Storage) -> bool:
         if not storage.greatest:
             raise TypeError(
                 f"a continuous law's dtype must be float64, float32, float16 or bfloat16, got {storage.name}"

@@ -43,8 +43,9 @@ class DiscreteDistribution(Distribution):
     def _is_unbounded(self) -> bool:
         return not self._finite_ends[1]
 
-    def _needs_check(self, storage: Storage) -> bool:
-        return storage is not INT64 or self._is_unbounded
+    @classmethod
+    def _needs_check(cls, storage: Storage) -> bool:
+        return storage is not INT64 or not cls._finite_ends[1]
 
     def _bounds(self) -> tuple[float, float]:
         if 0 in self.batch_shape:

@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from distlib.core.arrays import (
+    GREATEST_COUNT,
     Array,
     Shape,
     as_operand,
@@ -53,6 +54,12 @@ def family(cls: T) -> T:
     made: Any = attrs.frozen(cls, slots=False, eq=False, repr=False)
     made._domains = {field.name: field.metadata["domain"] for field in attrs.fields(made) if field.metadata}
     made._names = tuple(made._domains)
+    made._has_rules = made._rules.__qualname__ != "Parametrized._rules"
+    # Numbers that need only a comparison: an int converts exactly up to 2**53.
+    made._plain_ranges = tuple(
+        (name, whole, *map(int if whole else float, (max(low, -GREATEST_COUNT), min(high, GREATEST_COUNT))))
+        for name, (_, low, high, whole) in made._domains.items()
+    )
     return cls
 
 
@@ -71,10 +78,20 @@ class Parametrized:
 
     _domains: ClassVar[dict[str, Domain]]
     _names: ClassVar[tuple[str, ...]]
+    _has_rules: ClassVar[bool]
+    _plain_ranges: ClassVar[tuple[tuple[str, bool, float, float], ...]]
+    # An instance has its own where they differ.
+    _batch_shape: ClassVar[Shape] = ()
+    _is_on_host: ClassVar[bool] = True
 
     def __new__(cls, *arguments: Any, **_: Any) -> Self:
         """Refuse a seed in first position, where it would be mistaken for the first parameter."""
-        if arguments and arguments[0] is not None and not is_generator(arguments[0]):
+        if (
+            arguments
+            and type(arguments[0]) is not Generator
+            and arguments[0] is not None
+            and not is_generator(arguments[0])
+        ):
             meant = ", ".join(f"{name}={_short(x)}" for name, x in zip(cls._names, arguments, strict=False))
             raise TypeError(
                 f"the first positional argument must be a generator or None, got {_short(arguments[0])}. "
@@ -84,46 +101,66 @@ class Parametrized:
 
     def __attrs_post_init__(self) -> None:
         fields = self.__dict__
-        operands, lazy, unchecked_on_gpu = [], False, {}
-        for name, domain in self._domains.items():
+        operands: tuple[Array, ...] = ()
+        for name, whole, low, high in self._plain_ranges:
             value = fields[name]
-            if value is _REQUIRED:
-                raise TypeError(f"{type(self).__name__}() is missing its required argument {name!r}")
-            if type(value) not in _PLAIN and is_lazy(value):
-                operand, lazy = value, True
+            if type(value) is float and not whole and low <= value <= high:
+                operands += (value,)
+            elif type(value) is int and low <= value <= high:
+                operands += (float(value),)
+                if not whole:
+                    fields[name] = operands[-1]
             else:
-                operand = as_operand(value, name)
-                if self.validate:
-                    if type(value) not in _PLAIN and is_on_gpu(operand):
-                        unchecked_on_gpu[name] = operand
-                    else:
-                        domain.check(name, operand, value)
-                    operand = domain.copy(operand)
-            fields[name] = (
-                int(operand) if domain.whole and type(operand) is float and operand.is_integer() else operand
-            )
-            operands.append(operand)
-        fields["_batch_shape"] = broadcast_shape(tuple(operands), self._names)
-        if not lazy:
-            fields["_operands"] = tuple(operands)
-        if self.validate and (lazy or not unchecked_on_gpu or not self._passes_on_gpu(unchecked_on_gpu)):
-            for name, operand in unchecked_on_gpu.items():
-                self._domains[name].check(name, operand, operand)
-            if not lazy:
+                self._take_any(operands)
+                break
+        else:
+            fields["_operands"] = operands
+            if self._has_rules and self.validate:
                 self._check_together()
-        if self.rng is not None and not is_generator(self.rng):
+        if type(rng := fields["rng"]) is not Generator and rng is not None and not is_generator(rng):
             try:
-                fields["rng"] = Generator(fields["rng"])
+                fields["rng"] = Generator(rng)
             except TypeError:
                 raise TypeError(
                     f"rng must be a distlib, NumPy or CuPy generator, a seed or None, got {self.rng!r}"
                 ) from None
 
+    def _take_any(self, taken: tuple[float, ...]) -> None:
+        """Take in the parameters that follow the plain numbers already `taken`."""
+        fields, validate = self.__dict__, self.validate
+        operands: list[Array] = [*taken]
+        lazy, unchecked_on_gpu = False, {}
+        for name in self._names[len(taken) :]:
+            value, domain = fields[name], self._domains[name]
+            if value is _REQUIRED:
+                raise TypeError(f"{type(self).__name__}() is missing its required argument {name!r}")
+            if type(value) not in _PLAIN and is_lazy(value):
+                operand, lazy, fields["_is_on_host"] = value, True, False
+            else:
+                operand = as_operand(value, name)
+                if type(operand) not in _PLAIN:
+                    unchecked_on_gpu[name], fields["_is_on_host"] = operand, False
+                elif validate:
+                    domain.check(name, operand, value)
+                if validate:
+                    operand = domain.copy(operand)
+            fields[name] = (
+                int(operand) if domain.whole and type(operand) is float and operand.is_integer() else operand
+            )
+            operands.append(operand)
+        fields["_batch_shape"] = broadcast_shape(operands, self._names)
+        if not lazy:
+            fields["_operands"] = tuple(operands)
+        if validate and (lazy or not unchecked_on_gpu or not self._passes_on_gpu(unchecked_on_gpu)):
+            for name, operand in unchecked_on_gpu.items():
+                self._domains[name].check(name, operand, operand)
+            if self._has_rules and not lazy:
+                self._check_together()
+
     @property
     def batch_shape(self) -> Shape:
         """The shape that the parameters broadcast to."""
-        shape: Shape = self.__dict__["_batch_shape"]
-        return shape
+        return self._batch_shape
 
     @functools.cached_property
     def _operands(self) -> tuple[Array, ...]:
@@ -139,8 +176,6 @@ class Parametrized:
         return iter(())
 
     def _check_together(self) -> None:
-        if type(self)._rules is Parametrized._rules:
-            return
         if all(type(x) is float for x in self._operands) and all(
             rule[0] for rule in self._rules(*self._operands)
         ):

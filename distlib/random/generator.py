@@ -8,11 +8,11 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from distlib._native import Positions
 from distlib.core.backend import Placement
 from distlib.core.devices import backend_for, parse_device
 from distlib.cpu.backend import default_threads
 from distlib.random.state import (
-    POSITION_LIMIT,
     STREAM_VERSION,
     State,
     check_stream_version,
@@ -22,7 +22,7 @@ from distlib.random.state import (
 
 Seed: TypeAlias = "int | np.integer[Any] | Sequence[int] | np.ndarray[Any, Any] | np.random.SeedSequence"
 
-# One lock for all generators, held for two additions. Unlike one each, it can be carried across fork.
+# One lock for all generators, held to count children. Unlike one each, it can be carried across fork.
 _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
@@ -69,7 +69,7 @@ class Generator:
         check_stream_version(stream_version)
         self._seeds = _seed_sequence(seed)
         self._key = key_of(self._seeds)
-        self._position = 0
+        self._positions = Positions(*self._key)
         self._spawn_count = self._seeds.n_children_spawned
         self._threads = None if threads is None else whole_number(threads, "threads", least=1)
         self._device = parse_device(device)
@@ -94,14 +94,12 @@ class Generator:
     @property
     def position(self) -> int:
         """The number of elements drawn or skipped so far."""
-        return self._position
+        return self._positions.next
 
     @property
     def state(self) -> dict[str, Any]:
         """Plain JSON values from which `from_state` continues, without the device and the threads."""
-        with _lock:
-            state = State(self._seeds, self._position, self._spawn_count)
-        return state.to_json()
+        return State(self._seeds, self.position, self._spawn_count).to_json()
 
     @classmethod
     def from_state(
@@ -123,7 +121,8 @@ class Generator:
         """
         seeds, position, spawn_count = State.from_json(state)
         generator = cls(seeds, device=device, threads=threads)
-        generator._position, generator._spawn_count = position, spawn_count
+        generator._positions.take(position)
+        generator._spawn_count = spawn_count
         return generator
 
     def advance(self, count: int) -> Self:
@@ -167,7 +166,7 @@ class Generator:
         ]
 
     def __repr__(self) -> str:
-        return f"Generator(position={self._position}, device={self._device!r})"
+        return f"Generator(position={self.position}, device={self._device!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {"state": self.state, "device": self._device, "threads": self._threads}
@@ -182,14 +181,7 @@ class Generator:
         vars(self).update(vars(restored))
 
     def _reserve(self, count: int) -> Placement:
-        with _lock:
-            first = self._position
-            if first + count > POSITION_LIMIT:
-                raise ValueError(
-                    f"the stream has {POSITION_LIMIT - first} positions left, fewer than the count {count}"
-                )
-            self._position = first + count
-        return self._key, first, None
+        return self._key, self._positions.take(count), None
 
 
 def _seed_sequence(seed: Any) -> "np.random.SeedSequence":
