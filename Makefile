@@ -1,4 +1,4 @@
-# Every target but gpu-check sets up .venv itself. EXTRAS=cuda13 adds the GPU back end to it.
+# Every target but gpu-check and gpu-bench sets up .venv itself. EXTRAS=cuda13 adds the GPU back end to it.
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
@@ -7,7 +7,7 @@ INSTALLED := .venv/installed$(EXTRAS)
 # In a checkout, Python finds the sources here and the compiled extension in the environment.
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 
-.PHONY: quickstart test test-ptx test-kernels test-interop test-packaging test-arm lint docs bench accuracy soundness gpu-check
+.PHONY: quickstart test test-ptx test-kernels test-interop test-packaging test-arm lint docs bench accuracy soundness gpu-check gpu-bench
 
 quickstart: $(INSTALLED)
 	$(BIN)/python examples/quickstart.py
@@ -49,13 +49,20 @@ accuracy: $(INSTALLED) .venv/group-test
 soundness: $(INSTALLED) .venv/group-test
 	$(BIN)/python -m tools.soundness $(ARGS)
 
-# Offline, with the packages that PYTHON already has.
-gpu-check: export PYTHONPATH := $(CURDIR)/build/gpu-check
-gpu-check:
-	$(PYTHON) -c "import cupy; cupy.cuda.runtime.getDeviceCount()" || { echo "gpu-check needs CuPy and a GPU" >&2; exit 1; }
-	$(PYTHON) -m pip install --quiet --no-index --no-build-isolation --no-deps --upgrade --target $(PYTHONPATH) .
-	$(PYTHON) -m pytest --gpu-only -m '' --ignore tests/test_distributed.py
+# Offline, with the packages that PYTHON already has. WRAPPER='compute-sanitizer --target-processes all' checks memory.
+gpu-check gpu-bench: export PYTHONPATH := $(CURDIR)/build/gpu/site
+gpu-check: build/gpu/installed
+	$(WRAPPER) $(PYTHON) -m pytest -n auto --maxprocesses 16 --maxschedchunk 1 --gpu-only -m '' --ignore tests/test_distributed.py $(ARGS)
+
+gpu-bench: build/gpu/installed
 	$(PYTHON) -m benchmarks.gpu
+
+# The CPU is only the reference here, and its portable build is the quickest to compile.
+build/gpu/installed: $(SOURCES)
+	$(PYTHON) -c "import cupy; cupy.cuda.runtime.getDeviceCount()" || { echo "this needs CuPy and a GPU" >&2; exit 1; }
+	$(PYTHON) -m pip install --quiet --no-index --no-build-isolation --no-deps --upgrade --target build/gpu/site \
+		--config-settings=build-dir=build/gpu/cmake --config-settings=cmake.define.DISTLIB_BUILDS=portable .
+	touch $@
 
 .venv/pip:
 	$(PYTHON) -m venv .venv

@@ -8,12 +8,13 @@ from importlib import metadata
 from pathlib import Path
 
 from benchmarks import analytics, catalogue, headline, scaling
-from distlib.cpu.instruction_sets import INSTRUCTION_SET
+from distlib.cpu.instruction_sets import SUPPORTED
 from tools import docs
 
 PARTS = {
     "scaling": scaling.run,
     "headline": headline.run,
+    "small": headline.run_small_calls,
     "analytics": analytics.run,
     "samplers": catalogue.run_samplers,
     "functions": catalogue.run_functions,
@@ -26,7 +27,7 @@ def describe_machine() -> str:
     peers = ("numpy", "scipy", "torch", "jax", "mkl-random")
     versions = [f"{name} {found.version}" for name in peers for found in metadata.distributions(name=name)]
     return (
-        f"{processor}, {os.cpu_count()} cores, the {INSTRUCTION_SET} build; "
+        f"{processor}, {os.cpu_count()} cores, with {SUPPORTED[0]}; "
         f"Python {platform.python_version()}, {', '.join(versions)}."
     )
 

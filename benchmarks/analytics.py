@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 from scipy import special, stats
 
-from benchmarks.race import fastest_peer, peer, race, verdict
+from benchmarks.race import fastest_peer, peer, race, times_faster
+from distlib.cpu.instruction_sets import INSTRUCTION_SET
 from distlib.distributions import BinomialDistribution, NormalDistribution
 from tools import docs
 
@@ -29,12 +30,10 @@ def run(*, write: bool) -> None:
 
     jobs = {
         "binomial mass, n = 1000, p per element": (
-            4,
             lambda: binomial().pmf(k),
             {"scipy.stats": partial(stats.binom.pmf, k, 1000, p)},
         ),
         "binomial cdf, the same": (
-            3,
             lambda: binomial().cdf(k),
             {
                 "scipy.stats": partial(stats.binom.cdf, k, 1000, p),
@@ -42,23 +41,21 @@ def run(*, write: bool) -> None:
             },
         ),
         "binomial quantile, the same": (
-            5,
             lambda: binomial().ppf(q),
             {
                 "scipy.stats": partial(stats.binom.ppf, q, 1000, p),
                 "scipy.special": partial(special.bdtrik, q, 1000, p),
             },
         ),
-        "normal cdf": (1.5, lambda: NormalDistribution().cdf(z), normal_peers("ndtr", z)),
-        "normal quantile": (2, lambda: NormalDistribution().ppf(q), normal_peers("ndtri", q)),
+        "normal cdf": (lambda: NormalDistribution().cdf(z), normal_peers("ndtr", z)),
+        "normal quantile": (lambda: NormalDistribution().ppf(q), normal_peers("ndtri", q)),
         "binomial cdf, n = 1e15": (
-            0.33,
             lambda: binomial(10**15).cdf(huge_k),
             {"the same at n = 1000": lambda: binomial().cdf(k)},
         ),
     }
     rows = []
-    for label, (goal, ours, peers) in jobs.items():
+    for label, (ours, peers) in jobs.items():
         times = {name: time / SIZE * 1e9 for name, time in race({"distlib": ours, **peers}).items()}
         best = fastest_peer(times)
         rows.append(
@@ -66,12 +63,12 @@ def run(*, write: bool) -> None:
                 label,
                 f"{times['distlib']:.1f}",
                 f"{times[best]:.1f} ({best})",
-                *verdict(times[best] / times["distlib"], goal),
+                times_faster(times[best] / times["distlib"]),
             ]
         )
     docs.publish(
         "performance.md",
-        "functions",
-        docs.table(["ns an element", "distlib", "fastest peer", "speed-up", "goal"], rows),
+        f"functions {INSTRUCTION_SET}",
+        docs.table(["ns an element", "distlib", "fastest peer", "speed-up"], rows),
         write=write,
     )

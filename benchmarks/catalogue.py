@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.race import Work, race, verdict, wall_seconds
+from benchmarks.race import Work, race, times_faster, wall_seconds
 from distlib.random import Generator
 from tests.families import BY_NAME, FAMILIES, Family
 from tools import docs
@@ -59,7 +59,7 @@ def sampler_row(family: Family, parameters: tuple[Any, ...], label: str = "", si
         f"{family.name}({label})",
         f"{mine:.1f}",
         f"{other:.1f} ({peer})",
-        *verdict(other / mine, 3 if np.ndim(parameters[0]) else 2),
+        times_faster(other / mine),
     ]
 
 
@@ -77,7 +77,7 @@ def function_row(family: Family, size: int = 2**17) -> list[str]:
         mine, other = ns_each(
             partial(on, getattr(law, name), arguments), partial(on, theirs, arguments), size
         )
-        cells.append(verdict(other / mine, None)[0])
+        cells.append(times_faster(other / mine))
     return cells
 
 
@@ -102,7 +102,7 @@ def run_samplers(*, write: bool) -> None:
     docs.publish(
         "performance.md",
         "catalogue samplers",
-        docs.table(["ns a sample", "distlib", "peer", "speed-up", "goal"], rows),
+        docs.table(["ns a sample", "distlib", "peer", "speed-up"], rows),
         write=write,
     )
 

@@ -1,13 +1,18 @@
 """Race the core samplers on a GPU, beside a plain fill: ``python -m benchmarks.gpu``."""
 
+import os
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from benchmarks import work
-from benchmarks.race import Work, fastest_peer, peer, race, verdict
+from benchmarks.race import Work, fastest_peer, peer, race, times_faster
 from distlib.gpu.runtime import import_cupy
 from distlib.random import Generator
 from tools import docs
+
+# JAX's binomial keeps about 200 bytes of temporaries for each element, so it is timed on this share of them.
+JAX_BINOMIAL_SHARE = 16
 
 
 def device_seconds(cupy: Any, job: Work) -> float:
@@ -25,37 +30,48 @@ def with_legacy_cupy(cupy: Any, job: work.Job, size: int) -> Work:
     return partial(getattr(cupy.random, job.family.lower()), *job.parameters, size, **options)
 
 
+def row(cupy: Any, peers: dict[str, Callable[[work.Job, int], Work]], job: work.Job, size: int) -> list[str]:
+    """Return the cells of one job. A peer that fails is reported, and the others go on."""
+    contenders = {"distlib": work.with_distlib(Generator(0, device="cuda"), job, size)}
+    shares = {"JAX": JAX_BINOMIAL_SHARE} if job.family == "Binomial" else {}
+    for name, make in peers.items():
+        count = size // shares.get(name, 1)
+        parameters = tuple(x[:count] if hasattr(x, "shape") else x for x in job.parameters)
+        try:
+            contender = make(job._replace(parameters=parameters), count)
+            device_seconds(cupy, contender)
+            contenders[name] = contender
+        except Exception as error:
+            print(f"{name} failed on {job.label}: {error!r:.200}", flush=True)
+    fill = partial(cupy.empty(size, job.dtype or "float64").fill, 1)
+    times = race({**contenders, "fill": fill}, timer=partial(device_seconds, cupy))
+    times = {name: time * shares.get(name, 1) for name, time in times.items()}
+    share = times.pop("fill") / times["distlib"]
+    cells = (f"{times[name] * 1e3:.2f}" if name in times else "failed" for name in ("distlib", *peers))
+    ratio = times_faster(times[fastest_peer(times)] / times["distlib"]) if len(times) > 1 else ""
+    return [job.label, *cells, f"{share:.0%}", ratio]
+
+
 def run(size: int = 2**28) -> None:
-    cupy = import_cupy()
-    torch, jax = peer("torch"), peer("jax")
-    if torch and not torch.cuda.is_available():
-        torch = print("Skipping torch, which was built without CUDA.")
-    if jax and jax.default_backend() != "gpu":
-        jax = print("Skipping jax, which was built without CUDA.")
+    # JAX would otherwise take three quarters of the memory that the others need.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    cupy, torch, jax = import_cupy(), peer("torch"), peer("jax")
+    peers = {
+        "CuPy Generator": lambda job, size: work.with_generator(cupy.random.default_rng(0), job, size),
+        "cupy.random": partial(with_legacy_cupy, cupy),
+    }
+    if torch and torch.cuda.is_available():
+        peers["PyTorch"] = partial(work.with_torch, torch, "cuda")
+    if jax and jax.default_backend() == "gpu":
+        peers["JAX"] = partial(work.with_jax, jax)
     print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
-    rows = []
+    print(docs.table(["ms", "distlib", *peers, "of the fill's rate", "speed-up"], []), flush=True)
     for job in work.headline_jobs(size, cupy):
-        contenders = {
-            "distlib": work.with_distlib(Generator(0, device="cuda"), job, size),
-            "CuPy Generator": work.with_generator(cupy.random.default_rng(0), job, size),
-            "cupy.random": with_legacy_cupy(cupy, job, size),
-            **({"PyTorch": work.with_torch(torch, "cuda", job, size)} if torch else {}),
-            **({"JAX": work.with_jax(jax, job, size)} if jax else {}),
-        }
-        fill = partial(cupy.empty(size, job.dtype or "float64").fill, 1)
-        times = race({**contenders, "fill": fill}, timer=partial(device_seconds, cupy))
-        share = times.pop("fill") / times["distlib"]
-        ratio = times[fastest_peer(times)] / times["distlib"]
-        cells = (f"{time * 1e3:.2f}" for time in times.values())
-        rows.append(
-            [job.label, *cells, f"{share:.0%}", *verdict(ratio, 3 if job.family == "Binomial" else 1)]
-        )
-    print(docs.table(["ms", *contenders, "of the fill's rate", "speed-up", "goal"], rows))
+        print(docs.line(row(cupy, peers, job, size)), flush=True)
+        cupy.get_default_memory_pool().free_all_blocks()
+        if "PyTorch" in peers:
+            torch.cuda.empty_cache()
 
 
 if __name__ == "__main__":
-    import os
-
-    # JAX would otherwise take three quarters of the memory that the others need.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     run()

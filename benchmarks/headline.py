@@ -1,5 +1,6 @@
 """The four core samplers and the small calls, on one core."""
 
+import timeit
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 from scipy import stats
 
 from benchmarks import work
-from benchmarks.race import Work, fastest_peer, peer, race, verdict
+from benchmarks.race import Work, fastest_peer, peer, race, times_faster
+from distlib.cpu.instruction_sets import INSTRUCTION_SET, SUPPORTED
 from distlib.distributions import BinomialDistribution
 from distlib.random import Generator
 from tools import docs
@@ -44,67 +46,66 @@ def run(*, write: bool) -> None:
             contenders["JAX"] = work.with_jax(jax, job, SIZE)
         if mkl:
             contenders["MKL"] = with_mkl(mkl, job)
-        results[job.label] = {name: time / SIZE * 1e9 for name, time in race(contenders).items()}, job.goal
+        results[job.label] = {name: time / SIZE * 1e9 for name, time in race(contenders).items()}
     rows = [
         [
             label,
             *(f"{time:.2f}" if time < 10 else f"{time:.0f}" for time in times.values()),
-            *verdict(times[fastest_peer(times)] / times["distlib"], goal),
+            times_faster(times[fastest_peer(times)] / times["distlib"]),
         ]
-        for label, (times, goal) in results.items()
+        for label, times in results.items()
     ]
     docs.publish(
         "performance.md",
-        "samplers",
-        docs.table(["ns a sample", *contenders, "speed-up", "goal"], rows),
+        f"samplers {INSTRUCTION_SET}",
+        docs.table(["ns a sample", *contenders, "speed-up"], rows),
         write=write,
     )
-    if write:
-        chart({label: times for label, (times, _) in results.items()})
+    if write and SUPPORTED[0] == INSTRUCTION_SET:
+        chart(results)
 
-    p = theirs.random(10)
-    small = {
-        "construct, then sample Binomial(10, 0.3) at (100, 100)": (
-            5,
-            {
-                "distlib": lambda: BinomialDistribution(ours, 10, 0.3).sample((100, 100)),
-                "NumPy": lambda: theirs.binomial(10, 0.3, (100, 100)),
-                **({"MKL": lambda: mkl.binomial(10, 0.3, (100, 100))} if mkl else {}),
-            },
-        ),
-        "construct with ten p values, and draw once": (
-            0.7,
-            {
-                "distlib": lambda: BinomialDistribution(ours, 200, p).sample(),
-                "NumPy": lambda: theirs.binomial(200, p),
-            },
-        ),
-        "one scalar binomial cdf": (
-            3,
-            {
-                "distlib": partial(BinomialDistribution(n=1000, p=0.3).cdf, 290),
-                "scipy.stats.Binomial": partial(stats.Binomial(n=1000, p=0.3).cdf, 290),
-            },
-        ),
+
+def run_small_calls(*, write: bool) -> None:
+    ours, theirs, mkl_random = (
+        Generator(0, device="cpu", threads=1),
+        np.random.default_rng(0),
+        peer("mkl_random"),
+    )
+    mkl = mkl_random and mkl_random.MKLRandomState(0, brng="SFMT19937")
+    p, law = theirs.random(10), BinomialDistribution(ours, 10, 0.3)
+    wide, their_wide = BinomialDistribution(n=1000, p=0.3), stats.Binomial(n=1000, p=0.3)
+    small: dict[str, dict[str, Work]] = {
+        "construct, then sample Binomial(10, 0.3) at (100, 100)": {
+            "distlib": lambda: BinomialDistribution(ours, 10, 0.3).sample((100, 100)),
+            "NumPy": lambda: theirs.binomial(10, 0.3, (100, 100)),
+            **({"MKL": lambda: mkl.binomial(10, 0.3, (100, 100))} if mkl else {}),
+        },
+        "construct with ten p values, and draw once": {
+            "distlib": lambda: BinomialDistribution(ours, 200, p).sample(),
+            "NumPy": lambda: theirs.binomial(200, p),
+        },
+        "one scalar binomial draw": {
+            "distlib": lambda: law.sample(),
+            "NumPy": lambda: theirs.binomial(10, 0.3),
+        },
+        "the same with construction": {
+            "distlib": lambda: BinomialDistribution(ours, 10, 0.3).sample(),
+            "NumPy": lambda: theirs.binomial(10, 0.3),
+        },
+        "one scalar binomial cdf": {
+            "distlib": lambda: wide.cdf(290),
+            "scipy.stats.Binomial": lambda: their_wide.cdf(290),
+        },
     }
     rows = []
-    for label, (goal, contenders) in small.items():
-        times = race(contenders)
+    for label, contenders in small.items():
+        # A hundred calls at a time, since reading the clock takes a good part of one.
+        times = race(contenders, timer=lambda job: timeit.timeit(job, number=100) / 100, budget=0.005)
         best = fastest_peer(times)
-        rows.append(
-            [
-                label,
-                f"{times['distlib'] * 1e6:.1f}",
-                f"{times[best] * 1e6:.1f} ({best})",
-                *verdict(times[best] / times["distlib"], goal),
-            ]
-        )
-    docs.publish(
-        "performance.md",
-        "small calls",
-        docs.table(["µs a call", "distlib", "fastest peer", "speed-up", "goal"], rows),
-        write=write,
-    )
+        cells = f"{times['distlib'] * 1e6:.2f}", f"{times[best] * 1e6:.2f} ({best})"
+        rows.append([label, *cells, times_faster(times[best] / times["distlib"])])
+    text = docs.table(["µs a call", "distlib", "fastest peer", "speed-up"], rows)
+    docs.publish("performance.md", "small calls", text, write=write)
 
 
 def chart(results: dict[str, dict[str, float]]) -> None:

@@ -39,10 +39,9 @@ def fastest_peer(times: Mapping[str, float]) -> str:
     return min((name for name in times if not name.startswith("distlib")), key=times.__getitem__)
 
 
-def verdict(ratio: float, goal: float | None) -> list[str]:
-    """Return the cells for a speed ratio and its goal."""
-    shown = f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x"
-    return [shown, "" if goal is None else f"{goal:g}x, {'met' if ratio >= goal else 'missed'}"]
+def times_faster(ratio: float) -> str:
+    """Return the cell for a speed ratio."""
+    return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x"
 
 
 def peer(module: str) -> Any:

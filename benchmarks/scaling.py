@@ -52,12 +52,12 @@ def import_time() -> str:
 
 def run(*, write: bool) -> None:
     measures = {
-        "two threads over one, 2^23 draws of Binomial(1000, 0.3)": (partial(thread_gain, 2**23), "1.7x"),
-        "the same on 2,000 draws": (partial(thread_gain, 2000), "no loss"),
-        "a sample of Binomial(10, 0.3) into an int8 `out` of 1e7, 1e8, 1e9": (flatness, "flat"),
-        "peak memory beyond the output, 1e8 draws": (extra_memory, "16 MB"),
-        "importing `distlib.distributions` after NumPy": (import_time, "100 ms"),
+        "two threads over one, 2^23 draws of Binomial(1000, 0.3)": partial(thread_gain, 2**23),
+        "the same on 2,000 draws": partial(thread_gain, 2000),
+        "a sample of Binomial(10, 0.3) into an int8 `out` of 1e7, 1e8, 1e9": flatness,
+        "peak memory beyond the output, 1e8 draws": extra_memory,
+        "importing `distlib.distributions` after NumPy": import_time,
     }
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        rows = [[label, pool.submit(measure).result(), goal] for label, (measure, goal) in measures.items()]
-    docs.publish("performance.md", "scaling", docs.table(["", "measured", "goal"], rows), write=write)
+        rows = [[label, pool.submit(measure).result()] for label, measure in measures.items()]
+    docs.publish("performance.md", "scaling", docs.table(["", "measured"], rows), write=write)

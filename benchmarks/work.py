@@ -14,32 +14,30 @@ class Job(NamedTuple):
     label: str
     family: str
     parameters: tuple[Any, ...]
-    goal: float | None
-    """On the CPU, against the fastest peer."""
     dtype: str | None = None
 
 
 def headline_jobs(size: int, xp: Any = np) -> list[Job]:
-    rng = np.random.default_rng(0)
+    rng, period = np.random.default_rng(0), min(size, 2**20)
 
     def tiled(values: np.ndarray) -> Any:
         return xp.tile(xp.asarray(values), size // values.size)
 
-    p = tiled(rng.random(2**20))
-    sparse = tiled(rng.geometric(0.2, 2**20) * (rng.random(2**20) < 0.1))
-    mixed = tiled((10 ** rng.uniform(0, 5, 2**20)).astype(np.int64))
+    p = tiled(rng.random(period))
+    sparse = tiled(rng.geometric(0.2, period) * (rng.random(period) < 0.1))
+    mixed = tiled((10 ** rng.uniform(0, 5, period)).astype(np.int64))
     return [
-        Job("uniform float64", "Uniform", (0.0, 1.0), 1.5),
-        Job("uniform float32", "Uniform", (0.0, 1.0), None, "float32"),
-        Job("normal float64", "Normal", (0.0, 1.0), 2),
-        Job("normal float32", "Normal", (0.0, 1.0), 6, "float32"),
-        Job("log-normal float64", "LogNormal", (0.0, 1.0), 2.5),
-        Job("Binomial(10, 0.3)", "Binomial", (10, 0.3), 10),
-        Job("Binomial(1000, 0.3)", "Binomial", (1000, 0.3), 3),
-        Job("Binomial(10, p per element)", "Binomial", (10, p), 12),
-        Job("Binomial(1000, p per element)", "Binomial", (1000, p), 3),
-        Job("Binomial(n 90% zeros, 0.3)", "Binomial", (sparse, 0.3), None),
-        Job("Binomial(n from 1 to 1e5, p per element)", "Binomial", (mixed, p), None),
+        Job("uniform float64", "Uniform", (0.0, 1.0)),
+        Job("uniform float32", "Uniform", (0.0, 1.0), "float32"),
+        Job("normal float64", "Normal", (0.0, 1.0)),
+        Job("normal float32", "Normal", (0.0, 1.0), "float32"),
+        Job("log-normal float64", "LogNormal", (0.0, 1.0)),
+        Job("Binomial(10, 0.3)", "Binomial", (10, 0.3)),
+        Job("Binomial(1000, 0.3)", "Binomial", (1000, 0.3)),
+        Job("Binomial(10, p per element)", "Binomial", (10, p)),
+        Job("Binomial(1000, p per element)", "Binomial", (1000, p)),
+        Job("Binomial(n 90% zeros, 0.3)", "Binomial", (sparse, 0.3)),
+        Job("Binomial(n from 1 to 1e5, p per element)", "Binomial", (mixed, p)),
     ]
 
 

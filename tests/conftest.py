@@ -14,6 +14,7 @@ from distlib.random import Generator
 from tests.gpu_double import install
 
 ROOT = Path(__file__).parent.parent
+MOST_TELLING = {f"test_{name}": rank for rank, name in enumerate(("gpu", "interop", "launches", "frozen"))}
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -30,9 +31,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--gpu-only", action="store_true", help="run the tests that need a GPU, and fail without one"
     )
-    parser.addoption(
-        "--double-as-gpu", action="store_true", help="run those tests on the host double instead"
-    )
+    parser.addoption("--double-as-gpu", action="store_true", help="run those tests on the double instead")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -45,6 +44,7 @@ def pytest_collection_modifyitems(config, items):
             if hasattr(item, "callspec")
             and "cuda" in {item.callspec.params.get(name) for name in ("device", "gpu")}
         ]
+        items.sort(key=lambda item: MOST_TELLING.get(item.path.stem, len(MOST_TELLING)))
 
 
 _launches = Counter()

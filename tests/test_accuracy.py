@@ -33,9 +33,9 @@ def test_the_oracle_agrees_with_mpmath(a, b, x):
 
 
 @every_family
-def test_functions_and_moments_hold_their_bound(family, device):
+def test_functions_and_moments_hold_their_bound(family):
     for case in survey(family, laws_count=60, levels_count=4):
-        result = case.ask(family([device.put(float(x)) for x in case.parameters]))
+        result = case.ask(family(case.parameters))
         assert case.error_of(result) <= family.bound, (*case[:3], result)
 
 

@@ -7,6 +7,9 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks import gpu as benchmark
+from benchmarks.race import wall_seconds
+from benchmarks.work import headline_jobs
 from distlib.core.storage import STORAGES
 from distlib.distributions import (
     BinomialDistribution,
@@ -16,8 +19,10 @@ from distlib.distributions import (
 )
 from distlib.gpu import backend, runtime
 from distlib.random import Generator
+from tests.families import every_family
 from tests.gpu_double import cupy as double
 from tests.kernels import assert_same_bits
+from tests.launches import parameters_of
 
 only_double = pytest.mark.parametrize("gpu", ["double"], indirect=True)
 only_real = pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
@@ -64,6 +69,26 @@ def test_results_follow_the_arrays(gpu):
         low=gpu.put([0, -np.inf])
     ).is_support_lower_bound_inclusive.tolist() == [True, False]
     assert there == here
+
+
+@only_real
+@every_family
+def test_moments_agree_with_the_cpus(family, gpu):
+    parameters = parameters_of(family, 200)
+    here, there = family(parameters), family(list(map(gpu.put, parameters)))
+    for name in ("mean", "variance", "standard_deviation"):
+        np.testing.assert_allclose(getattr(there, name).get(), getattr(here, name), 1e-14, 1e-300)
+
+
+@only_double
+def test_the_benchmark_outlives_its_peers(gpu, monkeypatch, capsys):
+    monkeypatch.setattr(benchmark, "device_seconds", lambda _, job: wall_seconds(job) + 1)
+    monkeypatch.setattr(double.ndarray, "fill", lambda *_: None, raising=False)
+    peers = {"sound": lambda *_: lambda: None, "broken": lambda *_: lambda: 1 / 0}
+    label, ours, sound, broken, _, ratio = benchmark.row(double, peers, headline_jobs(64)[0], 64)
+    assert (label, broken) == ("uniform float64", "failed")
+    assert float(ratio.removesuffix("x")) == pytest.approx(float(sound) / float(ours), abs=0.01)
+    assert "broken failed on uniform float64: ZeroDivisionError" in capsys.readouterr().out
 
 
 def test_errors_name_the_element(gpu):

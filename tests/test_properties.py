@@ -21,7 +21,7 @@ def parameters_of(family, data):
 
 @every_family
 @given(data=st.data())
-def test_every_function_agrees_with_scipy(family, device, data):
+def test_every_function_agrees_with_scipy(family, data):
     parameters = parameters_of(family, data)
     law = family(parameters)
     if law.support_lower_bound == law.support_upper_bound:
@@ -31,18 +31,12 @@ def test_every_function_agrees_with_scipy(family, device, data):
         theirs = family.scipy(*parameters)
         for name in ("pmf", "logpmf") if family.is_discrete else ("pdf", "logpdf"):
             inside = x[(x > law.support_lower_bound) & (x < law.support_upper_bound)]
-            np.testing.assert_allclose(
-                device.call(getattr(law, name), inside), getattr(theirs, name)(inside), 1e-6, 1e-9
-            )
+            np.testing.assert_allclose(getattr(law, name)(inside), getattr(theirs, name)(inside), 1e-6, 1e-9)
         for name in ("cdf", "sf", "logcdf", "logsf"):
-            np.testing.assert_allclose(
-                device.call(getattr(law, name), x), getattr(theirs, name)(x), 1e-6, 1e-9
-            )
+            np.testing.assert_allclose(getattr(law, name)(x), getattr(theirs, name)(x), 1e-6, 1e-9)
         for name in ("ppf", "isf"):
             levels = LEVELS * (1 + 1e-7)  # off the steps of a discrete law
-            np.testing.assert_allclose(
-                device.call(getattr(law, name), levels), getattr(theirs, name)(levels), 1e-6, 1e-9
-            )
+            np.testing.assert_allclose(getattr(law, name)(levels), getattr(theirs, name)(levels), 1e-6, 1e-9)
         np.testing.assert_allclose(
             [law.support_lower_bound, law.support_upper_bound], theirs.support(), 1e-12, 1e-12
         )
@@ -54,16 +48,16 @@ def test_every_function_agrees_with_scipy(family, device, data):
 
 @every_family
 @given(data=st.data())
-def test_identities(family, device, data):
+def test_identities(family, data):
     law = family(parameters_of(family, data))
     q = np.linspace(0, 1, 201)
-    x = device.call(law.ppf, q)
-    cdf, sf = device.call(law.cdf, x), device.call(law.sf, x)
+    x = law.ppf(q)
+    cdf, sf = law.cdf(x), law.sf(x)
     np.testing.assert_allclose(cdf + sf, 1, rtol=3e-16)
     assert (x[1:] >= x[:-1]).all()
     assert (np.diff(cdf) >= 0).all()
     assert (np.diff(sf) <= 0).all()
-    np.testing.assert_allclose(device.call(law.probability, x[:-1], x[1:]), np.diff(cdf), atol=1e-14)
+    np.testing.assert_allclose(law.probability(x[:-1], x[1:]), np.diff(cdf), atol=1e-14)
     assert law.median == x[100]
     assert (x[0], x[-1]) == (law.isf(1), law.isf(0)) == (law.support_lower_bound, law.support_upper_bound)
     assert [law.is_support_lower_bound_inclusive, law.is_support_upper_bound_inclusive] == np.isfinite(

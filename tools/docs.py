@@ -8,11 +8,14 @@ from typing import Any
 DOCS = Path(__file__).parent.parent / "docs"
 
 
+def line(cells: Sequence[object]) -> str:
+    """Return a row of a Markdown table."""
+    return "| " + " | ".join(map(str, cells)) + " |"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Return a Markdown table."""
-    return "\n".join(
-        "| " + " | ".join(map(str, row)) + " |" for row in (header, ["---"] * len(header), *rows)
-    )
+    return "\n".join(map(line, (header, ["---"] * len(header), *rows)))
 
 
 def publish(page: str, name: str, text: str, *, write: bool) -> None:
