@@ -118,12 +118,13 @@ class TileSampler {
     fill_variates<typename Direct::Source, V>(tiles_, stream_, results);
     // A search ends in a mispredicted branch, which would expose the whole latency of the next pack's
     // set-up. So several packs are set up together.
-    for (int start = 0; start < chosen.count; start += batch * lane_count) {
-      Unconstructed<Direct> samplers[batch];
-      for (int i = 0, slot = start; i < batch && slot < chosen.count; ++i, slot += lane_count) {
+    constexpr int together = exists<Rejection> ? batch : 1;
+    for (int start = 0; start < chosen.count; start += together * lane_count) {
+      Unconstructed<Direct> samplers[together];
+      for (int i = 0, slot = start; i < together && slot < chosen.count; ++i, slot += lane_count) {
         samplers[i].value = Direct(law_at(chosen, slot));
       }
-      for (int i = 0, slot = start; i < batch && slot < chosen.count; ++i, slot += lane_count) {
+      for (int i = 0, slot = start; i < together && slot < chosen.count; ++i, slot += lane_count) {
         Law law = law_at(chosen, slot);
         V draw = Confinement<Law, V>(law, format_)(samplers[i].value(chosen.read<V>(results, slot)));
         chosen.write(results, slot, exists<Rejection> ? draw : settled(or_nan(law.is_valid(), draw)));

@@ -11,7 +11,9 @@ struct Scaled {
   Real factor;
   Wide exponent = Wide(0.0);
 
-  Real value() const { return times_exp(factor, exponent); }
+  Real value() const {
+    return all(exponent.hi == 0.0 && exponent.lo == 0.0) ? factor : times_exp(factor, exponent);
+  }
   // The factor's powers of two may cancel against the exponent, so they meet it first.
   Real log() const {
     Binade binade = binade_of(factor);
