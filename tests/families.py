@@ -129,7 +129,10 @@ class Family(NamedTuple):
     """Parameters on both sides of each switch of sampling algorithm. The first are ordinary."""
     edges: tuple[tuple, ...] = ()
     """Degenerate and extreme parameters, and those of faults that other libraries have had."""
-    bound: float = 1e-13
+
+    @property
+    def bound(self):
+        return BOUNDS[self.name]
 
     @property
     def cls(self):
@@ -189,7 +192,6 @@ FAMILIES = [
             (99, 0.5),
             (101, 0.5),
         ),
-        2e-14,
     ),
     Family(
         "Normal",
@@ -197,7 +199,6 @@ FAMILIES = [
         stats.norm,
         [(0.8, 2.3)],
         ((0, 1), (1e308, 1e308), (0, 1e-308)),
-        2e-15,
     ),
     Family(
         "LogNormal",
@@ -208,7 +209,6 @@ FAMILIES = [
         lambda mu, sigma: stats.lognorm(sigma, scale=np.exp(mu)),
         [(0.2, 0.7), (5.0, 0.05)],
         ((0, 0.149), (0, 0.25), (700, 0.01)),
-        4e-15,
     ),
     Family(
         "Uniform",
@@ -216,7 +216,6 @@ FAMILIES = [
         lambda low, high: stats.uniform(low, high - low),
         [(0.0, 1.0), (-3.0, 5.0)],
         ((-1.79769313e308, 1.79769313e308), (0, 1e-308)),
-        1e-15,
     ),
     Family(
         "Poisson",
@@ -276,7 +275,16 @@ FAMILIES = [
         "Zipf",
         lambda pick: (max(pick.count(), 1), pick.choice(pick.between(0, 3), min(pick.shape(), 30))),
         lambda n, exponent: stats.zipfian(exponent, n),
-        [(1000, 1.2), (5, 0.0), (30, 1.0), (10, 6.0), (10**12, 0.5)],
+        [
+            (1000, 1.2),
+            (5, 0.0),
+            (30, 1.0),
+            (10, 6.0),
+            (10**12, 0.5),
+            (2**52, 0.5),
+            (10**15, 1.0),
+            (2**53, 1.1),
+        ],
         ((1, 2), (2, 100), (2**53, 0), (2**53, 1), (2**53, 1 + 1e-12), (10**6, 3), (50, 300)),
     ),
     Family(
@@ -391,6 +399,20 @@ FAMILIES = [
         ((0, 0, 1, 1), (0, 1, 1, 1), (-1.7e308, -1.6e308, 1.6e308, 1.7e308)),
     ),
 ]
+# Each family's greatest error in the tests may be about twice what is measured.
+BOUNDS = {
+    name: bound
+    for bound, names in {
+        6e-16: "Uniform Geometric UniformDiscrete Exponential Laplace",
+        1e-15: "Normal LogNormal Poisson Hypergeometric Cauchy Logistic LogUniform Pareto",
+        2e-15: "Binomial Levy Gumbel Weibull Triangular Trapezoidal",
+        5e-15: "NegativeBinomial Nakagami",
+        1e-14: "Gamma ChiSquared Beta T F TruncatedNormal",
+        2e-14: "Zipf",
+        5e-14: "FoldedNormal",
+    }.items()
+    for name in names.split()
+}
 BY_NAME = {family.name: family for family in FAMILIES}
 
 every_family = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)

@@ -8,7 +8,8 @@ from distlib import distributions
 from distlib.core.arrays import to_host
 from distlib.random import Generator
 from tests.families import BY_NAME, Mild, every_continuous, every_family, every_sampler
-from tests.fit import THRESHOLD, Histogram
+from tests.fit import THRESHOLD, Histogram, corners
+from tests.oracle.laws import ALL_DIGITS
 
 DRAWS = 2_000_001
 SIGMAS = stats.norm.isf(THRESHOLD / 2)
@@ -18,6 +19,15 @@ SIGMAS = stats.norm.isf(THRESHOLD / 2)
 def test_scalar_parameters(family, parameters, device):
     draws = to_host(family(parameters, device.rng()).sample(DRAWS))
     assert Histogram(family, parameters, DRAWS).add(draws).p_value() > THRESHOLD
+
+
+@every_family
+def test_the_ends_of_each_domain(family, device):
+    for parameters in corners(family):
+        draws = to_host(family(parameters, device.rng()).sample(100_000))
+        assert (
+            Histogram(family, parameters, draws.size, digits=ALL_DIGITS).add(draws).p_value() > THRESHOLD
+        ), parameters
 
 
 @every_continuous
@@ -45,6 +55,9 @@ def test_the_fit_catches_a_planted_bias():
         Histogram(family, (10, 0.3), DRAWS).add(family((10, 0.302), Generator(0)).sample(DRAWS)).p_value()
         < THRESHOLD
     )
+    zipf = BY_NAME["Zipf"]
+    odd = zipf((2**52, 0.5), Generator(0)).sample(DRAWS) | 1
+    assert Histogram(zipf, (2**52, 0.5), DRAWS).add(odd).p_value() < THRESHOLD
     draws = distributions.NormalDistribution(rng=0).sample(DRAWS).clip(-4, 4)
     assert Histogram(BY_NAME["Normal"], (0, 1), DRAWS).add(draws).p_value() < THRESHOLD
 
@@ -81,6 +94,7 @@ def test_mean_and_variance(name, parameters, dtype, mean, variance, kurtosis, de
         ("Hypergeometric", (2**53, 2**52, 2**52)),
         ("UniformDiscrete", (-(2**53), 2**53)),
         ("Zipf", (2**53, 0)),
+        ("Zipf", (2**53, 0.7)),
     ],
 )
 def test_huge_counts_keep_their_last_bits(name, parameters, device):

@@ -1,4 +1,4 @@
-"""The slow statistical suite: ``python -m tools.soundness [--write] [fits] [dieharder]``.
+"""The slow statistical suite: ``python -m tools.soundness [--write] [fits] [corners] [dieharder]``.
 
 It exits with 1 if a sampler fails, or if a planted bias is not caught.
 """
@@ -18,10 +18,11 @@ from scipy import stats
 from distlib.distributions import BinomialDistribution, UniformDistribution
 from distlib.random import Generator
 from tests.families import BY_NAME, FAMILIES
-from tests.fit import THRESHOLD, Histogram
+from tests.fit import THRESHOLD, Histogram, corners
+from tests.oracle.laws import ALL_DIGITS
 from tools import docs
 
-DRAWS, CHUNK = 10**9, 10**6
+DRAWS, CORNER_DRAWS, CHUNK = 10**9, 3 * 10**7, 10**6
 # With each family's first row, these reach every sampling algorithm and every precision that has its own.
 OTHER_SAMPLERS = [
     ("Normal", (0.0, 1.0), "float32"),
@@ -36,6 +37,9 @@ OTHER_SAMPLERS = [
     ("Hypergeometric", (64, 32, 32), None),
     ("UniformDiscrete", (-(2**52), 2**53), None),
     ("Zipf", (10**12, 0.5), None),
+    ("Zipf", (10**13, 0.0), None),
+    ("Zipf", (2**52, 0.5), None),
+    ("Zipf", (10**15, 1.0), None),
     ("Gamma", (0.05, 1.0), None),
     ("Beta", (0.2, 3.0), None),
     ("TruncatedNormal", (0.0, 1.0, 100.0, 115.0), None),
@@ -55,6 +59,26 @@ def fit(name: str, parameters: tuple, dtype: str | None, drawn_from: tuple | Non
     for _ in range(DRAWS // CHUNK):
         histogram.add(law.sample(CHUNK, dtype=dtype))
     return histogram.p_value()
+
+
+def fit_corners(name: str) -> list[float]:
+    family, p_values = BY_NAME[name], []
+    for parameters in corners(family):
+        histogram = Histogram(family, parameters, CORNER_DRAWS, digits=ALL_DIGITS)
+        law = family(parameters, generator())
+        for _ in range(CORNER_DRAWS // CHUNK):
+            histogram.add(law.sample(CHUNK))
+        p_values.append(histogram.p_value())
+    return p_values
+
+
+def run_corners(pool: ProcessPoolExecutor, *, write: bool) -> bool:
+    results = dict(zip(sorted(BY_NAME), pool.map(fit_corners, sorted(BY_NAME)), strict=True))
+    rows = [[name, len(p_values), f"{min(p_values):.2g}"] for name, p_values in results.items()]
+    docs.publish(
+        "soundness.md", "corners", docs.table(["family", "laws", "least p-value"], rows), write=write
+    )
+    return min(map(min, results.values())) > THRESHOLD
 
 
 def greatest_binomial() -> tuple[float, float]:
@@ -128,7 +152,7 @@ def run_dieharder(pool: ProcessPoolExecutor, *, write: bool) -> bool:
 
 
 if __name__ == "__main__":
-    parts = {"fits": run_fits, "dieharder": run_dieharder}
+    parts = {"fits": run_fits, "corners": run_corners, "dieharder": run_dieharder}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--write", action="store_true", help="update docs/soundness.md")

@@ -30,6 +30,27 @@ struct Zipf : Discrete {
   }
 };
 
+// The counts above 2^32, each built from a uniform's bits with no rounding. A block from 2^j to 2^(j + 1) is
+// chosen by the mass at its start, then a count within it, which is kept in proportion to its own mass.
+struct LargeRanks {
+  static constexpr double first_block = 32, start = 0x1p32;
+  Real n, s;
+
+  Proposal propose(const Stream& stream) const {
+    Pair<Real> uniforms = uniforms_from(stream);
+    Real blocks =
+        binade_of_normal(from_bits(to_bits(n - 1.0) & u64(0x7ff0000000000000))).exponent - (first_block - 1);
+    Real growth = (1.0 - s) * ln2, area = uniforms.first * blocks * expm1_ratio(blocks * growth);
+    Real size = power_of_two(first_block + min(floor(area * log1p_ratio(area * growth)), blocks - 1.0));
+    Real offset = floor(uniforms.second * size) + 1.0;
+    return {size + offset,
+            offset <= n - size && uniforms_from(stream.sub_draw(1)).first < exp(-s * log1p(offset / size))};
+  }
+  DISTLIB_RARE Real draw(const Stream& stream, Mask wanted) const {
+    return draw_until_accepted(*this, stream, wanted);
+  }
+};
+
 // Hormann and Derflinger, Rejection-inversion to generate variates from monotone discrete distributions
 // (1996): invert the integral of x^-s, and keep the last k^-s of the area over each k.
 struct RejectionInversion {
@@ -51,8 +72,12 @@ struct RejectionInversion {
     Real k = floor(x);
     k = max(k + select(x - k < 0.5, 0.0, 1.0), 1.0);
     Mask accepted = k == 1.0 || k - x <= squeeze;
-    if (!all(accepted)) accepted = accepted || power_integral(s, x, k + 0.5) <= exp(-s * log1p((k - x) / x));
-    return {k, accepted && x == x && k <= n};
+    // Near 2^53 that is too coarse, both for the count and for its test. Up to 1e13 no sample can show it.
+    Mask large = n > 1e13 && x > LargeRanks::start + 0.5;
+    if (!all(accepted || large))
+      accepted = accepted || power_integral(s, x, k + 0.5) <= exp(-s * log1p((k - x) / x));
+    if (any(large)) k = select(large, LargeRanks{n, s}.draw(stream.sub_draw(1), large), k);
+    return {k, (accepted || large) && x == x && k <= n};
   }
 };
 
@@ -71,8 +96,15 @@ inline Real zipf_variance(Real n, Real exponent) {
   return ((law.excess(2) - first) - (first - zeroth)) / total - square((first - zeroth) / total);
 }
 
+inline Real zipf_deviation(Real n, Real exponent) {
+  // Only the ranks 1 and 2 count in a steep law, whose variance underflows long before its root.
+  return select(exponent > 200.0 && n > 1.0, exp(times_ln2(-0.5 * exponent)),
+                sqrt(zipf_variance(n, exponent)));
+}
+
 DISTLIB_EXPORT_LAW(Zipf);
 DISTLIB_EXPORT_FUNCTION(zipf_mean);
 DISTLIB_EXPORT_FUNCTION(zipf_variance);
+DISTLIB_EXPORT_FUNCTION(zipf_deviation);
 
 }  // namespace distlib::DISTLIB_TARGET

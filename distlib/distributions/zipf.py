@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import NOT_NEGATIVE, POSITIVE_COUNT
 from distlib.core.extents import Extent
 from distlib.core.kernels import call
 from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -24,8 +22,8 @@ class ZipfDistribution(DiscreteDistribution, law="Zipf"):
         At least 0.
     """
 
-    n: ArrayLike = parameter(POSITIVE_COUNT)
-    exponent: ArrayLike = parameter(NOT_NEGATIVE)
+    n: Parameter = parameter(POSITIVE_COUNT)
+    exponent: Parameter = parameter(NOT_NEGATIVE)
 
     @staticmethod
     def _mean(xp: Any, n: Array, exponent: Array) -> Array:
@@ -34,6 +32,10 @@ class ZipfDistribution(DiscreteDistribution, law="Zipf"):
     @staticmethod
     def _variance(xp: Any, n: Array, exponent: Array) -> Array:
         return call("zipf_variance", n=n, exponent=exponent)
+
+    @staticmethod
+    def _standard_deviation(xp: Any, n: Array, exponent: Array) -> Array:
+        return call("zipf_deviation", n=n, exponent=exponent)
 
     @staticmethod
     def _reach(n: Extent, exponent: Extent) -> tuple[float, float]:

@@ -147,8 +147,10 @@ def uniform_discrete(low, high):
 
 def zipf(n, exponent):
     @functools.cache
+    @mp.workdps(DIGITS)
     def power_sum(s, first, last):
-        cut = min(last + 1, first + 100)
+        # A steeper law has no other double among its masses.
+        s, cut = min(s, 10**6), min(last + 1, first + 100)
         total = mp.fsum(mp.mpf(k) ** -s for k in range(int(first), int(cut)))
         if cut <= last and s < 2 * cut:
             # The asymptotic series of Hurwitz's zeta function (DLMF 25.11.43).
@@ -237,6 +239,9 @@ def beta(alpha, beta):
 
 
 def t(df):
+    if df == mp.inf:
+        return normal(0, 1)
+
     def tails(x):
         inside, outside = beta_tails(mp.mpf(0.5), df / 2, x * x / (df + x * x), df / (df + x * x))
         return (outside / 2, (1 + inside) / 2)[:: 1 if x < 0 else -1]
