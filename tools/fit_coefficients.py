@@ -174,6 +174,10 @@ def sections() -> Iterator[str]:
         + table("gauss_nodes", nodes)
         + table("gauss_weights", weights)
     )
+    nodes = sorted(mp.gauss_quadrature(10, "legendre01")[0])
+    yield "// The nodes of a shorter rule, from the middle outwards on alternate sides.\n" + table(
+        "panel_nodes", [nodes[j] for k in range(5) for j in (4 - k, 5 + k)]
+    )
     yield "// B(2k) / (2k)! from k = 1, with B the Bernoulli numbers.\n" + table(
         "bernoulli_terms", [mp.bernoulli(2 * k) / mp.factorial(2 * k) for k in range(1, 13)]
     )

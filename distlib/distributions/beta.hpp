@@ -30,6 +30,12 @@ struct Beta : Continuous {
   }
 };
 
+// The pole at one is approached in a mirror, where doubles are dense.
+inline Scaled narrow_interval(const Beta& law, Real x0, Real x1) {
+  return integrate_density(law, x0, min(0.5, x1)) +
+         integrate_density(Beta{{}, law.beta, law.alpha}, 1.0 - x1, 1.0 - max(0.5, x0));
+}
+
 template <>
 struct Sampling<Beta> : SamplingByRejection<FromTwoGammas<Beta>, 14> {};
 

@@ -12,6 +12,13 @@ struct StandardLaplace {
 };
 using Laplace = LocationScale<StandardLaplace>;
 
+// The density has a kink at the location.
+inline Scaled narrow_interval(const Laplace& law, Real x0, Real x1) {
+  Real peak = clamp(law.location, x0, x1);
+  auto side = [&](Real width) { return Scaled{expm1_ratio(-width / law.scale)}.times(width); };
+  return law.density(peak) * (side(peak - x0) + side(x1 - peak));
+}
+
 template <>
 struct Sampling<Laplace> : SamplingByInversion<Laplace, 23> {};
 

@@ -35,9 +35,10 @@ struct Trapezoidal : Continuous {
 
   // Twice the area left of x under a height of one, as a sum of positive parts.
   Scaled doubled_area_before(Real x, Ruler length) const {
-    Real descent = select(x > c, length(c, x) * (1.0 + length(x, d) / length(c, d)), 0.0);
-    Real unit = select(length(a, d) > 1.0, 0.25, 1.0);
-    Real sum = length(a, b) * unit + length(b, min(x, c)) * (2.0 * unit) + select(x > c, descent * unit, 0.0);
+    // The sum must neither overflow nor be rounded as a subnormal.
+    Real unit = select(length(a, x) > 1.0, 0.25, 0x1p100);
+    Real descent = select(x > c, length(c, x) * unit * (1.0 + length(x, d) / length(c, d)), 0.0);
+    Real sum = length(a, b) * unit + length(b, min(x, c)) * (2.0 * unit) + descent;
     return select(x < b, Scaled::of(length(a, x)).times(length(a, x)).over(length(a, b)),
                   Scaled::of(sum).over(unit));
   }
@@ -69,6 +70,16 @@ struct Trapezoidal : Continuous {
     return fma(negate_if(!level.is_lower, distance * stretch), outline.width, select(level.is_lower, a, d));
   }
 };
+
+// The trapezoid rule is exact on each straight piece.
+inline Scaled narrow_interval(const Trapezoidal& law, Real x0, Real x1) {
+  Real cuts[] = {x0, clamp(law.b, x0, x1), clamp(law.c, x0, x1), x1};
+  Scaled mass{0.0};
+  DISTLIB_KEEP_LOOP
+  for (int i = 0; i < 3; ++i)
+    mass = mass + (law.density(cuts[i]) + law.density(cuts[i + 1])).times(cuts[i + 1] - cuts[i]);
+  return mass.times(0.5);
+}
 
 template <>
 struct Sampling<Trapezoidal> : SamplingByInversion<Trapezoidal, 29, Ends::included> {};

@@ -17,6 +17,10 @@ struct Triangular : Continuous {
   Real quantile(Level level) const { return trapezoid().quantile(level); }
 };
 
+inline Scaled narrow_interval(const Triangular& law, Real x0, Real x1) {
+  return narrow_interval(law.trapezoid(), x0, x1);
+}
+
 template <>
 struct Sampling<Triangular> : SamplingByInversion<Triangular, 28, Ends::included> {};
 

@@ -36,6 +36,8 @@ struct Scaled {
     return {factor / moderate.factor, shifted(-moderate.exponent)};
   }
 
+  Mask is_zero() const { return factor == 0.0 || exponent.hi == -infinity; }
+
   // Moves an extreme magnitude into the exponent, so that a few factors can be multiplied safely.
   static Scaled of(Real x) {
     Mask extreme = is_positive(x) && !is_between(x, 0x1p-150, 0x1p150);
@@ -55,6 +57,29 @@ inline Scaled select(Mask which, const Scaled& a, const Scaled& b) {
   return {select(which, a.factor, b.factor), select(which, a.exponent, b.exponent)};
 }
 
+inline Scaled operator*(const Scaled& a, const Scaled& b) {
+  return Scaled{1.0, a.exponent + b.exponent}.times(a.factor).times(b.factor);
+}
+
+// Equal exponents cancel exactly, however large they are.
+inline Scaled operator/(const Scaled& a, const Scaled& b) {
+  return Scaled{1.0, a.exponent - b.exponent}.times(a.factor).over(b.factor);
+}
+
+inline Scaled operator+(Scaled a, Scaled b) {
+  a = Scaled{1.0, a.exponent}.times(a.factor), b = Scaled{1.0, b.exponent}.times(b.factor);
+  Wide gap = a.exponent - b.exponent;
+  Mask first_leads = b.is_zero() || (gap.hi >= 0.0 && !a.is_zero());
+  Scaled lead = select(first_leads, a, b), rest = select(first_leads, b, a);
+  return {lead.factor + select(rest.is_zero(), 0.0, times_exp(rest.factor, -abs(gap))), lead.exponent};
+}
+
+// 1 - small. Near one, the exponent keeps what rounding took, for the sake of the logarithm.
+inline Scaled complement(Real small) {
+  Real rounded = 1.0 - small;
+  return {rounded, select(small < 0x1p-8, ((1.0 - rounded) - small) / rounded, 0.0)};
+}
+
 // The bits of a function kernel's variant; mirrored in core/kernels.py.
 constexpr int upper_variant = 1, log_variant = 2;
 
@@ -68,6 +93,7 @@ struct Tail {
     Real value = small_value();
     return select(lower == is_lower, value, 1.0 - value);
   }
+  Scaled side(Mask lower) const { return select(lower == is_lower, small, complement(small_value())); }
   template <class Number>
   Number log_probability(Mask lower) const {
     Mask direct = lower == is_lower;

@@ -181,6 +181,31 @@ def cases(family, parameters, uniform, count):
             yield from judge.value_cases(x)
 
 
+def interval_cases(family, parameters, uniform):
+    """Yield the ends of intervals, from an ulp to many decades wide, and the exact probability of each."""
+    judge, law = Judge(family, parameters), family(parameters)
+    kinks = [x for x in parameters if judge.exact.lower < x < judge.exact.upper and law.pdf(x) > 0]
+    for q in levels(uniform, 3):
+        quantile = law.ppf if uniform() < 0.5 else law.isf
+        x, near = quantile([q, min(1, q * (1 + 10 ** (1 - 4 * uniform() ** 2)))]).tolist()
+        ulps = math.ulp(x) * round(40 ** uniform()) + family.is_discrete * round(300 ** uniform())
+        pairs = [
+            (x, near),
+            (x, x + ulps),
+            (x, x + (near - x) * 10 ** (-10 * uniform())),
+            (x, x * 10 ** (2 * uniform() ** 3)),
+        ]
+        if kinks:
+            kink, width = kinks[int(uniform() * len(kinks))], abs(near - x) * 10 ** (-8 * uniform())
+            pairs.append((kink - width * uniform(), kink + width))
+        for ends in pairs:
+            if all(math.isfinite(x) and (x == 0 or abs(x) > FLOOR) for x in ends):
+                x0, x1 = sorted(map(math.floor, ends) if family.is_discrete else ends)
+                if not family.is_discrete or max(-x0, x1) <= 2**53:
+                    side = int(judge.tails(x0)[0] > 0.5)
+                    yield x0, x1, abs(judge.tails(x1)[side] - judge.tails(x0)[side])
+
+
 def survey(family, laws_count, levels_count, seed=0):
     """Yield cases for the family's edges, and for this many laws from its whole range."""
     uniform = np.random.default_rng(seed).random
