@@ -10,7 +10,7 @@ from distlib import distributions
 from distlib.core.arrays import to_host
 from tests.families import BY_NAME, FAMILIES, Mild, Wild, every_discrete, every_family
 from tests.oracle import incomplete, laws
-from tests.oracle.errors import Judge, relative_error, survey
+from tests.oracle.errors import Judge, interval_cases, relative_error, survey
 
 
 def test_the_table_has_every_family():
@@ -50,18 +50,80 @@ def test_binomial_at_every_count_across_the_switches_of_method(n):
 
 
 @every_family
-def test_intervals_do_not_cancel(family):
+def test_intervals_over_the_whole_range(family):
     uniform = np.random.default_rng(3).random
     with mp.workdps(laws.DIGITS):
-        for parameters in (family.pick(Mild(uniform)) for _ in range(4)):
+        for parameters in (*family.edges, *(family.pick(kind(uniform)) for kind in [Mild] * 3 + [Wild] * 12)):
+            law = family(parameters)
+            for x0, x1, exact in interval_cases(family, parameters, uniform):
+                assert relative_error(law.probability(x0, x1), exact) < 1e-13, (parameters, x0, x1)
+
+
+@every_family
+def test_subnormal_arguments(family):
+    for parameters in (*family.samplers, *family.edges):
+        with mp.workdps(laws.DIGITS):
             judge, law = Judge(family, parameters), family(parameters)
-            for q in (1e-100, 1e-12, 0.2, 0.45):
-                for quantile, side in (law.ppf, 0), (law.isf, 1):
-                    for growth in (1e-9, 1e-3, 1):
-                        x0, x1 = sorted(quantile([q, q * (1 + growth)]))
-                        x0 -= family.is_discrete
-                        exact = abs(judge.tails(x1)[side] - judge.tails(x0)[side])
-                        assert relative_error(law.probability(x0, x1), exact) < 2e-13, (parameters, x0, x1)
+            for x in (5e-324, 1.5e-323, -1.5e-323, 1e-310):
+                if not family.is_discrete and judge.exact.lower < x < judge.exact.upper:
+                    for case in judge.value_cases(x):
+                        assert case.error_of(case.ask(law)) <= 1e-14, case[:3]
+                assert law.cdf(x) + law.sf(x) == pytest.approx(1, abs=3e-16)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "ask", "exact"),
+    [
+        ("Laplace", (0, 1), lambda law: law.probability(-1e-8, 1e-8), lambda: -mp.expm1(-1e-8)),
+        (
+            "Weibull",
+            (1e-6, 1),
+            lambda law: law.probability(1, 100),
+            lambda: mp.exp(-1) - mp.exp(-mp.power(100, 1e-6)),
+        ),
+        ("Normal", (0, 1), lambda law: law.interval(1e-20)[1], lambda: mp.sqrt(2) * mp.erfinv(1e-20)),
+        ("Normal", (0, 1), lambda law: law.interval(1e-9)[0], lambda: -mp.sqrt(2) * mp.erfinv(1e-9)),
+        ("Cauchy", (0, 3), lambda law: law.interval(1e-300)[1], lambda: 3 * mp.tan(mp.pi / 2 * 1e-300)),
+        ("Binomial", (1, 0.5), lambda law: law.interval(1e-20)[1], lambda: 1),
+        ("T", (math.inf,), lambda law: law.logsf(1e152), lambda: -(mp.mpf(1e152) ** 2) / 2),
+        (
+            "T",
+            (1e305,),
+            lambda law: law.logpdf(-1e160),
+            lambda: -1e305 * mp.log1p(mp.mpf(1e160) ** 2 / 1e305) / 2,
+        ),
+        ("Zipf", (10, 1100), lambda law: law.standard_deviation, lambda: mp.mpf(2) ** -550),
+        (
+            "Hypergeometric",
+            (1022452511, 304565451, 511226255),
+            lambda law: law.cdf(152282725),
+            lambda: laws.hypergeometric(*map(mp.mpf, (1022452511, 304565451, 511226255))).tails(
+                mp.mpf(152282725)
+            )[0],
+        ),
+    ],
+)
+def test_where_rounding_or_underflow_would_show(name, parameters, ask, exact):
+    with mp.workdps(laws.DIGITS):
+        assert relative_error(ask(BY_NAME[name](parameters)), mp.mpf(exact())) < 3e-15
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "around"),
+    [
+        ("Zipf", (2**53, 0.5), 5464089307389366),
+        ("Zipf", (2**53, 1), 2**52),
+        ("Zipf", (10**15, 1.2), 9 * 10**14),
+        ("UniformDiscrete", (-1, 2**53), 2**52 - 1),
+        ("UniformDiscrete", (-(2**53), 2**53), 0),
+        ("Geometric", (1e-16,), 7 * 10**15),
+        ("NegativeBinomial", (0.5, 1e-15), 2 * 10**14),
+    ],
+)
+def test_quantiles_where_a_step_is_below_the_tails_rounding(name, parameters, around):
+    law, k = BY_NAME[name](parameters), np.arange(around - 300, around + 300)
+    assert (law.ppf(law.cdf(k)) <= k).all()
+    assert (law.isf(law.sf(k)) <= k).all()
 
 
 @every_discrete

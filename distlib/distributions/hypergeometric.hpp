@@ -35,16 +35,24 @@ struct Hypergeometric : Discrete {
          shrinking_too = select(is_lower, neither, draws - start);
     Real growing = select(is_lower, successes - start, start),
          growing_too = select(is_lower, draws - start, neither);
-    Real term = select(k == k, 1.0, 0.0), sum = 1.0, lost = 0.0;
+    // Each term is the last less a share of it, whose numerator is linear in the step. The ratio itself is
+    // near one, and its rounding errors would add up over the many terms.
+    Real first_gap =
+        (exact_product(growing + 1.0, growing_too + 1.0) - exact_product(shrinking, shrinking_too)).hi;
+    Real term = select(k == k, 1.0, 0.0), term_lost = 0.0, sum = 1.0, lost = 0.0;
     for (double step = 0; step < 400000 && any(term > 0.0); ++step) {
-      Real ratio =
-          (shrinking - step) * (shrinking_too - step) / ((growing + (step + 1)) * (growing_too + (step + 1)));
-      term = select(term > 0.0, term * ratio, 0.0);
+      Real share =
+          min(fma(population + 2.0, step, first_gap) / ((growing + (step + 1)) * (growing_too + (step + 1))),
+              1.0);
+      Real next_term = fma(-term, share, term);
+      term_lost =
+          select(term > 0.0, fma(-term_lost, share, term_lost) + fma(-term, share, term - next_term), 0.0);
+      term = select(term > 0.0, next_term, 0.0);
       // Together, the terms that are each too small to count would still show.
       Real next = sum + term;
-      lost += term - (next - sum);
+      lost += (term - (next - sum)) + term_lost;
       sum = next;
-      term = select(term > 0x1p-56 * sum * (1.0 - ratio), term, 0.0);
+      term = select(term > 0x1p-56 * sum * share, term, 0.0);
     }
     // A symmetric law's median must not depend on rounding.
     Mask middle = (2.0 * successes == population && 2.0 * k + 1.0 == draws) ||

@@ -6,6 +6,24 @@
 
 namespace distlib::DISTLIB_TARGET {
 
+// Where a step of the tail is smaller than its rounding error, an earlier count may have reached q too. So
+// this walks back from `reached` until the tail has moved by more than that error.
+template <class Law>
+DISTLIB_OUTLINE Real least_in_noise(const Law& law, Real q, Mask lower, Real reached, Mask active) {
+  Tail found = outlined_tail_at(law, only_if(active, reached));
+  Real x = reached, small = found.small_value();
+  for (int step = 0; step < 32768 && any(active); ++step) {
+    active = active && x > law.lower();
+    x -= 1.0;
+    Tail tail = outlined_tail_at(law, only_if(active, x));
+    Real probability = tail.probability(lower);
+    reached = select(active && choose(lower, probability >= q, probability <= q), x, reached);
+    active =
+        active && small >= least_normal && abs(tail.probability(found.is_lower) - small) < 0x1p-48 * small;
+  }
+  return reached;
+}
+
 // The least whole x whose tail has reached q: gallop from the guess until it is bracketed, then bisect.
 template <class Law>
 inline Real search_quantile(const Law& law, Real q, Mask lower, Real guess) {
@@ -25,6 +43,8 @@ inline Real search_quantile(const Law& law, Real q, Mask lower, Real guess) {
     active = active && x > short_of && x < reached;
     step += step;
   }
+  Mask noisy = q == q && reached - law.lower() > 0x1p36 && reached <= greatest_count;
+  if (any(noisy)) reached = least_in_noise(law, q, lower, reached, noisy);
   return reached + 0.0;  // a guess can round up to negative zero
 }
 

@@ -12,10 +12,14 @@ struct UniformDiscrete : Discrete {
   Real lower() const { return low; }
   Real upper() const { return high; }
 
-  Real count() const { return (high - low) + 1.0; }
+  // Rounded once, though it may pass 2^53.
+  static Real count(Real from, Real to) {
+    return select(to < greatest_count, (to + 1.0) - from, to - (from - 1.0));
+  }
+  Real count() const { return count(low, high); }
   Scaled density(Real) const { return {1.0 / count()}; }
   Tail tail(Real k) const {
-    Real below = (k - low) + 1.0, above = high - k;
+    Real below = count(low, k), above = high - k;
     return {{min(below, above) / count()}, below <= above};
   }
   Real quantile(Level level) const {
