@@ -12,6 +12,11 @@ class Positions:
     # Returns the first of them, or raises ValueError if too few are left.
     def take(self, count: int, /) -> int: ...
 
+# Within it, this thread rounds to nearest and keeps subnormals.
+class DefaultMode:
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
+
 class Kernel:
     name: str
     header: str

@@ -1,8 +1,11 @@
 // distlib._native: the kernels of every instruction set, and the launch planner. See _native.pyi.
 #include <nanobind/nanobind.h>
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -123,6 +126,32 @@ nb::object read_mode(Launch& launch, const Kernel& kernel, nb::handle mode) {
   return placement[2];
 }
 
+// Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack. That would run
+// destructors without the GIL, and abort in any that is noexcept, so the thread sleeps until the exit
+// instead.
+void take_gil(PyThreadState* state) {
+  struct Sleeper {
+    bool unwinding = true;
+    ~Sleeper() {
+      while (unwinding) pause();
+    }
+  } sleeper;
+  PyEval_RestoreThread(state);
+  sleeper.unwinding = false;
+}
+
+struct WithoutGil {
+  PyThreadState* state = PyEval_SaveThread();
+  ~WithoutGil() noexcept(false) { take_gil(state); }
+
+  bool is_interrupted() {
+    take_gil(state);
+    bool interrupted = PyErr_CheckSignals() != 0;
+    state = PyEval_SaveThread();
+    return interrupted;
+  }
+};
+
 void run(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands, int threads) {
   Launch launch;
   Arguments arguments;
@@ -137,11 +166,8 @@ void run(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operan
   if (launch.size <= 64) return run_range(kernel, launch, 0, launch.size);
   bool completed;
   {
-    nb::gil_scoped_release released;
-    completed = run_in_parallel(kernel, launch, threads, [] {
-      nb::gil_scoped_acquire acquired;
-      return PyErr_CheckSignals() != 0;
-    });
+    WithoutGil released;
+    completed = run_in_parallel(kernel, launch, threads, [&] { return released.is_interrupted(); });
   }
   if (!completed) throw nb::python_error();
 }
@@ -168,6 +194,17 @@ nb::tuple describe(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tu
 }  // namespace
 
 NB_MODULE(_native, module) {
+  // A daemon thread keeps its objects past the exit, which is no leak.
+  nb::set_leak_warnings(false);
+
+  using Mode = std::optional<DefaultFloatingPointMode>;
+  nb::class_<Mode>(module, "DefaultMode")
+      .def(nb::init<>())
+      .def("__enter__", [](Mode& mode) { mode.emplace(); })
+      .def(
+          "__exit__", [](Mode& mode, nb::handle, nb::handle, nb::handle) { mode.reset(); }, nb::arg().none(),
+          nb::arg().none(), nb::arg().none());
+
   nb::class_<Kernel>(module, "Kernel")
       .def_prop_ro("name", [](const Kernel& kernel) { return kernel.name; })
       .def_prop_ro("header", [](const Kernel& kernel) { return kernel.header; })

@@ -19,6 +19,7 @@ namespace distlib {
 // Round to nearest and keep subnormals, whatever another library has set.
 class DefaultFloatingPointMode {
  public:
+  DefaultFloatingPointMode(const DefaultFloatingPointMode&) = delete;
 #ifdef __x86_64__
   // Half a microsecond quicker than <cfenv>, which saves the x87 state too.
   DefaultFloatingPointMode() : saved_(__builtin_ia32_stmxcsr()) { __builtin_ia32_ldmxcsr(0x1f80); }
