@@ -1,5 +1,6 @@
 """Takes in numbers and arrays as users hold them."""
 
+import collections
 import decimal
 import math
 import numbers
@@ -8,17 +9,22 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+from distlib._native import DefaultMode
 from distlib.core.storage import READABLE
 from distlib.gpu.ordering import borrowed, working_on
 from distlib.gpu.runtime import import_cupy
 
 Array: TypeAlias = Any
 """A NumPy or CuPy array, or a scalar."""
+Values: TypeAlias = NDArray[np.float64]
+"""A result's public type. Scalars and CuPy arrays, which also occur, have the same operations."""
 Shape: TypeAlias = tuple[int, ...]
 
 GREATEST_COUNT = 2**53
 _DLPACK_CUDA_DEVICES = (2, 13)
+_PLAIN_NUMBERS = {float, int, bool}
 
 
 def is_on_gpu(array: object) -> bool:
@@ -33,6 +39,21 @@ def is_tensor(array: object) -> bool:
     return torch is not None and isinstance(array, torch.Tensor)
 
 
+def is_lazy(value: object) -> bool:
+    """Return whether this is a Dask array, without importing Dask."""
+    dask_array = sys.modules.get("dask.array")
+    return dask_array is not None and isinstance(value, getattr(dask_array, "Array", ()))
+
+
+def needs_gradient(value: Any) -> bool:
+    """Return whether PyTorch is recording what is done with this, or with anything in this list."""
+    if "torch" not in sys.modules:
+        return False
+    if isinstance(value, list | tuple):
+        return not _PLAIN_NUMBERS.issuperset(map(type, value)) and any(map(needs_gradient, value))
+    return is_tensor(value) and value.requires_grad and sys.modules["torch"].is_grad_enabled()
+
+
 def to_host(array: Array) -> Array:
     """Return a GPU array's copy in host memory, and anything else as it is."""
     if not is_on_gpu(array):
@@ -43,7 +64,14 @@ def to_host(array: Array) -> Array:
 
 def foreign_gpu_array(value: Any) -> Array | None:
     """Return a CuPy view of another library's GPU array, ordered after that library's work on it."""
-    if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _DLPACK_CUDA_DEVICES:
+    try:
+        is_on_cuda = (
+            hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _DLPACK_CUDA_DEVICES
+        )
+    except BufferError:
+        # A JAX array that is spread over several devices, which only a copy can gather.
+        return None
+    if is_on_cuda:
         return borrowed(import_cupy().from_dlpack(value), from_tensor=is_tensor(value))
     if hasattr(value, "__cuda_array_interface__"):
         return borrowed(import_cupy().asarray(value), from_tensor=False)
@@ -53,7 +81,8 @@ def foreign_gpu_array(value: Any) -> Array | None:
 def as_array(value: Any, name: str) -> Array:
     """Return real numbers as a NumPy or CuPy array, in their own dtype. What is missing becomes NaN."""
     if type(value) is not np.ndarray and not is_on_gpu(value):
-        value = _foreign_array(value, name)
+        with DefaultMode():
+            value = _foreign_array(value, name)
     if value.dtype.kind in "biufO":
         return value
     if value.dtype.type.__module__ == "ml_dtypes":
@@ -69,7 +98,11 @@ def as_operand(value: Any, name: str) -> Array:
         return float(value) if -GREATEST_COUNT <= value <= GREATEST_COUNT else _to_float(value, name)
     if type(value) is np.ndarray and value.ndim and value.dtype in READABLE:
         return value
-    array = as_array(value, name)
+    with DefaultMode():
+        return _readable(as_array(value, name), name)
+
+
+def _readable(array: Array, name: str) -> Array:
     if array.ndim == 0 and not is_on_gpu(array):
         return _to_float(array.item(), name)
     if array.dtype in READABLE or is_on_gpu(array):
@@ -115,6 +148,11 @@ def at_index(index: Shape) -> str:
 
 
 def _foreign_array(value: Any, name: str) -> Array:
+    if isinstance(value, list | tuple | collections.deque):
+        return _array_of_items(value, name)
+    if is_lazy(value):
+        # Dask's own conversion would drop a mask.
+        return as_array(value.compute(), name)
     if is_tensor(value):
         value = value.detach().resolve_neg()
         if value.is_floating_point() and str(value.dtype) not in (
@@ -127,6 +165,22 @@ def _foreign_array(value: Any, name: str) -> Array:
         return np.where(value.mask, np.nan, value.data)
     if (view := foreign_gpu_array(value)) is not None:
         return view
+    return _rectangular(value, name)
+
+
+def _array_of_items(items: Sequence[Any], name: str) -> Array:
+    kinds = set(map(type, items))
+    if not kinds <= _PLAIN_NUMBERS:
+        # NumPy would read a row's data and drop its mask.
+        items = [x if x is None or np.isscalar(x) else to_host(as_array(x, name))[()] for x in items]
+    array = _rectangular(items, name)
+    # Among floats, NumPy rounds 2**53 + 1 onto the greatest count.
+    if kinds != {float} and array.dtype == np.float64 and (abs(array) == GREATEST_COUNT).any():
+        return np.asarray(items, object)
+    return array
+
+
+def _rectangular(value: Any, name: str) -> Array:
     try:
         return np.asarray(value)
     except ValueError as error:
@@ -134,14 +188,20 @@ def _foreign_array(value: Any, name: str) -> Array:
 
 
 def _to_float(item: Any, name: str, index: Shape = ()) -> float:
-    if isinstance(item, int | np.integer) and abs(int(item)) == GREATEST_COUNT + 1:
-        # This would round back onto the greatest valid count.
-        return math.copysign(GREATEST_COUNT + 2, item)
-    if isinstance(item, int | float | np.bool_ | numbers.Real | decimal.Decimal):
+    # To NumPy, a duration is an integer.
+    is_real = isinstance(item, np.bool_ | numbers.Real | decimal.Decimal)
+    if is_real and not isinstance(item, np.timedelta64):
         try:
-            return float(item)
+            rounded = float(item)
         except OverflowError:
             return -math.inf if item < 0 else math.inf
-    if index and (item is None or item is getattr(sys.modules.get("pandas"), "NA", None)):
+        # What lies past the greatest count must not round back onto it.
+        is_past = abs(rounded) == GREATEST_COUNT and not -GREATEST_COUNT <= item <= GREATEST_COUNT
+        return math.copysign(GREATEST_COUNT + 2, rounded) if is_past else rounded
+    missing = (
+        getattr(sys.modules.get(module), mark, None)
+        for module, mark in (("pandas", "NA"), ("numpy.ma", "masked"))
+    )
+    if index if item is None else any(item is mark for mark in missing):
         return math.nan
     raise TypeError(f"{name} must hold real numbers, got {item!r}{at_index(index)}")

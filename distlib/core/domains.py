@@ -1,11 +1,13 @@
 """The values that a parameter or an argument may take, and the errors for those it may not."""
 
 import math
+import struct
 import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from distlib._native import DefaultMode
 from distlib.core.arrays import (
     GREATEST_COUNT,
     Array,
@@ -33,7 +35,16 @@ class Domain(NamedTuple):
     whole: bool = False
 
     def check(self, name: str, operand: Array, given: Any, *, allow_nan: bool = False) -> None:
-        """Raise ValueError unless all of `operand` is in the domain. The message quotes it as `given`."""
+        """Raise ValueError unless all of `operand`, which was made of `given`, is in the domain.
+
+        Call it within `DefaultMode`: where subnormals are flushed, zero passes as positive.
+        """
+        self._check_range(name, operand, given, allow_nan)
+        if self.whole and type(given) is np.ndarray and given.dtype.char in "Og" and not allow_nan:
+            # Rounding to a double can make a wider number whole.
+            require(np.asarray(given == operand), f"{name} must be {self.description}", **{name: given})
+
+    def _check_range(self, name: str, operand: Array, given: Any, allow_nan: bool) -> None:
         if type(operand) is float:
             if self.low <= operand <= self.high and (not self.whole or operand.is_integer()):
                 return
@@ -67,14 +78,9 @@ class Domain(NamedTuple):
     def argument(self, name: str, value: Any) -> Array:
         """Return a function's argument as a kernel's operand. Unlike a parameter, it may hold NaN."""
         operand = as_operand(value, name)
-        self.check(name, operand, value, allow_nan=True)
+        with DefaultMode():
+            self.check(name, operand, value, allow_nan=True)
         return operand
-
-    def checked_copy(self, name: str, value: Any) -> Array:
-        """Return `copy` of a value, having checked it."""
-        operand = as_operand(value, name)
-        self.check(name, operand, value)
-        return self.copy(operand)
 
     def copy(self, operand: Array) -> Array:
         """Return a float, or a read-only int64 or float64 copy in which broadcast axes stay broadcast."""
@@ -109,16 +115,18 @@ def require(holds: Array, rule: str, /, **values: Any) -> None:
 
 
 _GREATEST = sys.float_info.max
+# From its bits, since arithmetic gives zero if subnormals are being flushed at import.
+(_LEAST,) = struct.unpack("<d", b"\1" + bytes(7))
 FINITE = Domain("finite", -_GREATEST, _GREATEST)
 NOT_NAN = Domain("a number or an infinity", -math.inf, math.inf)
-POSITIVE = Domain("positive and finite", math.ulp(0), _GREATEST)
+POSITIVE = Domain("positive and finite", _LEAST, _GREATEST)
 NOT_NEGATIVE = Domain("finite and at least 0", 0, _GREATEST)
 HALF_LINE = Domain("at least 0", 0, math.inf)
 SHAPE = Domain("from 1e-300 to 1e300", 1e-300, 1e300)
 DEGREES = Domain("at least 1e-300", 1e-300, math.inf)
 RATE = Domain("from 0 to 1e300", 0, 1e300)
 PROBABILITY = Domain("from 0 to 1", 0, 1)
-POSITIVE_PROBABILITY = Domain("above 0 and at most 1", math.ulp(0), 1)
+POSITIVE_PROBABILITY = Domain("above 0 and at most 1", _LEAST, 1)
 COUNT = Domain("a whole number from 0 to 2**53", 0, GREATEST_COUNT, whole=True)
 POSITIVE_COUNT = Domain("a whole number from 1 to 2**53", 1, GREATEST_COUNT, whole=True)
 INTEGER = Domain("a whole number from -2**53 to 2**53", -GREATEST_COUNT, GREATEST_COUNT, whole=True)

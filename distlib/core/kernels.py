@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distlib._native import Kernel
+from distlib._native import DefaultMode, Kernel
 from distlib.core.arrays import Array, as_operand, broadcast_shape, without_repeats
 from distlib.core.devices import backend_for, device_of, gpu_named
+from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def call(function: str, /, **arguments: Any) -> Array:
     return evaluate(KERNELS[f"FunctionKernel<{function}>"], 0, operands, tuple(arguments))
 
 
+@untraced
 def call_checked(kernel: str, variant: int, /, **arguments: tuple[Any, "Domain"]) -> Array:
     """Return a kernel's values for a user's arguments, which are given in its order with their domains."""
     operands = tuple(domain.argument(name, value) for name, (value, domain) in arguments.items())
@@ -53,10 +55,11 @@ def call_checked(kernel: str, variant: int, /, **arguments: tuple[Any, "Domain"]
 def in_doubles(*operands: Array) -> Iterator[tuple[Any, list[Array]]]:
     """Give NumPy or CuPy, and the operands as its float64 values without their repeats, on one device.
 
-    All arithmetic on arrays that may be on a GPU goes in here. It may overflow quietly.
+    All arithmetic on arrays that may be on a GPU goes in here. It may overflow quietly, and keeps
+    subnormals.
     """
     if not (device := device_of(operands)):
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), DefaultMode():
             yield np, [np.asarray(x if type(x) is float else without_repeats(x), float)[()] for x in operands]
         return
     gpu, cupy = gpu_named(device), sys.modules["cupy"]

@@ -1,11 +1,14 @@
 """The array that a caller passes as ``out``."""
 
+import contextlib
 import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from distlib.core.arrays import Array, foreign_gpu_array, is_on_gpu, is_tensor
+from distlib.core.backend import Placement
 from distlib.core.storage import Storage, storage_of
 from distlib.gpu.ordering import refuse_capture
 
@@ -39,13 +42,27 @@ class Output:
                 f"out overlaps itself, with shape {self.array.shape} and strides {self.array.strides}"
             )
 
-    def finish(self) -> None:
-        """Do what the array's owner needs once kernels have written to it."""
-        if not self.array.dtype.isnative:
-            self.array.byteswap(inplace=True)
-        if self._tensor is not None:
-            # A graph that saved the old values must fail rather than give wrong gradients.
-            sys.modules["torch"].autograd.graph.increment_version(self._tensor)
+    @contextlib.contextmanager
+    def filling(self, place: Callable[[int], Placement]) -> Iterator[Callable[[int], Placement]]:
+        """Give a back end its `place`, and leave the array sound for its owner however the call ends."""
+        is_swapped = False
+
+        def place_and_begin(size: int) -> Placement:
+            nonlocal is_swapped
+            placement = place(size)
+            if self._tensor is not None:
+                # A graph that saved the old values must fail rather than give wrong gradients.
+                sys.modules["torch"].autograd.graph.increment_version(self._tensor)
+            # Kernels write in native order. Swapping first keeps what an interrupted call does not reach.
+            if is_swapped := not self.array.dtype.isnative:
+                self.array.byteswap(inplace=True)
+            return placement
+
+        try:
+            yield place_and_begin
+        finally:
+            if is_swapped:
+                self.array.byteswap(inplace=True)
 
 
 def _array_view(out: Any) -> Array:
