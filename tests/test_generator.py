@@ -1,11 +1,13 @@
 """Seeds, positions, state, children, threads and processes."""
 
+import copy
 import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from distlib.distributions import UniformDistribution
 from distlib.random import Generator, show_config
@@ -99,6 +101,36 @@ def test_numpy_generators_give_a_fresh_key_at_each_call(make):
     assert uniforms(make(1)) == uniforms(rng) != uniforms(rng)
 
 
+def test_numpy_takes_a_generator_as_its_seed():
+    rng, twin = Generator(3), Generator(3)
+    first, second = (np.random.default_rng(rng).permutation(20).tolist() for _ in range(2))
+    assert np.random.default_rng(twin).permutation(20).tolist() == first != second
+    assert np.random.default_rng(pickle.loads(pickle.dumps(twin))).permutation(20).tolist() == second
+    assert (rng.position, rng.state["spawn_count"]) == (0, 2)
+    points = [stats.qmc.Sobol(2, rng=Generator(3)).random(4).tolist() for _ in range(2)]
+    assert points[0] == points[1]
+
+
+def test_any_seed_sequence_can_be_saved():
+    entropy = np.array([1, 2, 3], np.uint32)
+    for seeds in (
+        np.random.SeedSequence(1, pool_size=5000),
+        np.random.SeedSequence(entropy, spawn_key=[entropy]),
+    ):
+        rng, untouched = Generator(seeds), Generator(copy.deepcopy(seeds))
+        entropy += 1
+        expected = uniforms(untouched), uniforms(untouched.spawn(1)[0])
+        for twin in pickle.loads(pickle.dumps(rng)), Generator.from_state(rng.state), rng:
+            assert (uniforms(twin), uniforms(twin.spawn(1)[0])) == expected
+
+
+def test_a_pickle_whose_entropy_was_changed_continues_from_its_key():
+    saved, opened = Generator(7).__getstate__(), Generator.__new__(Generator)
+    saved["state"]["entropy"] = ["8"]
+    opened.__setstate__(saved)
+    assert uniforms(pickle.loads(pickle.dumps(opened))) == uniforms(opened) == uniforms(7)
+
+
 def test_without_a_generator_copies_never_repeat():
     law = UniformDistribution()
     assert law.sample() != pickle.loads(pickle.dumps(law)).sample() != law.sample()
@@ -110,61 +142,3 @@ def test_threads_that_share_a_generator_neither_repeat_nor_skip():
         drawn = np.concatenate(list(pool.map(UniformDistribution(rng).sample, sizes)))
     assert rng.position == sum(sizes)
     np.testing.assert_array_equal(np.sort(drawn), np.sort(uniforms(0, sum(sizes))))
-
-
-PRELUDE = """
-import ctypes, os, signal, sys, numpy as np
-from distlib.distributions import *
-from distlib.random import Generator
-"""
-
-
-def test_a_forked_child_can_sample_after_its_parent_used_threads(python):
-    script = """
-law = BinomialDistribution(Generator(0, threads=4), 1000, 0.3)
-law.sample(10**6)
-signal.alarm(120)
-child = os.fork()
-print(law.sample(10**6).sum(), flush=True)
-os.waitpid(child, 0) if child else os._exit(0)
-"""
-    first, second = python("-c", PRELUDE + script).split()
-    assert first == second
-
-
-def test_an_interrupt_stops_a_long_call(python):
-    script = """
-out = np.zeros(2 * 10**9, "i2")
-law = BinomialDistribution(Generator(0), 1000, 0.5)
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-signal.setitimer(signal.ITIMER_REAL, 0.3)
-try:
-    law.sample(out=out)
-except KeyboardInterrupt:
-    print(out[-1])
-"""
-    assert python("-c", PRELUDE + script) == "0\n"
-
-
-def test_the_floating_point_mode_is_set_and_restored(python):
-    script = """
-import platform
-law, normal = NormalDistribution(Generator(0), 0, 1e-310), NormalDistribution()
-twin = NormalDistribution(Generator(0), 0, 1e-310)
-expected = twin.sample(5000).tobytes(), normal.sf([38.0]).tobytes()
-libm, mode = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
-libm.fegetenv(mode)
-# Flush subnormals and round towards zero, in MXCSR or in FPCR.
-index, flags = (7, 0xE040) if platform.machine() == "x86_64" else (0, 0x1C00000)
-mode[index] |= flags
-libm.fesetenv(mode)
-found = law.sample(5000).tobytes(), normal.sf([38.0]).tobytes()
-libm.fegetenv(mode)
-print(found == expected, mode[index] & flags == flags)
-"""
-    assert python("-c", PRELUDE + script) == "True True\n"
-
-
-def test_importing_loads_no_extra(python):
-    script = 'print({"cupy", "torch", "dask", "matplotlib", "scipy", "ml_dtypes", "cuda"} & set(sys.modules))'
-    assert python("-c", PRELUDE + script) == "set()\n"

@@ -1,5 +1,8 @@
 """The generator: a key, and a position in the stream that it defines."""
 
+from __future__ import annotations
+
+import functools
 import os
 import threading
 import warnings
@@ -7,16 +10,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from distlib._native import Positions
 from distlib.core.backend import Placement
 from distlib.core.devices import backend_for, parse_device
+from distlib.core.tracing import untraced
 from distlib.cpu.backend import default_threads
 from distlib.random.state import (
     STREAM_VERSION,
     State,
     check_stream_version,
     key_of,
+    own_copy,
     whole_number,
 )
 
@@ -32,6 +38,7 @@ class Generator:
 
     Each element that a distribution draws takes the next position. Threads may share a generator.
     A copy repeats the stream of its original, so use `spawn` for independent ones.
+    ``numpy.random.default_rng`` takes a generator, and gets a fresh, reproducible stream each time.
 
     Parameters
     ----------
@@ -58,15 +65,17 @@ class Generator:
     10
     """
 
+    @untraced
     def __init__(
         self,
-        seed: "Seed | None" = None,
+        seed: Seed | None = None,
         *,
         device: str = "auto",
         threads: int | None = None,
         stream_version: int = 1,
     ) -> None:
         check_stream_version(stream_version)
+        _register_with_numpy()
         self._seeds = _seed_sequence(seed)
         self._key = key_of(self._seeds)
         self._positions = Positions(*self._key)
@@ -99,7 +108,7 @@ class Generator:
     @property
     def state(self) -> dict[str, Any]:
         """Plain JSON values from which `from_state` continues, without the device and the threads."""
-        return State(self._seeds, self.position, self._spawn_count).to_json()
+        return State(self._seeds, self._key, self.position, self._spawn_count).to_json()
 
     @classmethod
     def from_state(
@@ -119,10 +128,14 @@ class Generator:
         ValueError
             If the state is damaged, or of an unknown stream version.
         """
-        seeds, position, spawn_count = State.from_json(state)
-        generator = cls(seeds, device=device, threads=threads)
-        generator._positions.take(position)
-        generator._spawn_count = spawn_count
+        return cls._continued(State.from_json(state), device, threads)
+
+    @classmethod
+    def _continued(cls, state: State, device: str, threads: int | None) -> Self:
+        generator = cls(state.seeds, device=device, threads=threads)
+        generator._key, generator._positions = state.key, Positions(*state.key)
+        generator._positions.take(state.position)
+        generator._spawn_count = state.spawn_count
         return generator
 
     def advance(self, count: int) -> Self:
@@ -165,6 +178,20 @@ class Generator:
             for child in range(first, first + count)
         ]
 
+    def generate_state(self, n_words: int, dtype: DTypeLike = np.uint32) -> NDArray[Any]:
+        """Return words that seed one of NumPy's bit generators. Each call spawns a child and takes its words.
+
+        Parameters
+        ----------
+        n_words : int
+            How many.
+        dtype : {numpy.uint32, numpy.uint64}
+            Their type.
+        """
+        # Asking this generator's own seeds first refuses bad arguments before a child is used up.
+        self._seeds.generate_state(n_words, dtype)  # type: ignore[arg-type]
+        return self.spawn(1)[0]._seeds.generate_state(n_words, dtype)  # type: ignore[arg-type]
+
     def __repr__(self) -> str:
         return f"Generator(position={self.position}, device={self._device!r})"
 
@@ -172,21 +199,28 @@ class Generator:
         return {"state": self.state, "device": self._device, "threads": self._threads}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
+        state = State.from_json(saved["state"], trusted=True)
         try:
-            restored = self.from_state(saved["state"], device=saved["device"], threads=saved["threads"])
+            restored = self._continued(state, saved["device"], saved["threads"])
         except RuntimeError as error:
             message = f"this generator from {saved['device']!r} will give its numbers on the CPU: {error}"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
-            restored = self.from_state(saved["state"], device="cpu", threads=saved["threads"])
+            restored = self._continued(state, "cpu", saved["threads"])
         vars(self).update(vars(restored))
 
     def _reserve(self, count: int) -> Placement:
         return self._key, self._positions.take(count), None
 
 
-def _seed_sequence(seed: Any) -> "np.random.SeedSequence":
+@functools.cache
+def _register_with_numpy() -> None:
+    # Not at import, since numpy.random is slow to load.
+    np.random.bit_generator.ISpawnableSeedSequence.register(Generator)
+
+
+def _seed_sequence(seed: Any) -> np.random.SeedSequence:
     if isinstance(seed, np.random.SeedSequence):
-        return np.random.SeedSequence(**seed.state)
+        return own_copy(seed)
     if seed is None:
         return np.random.SeedSequence()
     if isinstance(seed, str | bytes) or not np.iterable(seed):

@@ -1,15 +1,25 @@
 """Everything that a distribution takes as ``rng``, behind one interface."""
 
+import functools
 import os
 import struct
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from distlib.core.backend import Placement
-from distlib.random.generator import Generator
+from distlib.random.generator import Generator, Seed
+
+
+class _TorchGenerator(Protocol):
+    def initial_seed(self) -> int: ...
+
+
+RandomSource: TypeAlias = (
+    "Generator | np.random.Generator | np.random.RandomState | _TorchGenerator | Seed | None"
+)
 
 
 class Source(NamedTuple):
@@ -18,14 +28,17 @@ class Source(NamedTuple):
     device: str
     threads: int | None
     place: Callable[[int], Placement]
+    default_device: str | None = None
+    """What ``"auto"`` means when no array decides, if not the usual."""
 
 
 def is_generator(rng: object) -> bool:
-    """Return whether this is a distlib, NumPy or CuPy generator."""
+    """Return whether this is a distlib, NumPy, CuPy or PyTorch generator."""
     return (
         isinstance(rng, Generator)
         or _is_generator_of(np, rng)
         or _is_generator_of(sys.modules.get("cupy"), rng)
+        or _is_torchs(rng)
     )
 
 
@@ -35,6 +48,9 @@ def source_of(rng: Any) -> Source:
         return Source(rng._device, rng._threads, rng._reserve)
     if rng is None:
         return Source("auto", None, lambda _: (struct.unpack("3I", os.urandom(12)), 0, None))
+    if _is_torchs(rng):
+        words = functools.partial(sys.modules["torch"].randint, 2**32, (3,), generator=rng, device=rng.device)
+        return Source("auto", None, lambda _: (tuple(words().tolist()), 0, None), str(rng.device))
     # The old interface's name for `integers` is `randint`.
     integers = rng.integers if hasattr(rng, "integers") else rng.randint
 
@@ -48,3 +64,7 @@ def source_of(rng: Any) -> Source:
 
 def _is_generator_of(library: Any, rng: object) -> bool:
     return library is not None and isinstance(rng, (library.random.Generator, library.random.RandomState))
+
+
+def _is_torchs(rng: object) -> bool:
+    return isinstance(rng, getattr(sys.modules.get("torch"), "Generator", ()))

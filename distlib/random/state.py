@@ -10,6 +10,8 @@ from distlib.core.backend import Key
 
 STREAM_VERSION = 1
 POSITION_LIMIT = 2**64 - 1
+# Mixing a pool takes time in the square of its size, so a damaged one could take for ever.
+_POOL_LIMIT = 2**17
 
 
 def whole_number(value: Any, name: str, least: int = 0) -> int:
@@ -38,6 +40,7 @@ class State(NamedTuple):
     """All that decides a generator's future draws and children."""
 
     seeds: "np.random.SeedSequence"
+    key: Key
     position: int
     spawn_count: int
 
@@ -48,14 +51,18 @@ class State(NamedTuple):
             "entropy": [str(word) for word in _flattened(self.seeds.entropy)],
             "spawn_key": [str(word) for word in _flattened(self.seeds.spawn_key)],
             "pool_size": int(self.seeds.pool_size),
-            "key": list(key_of(self.seeds)),
+            "key": list(self.key),
             "position": self.position,
             "spawn_count": self.spawn_count,
         }
 
     @classmethod
-    def from_json(cls, state: Mapping[str, Any]) -> "State":
-        """Read what `to_json` wrote, or raise ValueError with the name of the damaged field."""
+    def from_json(cls, state: Mapping[str, Any], *, trusted: bool = False) -> "State":
+        """Read what `to_json` wrote, or raise ValueError with the name of the damaged field.
+
+        A pickle is `trusted`. One whose generator shared its entropy with an array that the user then changed
+        has the right key, though that does not follow from the entropy.
+        """
         if not isinstance(state, Mapping):
             raise TypeError(f"state must be the dict that Generator.state gave, got {state!r}")
 
@@ -78,22 +85,28 @@ class State(NamedTuple):
         seeds = np.random.SeedSequence(
             list(map(int, field("entropy", are_digits))),
             spawn_key=tuple(map(int, field("spawn_key", are_digits))),
-            pool_size=field("pool_size", within(4, 2**12)),
+            pool_size=field("pool_size", within(4, POSITION_LIMIT if trusted else _POOL_LIMIT)),
         )
-        if field("key", lambda key: isinstance(key, list)) != list(key_of(seeds)):
+        key = tuple(field("key", lambda key: isinstance(key, list)))
+        if key != key_of(seeds) and not trusted:
             raise ValueError(
                 "the state is damaged: its key does not follow from its entropy, spawn_key and pool_size"
             )
         return cls(
             seeds,
+            key if trusted else key_of(seeds),
             field("position", within(0, POSITION_LIMIT)),
             field("spawn_count", within(0, POSITION_LIMIT)),
         )
 
 
+def own_copy(seeds: "np.random.SeedSequence") -> "np.random.SeedSequence":
+    """Return an equal seed sequence that shares no list or array with this one."""
+    words = {"entropy": _flattened(seeds.entropy), "spawn_key": _flattened(seeds.spawn_key)}
+    return np.random.SeedSequence(**seeds.state | words)  # type: ignore[arg-type]
+
+
 def _flattened(entropy: Any) -> list[int]:
-    return (
-        [int(entropy)]
-        if not np.iterable(entropy)
-        else [word for part in entropy for word in _flattened(part)]
-    )
+    if isinstance(entropy, str):
+        return [int(entropy, 16 if entropy.startswith("0x") else 10)]
+    return [word for part in entropy for word in _flattened(part)] if np.iterable(entropy) else [int(entropy)]
