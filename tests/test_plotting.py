@@ -2,12 +2,19 @@
 
 import sys
 
+import attrs
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 
 from distlib import distributed
-from distlib.distributions import BinomialDistribution, CauchyDistribution, NormalDistribution
+from distlib.distributions import (
+    BinomialDistribution,
+    NormalDistribution,
+    ParetoDistribution,
+    ZipfDistribution,
+)
 from tests.families import every_family
 
 
@@ -24,10 +31,38 @@ def test_the_curve_is_the_function_over_the_body_of_the_law(family, kind, functi
     assert bool(ax.collections) == (family.is_discrete and kind == "density")
 
 
-def test_a_histogram_counts_the_samples_out_of_view():
-    law = CauchyDistribution(rng=0)
-    heights, edges, _ = law.plot(ax=Figure().subplots(), samples=100_000).patches[0].get_data()
-    assert heights @ np.diff(edges) == pytest.approx(law.probability(edges[0], edges[-1]), abs=0.005)
+@pytest.mark.parametrize("scale", [None, "linear", "log"])
+@pytest.mark.parametrize("kind", ["density", "cumulative", "survival"])
+@pytest.mark.parametrize(
+    "law", [ParetoDistribution(None, 1, 1.1), ZipfDistribution(None, 10**6, 1.5)], ids=repr
+)
+def test_no_sample_is_hidden(law, kind, scale):
+    claims = attrs.evolve(law, rng=0).sample(5000)
+    ax = law.plot(kind, Figure().subplots(), [*claims, np.nan], xscale=scale, yscale=scale)
+    assert ax.get_xscale() == (scale or "symlog")
+    assert ax.get_xlim()[0] <= claims.min() < claims.max() <= ax.get_xlim()[1]
+    heights, edges, _ = ax.patches[0].get_data()
+    if kind == "density":
+        assert heights @ np.diff(edges) == pytest.approx(1)
+    else:
+        np.testing.assert_allclose(
+            heights, np.mean((claims[:, None] > edges[:-1]) == (kind == "survival"), axis=0)
+        )
+
+
+def test_a_quantile_plot():
+    x, y = NormalDistribution().plot("qq", Figure().subplots(), [3, 1]).lines[0].get_data()
+    np.testing.assert_allclose([x, y], [stats.norm.ppf([0.25, 0.75]), [1, 3]])
+
+
+def test_styles_and_legends():
+    ax = NormalDistribution(mu=1 / 3, sigma=12345.678).plot(ax=Figure().subplots())
+    BinomialDistribution(n=10, p=0.5).plot(ax=ax, label="mine", color="red", ls=":")
+    assert [text.get_text() for text in ax.get_legend().texts] == [
+        "Normal(mu=0.3333, sigma=1.235e+04)",
+        "mine",
+    ]
+    assert (ax.lines[1].get_color(), ax.lines[1].get_linestyle()) == ("red", ":")
 
 
 def test_batches_huge_counts_and_errors():
@@ -35,6 +70,8 @@ def test_batches_huge_counts_and_errors():
     assert BinomialDistribution(n=10**15, p=0.5).plot(ax=Figure().subplots()).lines[0].get_xdata().size <= 81
     with pytest.raises(ValueError, match=r"kind must be .*'pdf'"):
         NormalDistribution().plot("pdf")
+    with pytest.raises(ValueError, match=r"positive on a log scale, got -1\.0"):
+        NormalDistribution().plot(ax=Figure().subplots(), samples=[-1, 2], xscale="log")
     with pytest.raises(ValueError, match=r"\(11,\)"):
         NormalDistribution(mu=np.arange(11)).plot()
 

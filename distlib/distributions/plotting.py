@@ -1,68 +1,147 @@
 """Draws a distribution with matplotlib."""
 
 import math
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distlib.core.arrays import Array, as_array, to_host
+from distlib.core.arrays import Array, as_operand, to_host
 from distlib.core.extras import import_extra
+from distlib.distributions.discrete import DiscreteDistribution
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from distlib.distributions.base import Distribution
 
-_KINDS = {"density": ("pdf", "density"), "cumulative": ("cdf", "P(X ≤ x)"), "survival": ("sf", "P(X > x)")}
+_CURVES = {"density": ("pdf", "density"), "cumulative": ("cdf", "P(X ≤ x)"), "survival": ("sf", "P(X > x)")}
 _MOST_LAWS = 10
 _MOST_STEMS = 80
+_SAMPLE_COLOR = "0.82"
 
 
-def plot(law: "Distribution", kind: str, ax: "Axes | None", samples: Any, *, discrete: bool) -> "Axes":
+def plot(
+    law: "Distribution",
+    kind: str,
+    ax: "Axes | None",
+    samples: Any,
+    scales: tuple[str | None, str | None],
+    style: dict[str, Any],
+) -> "Axes":
     """Do the work of `Distribution.plot`."""
-    if kind not in _KINDS:
-        raise ValueError(f"kind must be one of {', '.join(map(repr, _KINDS))}, got {kind!r}")
+    _check(law, kind, samples, scales)
+    pyplot = import_extra("matplotlib.pyplot", "plot")
+    style = import_extra("matplotlib.cbook", "plot").normalize_kwargs(style, pyplot.Line2D)
+    columns = (np.broadcast_to(to_host(x), law.batch_shape).ravel().tolist() for x in law._operands)
+    laws = [
+        law._with_parameters(dict(zip(law._names, row, strict=True))) for row in zip(*columns, strict=True)
+    ]
+    ordered = None if samples is None else _ordered(law, samples)
+    axes: Axes = ax or pyplot.gca()
+    axes.set(**{name: scale for name, scale in zip(("xscale", "yscale"), scales, strict=True) if scale})
+    if ordered is not None:
+        _refuse_hidden(axes, kind, ordered)
+    if kind == "qq":
+        _quantiles(axes, laws[0], ordered, style)
+    else:
+        _curves(axes, kind, laws, ordered, style, may_rescale=scales[0] is None)
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend()
+    return axes
+
+
+def _check(law: "Distribution", kind: str, samples: Any, scales: tuple[str | None, str | None]) -> None:
+    if kind not in (kinds := (*_CURVES, "qq")):
+        raise ValueError(f"kind must be one of {', '.join(map(repr, kinds))}, got {kind!r}")
+    if kind == "qq" and samples is None:
+        raise ValueError("a 'qq' plot needs samples")
+    for name, scale in zip(("xscale", "yscale"), scales, strict=True):
+        if scale not in (None, "linear", "log"):
+            raise ValueError(f"{name} must be 'linear' or 'log', got {scale!r}")
     if not 1 <= math.prod(law.batch_shape) <= (_MOST_LAWS if samples is None else 1):
         raise ValueError(
             f"plot takes 1 to {_MOST_LAWS} laws, or one with samples, got the batch shape {law.batch_shape}"
         )
-    pyplot = import_extra("matplotlib.pyplot", "plot")
-    axes: Axes = ax or pyplot.gca()
-    columns = (np.broadcast_to(to_host(x), law.batch_shape).ravel().tolist() for x in law._operands)
-    laws = [type(law)(None, *values) for values in zip(*columns, strict=True)]
-    ends = [_view(one) for one in laws]
-    low, high = min(end[0] for end in ends), max(end[1] for end in ends)
-    if discrete:
-        # Skipping counts would hide the shape of a law that has most of its mass on a few.
-        if all(one.cdf(low + _MOST_STEMS - 1) >= 0.75 for one in laws) and high - low >= _MOST_STEMS:
-            high = math.floor(low) + _MOST_STEMS - 1
-        step = math.ceil((high - low + 1) / _MOST_STEMS)
-        x = np.arange(math.floor(low), math.ceil(high) + 1, step, dtype=np.float64)
-        edges = np.append(x - step // 2 - 0.5, x[-1] + step - step // 2 - 0.5)
-    else:
-        x, edges = np.linspace(low, high, 601), np.linspace(low, high, 61)
 
-    if samples is not None:
-        drawn = law.sample((samples, *law.batch_shape)) if isinstance(samples, int | np.integer) else samples
-        _histogram(axes, kind, np.sort(to_host(as_array(drawn, "samples")), axis=None), edges)
-    function, label = _KINDS[kind]
-    for one in laws:
-        y, name = getattr(one, function)(x), repr(one).replace("Distribution", "")
-        if discrete and kind == "density":
-            (heads,) = axes.plot(x, y, "o", markersize=4, label=name)
-            axes.vlines(x, 0, y, color=heads.get_color(), linewidth=1)
-        else:
-            axes.plot(x, y, drawstyle="steps-post" if discrete else "default", label=name)
+
+def _ordered(law: "Distribution", samples: Any) -> Array:
+    drawn = law.sample((samples, *law.batch_shape)) if isinstance(samples, int | np.integer) else samples
+    values = np.ravel(to_host(as_operand(drawn, "samples"))).astype(float)
+    return np.sort(values[~np.isnan(values)])
+
+
+def _refuse_hidden(axes: "Axes", kind: str, ordered: Array) -> None:
+    if (
+        (axes.get_yscale() if kind == "qq" else axes.get_xscale()) == "log"
+        and ordered.size
+        and ordered[0] <= 0
+    ):
+        raise ValueError(f"samples must be positive on a log scale, got {ordered[0].item()!r}")
+
+
+def _label(law: "Distribution") -> str:
+    text = repr(law).replace("Distribution", "")
+    return re.sub(r"\d+\.\d+(e[-+]?\d+)?", lambda number: f"{float(number[0]):.4g}", text)
+
+
+def _quantiles(axes: "Axes", law: "Distribution", ordered: Array, style: dict[str, Any]) -> None:
+    expected = law.ppf((np.arange(ordered.size) + 0.5) / ordered.size)
+    usual: dict[str, Any] = {"marker": ".", "linestyle": "none", "label": _label(law)}
+    axes.plot(expected, ordered, **usual | style)
+    axes.plot(expected, expected, color="0.5", linewidth=1, zorder=0)
+    axes.set(xlabel="the law's quantile", ylabel="sample")
+
+
+def _curves(
+    axes: "Axes",
+    kind: str,
+    laws: list["Distribution"],
+    ordered: Array,
+    style: dict[str, Any],
+    may_rescale: bool,
+) -> None:
+    discrete, (function, label) = isinstance(laws[0], DiscreteDistribution), _CURVES[kind]
+    low, high = body = _body(axes, laws)
+    if ordered is not None and (finite := ordered[np.isfinite(ordered)]).size:
+        low, high = min(low, finite[0]), max(high, finite[-1])
+        if may_rescale and axes.get_xscale() == "linear" and high - low > 4 * (body[1] - body[0]) > 0:
+            axes.set_xscale("symlog", linthresh=max(map(abs, body)), linscale=3)
     if discrete:
+        x = np.unique(_spread(axes, low, high, _MOST_STEMS).round())
+        edges = np.concatenate([x[:1] - 0.5, np.floor((x[:-1] + x[1:]) / 2) + 0.5, x[-1:] + 0.5])
+    else:
+        x, edges = _spread(axes, low, high, 601), _spread(axes, low, high, 61)
+    for one in laws:
+        y, stems = getattr(one, function)(x), discrete and kind == "density"
+        usual: dict[str, Any] = {"marker": "o", "markersize": 4, "linestyle": "none"} if stems else {}
+        usual |= {"drawstyle": "steps-post" if discrete and not stems else "default", "label": _label(one)}
+        (line,) = axes.plot(x, y, **usual | style)
+        if stems:
+            axes.vlines(x, 0, y, color=line.get_color(), alpha=line.get_alpha(), linewidth=1)
+    if ordered is not None:
+        _samples(axes, kind, ordered, edges, body)
+    if discrete and axes.get_xscale() == "linear":
         axes.locator_params(axis="x", integer=True)
     axes.set(xlabel="x", ylabel="P(X = x)" if discrete and kind == "density" else label)
-    axes.set_ylim(bottom=0, auto=None)
-    axes.legend()
-    return axes
+    if axes.get_yscale() == "linear":
+        axes.set_ylim(bottom=0, auto=None)
 
 
-def _view(law: "Distribution") -> tuple[float, float]:
-    """Return the range to show: nearly all the mass, short of a heavy tail that would squash the body."""
+def _body(axes: "Axes", laws: list["Distribution"]) -> tuple[float, float]:
+    """Return the range with nearly all the mass, short of a heavy tail that would squash the rest."""
+    is_log = axes.get_xscale() == "log"
+    ends = [(_positive_range if is_log else _linear_range)(law) for law in laws]
+    low, high = min(end[0] for end in ends), max(end[1] for end in ends)
+    # Skipping counts would hide the shape of a law that has most of its mass on a few.
+    if isinstance(laws[0], DiscreteDistribution) and not is_log:
+        low, high = math.floor(low), math.ceil(high)
+        if all(law.cdf(low + _MOST_STEMS - 1) >= 0.75 for law in laws):
+            high = min(high, low + _MOST_STEMS - 1)
+    return float(low), float(high)
+
+
+def _linear_range(law: "Distribution") -> tuple[float, float]:
     start, low, first, third, high, end = law.ppf([0, 0.0005, 0.25, 0.75, 0.9995, 1]).tolist()
     if first < third:
         low, high = max(low, first - 5 * (third - first)), min(high, third + 5 * (third - first))
@@ -70,8 +149,41 @@ def _view(law: "Distribution") -> tuple[float, float]:
     return start if low - start <= near else low, end if end - high <= near else high
 
 
-def _histogram(axes: "Axes", kind: str, ordered: Array, edges: Array) -> None:
-    # Shares are of all the samples, so that those out of view do not inflate the rest.
-    below: Array = np.searchsorted(ordered, edges, "right") / max(ordered.size, 1)
-    heights = {"density": np.diff(below) / np.diff(edges), "cumulative": below[1:], "survival": 1 - below[1:]}
-    axes.stairs(heights[kind], edges, fill=True, color="0.82", zorder=0, label=f"{ordered.size:,} samples")
+def _positive_range(law: "Distribution") -> tuple[float, float]:
+    if not (positive := law.sf(0)):
+        raise ValueError(f"a log scale needs positive values, which {law!r} does not take")
+    low, high = law.isf(positive * np.array([0.9995, 0.0005])).clip(1e-300, 1e300).tolist()
+    return low, high
+
+
+def _spread(axes: "Axes", low: float, high: float, count: int) -> Array:
+    """Return points that look evenly spaced, from exactly `low` to exactly `high`."""
+    scale = axes.xaxis.get_transform()
+    points = scale.inverted().transform(np.linspace(*scale.transform(np.array([low, high])), count))
+    return np.concatenate([[low], points[1:-1].clip(low, high), [high]])
+
+
+def _samples(axes: "Axes", kind: str, ordered: Array, edges: Array, body: tuple[float, float]) -> None:
+    style: dict[str, Any] = {
+        "fill": True,
+        "color": _SAMPLE_COLOR,
+        "zorder": 0,
+        "label": f"{ordered.size:,} samples",
+    }
+    size = max(ordered.size, 1)
+    if kind == "density":
+        below = np.append(np.searchsorted(ordered, edges[0]), np.searchsorted(ordered, edges[1:], "right"))
+        with np.errstate(invalid="ignore"):
+            axes.stairs(np.diff(below) / size / np.diff(edges), edges, **style)
+    else:
+        # A step at each of the outermost samples, which a log scale shows one by one, and enough between.
+        ranks = np.geomspace(1, size, 1000).astype(int) - 1
+        steps = ordered[np.concatenate([ranks, ~ranks])[: 2000 * ordered.size]]
+        edges = np.union1d(edges, steps[np.isfinite(steps)])
+        below = np.searchsorted(ordered, edges[:-1], "right")
+        axes.stairs((below if kind == "cumulative" else size - below) / size, edges, **style)
+    # On their own, these would be too faint to see.
+    if (far := ordered[np.isfinite(ordered) & ((ordered < body[0]) | (ordered > body[1]))]).size:
+        axes.plot(
+            far, np.full(far.size, 0.02), "|", color="0.5", transform=axes.get_xaxis_transform(), zorder=1
+        )
