@@ -40,10 +40,11 @@ def test_every_function_agrees_with_scipy(family, data):
         np.testing.assert_allclose(
             [law.support_lower_bound, law.support_upper_bound], theirs.support(), 1e-12, 1e-12
         )
-        for ours, expected in (law.mean, theirs.mean()), (law.variance, theirs.var()):
-            assert ours == pytest.approx(expected, rel=1e-6, abs=1e-9) or not (
-                np.isfinite(ours) or np.isfinite(expected)
-            )
+        moments = [theirs.mean(), theirs.var()]
+        if family.name == "T" and parameters[0] <= 1:
+            # Both tails diverge, so the mean is undefined, though SciPy calls it infinite.
+            moments[0] = np.nan
+        np.testing.assert_allclose([law.mean, law.variance], moments, 1e-6, 1e-9)
 
 
 @every_family

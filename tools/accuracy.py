@@ -5,7 +5,7 @@ import multiprocessing
 import signal
 import sys
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import mpmath as mp
@@ -46,13 +46,36 @@ def is_affordable_for_scipy(name: str, case: Case) -> bool:
     return not BY_NAME[name].is_discrete or max(case.parameters) <= limit
 
 
-def measure(name: str) -> tuple[int, dict[str, float], dict[str, float]]:
+def obstacle(name: str, parameters: tuple) -> str | None:
+    """Return why SciPy cannot be asked about a law, if it cannot."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            frozen = BY_NAME[name].scipy(*parameters)
+            converted = np.array([*frozen.args, *frozen.kwds.values()], float)
+            if (
+                np.sum(~np.isfinite(converted)) > np.isinf(np.array(parameters, float)).sum()
+                or frozen.kwds.get("scale") == 0
+            ):
+                return "overflows"
+            return "refused" if np.isnan(frozen.support()).any() else None
+        except ArithmeticError:
+            return "overflows"
+        except (TypeError, ValueError):
+            return "refused"
+
+
+def measure(name: str) -> tuple[int, dict[str, float], dict[str, float], Counter]:
     family, ours, theirs = BY_NAME[name], defaultdict(float), defaultdict(float)
     with mp.workdps(120):
         cases = [case for case in survey(family, LAWS, 4) if case.function in FUNCTIONS]
         for case in cases:
             ours[case.function] = max(ours[case.function], case.error_of(case.ask(family(case.parameters))))
-        asked = [case for case in cases if is_affordable_for_scipy(name, case)]
+        obstacles = {
+            parameters: obstacle(name, parameters) for parameters in {case.parameters for case in cases}
+        }
+        asked = [
+            case for case in cases if not obstacles[case.parameters] and is_affordable_for_scipy(name, case)
+        ]
         answers = multiprocessing.Array("d", len(asked) + 1, lock=False)
         process = multiprocessing.Process(
             target=ask_scipy, args=(name, [case[:3] for case in asked], answers)
@@ -62,7 +85,7 @@ def measure(name: str) -> tuple[int, dict[str, float], dict[str, float]]:
         for case, answer in zip(asked, answers[: int(answers[-1])], strict=False):
             if theirs[case.function] < 1:
                 theirs[case.function] = max(theirs[case.function], case.error_of(answer))
-    return len(cases), ours, theirs
+    return len(cases), ours, theirs, Counter(obstacles.values())
 
 
 def cell(error: float | None, *, exact: bool) -> str:
@@ -117,7 +140,7 @@ def plot() -> None:
 def main(*, write: bool) -> None:
     rows, total = [], 0
     for name, family in BY_NAME.items():
-        count, ours, theirs = measure(name)
+        count, ours, theirs, obstacles = measure(name)
         total += count
         cells = (
             " / ".join(
@@ -126,8 +149,8 @@ def main(*, write: bool) -> None:
             )
             for function in FUNCTIONS
         )
-        rows.append([name, *cells])
-    text = docs.table(["distlib / SciPy", *FUNCTIONS], rows)
+        rows.append([name, *cells, obstacles["refused"], obstacles["overflows"]])
+    text = docs.table(["distlib / SciPy", *FUNCTIONS, "SciPy refuses", "conversion overflows"], rows)
     docs.publish("accuracy.md", "errors", f"{text}\n\n{total:,} values in all.", write=write)
     if write:
         with mp.workdps(120):
