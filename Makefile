@@ -21,7 +21,7 @@ test-ptx: $(INSTALLED) .venv/group-test
 test-kernels: $(INSTALLED) .venv/group-test .venv/group-sass
 	$(PYTEST) -m kernels
 
-test-interop: $(INSTALLED) .venv/group-test .venv/group-interop
+test-interop: $(INSTALLED) .venv/group-test .venv/group-interop .venv/group-lint
 	$(PYTEST) -m interop
 
 test-packaging: $(INSTALLED) .venv/group-test

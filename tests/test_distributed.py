@@ -60,6 +60,17 @@ def test_dask_parameters_stay_lazy():
         distributed.sample(BinomialDistribution(None, 5, lazy + 1), 30).compute()
 
 
+def test_a_dask_parameter_may_come_from_another_law_with_one(python):
+    script = """
+import signal, dask.array as da, numpy as np
+from distlib.distributions import NormalDistribution
+signal.alarm(60)
+inner = lambda block: NormalDistribution(mu=da.from_array(block, chunks=1)).mean
+print(NormalDistribution(mu=da.arange(4.0, chunks=2).map_blocks(inner, meta=np.empty(0))).mean)
+"""
+    assert python("-c", script) == "[0. 1. 2. 3.]\n"
+
+
 def test_a_refused_call_takes_no_positions():
     law = BinomialDistribution(Generator(0), 1000, [0.1, 0.2])
     for options, message in (

@@ -1,12 +1,21 @@
 """PyTorch, JAX and pandas, imported within the tests so that the light suite can collect this file."""
 
 import importlib
+import pickle
+import signal
+import warnings
 
 import numpy as np
 import pytest
 
+from distlib import special
 from distlib.core.storage import STORAGES
-from distlib.distributions import BinomialDistribution, NormalDistribution
+from distlib.distributions import (
+    BetaDistribution,
+    BinomialDistribution,
+    LogNormalDistribution,
+    NormalDistribution,
+)
 from distlib.random import Generator
 
 pytestmark = pytest.mark.interop
@@ -28,7 +37,7 @@ def tensor_device(torch, device):
     ("module", "make"),
     [
         ("torch", lambda torch, x: torch.tensor(x)),
-        ("torch", lambda torch, x: torch.tensor(x, dtype=torch.bfloat16, requires_grad=True)),
+        ("torch", lambda torch, x: torch.tensor(x, dtype=torch.bfloat16)),
         ("jax.numpy", lambda jnp, x: jnp.array(x)),
         ("jax.numpy", lambda jnp, x: jnp.array(x, "bfloat16")),
         *[
@@ -108,3 +117,89 @@ def test_work_is_ordered_with_torchs_current_stream(torch, tensor_device):
             out.fill_(7)
         copy = NormalDistribution(Generator(0)).sample(out=out).clone().cpu()
     np.testing.assert_array_equal(copy, NormalDistribution(Generator(0)).sample(2**26, dtype="float32"))
+
+
+def test_a_lone_missing_value_and_masks_in_dask():
+    da, pd, law = (
+        importlib.import_module("dask.array"),
+        importlib.import_module("pandas"),
+        NormalDistribution(),
+    )
+    lazy = da.from_array(np.ma.array([0.0, 1.0], mask=[0, 1]), asarray=False)
+    np.testing.assert_array_equal(
+        [law.cdf(lazy), law.cdf([lazy])[0], law.cdf([0, pd.NA])], [[0.5, np.nan]] * 3
+    )
+    assert np.isnan(law.cdf(pd.NA))
+    with pytest.raises(ValueError, match=r"mu must be .* at index 1"):
+        NormalDistribution(mu=lazy).sample()
+
+
+def test_a_jax_array_on_several_devices(python):
+    script = """
+import jax, numpy as np
+from distlib.distributions import NormalDistribution
+mesh = jax.sharding.Mesh(np.array(jax.devices("cpu")), ("i",))
+x = jax.device_put(np.arange(4.0), jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec("i")))
+print(len(x.devices()), NormalDistribution(mu=x).cdf(x))
+"""
+    assert (
+        python("-c", script, XLA_FLAGS="--xla_force_host_platform_device_count=2") == "2 [0.5 0.5 0.5 0.5]\n"
+    )
+
+
+def test_parameters_that_require_grad_warn(torch):
+    weight = torch.ones(2, requires_grad=True)
+    for make in (
+        lambda: NormalDistribution(sigma=weight),
+        lambda: NormalDistribution(sigma=[weight[0], 2.0], validate=False),
+        lambda: LogNormalDistribution.from_moments(mean=1, standard_deviation=weight),
+    ):
+        with pytest.warns(UserWarning, match="no gradient flows") as caught:
+            make()
+        assert [warning.filename for warning in caught] == [__file__]
+        with torch.no_grad():
+            make()
+
+
+def test_an_interrupted_fill_is_seen_by_autograd(torch):
+    out = torch.empty(10**8, dtype=torch.float16)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    with pytest.raises(KeyboardInterrupt):
+        BetaDistribution(Generator(0, threads=1), 0.5, 0.5).sample(out=out)
+    signal.signal(signal.SIGALRM, previous)
+    assert out._version == 1
+
+
+def test_a_torch_generator_gives_a_fresh_key_at_each_call(torch):
+    law, twin = (NormalDistribution(torch.Generator().manual_seed(1)) for _ in range(2))
+    assert law.sample() == twin.sample() != law.sample()
+
+
+def test_data_loader_workers_do_not_repeat_each_other(torch):
+    law = pickle.loads(pickle.dumps(NormalDistribution(torch.default_generator)))
+    assert law.rng is torch.default_generator
+
+    def epoch():
+        torch.manual_seed(0)
+        return list(
+            torch.utils.data.DataLoader(range(6), num_workers=2, collate_fn=lambda _: float(law.sample()))
+        )
+
+    with warnings.catch_warnings(action="ignore"):
+        assert len(set(epoch())) == 6
+        assert epoch() == epoch()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_calls_within_torch_compile(torch):
+    def job(x, rng):
+        law = NormalDistribution(rng, x, 2)
+        drawn = x + law.sample(out=torch.empty_like(x)) + torch.as_tensor(NormalDistribution(rng).sample(3))
+        others = law.cdf(drawn), law.ppf(0.3), law.probability(x, x + 1), law.mean, special.log_gamma(x + 1)
+        return drawn + sum(map(torch.as_tensor, others))
+
+    x, compiled = torch.arange(3.0), torch.compile(job, backend="eager")
+    first, second = Generator(0), Generator(0)
+    for _ in range(2):
+        assert compiled(x, first).tolist() == job(x, second).tolist()

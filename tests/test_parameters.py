@@ -1,9 +1,11 @@
 """Construction, validation, and arrays as users hold them."""
 
 import copy
+import decimal
 import fractions
 import inspect
 import pickle
+import pydoc
 
 import attrs
 import ml_dtypes
@@ -85,6 +87,30 @@ def test_nan_is_refused_in_every_parameter_by_name_and_index(family):
             ValueError,
             "got 9007199254740993 at index 1",
         ),
+        *[
+            (lambda n=n: BinomialDistribution(n=n, p=0.5), ValueError, "n must be a whole number")
+            for n in (
+                fractions.Fraction(2**53 + 1),
+                fractions.Fraction(2**60 + 1, 2**10),
+                [1, decimal.Decimal("10.00000000000000000001")],
+                [1.0, 2**53 + 1],
+                [[1.0], np.array([2**53 + 1])],
+                np.array([2**53 + 1], np.longdouble),
+                [np.ma.array([1, 2], mask=[0, 1]), [1, 2]],
+            )
+        ],
+        *[
+            (lambda x=x: NormalDistribution().cdf(x), TypeError, "x must hold real numbers")
+            for x in ([1.5, np.timedelta64(3, "s")], [None, np.timedelta64(3)], np.timedelta64(3), None)
+        ],
+        (lambda: NormalDistribution(loc=1), TypeError, "no argument 'loc': write mu="),
+        (lambda: NormalDistribution(scale=1), TypeError, "write sigma="),
+        (lambda: UniformDistribution(loc=1), TypeError, "It takes rng, low, high"),
+        (lambda: NormalDistribution(size=1), TypeError, r"sample\(shape\)"),
+        (lambda: NormalDistribution().sample(size=1), TypeError, "write shape="),
+        (lambda: NormalDistribution().rvs(3), AttributeError, r"use sample\(shape\)"),
+        (lambda: NormalDistribution().var(), AttributeError, "variance"),
+        (lambda: NormalDistribution().probability(x0=1), TypeError, "x0 and x1"),
         (lambda: BinomialDistribution(n=[10**400], p=0.5), ValueError, "n must be"),
         (
             lambda: BinomialDistribution(n=1, p=[[0.1, 0.2], [1.5, 0]]),
@@ -156,3 +182,46 @@ def test_equality_looks_at_values():
     assert NormalDistribution(mu=[1, 2]) == NormalDistribution(rng=3, mu=np.array([1, 2], "f4"))
     assert NormalDistribution(mu=[1, 2]) != NormalDistribution(mu=[1, 3])
     assert NormalDistribution() != UniformDistribution()
+
+
+def test_masked_arguments_give_nan_wherever_they_are_held():
+    row = np.ma.array([1, 2], mask=[0, 1])
+    for held in [row, row], (row, [0, np.ma.masked]), [[row], [np.array([0, np.ma.masked], object)]]:
+        assert np.isnan(NormalDistribution().cdf(held)).reshape(2, 2).tolist() == [[False, True]] * 2
+
+
+def test_an_interval_by_keyword():
+    law = NormalDistribution()
+    assert law.probability(x0=0, x1=1) == law.probability(x=0, x1=1) == law.probability(0, 1) > 0
+
+
+def test_the_signature_is_readable():
+    assert (
+        str(inspect.signature(NormalDistribution.__init__))
+        == "(self, rng=None, mu=0, sigma=1, *, validate=True)"
+    )
+    assert len(str(inspect.signature(NormalDistribution))) < 100
+    assert max(map(len, pydoc.render_doc(NormalDistribution, renderer=pydoc.plaintext).splitlines())) < 360
+
+
+@attrs.frozen(slots=False)
+class Labelled(NormalDistribution):
+    label: str = "none"
+
+
+@attrs.frozen
+class Slotted(NormalDistribution):
+    label: str = "none"
+
+
+@pytest.mark.parametrize("subclass", [Labelled, Slotted])
+def test_copies_of_a_subclass_keep_its_fields(subclass):
+    law = subclass(Generator(1), [1, 2], label="mine")
+    for twin in copy.copy(law), copy.deepcopy(law), pickle.loads(pickle.dumps(law)):
+        assert (type(twin), twin.label, twin.batch_shape, twin.mean.tolist()) == (
+            subclass,
+            "mine",
+            (2,),
+            [1, 2],
+        )
+        assert twin.sample().shape == (2,)

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from distlib.core.arrays import Array, Shape, to_host, without_repeats
+from distlib.core.arrays import Array, Shape, is_lazy, to_host, without_repeats
 from distlib.core.backend import Key
 from distlib.core.extras import import_extra
 from distlib.core.storage import storage_of
 from distlib.distributions.base import Distribution
-from distlib.distributions.parameters import is_lazy
 from distlib.gpu.runtime import import_cupy
 from distlib.random.sources import Source, source_of
 
@@ -75,7 +74,7 @@ def sample(
     # Dask runs tasks side by side, so each takes one thread unless the generator asks for more.
     plan = _Plan(
         type(distribution),
-        distribution.validate,
+        distribution._fields() | dict.fromkeys(("rng", *distribution._names)),
         storage.name,
         device,
         source.threads or 1,
@@ -98,7 +97,7 @@ def sample(
 
 class _Plan(NamedTuple):
     family: type[Any]
-    validate: bool
+    fields: dict[str, Any]
     dtype: str
     device: str
     threads: int
@@ -121,6 +120,7 @@ def _draw_chunk(plan: _Plan, *pieces: Any) -> Array:
     strides = tuple(math.prod(plan.shape[axis + 1 :]) for axis in range(rank))
     first = plan.position + sum(start * stride for start, stride in zip(starts, strides, strict=True))
     source = Source(plan.device, plan.threads, lambda _: (plan.key, first, strides))
-    return plan.family(None, *pieces[rank:], validate=plan.validate)._sample(
+    fields = plan.fields | dict(zip(plan.family._names, pieces[rank:], strict=True))
+    return plan.family._restored(object.__new__(plan.family), fields)._sample(
         source, lengths, plan.dtype, None
     )

@@ -1,26 +1,33 @@
 """The base classes: sampling, and what sets discrete and continuous laws apart."""
 
-import functools
+from __future__ import annotations
+
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, SupportsIndex
+from sys import modules
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, SupportsIndex, TypeVar, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from distlib._native import Kernel
 from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
+from distlib.core.cached import cached
 from distlib.core.devices import backend_for, default_device, device_of
 from distlib.core.output import Output
-from distlib.core.storage import INT64, Storage, storage_of
+from distlib.core.storage import Storage, storage_of
+from distlib.core.tracing import TRACER, call_untraced
 from distlib.cpu.backend import SMALL, threads_for
 from distlib.cpu.instruction_sets import KERNELS
+from distlib.distributions import spellings
 from distlib.distributions.analytics import Analytics
 from distlib.random.generator import Generator
 from distlib.random.sources import Source, source_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Out = TypeVar("Out")
 
 
 class Distribution(Analytics):
@@ -32,8 +39,8 @@ class Distribution(Analytics):
 
     Parameters
     ----------
-    rng : Generator, NumPy or CuPy generator, seed or None
-        The source of samples, which is shared and not copied. A NumPy or CuPy generator gives a fresh key
+    rng : Generator, NumPy, CuPy or PyTorch generator, seed or None
+        The source of samples, which is shared and not copied. Another library's generator gives a fresh key
         at each call, and None one from the operating system. A seed must be passed by keyword.
     *parameters : array_like
         Scalars or arrays that broadcast together. They are checked and copied.
@@ -55,12 +62,31 @@ class Distribution(Analytics):
             storage = cls._default_storage
             cls._usual_call = cls._sampler, storage.dtype, storage.code, cls._needs_check(storage)
 
+    @overload
+    def sample(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex] | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        out: None = None,
+    ) -> NDArray[Any]: ...
+
+    @overload
+    def sample(
+        self,
+        shape: SupportsIndex | Sequence[SupportsIndex] | None = None,
+        *,
+        dtype: Any = None,
+        out: Out,
+    ) -> Out: ...
+
     def sample(
         self,
         shape: SupportsIndex | Sequence[SupportsIndex] | None = None,
         *,
         dtype: DTypeLike | None = None,
         out: Any = None,
+        **misspelt: Any,
     ) -> Array:
         """Draw samples. They take the generator's next positions in C order; a refused call takes none.
 
@@ -81,7 +107,11 @@ class Distribution(Analytics):
         array
             `out`, else a CuPy array from a GPU or a NumPy array from the CPU.
         """
+        if misspelt:
+            spellings.refuse_in_sample(next(iter(misspelt)))
         rng = self.rng
+        if TRACER in modules:
+            return call_untraced(lambda: self._sample(source_of(rng), shape, dtype, out))
         if out is None and dtype is None and type(rng) is Generator and self._is_on_host:
             device = rng._device
             if device == "cpu" or (device == "auto" and default_device() == "cpu"):
@@ -97,20 +127,30 @@ class Distribution(Analytics):
 
     def plot(
         self,
-        kind: Literal["density", "cumulative", "survival"] = "density",
-        ax: "Axes | None" = None,
+        kind: Literal["density", "cumulative", "survival", "qq"] = "density",
+        ax: Axes | None = None,
         samples: int | ArrayLike | None = None,
-    ) -> "Axes":
-        """Plot the law with matplotlib, over the range that holds nearly all of it.
+        *,
+        xscale: Literal["linear", "log"] | None = None,
+        yscale: Literal["linear", "log"] | None = None,
+        **style: Any,
+    ) -> Axes:
+        """Plot the law with matplotlib, over the range that holds nearly all of it and every sample.
 
         Parameters
         ----------
-        kind : {"density", "cumulative", "survival"}
-            The function to draw. A discrete law's masses are stems, and its tails are steps.
+        kind : {"density", "cumulative", "survival", "qq"}
+            The function to draw. A discrete law's masses are stems, and its tails are steps. ``"qq"`` draws
+            the samples against the law's quantiles.
         ax : matplotlib.axes.Axes, optional
             By default the current axes.
         samples : int or array_like, optional
-            Values to show as a histogram behind the function, or how many to draw for one.
+            Values to show behind the function, or how many to draw for that. NaN is left out.
+        xscale, yscale : {"linear", "log"}, optional
+            By default those of the axes. Where samples would then squash the body of the law, x turns
+            logarithmic beyond it.
+        **style
+            Passed to matplotlib for the law's line, such as `label` and `color`.
 
         Returns
         -------
@@ -118,7 +158,7 @@ class Distribution(Analytics):
         """
         from distlib.distributions.plotting import plot
 
-        return plot(self, kind, ax, samples, discrete=self._default_storage is INT64)
+        return plot(self, kind, ax, samples, (xscale, yscale), style)
 
     def _sample(self, source: Source, shape: Any, dtype: Any, out: Any) -> Array:
         if out is None:
@@ -145,12 +185,14 @@ class Distribution(Analytics):
         operands = self._operands_on(device)
         if not self.validate and not is_on_gpu(array):
             operands = tuple(_apart_from(array, x) for x in operands)
-        backend_for(device, source.threads).sample(self._sampler, array, storage, operands, source.place)
-        output.finish()
+        with output.filling(source.place) as place:
+            backend_for(device, source.threads).sample(self._sampler, array, storage, operands, place)
         return out
 
     def _device(self, source: Source) -> str:
-        return source.device if source.device != "auto" else device_of(self._operands) or default_device()
+        if source.device != "auto":
+            return source.device
+        return device_of(self._operands) or source.default_device or default_device()
 
     def _sample_shape(self, shape: Any) -> Shape:
         batch = self._batch_shape
@@ -191,7 +233,7 @@ class Distribution(Analytics):
                 self._fitting.add(storage.name)
         return storage
 
-    @functools.cached_property
+    @cached
     def _fitting(self) -> set[str]:
         """The element types that are known to hold this law's draws."""
         return set()

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import SHAPE
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -22,8 +20,8 @@ class BetaDistribution(ContinuousDistribution, law="Beta"):
         The shape at 1, from 1e-300 to 1e300.
     """
 
-    alpha: ArrayLike = parameter(SHAPE)
-    beta: ArrayLike = parameter(SHAPE)
+    alpha: Parameter = parameter(SHAPE)
+    beta: Parameter = parameter(SHAPE)
 
     _finite_ends = (True, True)
 

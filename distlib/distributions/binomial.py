@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import COUNT, PROBABILITY
 from distlib.core.extents import Extent
 from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -28,8 +26,8 @@ class BinomialDistribution(DiscreteDistribution, law="Binomial"):
     427.0
     """
 
-    n: ArrayLike = parameter(COUNT)
-    p: ArrayLike = parameter(PROBABILITY)
+    n: Parameter = parameter(COUNT)
+    p: Parameter = parameter(PROBABILITY)
 
     @staticmethod
     def _mean(xp: Any, n: Array, p: Array) -> Array:

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import SHAPE
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -20,7 +18,7 @@ class ChiSquaredDistribution(ContinuousDistribution, law="ChiSquared"):
         The degrees of freedom, from 1e-300 to 1e300.
     """
 
-    df: ArrayLike = parameter(SHAPE)
+    df: Parameter = parameter(SHAPE)
 
     _scales = ("df",)
 

@@ -29,6 +29,12 @@ class ContinuousDistribution(Distribution):
         with in_doubles(self.cdf(x)) as (_, (below,)):
             return below * 0.0 - (np.inf if variant else 0.0)
 
+    def _quantile_beside(self, q: Array, lost: Array, side: int) -> Array:
+        end = self.isf(q) if side else self.ppf(q)
+        with in_doubles(end, self.density(end), lost) as (xp, (x, density, excess)):
+            shift = (-excess if side else excess) / density
+            return xp.where(xp.isfinite(shift), x + shift, x)[()]
+
     @classmethod
     def _needs_check(cls, storage: Storage) -> bool:
         if not storage.greatest:

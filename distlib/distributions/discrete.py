@@ -1,5 +1,7 @@
 """What all discrete laws share."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import ClassVar
@@ -7,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distlib.core.arrays import GREATEST_COUNT, Array, as_operand
+from distlib.core.arrays import GREATEST_COUNT, Array, Values, as_operand
 from distlib.core.devices import device_of
 from distlib.core.domains import require
 from distlib.core.extents import Extent, extents_of
@@ -28,16 +30,21 @@ class DiscreteDistribution(Distribution):
     # unbounded family all but a NEGLIGIBLE share of them, and spares most calls a look at each element.
     _reach: ClassVar[Callable[..., tuple[float, float]]]
 
-    def pmf(self, x: ArrayLike) -> Array:
+    def pmf(self, x: ArrayLike) -> Values:
         """Return P(X = x), as `probability` does."""
         return self.density(x)
 
-    def logpmf(self, x: ArrayLike) -> Array:
+    def logpmf(self, x: ArrayLike) -> Values:
         """Return log P(X = x), as `log_probability` does."""
         return self.log_density(x)
 
-    def _point_probability(self, x: ArrayLike, variant: int) -> Array:
+    def _point_probability(self, x: ArrayLike, variant: int) -> Values:
         return self._evaluate("Density", variant, as_operand(x, "x"))
+
+    def _quantile_beside(self, q: Array, lost: Array, side: int) -> Array:
+        with in_doubles(q, lost) as (xp, (tail, excess)):
+            level = xp.broadcast_to(xp.where((tail == 0.5) & (excess < 0), 0.5 - 2**-54, tail), q.shape)
+        return self.isf(level) if side else self.ppf(level)
 
     @property
     def _is_unbounded(self) -> bool:

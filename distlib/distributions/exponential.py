@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import POSITIVE
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -20,7 +18,7 @@ class ExponentialDistribution(ContinuousDistribution, law="Exponential"):
         The mean, above 0. It is the reciprocal of the rate.
     """
 
-    scale: ArrayLike = parameter(POSITIVE, 1)
+    scale: Parameter = parameter(POSITIVE, 1)
 
     _scales = ("scale",)
 

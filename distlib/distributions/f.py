@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import SHAPE
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -22,8 +20,8 @@ class FDistribution(ContinuousDistribution, law="FisherF"):
         The denominator's, from 1e-300 to 1e300.
     """
 
-    df1: ArrayLike = parameter(SHAPE)
-    df2: ArrayLike = parameter(SHAPE)
+    df1: Parameter = parameter(SHAPE)
+    df2: Parameter = parameter(SHAPE)
 
     @staticmethod
     def _mean(xp: Any, df1: Array, df2: Array) -> Array:

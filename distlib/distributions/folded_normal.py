@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import FINITE, POSITIVE
 from distlib.core.kernels import call
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -23,8 +21,8 @@ class FoldedNormalDistribution(ContinuousDistribution, law="FoldedNormal"):
         The standard deviation before folding, above 0.
     """
 
-    mu: ArrayLike = parameter(FINITE, 0)
-    sigma: ArrayLike = parameter(POSITIVE, 1)
+    mu: Parameter = parameter(FINITE, 0)
+    sigma: Parameter = parameter(POSITIVE, 1)
 
     _locations = ("mu",)
     _scales = ("sigma",)

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import POSITIVE, SHAPE
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -22,8 +20,8 @@ class GammaDistribution(ContinuousDistribution, law="Gamma"):
         The scale, above 0. It is the reciprocal of the rate.
     """
 
-    shape: ArrayLike = parameter(SHAPE)
-    scale: ArrayLike = parameter(POSITIVE, 1)
+    shape: Parameter = parameter(SHAPE)
+    scale: Parameter = parameter(POSITIVE, 1)
 
     _scales = ("scale",)
     _typical = ("the mean, shape * scale,", lambda xp, shape, scale: shape * scale)

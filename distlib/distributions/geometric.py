@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import POSITIVE_PROBABILITY
 from distlib.core.extents import Extent
 from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -21,7 +19,7 @@ class GeometricDistribution(DiscreteDistribution, law="Geometric"):
         Each trial's probability of success, above 0 and at most 1.
     """
 
-    p: ArrayLike = parameter(POSITIVE_PROBABILITY)
+    p: Parameter = parameter(POSITIVE_PROBABILITY)
 
     _finite_ends = (True, None)
 

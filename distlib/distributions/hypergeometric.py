@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import COUNT, require
 from distlib.core.extents import Extent
 from distlib.core.kernels import in_doubles
 from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import Rule, family, parameter
+from distlib.distributions.parameters import Parameter, Rule, family, parameter
 
 _GREATEST_SUMMED_VARIANCE = 1e9
 
@@ -32,9 +30,9 @@ class HypergeometricDistribution(DiscreteDistribution, law="Hypergeometric"):
         How many of them are drawn.
     """
 
-    population: ArrayLike = parameter(COUNT)
-    successes: ArrayLike = parameter(COUNT)
-    draws: ArrayLike = parameter(COUNT)
+    population: Parameter = parameter(COUNT)
+    successes: Parameter = parameter(COUNT)
+    draws: Parameter = parameter(COUNT)
 
     def _rules(self, population: Array, successes: Array, draws: Array) -> Iterator[Rule]:
         yield successes <= population, "successes must be at most population", ("successes", "population")

@@ -3,12 +3,10 @@
 import math
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import FINITE, POSITIVE
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -23,8 +21,8 @@ class LevyDistribution(ContinuousDistribution, law="Levy"):
         Above 0.
     """
 
-    location: ArrayLike = parameter(FINITE, 0)
-    scale: ArrayLike = parameter(POSITIVE, 1)
+    location: Parameter = parameter(FINITE, 0)
+    scale: Parameter = parameter(POSITIVE, 1)
 
     _locations = ("location",)
     _scales = ("scale",)

@@ -1,5 +1,7 @@
 """The log-normal distribution."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -8,7 +10,8 @@ from distlib.core.arrays import Array
 from distlib.core.domains import FINITE, POSITIVE
 from distlib.core.kernels import call
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import RandomSource, family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter, taken_in
+from distlib.random.sources import RandomSource
 
 
 @family
@@ -23,8 +26,8 @@ class LogNormalDistribution(ContinuousDistribution, law="LogNormal"):
         The standard deviation of the logarithm, above 0.
     """
 
-    mu: ArrayLike = parameter(FINITE, 0)
-    sigma: ArrayLike = parameter(POSITIVE, 1)
+    mu: Parameter = parameter(FINITE, 0)
+    sigma: Parameter = parameter(POSITIVE, 1)
 
     _scales = ("sigma",)
     _typical = ("the median, exp(mu),", lambda xp, mu, sigma: xp.exp(mu))
@@ -37,13 +40,13 @@ class LogNormalDistribution(ContinuousDistribution, law="LogNormal"):
 
         Parameters
         ----------
-        rng : Generator, NumPy or CuPy generator, seed or None
+        rng : Generator, NumPy, CuPy or PyTorch generator, seed or None
             As for the constructor.
         mean, standard_deviation : array_like
             Those of the draws themselves, not of their logarithms. Both are above 0.
         """
         moments = {"mean": mean, "standard_deviation": standard_deviation}
-        checked = {name: POSITIVE.checked_copy(name, value) for name, value in moments.items()}
+        checked = {name: taken_in(name, value, POSITIVE) for name, value in moments.items()}
         # Not NumPy's log, whose last bit differs between processors and would reach the draws.
         return cls(rng=rng, mu=call("log_normal_mu", **checked), sigma=call("log_normal_sigma", **checked))
 

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import POSITIVE
 from distlib.core.kernels import call
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import Rule, family, parameter
+from distlib.distributions.parameters import Parameter, Rule, family, parameter
 
 
 @family
@@ -24,8 +22,8 @@ class LogUniformDistribution(ContinuousDistribution, law="LogUniform"):
         The upper bound, above `low`.
     """
 
-    low: ArrayLike = parameter(POSITIVE)
-    high: ArrayLike = parameter(POSITIVE)
+    low: Parameter = parameter(POSITIVE)
+    high: Parameter = parameter(POSITIVE)
 
     _scales = ("low", "high")
     _finite_ends = (True, True)

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import POSITIVE, SHAPE
 from distlib.core.kernels import call
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -23,8 +21,8 @@ class NakagamiDistribution(ContinuousDistribution, law="Nakagami"):
         The mean of the square, above 0.
     """
 
-    shape: ArrayLike = parameter(SHAPE)
-    omega: ArrayLike = parameter(POSITIVE, 1)
+    shape: Parameter = parameter(SHAPE)
+    omega: Parameter = parameter(POSITIVE, 1)
 
     _typical = ("sqrt(omega)", lambda xp, shape, omega: xp.sqrt(omega))
 

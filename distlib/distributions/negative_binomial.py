@@ -3,13 +3,11 @@
 import math
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import POSITIVE_PROBABILITY, SHAPE
 from distlib.core.extents import Extent
 from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -24,8 +22,8 @@ class NegativeBinomialDistribution(DiscreteDistribution, law="NegativeBinomial")
         Each trial's probability of success, above 0 and at most 1.
     """
 
-    r: ArrayLike = parameter(SHAPE)
-    p: ArrayLike = parameter(POSITIVE_PROBABILITY)
+    r: Parameter = parameter(SHAPE)
+    p: Parameter = parameter(POSITIVE_PROBABILITY)
 
     _finite_ends = (True, None)
 

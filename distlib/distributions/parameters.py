@@ -1,37 +1,49 @@
 """How a family declares its parameters, and how they are taken in."""
 
-import functools
+import importlib
+import inspect
+import itertools
 import reprlib
 import sys
+import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from typing import Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from distlib._native import DefaultMode
 from distlib.core.arrays import (
     GREATEST_COUNT,
     Array,
     Shape,
+    as_array,
     as_operand,
     broadcast_shape,
+    is_lazy,
     is_on_gpu,
+    needs_gradient,
     to_host,
     without_repeats,
 )
+from distlib.core.cached import cached
 from distlib.core.devices import device_of, gpu_named
 from distlib.core.domains import Domain, require
 from distlib.core.extents import Extent, extents_of
 from distlib.core.kernels import in_doubles
-from distlib.random.generator import Generator, Seed
-from distlib.random.sources import is_generator
+from distlib.core.tracing import TRACER, call_untraced, untraced
+from distlib.distributions import spellings
+from distlib.random.generator import Generator
+from distlib.random.sources import RandomSource, is_generator
 
-RandomSource: TypeAlias = "Generator | np.random.Generator | np.random.RandomState | Seed | None"
 Rule: TypeAlias = tuple[Array, str, tuple[str, ...]]
 """Where a rule holds, what it says, and the parameters to quote where it does not."""
 
 T = TypeVar("T", bound=type)
+L = TypeVar("L", bound="Parametrized")
 
 
 class _Required:
@@ -41,6 +53,16 @@ class _Required:
 
 _REQUIRED = _Required()
 _PLAIN = frozenset((int, float, np.ndarray))
+
+
+class Parameter:
+    """The type of a declared parameter: anything array-like goes in, and a number or an array comes out."""
+
+    if TYPE_CHECKING:
+
+        def __get__(self, law: object, owner: Any = None) -> NDArray[np.float64]: ...
+
+        def __set__(self, law: object, value: ArrayLike) -> None: ...
 
 
 def parameter(domain: Domain, default: Any = _REQUIRED) -> Any:
@@ -55,18 +77,42 @@ def family(cls: T) -> T:
     made._domains = {field.name: field.metadata["domain"] for field in attrs.fields(made) if field.metadata}
     made._names = tuple(made._domains)
     made._has_rules = made._rules.__qualname__ != "Parametrized._rules"
-    # Numbers that need only a comparison: an int converts exactly up to 2**53.
-    made._plain_ranges = tuple(
-        (name, whole, *map(int if whole else float, (max(low, -GREATEST_COUNT), min(high, GREATEST_COUNT))))
-        for name, (_, low, high, whole) in made._domains.items()
-    )
+    made._plain_ranges = tuple((name, *_plain_range(domain)) for name, domain in made._domains.items())
+    made._foreign_keywords = frozenset(spellings.KEYWORDS).difference(attrs.fields_dict(made))
+    # These would fill the first screen of help().
+    made.__init__.__annotations__ = {}
     return cls
 
 
-def is_lazy(value: object) -> bool:
-    """Return whether this is a Dask array, without importing Dask."""
-    dask_array = sys.modules.get("dask.array")
-    return dask_array is not None and isinstance(value, getattr(dask_array, "Array", ()))
+def _plain_range(domain: Domain) -> tuple[bool, float, float]:
+    """Return the numbers that a comparison alone shows to be valid. An int converts exactly up to 2**53."""
+    low, high = max(domain.low, -GREATEST_COUNT), min(domain.high, GREATEST_COUNT)
+    if domain.whole:
+        return True, int(low), int(high)
+    # Where subnormals are flushed, they all compare as zero.
+    return False, float(low if low < 0 else max(low, sys.float_info.min)), float(high)
+
+
+@untraced
+def taken_in(name: str, value: Any, domain: Domain) -> Array:
+    """Return a checked copy of what a parameter will be computed from."""
+    with DefaultMode():
+        given = _without_gradient(name, value)
+        domain.check(name, operand := as_operand(given, name), given)
+        return domain.copy(operand)
+
+
+def _without_gradient(name: str, value: Any) -> Array:
+    if needs_gradient(value):
+        callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+        inside = itertools.takewhile(lambda name: name.startswith(("distlib.", TRACER)), callers)
+        warnings.warn(
+            f"{name} requires grad, but no gradient flows through a distlib distribution: pass "
+            f"{name}.detach(), or work under torch.no_grad(), if that is meant",
+            UserWarning,
+            stacklevel=len(list(inside)) + 1,
+        )
+    return as_array(value, name)
 
 
 @family
@@ -80,11 +126,9 @@ class Parametrized:
     _names: ClassVar[tuple[str, ...]]
     _has_rules: ClassVar[bool]
     _plain_ranges: ClassVar[tuple[tuple[str, bool, float, float], ...]]
-    # An instance has its own where they differ.
-    _batch_shape: ClassVar[Shape] = ()
-    _is_on_host: ClassVar[bool] = True
+    _foreign_keywords: ClassVar[frozenset[str]]
 
-    def __new__(cls, *arguments: Any, **_: Any) -> Self:
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         """Refuse a seed in first position, where it would be mistaken for the first parameter."""
         if (
             arguments
@@ -97,9 +141,22 @@ class Parametrized:
                 f"the first positional argument must be a generator or None, got {_short(arguments[0])}. "
                 f"For parameters write {cls.__name__}({meant}); for a seed, {cls.__name__}(rng=42, ...)"
             )
+        if keywords and not cls._foreign_keywords.isdisjoint(keywords):
+            cls._refuse_foreign(keywords)
         return object.__new__(cls)
 
-    def __attrs_post_init__(self) -> None:
+    @classmethod
+    def _refuse_foreign(cls, keywords: dict[str, Any]) -> None:
+        for keyword in sorted(cls._foreign_keywords.intersection(keywords)):
+            try:
+                # A subclass may take it.
+                inspect.signature(cls.__init__).bind_partial(**{keyword: None})
+            except TypeError:
+                spellings.refuse_parameter(cls.__name__, keyword, cls._names)
+
+    def __attrs_post_init__(self, may_be_traced: bool = True) -> None:
+        if TRACER in sys.modules and may_be_traced:
+            return call_untraced(Parametrized.__attrs_post_init__, self, False)
         fields = self.__dict__
         operands: tuple[Array, ...] = ()
         for name, whole, low, high in self._plain_ranges:
@@ -111,18 +168,20 @@ class Parametrized:
                 if not whole:
                     fields[name] = operands[-1]
             else:
-                self._take_any(operands)
+                with DefaultMode():
+                    self._take_any(operands)
                 break
         else:
-            fields["_operands"] = operands
+            fields["_operands"], fields["_batch_shape"], fields["_is_on_host"] = operands, (), True
             if self._has_rules and self.validate:
-                self._check_together()
+                with DefaultMode():
+                    self._check_together()
         if type(rng := fields["rng"]) is not Generator and rng is not None and not is_generator(rng):
             try:
                 fields["rng"] = Generator(rng)
             except TypeError:
                 raise TypeError(
-                    f"rng must be a distlib, NumPy or CuPy generator, a seed or None, got {self.rng!r}"
+                    f"rng must be a distlib, NumPy, CuPy or PyTorch generator, a seed or None, got {rng!r}"
                 ) from None
 
     def _take_any(self, taken: tuple[float, ...]) -> None:
@@ -135,11 +194,13 @@ class Parametrized:
             if value is _REQUIRED:
                 raise TypeError(f"{type(self).__name__}() is missing its required argument {name!r}")
             if type(value) not in _PLAIN and is_lazy(value):
-                operand, lazy, fields["_is_on_host"] = value, True, False
+                operand, lazy = value, True
             else:
+                if type(value) not in _PLAIN:
+                    value = _without_gradient(name, value)
                 operand = as_operand(value, name)
                 if type(operand) not in _PLAIN:
-                    unchecked_on_gpu[name], fields["_is_on_host"] = operand, False
+                    unchecked_on_gpu[name] = operand
                 elif validate:
                     domain.check(name, operand, value)
                 if validate:
@@ -149,6 +210,7 @@ class Parametrized:
             )
             operands.append(operand)
         fields["_batch_shape"] = broadcast_shape(operands, self._names)
+        fields["_is_on_host"] = not (lazy or unchecked_on_gpu)
         if not lazy:
             fields["_operands"] = tuple(operands)
         if validate and (lazy or not unchecked_on_gpu or not self._passes_on_gpu(unchecked_on_gpu)):
@@ -162,11 +224,48 @@ class Parametrized:
         """The shape that the parameters broadcast to."""
         return self._batch_shape
 
-    @functools.cached_property
+    # Construction sets these three. attrs restores a subclass that has slots without them.
+
+    @cached
+    def _batch_shape(self) -> Shape:
+        return np.broadcast_shapes(*map(np.shape, self._parameters().values()))
+
+    @cached
+    def _is_on_host(self) -> bool:
+        return not any(is_lazy(x) or is_on_gpu(x) for x in self._parameters().values())
+
+    @cached
     def _operands(self) -> tuple[Array, ...]:
-        """The parameters as kernels take them. Construction sets this, unless some are Dask arrays."""
+        """The parameters as kernels take them. Those that are Dask arrays are computed on first use."""
         computed = {name: x.compute() if is_lazy(x) else x for name, x in self._parameters().items()}
-        return type(self)(**computed, validate=self.validate)._operands
+        return self._with_parameters(computed)._operands
+
+    def _with_parameters(self, parameters: dict[str, Any]) -> Self:
+        """Return the same law but for these parameters, whatever a subclass's constructor takes."""
+        return self._restored(object.__new__(type(self)), self._fields() | parameters)
+
+    def _fields(self) -> dict[str, Any]:
+        """Return the generator, the parameters, and whatever else a subclass holds."""
+        declared = {
+            field.name: getattr(self, field.name, attrs.NOTHING) for field in attrs.fields(type(self))
+        }
+        held = {
+            name: x
+            for name, x in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached)
+        }
+        return held | {name: x for name, x in declared.items() if x is not attrs.NOTHING}
+
+    @staticmethod
+    def _restored(blank: L, fields: dict[str, Any]) -> L:
+        for name, value in fields.items():
+            object.__setattr__(blank, name, value)
+        blank.__attrs_post_init__()
+        return blank
+
+    @cached
+    def _uploads(self) -> dict[Any, Any]:
+        return {}
 
     def _parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._names}
@@ -217,7 +316,7 @@ class Parametrized:
         """Return the operands for a call on a device. Checked ones cannot change, so a GPU keeps them."""
         if device is None or device == "cpu" or not self.validate:
             return self._operands
-        return gpu_named(device).uploaded_once(self._operands, self.__dict__.setdefault("_uploads", {}))
+        return gpu_named(device).uploaded_once(self._operands, self._uploads)
 
     def _in_doubles(self) -> AbstractContextManager[tuple[Any, list[Array]]]:
         return in_doubles(*self._operands_on(device_of(self._operands)))
@@ -244,8 +343,15 @@ class Parametrized:
         arrays = {
             name: x for name, x in self._parameters().items() if isinstance(x, np.ndarray) or is_on_gpu(x)
         }
+        others = {
+            name: x for name, x in self._fields().items() if name not in ("rng", "validate", *self._names)
+        }
+        # A copy of PyTorch's own generator would make a DataLoader's workers repeat each other.
+        is_torchs = self.rng is getattr(sys.modules.get("torch"), "default_generator", False)
         return {
-            "rng": self.rng,
+            "others": others,
+            "torch default": is_torchs,
+            "rng": None if is_torchs else self.rng,
             "validate": self.validate,
             "parameters": self._parameters()
             | {name: to_host(without_repeats(x)) for name, x in arrays.items()},
@@ -256,8 +362,15 @@ class Parametrized:
         arrays = {
             name: np.broadcast_to(saved["parameters"][name], shape) for name, shape in saved["shapes"].items()
         }
-        self.__dict__.update(saved["parameters"] | arrays, rng=saved["rng"], validate=saved["validate"])
-        self.__attrs_post_init__()
+        rng = (
+            importlib.import_module("torch").default_generator if saved.get("torch default") else saved["rng"]
+        )
+        fields = saved.get("others", {}) | saved["parameters"] | arrays
+        self._restored(self, fields | {"rng": rng, "validate": saved["validate"]})
+
+
+for _name in spellings.MEMBERS:
+    setattr(Parametrized, _name, spellings.Misspelt(_name))
 
 
 def _short(value: Any) -> str:

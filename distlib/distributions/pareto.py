@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import POSITIVE
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -22,8 +20,8 @@ class ParetoDistribution(ContinuousDistribution, law="Pareto"):
         The tail index, above 0.
     """
 
-    scale: ArrayLike = parameter(POSITIVE)
-    shape: ArrayLike = parameter(POSITIVE)
+    scale: Parameter = parameter(POSITIVE)
+    shape: Parameter = parameter(POSITIVE)
 
     _scales = ("scale",)
 

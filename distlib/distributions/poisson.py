@@ -3,13 +3,11 @@
 import math
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import RATE
 from distlib.core.extents import Extent
 from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -22,7 +20,7 @@ class PoissonDistribution(DiscreteDistribution, law="Poisson"):
         The mean, from 0 to 1e300. Sampling needs it below about 2**53.
     """
 
-    rate: ArrayLike = parameter(RATE)
+    rate: Parameter = parameter(RATE)
 
     _finite_ends = (True, None)
 

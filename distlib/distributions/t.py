@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import DEGREES
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -20,7 +18,7 @@ class TDistribution(ContinuousDistribution, law="StudentT"):
         The degrees of freedom, at least 1e-300. Infinity gives the standard normal.
     """
 
-    df: ArrayLike = parameter(DEGREES)
+    df: Parameter = parameter(DEGREES)
 
     _finite_ends = (False, False)
 

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import FINITE
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import Rule, family, parameter
+from distlib.distributions.parameters import Parameter, Rule, family, parameter
 
 
 def _outline(a: Array, b: Array, c: Array, d: Array) -> tuple[Array, Array, Array]:
@@ -33,10 +31,10 @@ class TrapezoidalDistribution(ContinuousDistribution, law="Trapezoidal"):
         The upper bound, at least `c` and above `a`.
     """
 
-    a: ArrayLike = parameter(FINITE)
-    b: ArrayLike = parameter(FINITE)
-    c: ArrayLike = parameter(FINITE)
-    d: ArrayLike = parameter(FINITE)
+    a: Parameter = parameter(FINITE)
+    b: Parameter = parameter(FINITE)
+    c: Parameter = parameter(FINITE)
+    d: Parameter = parameter(FINITE)
 
     _locations = ("a", "b", "c", "d")
     _finite_ends = (True, True)

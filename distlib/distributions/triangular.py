@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import FINITE
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import Rule, family, parameter
+from distlib.distributions.parameters import Parameter, Rule, family, parameter
 
 
 @family
@@ -25,9 +23,9 @@ class TriangularDistribution(ContinuousDistribution, law="Triangular"):
         The upper bound, above `low`.
     """
 
-    low: ArrayLike = parameter(FINITE)
-    mode: ArrayLike = parameter(FINITE)
-    high: ArrayLike = parameter(FINITE)
+    low: Parameter = parameter(FINITE)
+    mode: Parameter = parameter(FINITE)
+    high: Parameter = parameter(FINITE)
 
     _locations = ("low", "mode", "high")
     _finite_ends = (True, True)

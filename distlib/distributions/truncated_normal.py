@@ -4,13 +4,11 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import FINITE, NOT_NAN, POSITIVE
 from distlib.core.kernels import call
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import Rule, family, parameter
+from distlib.distributions.parameters import Parameter, Rule, family, parameter
 
 
 @family
@@ -29,10 +27,10 @@ class TruncatedNormalDistribution(ContinuousDistribution, law="TruncatedNormal")
         The upper bound, at least 1e-100 sigma above `low`.
     """
 
-    mu: ArrayLike = parameter(FINITE, 0)
-    sigma: ArrayLike = parameter(POSITIVE, 1)
-    low: ArrayLike = parameter(NOT_NAN, -math.inf)
-    high: ArrayLike = parameter(NOT_NAN, math.inf)
+    mu: Parameter = parameter(FINITE, 0)
+    sigma: Parameter = parameter(POSITIVE, 1)
+    low: Parameter = parameter(NOT_NAN, -math.inf)
+    high: Parameter = parameter(NOT_NAN, math.inf)
 
     _locations = ("mu", "low", "high")
     _scales = ("sigma",)

@@ -4,12 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import FINITE
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import Rule, family, parameter
+from distlib.distributions.parameters import Parameter, Rule, family, parameter
 
 
 @family
@@ -27,8 +25,8 @@ class UniformDistribution(ContinuousDistribution, law="Uniform"):
         The upper bound, above `low`.
     """
 
-    low: ArrayLike = parameter(FINITE, 0)
-    high: ArrayLike = parameter(FINITE, 1)
+    low: Parameter = parameter(FINITE, 0)
+    high: Parameter = parameter(FINITE, 1)
 
     _locations = ("low", "high")
     _finite_ends = (True, True)

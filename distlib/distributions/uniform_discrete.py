@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import INTEGER
 from distlib.core.extents import Extent
 from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import Rule, family, parameter
+from distlib.distributions.parameters import Parameter, Rule, family, parameter
 
 
 @family
@@ -24,8 +22,8 @@ class UniformDiscreteDistribution(DiscreteDistribution, law="UniformDiscrete"):
         The greatest value, from `low` to 2**53.
     """
 
-    low: ArrayLike = parameter(INTEGER)
-    high: ArrayLike = parameter(INTEGER)
+    low: Parameter = parameter(INTEGER)
+    high: Parameter = parameter(INTEGER)
 
     def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
         yield low <= high, "low must be at most high", ("low", "high")

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from distlib.core.arrays import Array
 from distlib.core.domains import POSITIVE
 from distlib.core.kernels import call
 from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import family, parameter
+from distlib.distributions.parameters import Parameter, family, parameter
 
 
 @family
@@ -23,8 +21,8 @@ class WeibullDistribution(ContinuousDistribution, law="Weibull"):
         Above 0.
     """
 
-    shape: ArrayLike = parameter(POSITIVE)
-    scale: ArrayLike = parameter(POSITIVE, 1)
+    shape: Parameter = parameter(POSITIVE)
+    scale: Parameter = parameter(POSITIVE, 1)
 
     _scales = ("scale",)
 

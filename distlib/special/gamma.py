@@ -1,15 +1,17 @@
 """The gamma function, its regularized incomplete forms and their inverses."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
-from distlib.core.arrays import Array
+from distlib.core.arrays import Values
 from distlib.core.domains import HALF_LINE, POSITIVE, PROBABILITY, SHAPE
 from distlib.core.kernels import LOG, UPPER, call_checked
 
 _UNIT_SCALE = (1.0, POSITIVE)
 
 
-def regularized_gamma_p(a: ArrayLike, x: ArrayLike) -> Array:
+def regularized_gamma_p(a: ArrayLike, x: ArrayLike) -> Values:
     """Return the regularized lower incomplete gamma function P(a, x).
 
     Parameters
@@ -22,22 +24,22 @@ def regularized_gamma_p(a: ArrayLike, x: ArrayLike) -> Array:
     return _tail(0, a, x)
 
 
-def regularized_gamma_q(a: ArrayLike, x: ArrayLike) -> Array:
+def regularized_gamma_q(a: ArrayLike, x: ArrayLike) -> Values:
     """Return Q(a, x) = 1 - P(a, x), accurate however small. The arguments are `regularized_gamma_p`'s."""
     return _tail(UPPER, a, x)
 
 
-def log_regularized_gamma_p(a: ArrayLike, x: ArrayLike) -> Array:
+def log_regularized_gamma_p(a: ArrayLike, x: ArrayLike) -> Values:
     """Return the logarithm of `regularized_gamma_p`, accurate where that underflows or is near one."""
     return _tail(LOG, a, x)
 
 
-def log_regularized_gamma_q(a: ArrayLike, x: ArrayLike) -> Array:
+def log_regularized_gamma_q(a: ArrayLike, x: ArrayLike) -> Values:
     """Return the logarithm of `regularized_gamma_q`, with the same care."""
     return _tail(UPPER | LOG, a, x)
 
 
-def inverse_regularized_gamma_p(a: ArrayLike, q: ArrayLike) -> Array:
+def inverse_regularized_gamma_p(a: ArrayLike, q: ArrayLike) -> Values:
     """Return the x at which P(a, x) = q.
 
     Parameters
@@ -50,12 +52,12 @@ def inverse_regularized_gamma_p(a: ArrayLike, q: ArrayLike) -> Array:
     return _inverse(0, a, q)
 
 
-def inverse_regularized_gamma_q(a: ArrayLike, q: ArrayLike) -> Array:
+def inverse_regularized_gamma_q(a: ArrayLike, q: ArrayLike) -> Values:
     """Return the x at which Q(a, x) = q. The arguments are `inverse_regularized_gamma_p`'s."""
     return _inverse(UPPER, a, q)
 
 
-def log_gamma(x: ArrayLike) -> Array:
+def log_gamma(x: ArrayLike) -> Values:
     """Return log Gamma(x).
 
     Parameters
@@ -66,9 +68,9 @@ def log_gamma(x: ArrayLike) -> Array:
     return call_checked("FunctionKernel<log_gamma>", 0, x=(x, HALF_LINE))
 
 
-def _tail(variant: int, a: ArrayLike, x: ArrayLike) -> Array:
+def _tail(variant: int, a: ArrayLike, x: ArrayLike) -> Values:
     return call_checked("TailKernel<Gamma>", variant, x=(x, HALF_LINE), a=(a, SHAPE), scale=_UNIT_SCALE)
 
 
-def _inverse(variant: int, a: ArrayLike, q: ArrayLike) -> Array:
+def _inverse(variant: int, a: ArrayLike, q: ArrayLike) -> Values:
     return call_checked("QuantileKernel<Gamma>", variant, q=(q, PROBABILITY), a=(a, SHAPE), scale=_UNIT_SCALE)

@@ -1,13 +1,15 @@
 """The pieces of Loader's saddle-point expansion, and the binomial mass that they make."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
-from distlib.core.arrays import Array
+from distlib.core.arrays import Values
 from distlib.core.domains import COUNT, HALF_LINE, NOT_NAN, PROBABILITY
 from distlib.core.kernels import LOG, call_checked
 
 
-def stirling_error(n: ArrayLike) -> Array:
+def stirling_error(n: ArrayLike) -> Values:
     """Return log(n!) - log(sqrt(2 pi n) (n / e)**n), the error of Stirling's formula.
 
     Parameters
@@ -18,7 +20,7 @@ def stirling_error(n: ArrayLike) -> Array:
     return call_checked("FunctionKernel<stirling_error>", 0, n=(n, HALF_LINE))
 
 
-def deviance_part(x: ArrayLike, mu: ArrayLike) -> Array:
+def deviance_part(x: ArrayLike, mu: ArrayLike) -> Values:
     """Return x log(x / mu) + mu - x, without cancellation where x is near mu.
 
     Parameters
@@ -29,7 +31,7 @@ def deviance_part(x: ArrayLike, mu: ArrayLike) -> Array:
     return call_checked("FunctionKernel<deviance_part>", 0, x=(x, HALF_LINE), mu=(mu, HALF_LINE))
 
 
-def log_binomial_probability(k: ArrayLike, n: ArrayLike, p: ArrayLike) -> Array:
+def log_binomial_probability(k: ArrayLike, n: ArrayLike, p: ArrayLike) -> Values:
     """Return the logarithm of the probability of `k` successes in `n` trials.
 
     Parameters
