@@ -8,7 +8,7 @@ import hypothesis
 import numpy as np
 import pytest
 
-from distlib.core.arrays import to_host
+from distlib.dispatch.intake import to_host
 from distlib.gpu import runtime
 from distlib.random import Generator
 from tests.gpu_double import install

@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 
-from distlib.core.arrays import to_host
 from distlib.core.storage import STORAGES
 from distlib.cpu.instruction_sets import KERNELS
+from distlib.dispatch.intake import to_host
 from tests.families import FAMILIES, Wild
 
 AWKWARD = np.array(

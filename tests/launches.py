@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distlib._native import Kernel
-from distlib.core.arrays import to_host
 from distlib.core.storage import READABLE, STORAGES
 from distlib.cpu.backend import Cpu
 from distlib.cpu.instruction_sets import KERNELS
+from distlib.dispatch.intake import to_host
 from distlib.gpu.compiler import SAMPLER_LOOPS
 from distlib.gpu.runtime import import_cupy
 from tests import frozen, kernels

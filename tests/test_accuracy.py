@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from distlib import distributions
-from distlib.core.arrays import to_host
+from distlib.dispatch.intake import to_host
 from tests.families import BY_NAME, FAMILIES, Mild, Wild, every_discrete, every_family
 from tests.oracle import incomplete, laws
 from tests.oracle.errors import Judge, interval_cases, relative_error, survey

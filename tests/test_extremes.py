@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from distlib import _native
-from distlib.core.arrays import to_host
-from distlib.core.devices import backend_for
 from distlib.cpu.instruction_sets import KERNELS, SUPPORTED
+from distlib.dispatch.devices import backend_for
+from distlib.dispatch.intake import to_host
 from tests import kernels
 from tests.families import every_family
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from distlib import distributions
-from distlib.core.arrays import to_host
+from distlib.dispatch.intake import to_host
 from distlib.random import Generator
 from tests.families import BY_NAME, Mild, every_continuous, every_family, every_sampler
 from tests.fit import THRESHOLD, Histogram, corners

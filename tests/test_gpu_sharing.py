@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from distlib import special
-from distlib.core.arrays import to_host
+from distlib.dispatch.intake import to_host
 from distlib.distributions import BinomialDistribution, NormalDistribution, PoissonDistribution
 from distlib.gpu import runtime
 from distlib.random import Generator

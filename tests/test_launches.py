@@ -2,8 +2,8 @@
 
 import pytest
 
-from distlib.core.devices import backend_for
 from distlib.cpu.instruction_sets import KERNELS
+from distlib.dispatch.devices import backend_for
 from tests.launches import CORE, CPU, calls_of, difference, modes_of
 
 MOST_TELLING_FIRST = sorted(KERNELS, key=lambda name: (name not in CORE, not KERNELS[name].samples))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from distlib.core.arrays import to_host
+from distlib.dispatch.intake import to_host
 from distlib.distributions import GammaDistribution
 from tests.families import Mild, every_continuous, every_discrete, every_family
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from distlib.core.arrays import to_host
 from distlib.core.storage import STORAGES
+from distlib.dispatch.intake import to_host
 from distlib.distributions import (
     BinomialDistribution,
     GammaDistribution,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from distlib.core.arrays import to_host
+from distlib.dispatch.intake import to_host
 from distlib.distributions import NormalDistribution, UniformDistribution
 from distlib.random import Generator
 from tests.families import FAMILIES, every_family

@@ -1,1 +1,1 @@
-"""What the other subpackages share: arrays, element types, devices and dispatch. Not public."""
+"""The types that every other subpackage uses. It imports none of them. Not public."""

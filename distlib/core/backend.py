@@ -13,7 +13,7 @@ Placement: TypeAlias = tuple[Key, int, tuple[int, ...] | None]
 
 
 class Backend(Protocol):
-    """Runs kernels on one device. Operands are floats or arrays on any device."""
+    """Runs kernels on one device. Operands are floats or host arrays, and a GPU also takes any GPU's arrays."""
 
     def empty(self, shape: Shape, storage: Storage) -> Array:
         """Allocate an array on this device."""

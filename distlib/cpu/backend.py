@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from distlib._native import Kernel, setting
-from distlib.core.arrays import Array, Shape, as_operand, to_host, without_repeats
+from distlib.core.arrays import Array, Shape
 from distlib.core.backend import Placement
 from distlib.core.storage import Storage
 
@@ -37,7 +37,7 @@ class Cpu:
     def evaluate(self, kernel: Kernel, variant: int, shape: Shape, operands: tuple[Array, ...]) -> Array:
         """Return a function's values."""
         out = np.empty(shape)
-        kernel.run(variant, out, _on_host(operands), threads_for(out.size, self._threads))
+        kernel.run(variant, out, operands, threads_for(out.size, self._threads))
         return out
 
     def sample(
@@ -51,19 +51,10 @@ class Cpu:
         """Fill a host array with draws."""
         if not isinstance(out, np.ndarray):
             raise ValueError("out is on a GPU, but the generator's device is the CPU")
-        operands, threads = _on_host(operands), threads_for(out.size, self._threads)
+        threads = threads_for(out.size, self._threads)
         kernel.run(place(out.size), (out, storage.code), operands, threads)
 
 
 def threads_for(size: int, most: int | None) -> int:
     """Return how many threads a call on this many elements may use."""
     return 1 if size <= SMALL else min(most or default_threads(), _MOST_THREADS)
-
-
-def _on_host(operands: tuple[Array, ...]) -> tuple[Array, ...]:
-    for operand in operands:
-        if type(operand) is not float and type(operand) is not np.ndarray:
-            return tuple(
-                x if type(x) is float else as_operand(to_host(without_repeats(x)), "") for x in operands
-            )
-    return operands

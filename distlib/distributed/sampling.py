@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from distlib.core.arrays import Array, Shape, is_lazy, to_host, without_repeats
+from distlib.core.arrays import Array, Shape, is_lazy, without_repeats
 from distlib.core.backend import Key
 from distlib.core.extras import import_extra
 from distlib.core.storage import storage_of
+from distlib.dispatch.intake import to_host
 from distlib.distributions.base import Distribution
 from distlib.gpu.runtime import import_cupy
 from distlib.random.sources import Source, source_of

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from distlib._native import Kernel
 from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
 from distlib.core.cached import cached
-from distlib.core.devices import backend_for, default_device, device_of
-from distlib.core.output import Output
 from distlib.core.storage import Storage, storage_of
 from distlib.core.tracing import TRACER, call_untraced
 from distlib.cpu.backend import SMALL, threads_for
 from distlib.cpu.instruction_sets import KERNELS
+from distlib.dispatch.devices import backend_for, default_device, device_of
+from distlib.dispatch.output import Output
 from distlib.distributions import spellings
 from distlib.distributions.analytics import Analytics
 from distlib.random.generator import Generator

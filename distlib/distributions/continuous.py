@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
-from distlib.core.domains import require
-from distlib.core.extents import Extent
-from distlib.core.kernels import in_doubles
 from distlib.core.storage import FLOAT64, STORAGES, Storage
+from distlib.dispatch.domains import require
+from distlib.dispatch.extents import Extent
+from distlib.dispatch.kernels import in_doubles
 from distlib.distributions.base import Distribution
 
 

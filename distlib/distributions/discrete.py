@@ -9,12 +9,13 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distlib.core.arrays import GREATEST_COUNT, Array, Values, as_operand
-from distlib.core.devices import device_of
-from distlib.core.domains import require
-from distlib.core.extents import Extent, extents_of
-from distlib.core.kernels import UPPER, evaluate, in_doubles
+from distlib.core.arrays import GREATEST_COUNT, Array, Values
 from distlib.core.storage import INT64, STORAGES, Storage
+from distlib.dispatch.devices import device_of
+from distlib.dispatch.domains import require
+from distlib.dispatch.extents import Extent, extents_of
+from distlib.dispatch.intake import as_operand
+from distlib.dispatch.kernels import UPPER, evaluate, in_doubles
 from distlib.distributions.base import Distribution
 
 NEGLIGIBLE = 1e-30

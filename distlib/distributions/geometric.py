@@ -3,8 +3,8 @@
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.core.domains import POSITIVE_PROBABILITY
-from distlib.core.extents import Extent
+from distlib.dispatch.domains import POSITIVE_PROBABILITY
+from distlib.dispatch.extents import Extent
 from distlib.distributions.discrete import DiscreteDistribution
 from distlib.distributions.parameters import Parameter, family, parameter
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.core.domains import COUNT, require
-from distlib.core.extents import Extent
-from distlib.core.kernels import in_doubles
+from distlib.dispatch.domains import COUNT, require
+from distlib.dispatch.extents import Extent
+from distlib.dispatch.kernels import in_doubles
 from distlib.distributions.discrete import DiscreteDistribution
 from distlib.distributions.parameters import Parameter, Rule, family, parameter
 

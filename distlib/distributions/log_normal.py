@@ -7,8 +7,8 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
-from distlib.core.domains import FINITE, POSITIVE
-from distlib.core.kernels import call
+from distlib.dispatch.domains import FINITE, POSITIVE
+from distlib.dispatch.kernels import call
 from distlib.distributions.continuous import ContinuousDistribution
 from distlib.distributions.parameters import Parameter, family, parameter, taken_in
 from distlib.random.sources import RandomSource

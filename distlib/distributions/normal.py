@@ -3,7 +3,7 @@
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.core.domains import FINITE, POSITIVE
+from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.distributions.continuous import ContinuousDistribution
 from distlib.distributions.parameters import Parameter, family, parameter
 

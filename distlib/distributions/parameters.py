@@ -20,21 +20,19 @@ from distlib.core.arrays import (
     GREATEST_COUNT,
     Array,
     Shape,
-    as_array,
-    as_operand,
     broadcast_shape,
     is_lazy,
     is_on_gpu,
     needs_gradient,
-    to_host,
     without_repeats,
 )
 from distlib.core.cached import cached
-from distlib.core.devices import device_of, gpu_named
-from distlib.core.domains import Domain, require
-from distlib.core.extents import Extent, extents_of
-from distlib.core.kernels import in_doubles
 from distlib.core.tracing import TRACER, call_untraced, untraced
+from distlib.dispatch.devices import device_of, gpu_named
+from distlib.dispatch.domains import Domain, require
+from distlib.dispatch.extents import Extent, extents_of
+from distlib.dispatch.intake import as_array, as_operand, to_host
+from distlib.dispatch.kernels import in_doubles
 from distlib.distributions import spellings
 from distlib.random.generator import Generator
 from distlib.random.sources import RandomSource, is_generator
@@ -314,6 +312,10 @@ class Parametrized:
 
     def _operands_on(self, device: str | None) -> tuple[Array, ...]:
         """Return the operands for a call on a device. Checked ones cannot change, so a GPU keeps them."""
+        if device == "cpu" and not self._is_on_host:
+            return tuple(
+                as_operand(to_host(without_repeats(x)), "") if is_on_gpu(x) else x for x in self._operands
+            )
         if device is None or device == "cpu" or not self.validate:
             return self._operands
         return gpu_named(device).uploaded_once(self._operands, self._uploads)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distlib.core.arrays import Array, as_operand, to_host
+from distlib.core.arrays import Array
 from distlib.core.extras import import_extra
+from distlib.dispatch.intake import as_operand, to_host
 from distlib.distributions.discrete import DiscreteDistribution
 
 if TYPE_CHECKING:

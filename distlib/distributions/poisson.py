@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.core.domains import RATE
-from distlib.core.extents import Extent
+from distlib.dispatch.domains import RATE
+from distlib.dispatch.extents import Extent
 from distlib.distributions.discrete import DiscreteDistribution
 from distlib.distributions.parameters import Parameter, family, parameter
 

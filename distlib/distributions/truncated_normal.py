@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.core.domains import FINITE, NOT_NAN, POSITIVE
-from distlib.core.kernels import call
+from distlib.dispatch.domains import FINITE, NOT_NAN, POSITIVE
+from distlib.dispatch.kernels import call
 from distlib.distributions.continuous import ContinuousDistribution
 from distlib.distributions.parameters import Parameter, Rule, family, parameter
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.core.domains import FINITE
+from distlib.dispatch.domains import FINITE
 from distlib.distributions.continuous import ContinuousDistribution
 from distlib.distributions.parameters import Parameter, Rule, family, parameter
 

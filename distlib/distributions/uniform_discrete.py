@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.core.domains import INTEGER
-from distlib.core.extents import Extent
+from distlib.dispatch.domains import INTEGER
+from distlib.dispatch.extents import Extent
 from distlib.distributions.discrete import DiscreteDistribution
 from distlib.distributions.parameters import Parameter, Rule, family, parameter
 

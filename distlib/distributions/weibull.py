@@ -3,8 +3,8 @@
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.core.domains import POSITIVE
-from distlib.core.kernels import call
+from distlib.dispatch.domains import POSITIVE
+from distlib.dispatch.kernels import call
 from distlib.distributions.continuous import ContinuousDistribution
 from distlib.distributions.parameters import Parameter, family, parameter
 

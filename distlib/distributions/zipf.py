@@ -3,9 +3,9 @@
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.core.domains import NOT_NEGATIVE, POSITIVE_COUNT
-from distlib.core.extents import Extent
-from distlib.core.kernels import call
+from distlib.dispatch.domains import NOT_NEGATIVE, POSITIVE_COUNT
+from distlib.dispatch.extents import Extent
+from distlib.dispatch.kernels import call
 from distlib.distributions.discrete import DiscreteDistribution
 from distlib.distributions.parameters import Parameter, family, parameter
 

@@ -2,9 +2,9 @@
 
 import platform
 
-from distlib.core.devices import default_device
 from distlib.cpu.backend import default_threads
 from distlib.cpu.instruction_sets import INSTRUCTION_SET, SUPPORTED
+from distlib.dispatch.devices import default_device
 from distlib.gpu import runtime
 from distlib.random.state import STREAM_VERSION
 

@@ -14,9 +14,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from distlib._native import Positions
 from distlib.core.backend import Placement
-from distlib.core.devices import backend_for, parse_device
 from distlib.core.tracing import untraced
 from distlib.cpu.backend import default_threads
+from distlib.dispatch.devices import backend_for, parse_device
 from distlib.random.state import (
     STREAM_VERSION,
     State,

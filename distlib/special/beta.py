@@ -5,8 +5,8 @@ from __future__ import annotations
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Values
-from distlib.core.domains import POSITIVE, PROBABILITY, SHAPE
-from distlib.core.kernels import LOG, UPPER, call_checked
+from distlib.dispatch.domains import POSITIVE, PROBABILITY, SHAPE
+from distlib.dispatch.kernels import LOG, UPPER, call_checked
 
 
 def regularized_beta(x: ArrayLike, a: ArrayLike, b: ArrayLike) -> Values:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Values
-from distlib.core.domains import COUNT, HALF_LINE, NOT_NAN, PROBABILITY
-from distlib.core.kernels import LOG, call_checked
+from distlib.dispatch.domains import COUNT, HALF_LINE, NOT_NAN, PROBABILITY
+from distlib.dispatch.kernels import LOG, call_checked
 
 
 def stirling_error(n: ArrayLike) -> Values:

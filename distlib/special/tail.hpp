@@ -80,7 +80,7 @@ inline Scaled complement(Real small) {
   return {rounded, select(small < 0x1p-8, ((1.0 - rounded) - small) / rounded, 0.0)};
 }
 
-// The bits of a function kernel's variant; mirrored in core/kernels.py.
+// The bits of a function kernel's variant; mirrored in dispatch/kernels.py.
 constexpr int upper_variant = 1, log_variant = 2;
 
 // P(X <= x) or P(X > x), whichever is safely below one. The other follows without cancellation.

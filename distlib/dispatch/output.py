@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from distlib.core.arrays import Array, foreign_gpu_array, is_on_gpu, is_tensor
+from distlib.core.arrays import Array, is_on_gpu, is_tensor
 from distlib.core.backend import Placement
 from distlib.core.storage import Storage, storage_of
+from distlib.dispatch.intake import foreign_gpu_array
 from distlib.gpu.ordering import refuse_capture
 
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from distlib._native import DefaultMode, Kernel
-from distlib.core.arrays import Array, as_operand, broadcast_shape, without_repeats
-from distlib.core.devices import backend_for, device_of, gpu_named
+from distlib.core.arrays import Array, broadcast_shape, without_repeats
 from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
+from distlib.dispatch.devices import backend_for, device_of, gpu_named
+from distlib.dispatch.intake import as_operand
 
 if TYPE_CHECKING:
-    from distlib.core.domains import Domain
+    from distlib.dispatch.domains import Domain
 
 # The bits of a kernel's variant; mirrored in special/tail.hpp.
 UPPER = 1

@@ -16,7 +16,7 @@ class Extent(NamedTuple):
 
 
 def extents_of(arrays: Sequence[Array]) -> list[Extent]:
-    """Measure values that come from one `distlib.core.kernels.in_doubles`, within it."""
+    """Measure values that come from one `distlib.dispatch.kernels.in_doubles`, within it."""
     distinct = {id(x): x for x in arrays if x.size}
     ends = [end for x in distinct.values() for end in ((x.min(), x.max()) if x.ndim else (x, x))]
     if any(map(is_on_gpu, ends)):

@@ -8,16 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distlib._native import DefaultMode
-from distlib.core.arrays import (
-    GREATEST_COUNT,
-    Array,
-    as_array,
-    as_operand,
-    at_index,
-    to_host,
-    without_repeats,
-)
-from distlib.core.kernels import call, in_doubles
+from distlib.core.arrays import GREATEST_COUNT, Array, at_index, without_repeats
+from distlib.dispatch.intake import as_array, as_operand, to_host
+from distlib.dispatch.kernels import call, in_doubles
 from distlib.gpu.ordering import working_on
 from distlib.gpu.runtime import import_cupy
 

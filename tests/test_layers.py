@@ -1,0 +1,36 @@
+"""The subpackages form layers, each of which imports only those below it."""
+
+import ast
+import re
+
+import pytest
+
+from distlib.gpu.compiler import SOURCE_ROOT
+from tests.families import FAMILIES
+
+LAYERS = [
+    {"_native"},
+    {"core"},
+    {"cpu", "gpu"},
+    {"dispatch"},
+    {"random", "special"},
+    {"model"},
+    {"derived"},
+    {"distributions", "distributed"},
+]
+HEIGHTS = {name: height for height, layer in enumerate(LAYERS) for name in layer}
+
+
+@pytest.mark.parametrize("folder", sorted(path.parent.name for path in SOURCE_ROOT.glob("*/__init__.py")))
+def test_a_module_imports_only_lower_layers_when_it_loads(folder):
+    for path in (SOURCE_ROOT / folder).glob("*.py"):
+        imports = (node for node in ast.parse(path.read_text()).body if isinstance(node, ast.ImportFrom))
+        names = [f"{node.module}.{alias.name}".split(".") for node in imports for alias in node.names]
+        used = {name[1] for name in names if name[0] == "distlib"} - {folder}
+        assert all(HEIGHTS[other] < HEIGHTS[folder] for other in used), (path.name, used)
+
+
+def test_the_back_ends_include_no_family():
+    families = "|".join(family.snake_name for family in FAMILIES)
+    for path in (*SOURCE_ROOT.glob("[cg]pu/*.*"), *SOURCE_ROOT.glob("core/*.*")):
+        assert not re.search(rf"distributions[./]|\b({families})\.hpp", path.read_text()), path.name
