@@ -14,8 +14,8 @@ from distlib.core.backend import Key
 from distlib.core.extras import import_extra
 from distlib.core.storage import storage_of
 from distlib.dispatch.intake import to_host
-from distlib.distributions.base import Distribution
 from distlib.gpu.runtime import import_cupy
+from distlib.model.distribution import Distribution
 from distlib.random.sources import Source, source_of
 
 

@@ -1,12 +1,9 @@
 """Probability distributions. `Distribution` documents the members that they all have."""
 
-from distlib.distributions.base import Distribution
 from distlib.distributions.beta import BetaDistribution
 from distlib.distributions.binomial import BinomialDistribution
 from distlib.distributions.cauchy import CauchyDistribution
 from distlib.distributions.chi_squared import ChiSquaredDistribution
-from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.discrete import DiscreteDistribution
 from distlib.distributions.exponential import ExponentialDistribution
 from distlib.distributions.f import FDistribution
 from distlib.distributions.folded_normal import FoldedNormalDistribution
@@ -32,6 +29,9 @@ from distlib.distributions.uniform import UniformDistribution
 from distlib.distributions.uniform_discrete import UniformDiscreteDistribution
 from distlib.distributions.weibull import WeibullDistribution
 from distlib.distributions.zipf import ZipfDistribution
+from distlib.model.continuous import ContinuousDistribution
+from distlib.model.discrete import DiscreteDistribution
+from distlib.model.distribution import Distribution
 
 __all__ = [
     "BetaDistribution",

@@ -1,7 +1,7 @@
 // The beta law.
 #pragma once
 
-#include "distributions/family.hpp"
+#include "model/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
 

@@ -5,8 +5,8 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import COUNT, PROBABILITY
 from distlib.dispatch.extents import Extent
-from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import Parameter, family, parameter
+from distlib.model.discrete import DiscreteDistribution
+from distlib.model.parameters import Parameter, family, parameter
 
 
 @family

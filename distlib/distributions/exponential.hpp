@@ -1,7 +1,7 @@
 // The exponential law.
 #pragma once
 
-#include "distributions/family.hpp"
+#include "model/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

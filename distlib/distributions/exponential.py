@@ -4,8 +4,8 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
-from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import Parameter, family, parameter
+from distlib.model.continuous import ContinuousDistribution
+from distlib.model.parameters import Parameter, family, parameter
 
 
 @family

@@ -1,7 +1,7 @@
 // The law of |Y| for a normal Y.
 #pragma once
 
-#include "distributions/family.hpp"
+#include "model/family.hpp"
 #include "special/normal_window.hpp"
 #include "special/root.hpp"
 

@@ -1,8 +1,8 @@
 // The Gumbel law, of maxima.
 #pragma once
 
-#include "distributions/family.hpp"
-#include "distributions/hazard.hpp"
+#include "model/family.hpp"
+#include "special/hazard.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

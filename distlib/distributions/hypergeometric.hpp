@@ -1,7 +1,7 @@
 // The hypergeometric law. Its draw fixes a two-by-two table with given margins.
 #pragma once
 
-#include "distributions/family.hpp"
+#include "model/family.hpp"
 #include "random/counts.hpp"
 #include "random/transformed_hat.hpp"
 

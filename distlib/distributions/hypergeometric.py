@@ -7,8 +7,8 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import COUNT, require
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import in_doubles
-from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import Parameter, Rule, family, parameter
+from distlib.model.discrete import DiscreteDistribution
+from distlib.model.parameters import Parameter, Rule, family, parameter
 
 _GREATEST_SUMMED_VARIANCE = 1e9
 

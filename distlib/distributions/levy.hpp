@@ -1,7 +1,7 @@
 // The Levy law: that of location + scale / Z^2 for a standard normal Z.
 #pragma once
 
-#include "distributions/family.hpp"
+#include "model/family.hpp"
 #include "special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
-from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import Parameter, family, parameter, taken_in
+from distlib.model.continuous import ContinuousDistribution
+from distlib.model.parameters import Parameter, family, parameter, taken_in
 from distlib.random.sources import RandomSource
 
 

@@ -1,7 +1,7 @@
 // The Nakagami law: that of the root of a gamma variable with mean omega.
 #pragma once
 
-#include "distributions/family.hpp"
+#include "model/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
 

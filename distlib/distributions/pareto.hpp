@@ -1,7 +1,7 @@
 // The Pareto law, of type I.
 #pragma once
 
-#include "distributions/family.hpp"
+#include "model/family.hpp"
 #include "special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {

@@ -1,7 +1,7 @@
 // Student's t law: T^2 / df is the odds of a beta variable with shapes 1/2 and df / 2.
 #pragma once
 
-#include "distributions/family.hpp"
+#include "model/family.hpp"
 #include "special/inverses.hpp"
 
 namespace distlib::DISTLIB_TARGET {

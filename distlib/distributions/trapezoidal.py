@@ -5,8 +5,8 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
-from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import Parameter, Rule, family, parameter
+from distlib.model.continuous import ContinuousDistribution
+from distlib.model.parameters import Parameter, Rule, family, parameter
 
 
 def _outline(a: Array, b: Array, c: Array, d: Array) -> tuple[Array, Array, Array]:

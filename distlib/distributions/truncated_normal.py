@@ -7,8 +7,8 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, NOT_NAN, POSITIVE
 from distlib.dispatch.kernels import call
-from distlib.distributions.continuous import ContinuousDistribution
-from distlib.distributions.parameters import Parameter, Rule, family, parameter
+from distlib.model.continuous import ContinuousDistribution
+from distlib.model.parameters import Parameter, Rule, family, parameter
 
 
 @family

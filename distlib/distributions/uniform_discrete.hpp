@@ -1,7 +1,7 @@
 // The uniform law on a range of integers.
 #pragma once
 
-#include "distributions/family.hpp"
+#include "model/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

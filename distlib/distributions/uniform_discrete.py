@@ -6,8 +6,8 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import INTEGER
 from distlib.dispatch.extents import Extent
-from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import Parameter, Rule, family, parameter
+from distlib.model.discrete import DiscreteDistribution
+from distlib.model.parameters import Parameter, Rule, family, parameter
 
 
 @family

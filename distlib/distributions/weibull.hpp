@@ -1,8 +1,8 @@
 // The Weibull law.
 #pragma once
 
-#include "distributions/family.hpp"
-#include "distributions/hazard.hpp"
+#include "model/family.hpp"
+#include "special/hazard.hpp"
 #include "special/log_gamma.hpp"
 #include "special/magnitude.hpp"
 

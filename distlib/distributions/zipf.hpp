@@ -1,7 +1,7 @@
 // Zipf's law, on 1 to n.
 #pragma once
 
-#include "distributions/family.hpp"
+#include "model/family.hpp"
 #include "special/power_sum.hpp"
 
 namespace distlib::DISTLIB_TARGET {

@@ -6,8 +6,8 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import NOT_NEGATIVE, POSITIVE_COUNT
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
-from distlib.distributions.discrete import DiscreteDistribution
-from distlib.distributions.parameters import Parameter, family, parameter
+from distlib.model.discrete import DiscreteDistribution
+from distlib.model.parameters import Parameter, family, parameter
 
 
 @family

@@ -19,8 +19,8 @@ from distlib.cpu.backend import SMALL, threads_for
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import backend_for, default_device, device_of
 from distlib.dispatch.output import Output
-from distlib.distributions import spellings
-from distlib.distributions.analytics import Analytics
+from distlib.model import spellings
+from distlib.model.univariate import Analytics
 from distlib.random.generator import Generator
 from distlib.random.sources import Source, source_of
 
@@ -156,7 +156,7 @@ class Distribution(Analytics):
         -------
         matplotlib.axes.Axes
         """
-        from distlib.distributions.plotting import plot
+        from distlib.model.plotting import plot
 
         return plot(self, kind, ax, samples, (xscale, yscale), style)
 

@@ -9,12 +9,12 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.core.extras import import_extra
 from distlib.dispatch.intake import as_operand, to_host
-from distlib.distributions.discrete import DiscreteDistribution
+from distlib.model.discrete import DiscreteDistribution
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from distlib.distributions.base import Distribution
+    from distlib.model.distribution import Distribution
 
 _CURVES = {"density": ("pdf", "density"), "cumulative": ("cdf", "P(X ≤ x)"), "survival": ("sf", "P(X > x)")}
 _MOST_LAWS = 10

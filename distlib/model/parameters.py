@@ -33,7 +33,7 @@ from distlib.dispatch.domains import Domain, require
 from distlib.dispatch.extents import Extent, extents_of
 from distlib.dispatch.intake import as_array, as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
-from distlib.distributions import spellings
+from distlib.model import spellings
 from distlib.random.generator import Generator
 from distlib.random.sources import RandomSource, is_generator
 

@@ -11,7 +11,7 @@ from distlib.core.storage import FLOAT64, STORAGES, Storage
 from distlib.dispatch.domains import require
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import in_doubles
-from distlib.distributions.base import Distribution
+from distlib.model.distribution import Distribution
 
 
 class ContinuousDistribution(Distribution):

@@ -16,7 +16,7 @@ from distlib.dispatch.domains import require
 from distlib.dispatch.extents import Extent, extents_of
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import UPPER, evaluate, in_doubles
-from distlib.distributions.base import Distribution
+from distlib.model.distribution import Distribution
 
 NEGLIGIBLE = 1e-30
 """An unbounded law may be sampled into a type that it passes with less than this probability."""

@@ -1,8 +1,8 @@
 // The one include of a family's header, and the kernels that DISTLIB_EXPORT_LAW stands for.
 #pragma once
 
-#include "distributions/interval.hpp"
-#include "distributions/quantile.hpp"
+#include "model/interval.hpp"
+#include "model/quantile.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -4,7 +4,7 @@
 // `narrow_interval`.
 #pragma once
 
-#include "distributions/law.hpp"
+#include "model/law.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

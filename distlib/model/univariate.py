@@ -16,7 +16,7 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import PROBABILITY, require
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import LOG, UPPER, evaluate, in_doubles
-from distlib.distributions.parameters import Parametrized
+from distlib.model.parameters import Parametrized
 
 
 class Analytics(Parametrized):
