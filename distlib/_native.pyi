@@ -21,7 +21,12 @@ class Kernel:
     name: str
     header: str
     arity: int
+    # How many planes the parts variant writes. `out` is then the first of them.
+    planes: int
     samples: bool
+    # A sampler's number in the stream's tag, and its operands' names, parted by commas.
+    family: int
+    parameters: str
     def run(self, mode: _Mode | Positions, out: _Array, operands: _Operands, threads: int, /) -> None: ...
     def run_on_scalars(self, variant: int, operands: tuple[float, ...], /) -> float: ...
     # The Launch struct; whether it is one run of positions; whether all operands are scalars.

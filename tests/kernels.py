@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 
+from distlib.core.backend import LOG, PARTS, SIGNED, UPPER
 from distlib.core.storage import STORAGES
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.intake import to_host
@@ -63,9 +64,13 @@ def modes_of(kernel):
     """Return a function's variants, or a sampler's element types."""
     if kernel.samples:
         return dtypes_of(family_of(kernel))
-    return {"Tail": [0, 1, 2, 3], "Density": [0, 2], "Quantile": [0, 1]}.get(
-        kernel.name.partition("Kernel")[0], [0]
-    )
+    variants = {
+        "Tail": [0, UPPER, LOG, UPPER | LOG, PARTS],
+        "Density": [0, LOG, PARTS],
+        "Interval": [0, LOG, PARTS],
+        "Quantile": [0, UPPER, SIGNED],
+    }
+    return variants.get(kernel.name.partition("Kernel")[0], [PARTS if kernel.planes > 1 else 0])
 
 
 def run(backend, kernel, mode, operands):

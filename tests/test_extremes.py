@@ -25,7 +25,7 @@ def test_instruction_sets_and_neighbours_change_no_bit(name):
             )
         if not KERNELS[name].samples:
             shuffled = kernels.run(CPU, KERNELS[name], mode, tuple(x[order] for x in operands))
-            kernels.assert_same_bits(shuffled, expected[order])
+            kernels.assert_same_bits(shuffled, expected[..., order])
 
 
 def accepted(family, parameters):

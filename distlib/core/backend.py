@@ -7,19 +7,22 @@ from distlib._native import Kernel
 from distlib.core.arrays import Array, Shape
 from distlib.core.storage import Storage
 
+# The bits of a kernel's variant; mirrored in function.hpp.
+UPPER, LOG, PARTS, SIGNED = 1, 2, 4, 8
+
 Key: TypeAlias = tuple[int, ...]
 Placement: TypeAlias = tuple[Key, int, tuple[int, ...] | None]
 """A key, the first position, and each axis's position stride (None for C order)."""
 
 
 class Backend(Protocol):
-    """Runs kernels on one device. Operands are floats or host arrays, and a GPU also takes any GPU's arrays."""
+    """Runs kernels on one device. Operands are floats or host arrays, or for a GPU any arrays."""
 
     def empty(self, shape: Shape, storage: Storage) -> Array:
         """Allocate an array on this device."""
 
     def evaluate(self, kernel: Kernel, variant: int, shape: Shape, operands: tuple[Array, ...]) -> Array:
-        """Return a function's values as a new float64 array."""
+        """Return a function's values as a new float64 array, with any `PARTS` along a first axis."""
 
     def sample(
         self,

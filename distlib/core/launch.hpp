@@ -23,7 +23,7 @@ enum class Storage : int {
 };
 
 constexpr int max_rank = 32;
-constexpr int max_operands = 6;
+constexpr int max_operands = 9;
 
 struct Operand {
   char* data;  // null for a scalar

@@ -24,8 +24,10 @@
 #define DISTLIB_KEEP_LOOP _Pragma("GCC unroll 1")
 #endif
 
-// The build looks for these two at the start of a line, and makes kernels of what they name.
-#define DISTLIB_EXPORT_LAW(Law) static_assert(sizeof(Law) > 0)
+// The build looks for these at the start of a line, and makes kernels of what they name. A law is followed
+// by its parameters, which are checked against its members there, and against its Python class on import.
+#define DISTLIB_EXPORT_LAW(Law, ...) static_assert(sizeof(Law) > 0)
+#define DISTLIB_EXPORT_SAMPLER(Law, ...) static_assert(sizeof(Law) > 0)
 #define DISTLIB_EXPORT_FUNCTION(function) static_assert(sizeof(&function) > 0)
 
 namespace distlib {

@@ -7,7 +7,7 @@ import numpy as np
 
 from distlib._native import Kernel, setting
 from distlib.core.arrays import Array, Shape
-from distlib.core.backend import Placement
+from distlib.core.backend import PARTS, Placement
 from distlib.core.storage import Storage
 
 # No kernel starts threads for this few elements, so such calls need not ask how many there may be.
@@ -36,8 +36,10 @@ class Cpu:
 
     def evaluate(self, kernel: Kernel, variant: int, shape: Shape, operands: tuple[Array, ...]) -> Array:
         """Return a function's values."""
-        out = np.empty(shape)
-        kernel.run(variant, out, operands, threads_for(out.size, self._threads))
+        out = first = np.empty((kernel.planes, *shape) if variant & PARTS else shape)
+        if variant & PARTS:
+            first = out[0, ...]
+        kernel.run(variant, first, operands, threads_for(first.size, self._threads))
         return out
 
     def sample(

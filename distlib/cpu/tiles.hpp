@@ -44,6 +44,10 @@ class Tiles {
     else
       return floats_;
   }
+  // The tile's place in one plane of a contiguous float64 output.
+  double* plane(int index) const {
+    return reinterpret_cast<double*>(launch_.out.data) + index * launch_.size + start_;
+  }
   void store(const double* results);
   void store(const float* results);
 

@@ -3,12 +3,14 @@
 import contextlib
 import sys
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from distlib._native import DefaultMode, Kernel
 from distlib.core.arrays import Array, broadcast_shape, without_repeats
+from distlib.core.backend import PARTS
 from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
@@ -17,9 +19,8 @@ from distlib.dispatch.intake import as_operand
 if TYPE_CHECKING:
     from distlib.dispatch.domains import Domain
 
-# The bits of a kernel's variant; mirrored in special/tail.hpp.
-UPPER = 1
-LOG = 2
+THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
+"""The most threads for kernels that are called without a number of their own."""
 
 
 def evaluate(
@@ -29,20 +30,34 @@ def evaluate(
     names: tuple[str, ...],
     threads: int | None = None,
 ) -> Array:
-    """Return the kernel's float64 values over the broadcast operands, which errors call by their `names`."""
+    """Return the kernel's float64 values over the broadcast operands, which errors call by their `names`.
+
+    The `PARTS` of a result come as a tuple.
+    """
     for operand in operands:
         if type(operand) is not float:
-            shape = broadcast_shape(operands, names)
-            return backend_for(device_of(operands) or "cpu", threads).evaluate(
-                kernel, variant, shape, operands
-            )
-    return np.float64(kernel.run_on_scalars(variant, operands))
+            break
+    else:
+        if not variant & PARTS:
+            return np.float64(kernel.run_on_scalars(variant, operands))
+    backend = backend_for(device_of(operands) or "cpu", threads or THREADS.get())
+    values = backend.evaluate(kernel, variant, broadcast_shape(operands, names), operands)
+    return tuple(values[plane] for plane in range(kernel.planes)) if variant & PARTS else values
 
 
 def call(function: str, /, **arguments: Any) -> Array:
-    """Return the values of an exported C++ function, whose arguments are given in its order."""
-    operands = tuple(as_operand(value, name) for name, value in arguments.items())
-    return evaluate(KERNELS[f"FunctionKernel<{function}>"], 0, operands, tuple(arguments))
+    """Return the values of an exported C++ function, whose arguments are given in its order.
+
+    A struct of several numbers is a tuple, as an argument and as a result.
+    """
+    names: tuple[str, ...] = ()
+    operands: tuple[Array, ...] = ()
+    for name, value in arguments.items():
+        for part in value if isinstance(value, tuple) else (value,):
+            names += (name,)
+            operands += (float(part) if type(part) is np.float64 else as_operand(part, name),)
+    kernel = KERNELS[f"FunctionKernel<{function}>"]
+    return evaluate(kernel, PARTS if kernel.planes > 1 else 0, operands, names)
 
 
 @untraced

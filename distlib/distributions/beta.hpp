@@ -39,6 +39,6 @@ inline Scaled narrow_interval(const Beta& law, Real x0, Real x1) {
 template <>
 struct Sampling<Beta> : SamplingByRejection<FromTwoGammas<Beta>, 14> {};
 
-DISTLIB_EXPORT_LAW(Beta);
+DISTLIB_EXPORT_LAW(Beta, alpha, beta);
 
 }  // namespace distlib::DISTLIB_TARGET

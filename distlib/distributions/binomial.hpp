@@ -95,6 +95,6 @@ struct BinomialRejection : RarerOutcome {
 template <>
 struct Sampling<Binomial> : SamplingOfCounts<BinomialCounts, BinomialRejection, 1> {};
 
-DISTLIB_EXPORT_LAW(Binomial);
+DISTLIB_EXPORT_LAW(Binomial, n, p);
 
 }  // namespace distlib::DISTLIB_TARGET

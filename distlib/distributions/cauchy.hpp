@@ -31,6 +31,6 @@ struct Cauchy : OnRealLine {
 template <>
 struct Sampling<Cauchy> : SamplingByInversion<Cauchy, 21> {};
 
-DISTLIB_EXPORT_LAW(Cauchy);
+DISTLIB_EXPORT_LAW(Cauchy, location, scale);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -21,6 +21,6 @@ struct ChiSquared : OnHalfLine {
 template <>
 struct Sampling<ChiSquared> : SamplingByRejection<FromGamma<ChiSquared>, 12> {};
 
-DISTLIB_EXPORT_LAW(ChiSquared);
+DISTLIB_EXPORT_LAW(ChiSquared, df);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -10,10 +10,10 @@ struct Exponential : OnHalfLine {
 
   Mask is_valid() const { return is_positive(scale); }
   Scaled density(Real x) const { return Scaled{1.0, -standardize(x, 0.0, scale)}.over(scale); }
-  Tail tail(Real x) const {
-    return tail_from_log_survival(-standardize(x, 0.0, scale), Scaled::of(x).over(scale));
+  TailWithLog tail(Real x) const {
+    TailWithLog tail = tail_from_log_survival(-standardize(x, 0.0, scale), Scaled::of(x).over(scale));
+    return {tail, -x / scale};
   }
-  Real log_survival(Real x) const { return 0.0 - max(0.0, x) / scale; }
   Real quantile(Level level) const { return from_variate(-level.log_above()); }
   Real from_variate(Real exponential) const { return scale * exponential; }
 };
@@ -21,6 +21,6 @@ struct Exponential : OnHalfLine {
 template <>
 struct Sampling<Exponential> : SamplingByTransformation<Exponential, 20, ExponentialSource> {};
 
-DISTLIB_EXPORT_LAW(Exponential);
+DISTLIB_EXPORT_LAW(Exponential, scale);
 
 }  // namespace distlib::DISTLIB_TARGET

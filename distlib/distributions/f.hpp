@@ -30,6 +30,6 @@ struct FisherF : OnHalfLine {
 template <>
 struct Sampling<FisherF> : SamplingByRejection<FromTwoGammas<FisherF>, 16> {};
 
-DISTLIB_EXPORT_LAW(FisherF);
+DISTLIB_EXPORT_LAW(FisherF, df1, df2);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -50,7 +50,7 @@ inline Real folding_gain(Real z) {
   return 2.0 * normal_density(z).value() * fma(-z, mills_ratio(z), 1.0);
 }
 
-DISTLIB_EXPORT_LAW(FoldedNormal);
+DISTLIB_EXPORT_LAW(FoldedNormal, mu, sigma);
 DISTLIB_EXPORT_FUNCTION(folding_gain);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -28,6 +28,6 @@ struct Gamma : OnHalfLine {
 template <>
 struct Sampling<Gamma> : SamplingByRejection<FromGamma<Gamma>, 11> {};
 
-DISTLIB_EXPORT_LAW(Gamma);
+DISTLIB_EXPORT_LAW(Gamma, shape, scale);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -15,12 +15,12 @@ struct Geometric : Discrete {
   Scaled density(Real k) const {
     return Scaled{1.0, select(k == 0.0, Wide(0.0), log1p_wide(-p) * k)}.times(p);
   }
-  Tail tail(Real k) const {
+  TailWithLog tail(Real k) const {
     Wide log_failure = log1p_wide(-p);
-    Tail tail =
+    TailWithLog tail =
         tail_from_log_survival(log_failure * exact_sum(k, 1.0), Scaled::of(-log_failure.hi).times(k + 1.0));
     // The first step is p itself, so that the quantile at p is zero.
-    return select(k == 0.0 && p <= 0.5, Tail{Scaled::of(p), uniformly(true)}, tail);
+    return {select(k == 0.0 && p <= 0.5, Tail{Scaled::of(p), uniformly(true)}, tail), tail.log_above};
   }
   Real quantile(Level level) const { return floor(level.log_above() / log1p(-p)); }
 };
@@ -38,6 +38,6 @@ struct Sampling<Geometric> : SamplingDefaults {
   using Direct = GeometricSampler;
 };
 
-DISTLIB_EXPORT_LAW(Geometric);
+DISTLIB_EXPORT_LAW(Geometric, p);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -29,6 +29,6 @@ struct Sampling<Gumbel> : SamplingDefaults {
   using Direct = GumbelSampler;
 };
 
-DISTLIB_EXPORT_LAW(Gumbel);
+DISTLIB_EXPORT_LAW(Gumbel, location, scale);
 
 }  // namespace distlib::DISTLIB_TARGET

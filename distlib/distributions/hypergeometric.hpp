@@ -169,6 +169,6 @@ struct RatioOfUniforms : SmallestCell {
 template <>
 struct Sampling<Hypergeometric> : SamplingOfCounts<HypergeometricCounts, RatioOfUniforms, 8> {};
 
-DISTLIB_EXPORT_LAW(Hypergeometric);
+DISTLIB_EXPORT_LAW(Hypergeometric, population, successes, draws);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -22,6 +22,6 @@ inline Scaled narrow_interval(const Laplace& law, Real x0, Real x1) {
 template <>
 struct Sampling<Laplace> : SamplingByInversion<Laplace, 23> {};
 
-DISTLIB_EXPORT_LAW(Laplace);
+DISTLIB_EXPORT_LAW(Laplace, location, scale);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -50,6 +50,6 @@ struct Levy : Continuous {
 template <>
 struct Sampling<Levy> : SamplingByTransformation<Levy, 19, NormalSource, Ends::included> {};
 
-DISTLIB_EXPORT_LAW(Levy);
+DISTLIB_EXPORT_LAW(Levy, location, scale);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -58,7 +58,7 @@ inline Real log_normal_mu(Real mean, Real deviation) {
   return (log_wide(mean) + normal_exponent(log_normal_sigma(mean, deviation))).hi;
 }
 
-DISTLIB_EXPORT_LAW(LogNormal);
+DISTLIB_EXPORT_LAW(LogNormal, mu, sigma);
 DISTLIB_EXPORT_FUNCTION(log_normal_mean);
 DISTLIB_EXPORT_FUNCTION(log_normal_deviation);
 DISTLIB_EXPORT_FUNCTION(log_normal_sigma);

@@ -57,7 +57,7 @@ inline Real log_uniform_deviation(Real low, Real high) {
   return log_uniform_mean(low, high) * sqrt(excess);
 }
 
-DISTLIB_EXPORT_LAW(LogUniform);
+DISTLIB_EXPORT_LAW(LogUniform, low, high);
 DISTLIB_EXPORT_FUNCTION(log_uniform_mean);
 DISTLIB_EXPORT_FUNCTION(log_uniform_deviation);
 

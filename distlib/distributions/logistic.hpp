@@ -20,6 +20,6 @@ using Logistic = LocationScale<StandardLogistic>;
 template <>
 struct Sampling<Logistic> : SamplingByInversion<Logistic, 24> {};
 
-DISTLIB_EXPORT_LAW(Logistic);
+DISTLIB_EXPORT_LAW(Logistic, location, scale);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -37,7 +37,7 @@ inline Real nakagami_log_mean_ratio(Real shape) {
          deviance(shape, Wide(1.0), argument(exact_sum(shape, 0.5)), Wide(-0.5)).hi;
 }
 
-DISTLIB_EXPORT_LAW(Nakagami);
+DISTLIB_EXPORT_LAW(Nakagami, shape, omega);
 DISTLIB_EXPORT_FUNCTION(nakagami_log_mean_ratio);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -53,6 +53,6 @@ struct GammaPoisson {
 template <>
 struct Sampling<NegativeBinomial> : SamplingByRejection<GammaPoisson, 7> {};
 
-DISTLIB_EXPORT_LAW(NegativeBinomial);
+DISTLIB_EXPORT_LAW(NegativeBinomial, r, p);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -5,18 +5,20 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-struct StandardNormal {
-  static Scaled density(Wide z) { return normal_density(z); }
-  static Tail tail(Wide z) { return normal_tail(z); }
-  static Real quantile(Level level) { return normal_quantile(level); }
+struct Normal : OnRealLine {
+  Real mu, sigma;
+
+  Mask is_valid() const { return is_finite(mu) && is_positive(sigma); }
+  Scaled density(Real x) const { return normal_density(standardized(x, mu, sigma)).over(sigma); }
+  Tail tail(Real x) const { return normal_tail(standardized(x, mu, sigma)); }
+  Real quantile(Level level) const { return fma(sigma, normal_quantile(level), mu); }
 };
-using Normal = LocationScale<StandardNormal>;
 
 template <class V>
 struct NormalSampler {
   using Source = NormalSource;
   V mu, sigma;
-  explicit NormalSampler(const Normal& law) : mu(to_lanes<V>(law.location)), sigma(to_lanes<V>(law.scale)) {}
+  explicit NormalSampler(const Normal& law) : mu(to_lanes<V>(law.mu)), sigma(to_lanes<V>(law.sigma)) {}
   V operator()(V z) const { return fma(sigma, z, mu); }
 };
 
@@ -28,6 +30,6 @@ struct Sampling<Normal> : SamplingDefaults {
   using DirectSingle = NormalSampler<Single>;
 };
 
-DISTLIB_EXPORT_LAW(Normal);
+DISTLIB_EXPORT_LAW(Normal, mu, sigma);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -14,7 +14,7 @@ struct Pareto : Continuous {
   static Real upper() { return infinity; }
 
   Scaled density(Real x) const { return Scaled{1.0, log_quotient(x, scale) * -shape}.times(shape).over(x); }
-  Tail tail(Real x) const {
+  TailWithLog tail(Real x) const {
     Wide span = log_quotient(x, scale);
     return tail_from_log_survival(span * -shape, Scaled{span.hi}.times(shape));
   }
@@ -25,6 +25,6 @@ struct Pareto : Continuous {
 template <>
 struct Sampling<Pareto> : SamplingByTransformation<Pareto, 26, ExponentialSource, Ends::included> {};
 
-DISTLIB_EXPORT_LAW(Pareto);
+DISTLIB_EXPORT_LAW(Pareto, scale, shape);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -69,6 +69,6 @@ struct PoissonRejection {
 template <>
 struct Sampling<Poisson> : SamplingOfCounts<PoissonCounts, PoissonRejection, 5> {};
 
-DISTLIB_EXPORT_LAW(Poisson);
+DISTLIB_EXPORT_LAW(Poisson, rate);
 
 }  // namespace distlib::DISTLIB_TARGET

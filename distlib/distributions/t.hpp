@@ -59,6 +59,6 @@ struct PolarT {
 template <>
 struct Sampling<StudentT> : SamplingByRejection<PolarT, 15> {};
 
-DISTLIB_EXPORT_LAW(StudentT);
+DISTLIB_EXPORT_LAW(StudentT, df);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -84,6 +84,6 @@ inline Scaled narrow_interval(const Trapezoidal& law, Real x0, Real x1) {
 template <>
 struct Sampling<Trapezoidal> : SamplingByInversion<Trapezoidal, 29, Ends::included> {};
 
-DISTLIB_EXPORT_LAW(Trapezoidal);
+DISTLIB_EXPORT_LAW(Trapezoidal, a, b, c, d);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -24,6 +24,6 @@ inline Scaled narrow_interval(const Triangular& law, Real x0, Real x1) {
 template <>
 struct Sampling<Triangular> : SamplingByInversion<Triangular, 28, Ends::included> {};
 
-DISTLIB_EXPORT_LAW(Triangular);
+DISTLIB_EXPORT_LAW(Triangular, low, mode, high);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -160,7 +160,7 @@ inline Real truncated_normal_deviation(Real mu, Real sigma, Real low, Real high)
   return truncated_normal_moments({{}, mu, sigma, low, high}).second;
 }
 
-DISTLIB_EXPORT_LAW(TruncatedNormal);
+DISTLIB_EXPORT_LAW(TruncatedNormal, mu, sigma, low, high);
 DISTLIB_EXPORT_FUNCTION(truncated_normal_mean);
 DISTLIB_EXPORT_FUNCTION(truncated_normal_deviation);
 

@@ -51,6 +51,6 @@ struct Sampling<Uniform> : SamplingDefaults {
   using DirectSingle = UniformSampler<Single>;
 };
 
-DISTLIB_EXPORT_LAW(Uniform);
+DISTLIB_EXPORT_LAW(Uniform, low, high);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -69,6 +69,6 @@ struct Sampling<UniformDiscrete> : SamplingByRejection<UniformByDigits, 9> {
   using Direct = UniformByProduct;
 };
 
-DISTLIB_EXPORT_LAW(UniformDiscrete);
+DISTLIB_EXPORT_LAW(UniformDiscrete, low, high);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -17,7 +17,7 @@ struct Weibull : OnHalfLine {
     return select(x == 0.0, density_at_end(shape, Scaled{1.0}.over(scale)),
                   hazard(x).density().times(shape).over(x));
   }
-  Tail tail(Real x) const { return hazard(x).tail(); }
+  TailWithLog tail(Real x) const { return hazard(x).tail(); }
   Real quantile(Level level) const {
     return times_exp(binade_of(scale), log_wide(-level.wide_log_above()) / shape);
   }
@@ -43,7 +43,7 @@ inline Real weibull_deviation(Real shape, Real scale) {
   return Scaled{1.0, scaled(log_second, 0.5)}.times(root).times(scale).value();
 }
 
-DISTLIB_EXPORT_LAW(Weibull);
+DISTLIB_EXPORT_LAW(Weibull, shape, scale);
 DISTLIB_EXPORT_FUNCTION(weibull_mean);
 DISTLIB_EXPORT_FUNCTION(weibull_deviation);
 

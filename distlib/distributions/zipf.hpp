@@ -102,7 +102,7 @@ inline Real zipf_deviation(Real n, Real exponent) {
                 sqrt(zipf_variance(n, exponent)));
 }
 
-DISTLIB_EXPORT_LAW(Zipf);
+DISTLIB_EXPORT_LAW(Zipf, n, exponent);
 DISTLIB_EXPORT_FUNCTION(zipf_mean);
 DISTLIB_EXPORT_FUNCTION(zipf_variance);
 DISTLIB_EXPORT_FUNCTION(zipf_deviation);

@@ -11,7 +11,7 @@ import numpy as np
 
 from distlib._native import Kernel
 from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
-from distlib.core.backend import Placement
+from distlib.core.backend import PARTS, Placement
 from distlib.core.storage import FLOAT64, Storage, storage_of
 from distlib.gpu.ordering import refuse_capture, working_on
 from distlib.gpu.runtime import import_cupy, why_unsupported
@@ -45,11 +45,12 @@ class Gpu:
         from distlib.gpu.compiler import function_source
 
         with self.working_on(operands):
-            out = self._cupy.empty(shape, np.float64)
+            out = self._cupy.empty((kernel.planes, *shape) if variant & PARTS else shape, np.float64)
             if out.size:
                 operands = tuple(map(self.fetched, operands))
-                launch, _, _ = kernel.describe(variant, _described(out, FLOAT64), _all_described(operands))
-                self._launch(self._function(function_source(kernel)), launch, out.size // 2)
+                first = out[0] if variant & PARTS else out
+                launch, _, _ = kernel.describe(variant, _described(first, FLOAT64), _all_described(operands))
+                self._launch(self._function(function_source(kernel)), launch, first.size // 2)
         return out
 
     def sample(

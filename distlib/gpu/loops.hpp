@@ -14,9 +14,20 @@ inline void evaluate(const Launch& launch) {
     Packet<double> packet = {};
     DISTLIB_KEEP_LOOP
     for (int i = 0; i < 2; ++i) {
-      Located<Function::arity> element(launch, held_index(launch, packets.start() + i), launch.rank);
-      packet.push(
-          canonical(Function::finish(Function::begin(element.operands, launch.variant), launch.variant)));
+      i64 index = packets.start() + i;
+      Located<Function::arity> element(launch, held_index(launch, index), launch.rank);
+      auto begun = Function::begin(element.operands, launch.variant);
+      if constexpr (planes_of<Function> > 1) {
+        if (launch.variant & parts_variant) {
+          auto parts = Function::parts(begun);
+          packet.push(canonical(parts.part[0]));
+          DISTLIB_UNROLL
+          for (int j = 1; j < parts.count && index < launch.size; ++j)
+            reinterpret_cast<double*>(launch.out.data)[j * launch.size + index] = canonical(parts.part[j]);
+          continue;
+        }
+      }
+      packet.push(canonical(Function::finish(begun, launch.variant)));
     }
     packets.store_next(packet);
   }

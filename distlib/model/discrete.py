@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import GREATEST_COUNT, Array, Values
+from distlib.core.backend import UPPER
 from distlib.core.storage import INT64, STORAGES, Storage
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import require
 from distlib.dispatch.extents import Extent, extents_of
 from distlib.dispatch.intake import as_operand
-from distlib.dispatch.kernels import UPPER, evaluate, in_doubles
+from distlib.dispatch.kernels import evaluate, in_doubles
 from distlib.model.distribution import Distribution
 
 NEGLIGIBLE = 1e-30

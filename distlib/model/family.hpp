@@ -6,9 +6,10 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-#define DISTLIB_LAW_KERNELS(FUNCTION, SAMPLER, Law) \
-  FUNCTION(DensityKernel<Law>)                      \
-  FUNCTION(TailKernel<Law>) FUNCTION(IntervalKernel<Law>) FUNCTION(QuantileKernel<Law>) SAMPLER(Law)
+#define DISTLIB_LAW_KERNELS(FUNCTION, SAMPLER, Law, ...) \
+  FUNCTION(DensityKernel<Law>)                           \
+  FUNCTION(TailKernel<Law>)                              \
+  FUNCTION(IntervalKernel<Law>) FUNCTION(QuantileKernel<Law>) SAMPLER(Law, __VA_ARGS__)
 
 // Sampling by inversion, for a law whose quantile is a closed form.
 template <class Law>
@@ -58,15 +59,18 @@ struct OnHalfLine : Continuous {
   static Real upper() { return infinity; }
 };
 
+// Skips the division for a standard law.
+inline Wide standardized(Real x, Real location, Real scale) {
+  return all(location == 0.0 && scale == 1.0) ? Wide(x) : standardize(x, location, scale);
+}
+
 // The law of location + scale Z. `Standard` gives Z's density, tail and quantile, as static functions.
 template <class Standard>
 struct LocationScale : OnRealLine {
   Real location, scale;
 
   Mask is_valid() const { return is_finite(location) && is_positive(scale); }
-  Wide z(Real x) const {
-    return all(location == 0.0 && scale == 1.0) ? Wide(x) : standardize(x, location, scale);
-  }
+  Wide z(Real x) const { return standardized(x, location, scale); }
   Scaled density(Real x) const { return Standard::density(z(x)).over(scale); }
   Tail tail(Real x) const { return Standard::tail(z(x)); }
   Real quantile(Level level) const { return fma(scale, Standard::quantile(level), location); }

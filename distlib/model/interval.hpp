@@ -104,7 +104,7 @@ DISTLIB_OUTLINE TailDifference subtract(const Tail& from, const Tail& to) {
 }
 
 template <class Law>
-struct IntervalKernel {
+struct IntervalKernel : InParts<Scaled> {
   static constexpr int arity = 2 + parameter_count<Law>;
   static Scaled begin(const Real* operands, int) {
     Law law = law_from<Law>(operands + 2);

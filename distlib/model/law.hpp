@@ -7,7 +7,6 @@
 //     Scaled density(Real x) const;         for finite x in the support
 //     Tail tail(Real x) const;              for x where neither tail is zero; whole for a discrete law
 //     Real quantile(Level) const;           for a discrete law, a guess
-//     Real log_survival(Real x) const;      optionally, for any x, where it is far cheaper than the tail
 // A lane whose answer is already known gets NaN, so loops should end on NaN.
 #pragma once
 
@@ -32,14 +31,18 @@ inline Scaled density_at(const Law& law, Real x, Mask wanted) {
 }
 
 template <class Law>
+inline Mask has_two_tails(const Law& law, Real x) {
+  return law.is_valid() && x < law.upper() && (Law::is_discrete ? x >= law.lower() : x > law.lower());
+}
+
+template <class Law>
 inline Tail tail_at(const Law& law, Real x) {
   if (Law::is_discrete) x = floor(x);
-  Mask before_end = x < law.upper();
-  Mask inside = law.is_valid() && before_end && (Law::is_discrete ? x >= law.lower() : x > law.lower());
+  Mask inside = has_two_tails(law, x);
   bool all_inside = all(inside);
   Tail tail = law.tail(__builtin_expect(all_inside, 1) ? x : only_if(inside, x));
   if (all_inside) return tail;
-  return select(inside, tail, Tail{{only_if(law.is_valid() && x == x, 0.0)}, before_end});
+  return select(inside, tail, Tail{{only_if(law.is_valid() && x == x, 0.0)}, x < law.upper()});
 }
 
 // For callers that need several tails, and so gain little from inlining each.
@@ -49,7 +52,7 @@ DISTLIB_OUTLINE Tail outlined_tail_at(const Law& law, Real x) {
 }
 
 template <class Law>
-struct DensityKernel {
+struct DensityKernel : InParts<Scaled> {
   static constexpr int arity = 1 + parameter_count<Law>;
   static Scaled begin(const Real* operands, int) {
     Real x = operands[0];
@@ -61,27 +64,34 @@ struct DensityKernel {
   }
 };
 
-template <class Law, class = void>
-constexpr bool has_log_survival = false;
 template <class Law>
-constexpr bool has_log_survival<Law, decltype(void(&Law::log_survival))> = true;
+inline Real known_log_survival(const Law& law, Real x) {
+  if (Law::is_discrete) x = floor(x);
+  Mask inside = has_two_tails(law, x);
+  Real known = law.tail(x).log_above + 0.0;
+  if (all(inside)) return known;
+  return select(inside, known, only_if(law.is_valid() && x == x, select(x < law.upper(), 0.0, -infinity)));
+}
 
 template <class Law>
 struct TailKernel {
   static constexpr int arity = 1 + parameter_count<Law>;
-  static bool is_shortcut(int variant) {
-    return has_log_survival<Law> && variant == (upper_variant | log_variant);
-  }
+  static constexpr bool knows_log = is_same<decltype(Law().tail(Real())), TailWithLog>;
+  static bool is_known(int variant) { return knows_log && variant == (upper_variant | log_variant); }
+
   static Tail begin(const Real* operands, int variant) {
     Law law = law_from<Law>(operands + 1);
-    if constexpr (has_log_survival<Law>) {
-      if (is_shortcut(variant))
-        return {{1.0, only_if(law.is_valid(), law.log_survival(operands[0]))}, Mask()};
+    if constexpr (knows_log) {
+      if (is_known(variant)) return {{1.0, known_log_survival(law, operands[0])}, Mask()};
     }
     return tail_at(law, operands[0]);
   }
   static Real finish(const Tail& tail, int variant) {
-    return is_shortcut(variant) ? tail.small.exponent.hi : tail.answer(variant);
+    return is_known(variant) ? tail.small.exponent.hi : tail.answer(variant);
+  }
+  // The small tail, negated if it is the upper one.
+  static Parts<Scaled> parts(const Tail& tail) {
+    return Parts<Scaled>::of({negate_if(!tail.is_lower, abs(tail.small.factor)), tail.small.exponent});
   }
 };
 

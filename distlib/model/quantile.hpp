@@ -62,6 +62,8 @@ struct QuantileKernel : OneStep {
     Law law = law_from<Law>(operands + 1);
     Real q = operands[0], low = law.lower(), high = law.upper();
     Mask lower = uniformly(!(variant & upper_variant));
+    // Here each level names its own side: an upper tail's is negated.
+    if (variant & signed_variant) lower = !top_bit(to_bits(q)), q = abs(q);
     Mask inside = law.is_valid() && q > 0.0 && q < 1.0 && low < high;
     Real x = law.quantile(Level::of(only_if(inside, q), lower));
     if constexpr (Law::is_discrete) x = search_quantile(law, only_if(inside, q), lower, x);

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from distlib._native import Kernel
 from distlib.core.arrays import Array, Values, broadcast_shape
+from distlib.core.backend import LOG, UPPER
 from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import PROBABILITY, require
 from distlib.dispatch.intake import as_operand
-from distlib.dispatch.kernels import LOG, UPPER, evaluate, in_doubles
+from distlib.dispatch.kernels import evaluate, in_doubles
 from distlib.model.parameters import Parametrized
 
 

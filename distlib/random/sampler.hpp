@@ -54,16 +54,12 @@ struct Sampling;
 template <class Law>
 constexpr int parameter_count = sizeof(Law) / sizeof(Real);
 
-template <class Law>
-inline Law law_from(const Real* p) {
-  if constexpr (parameter_count<Law> == 1)
-    return {{}, p[0]};
-  else if constexpr (parameter_count<Law> == 2)
-    return {{}, p[0], p[1]};
-  else if constexpr (parameter_count<Law> == 3)
-    return {{}, p[0], p[1], p[2]};
+template <class Law, class... Taken>
+DISTLIB_PRIMITIVE Law law_from(const Real* parameters, Taken... taken) {
+  if constexpr (sizeof...(Taken) == parameter_count<Law>)
+    return {{}, taken...};
   else
-    return {{}, p[0], p[1], p[2], p[3]};
+    return law_from<Law>(parameters + 1, taken..., *parameters);
 }
 
 template <class T>

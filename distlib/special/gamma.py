@@ -5,8 +5,9 @@ from __future__ import annotations
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Values
+from distlib.core.backend import LOG, UPPER
 from distlib.dispatch.domains import HALF_LINE, POSITIVE, PROBABILITY, SHAPE
-from distlib.dispatch.kernels import LOG, UPPER, call_checked
+from distlib.dispatch.kernels import call_checked
 
 _UNIT_SCALE = (1.0, POSITIVE)
 

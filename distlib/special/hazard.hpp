@@ -9,7 +9,7 @@ struct Hazard {
   Wide log, value;
 
   explicit Hazard(Wide logarithm) : log(logarithm), value(exp_wide(logarithm)) {}
-  Tail tail() const { return tail_from_log_survival(-value, {1.0, log}); }
+  TailWithLog tail() const { return tail_from_log_survival(-value, {1.0, log}); }
   // Per unit of the logarithm.
   Scaled density() const { return {1.0, select(value.hi == infinity, -value, log - value)}; }
 };

@@ -5,8 +5,9 @@ from __future__ import annotations
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Values
+from distlib.core.backend import LOG
 from distlib.dispatch.domains import COUNT, HALF_LINE, NOT_NAN, PROBABILITY
-from distlib.dispatch.kernels import LOG, call_checked
+from distlib.dispatch.kernels import call_checked
 
 
 def stirling_error(n: ArrayLike) -> Values:

@@ -2,6 +2,7 @@
 // so that one formula serves a function, its complement and both their logarithms.
 #pragma once
 
+#include "core/function.hpp"
 #include "special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -80,9 +81,6 @@ inline Scaled complement(Real small) {
   return {rounded, select(small < 0x1p-8, ((1.0 - rounded) - small) / rounded, 0.0)};
 }
 
-// The bits of a function kernel's variant; mirrored in dispatch/kernels.py.
-constexpr int upper_variant = 1, log_variant = 2;
-
 // P(X <= x) or P(X > x), whichever is safely below one. The other follows without cancellation.
 struct Tail {
   Scaled small;
@@ -124,11 +122,16 @@ inline Tail smaller_tail(const Scaled& below, const Scaled& above) {
   return {select(is_lower, below, above), is_lower};
 }
 
+// A tail that knows log P(X > x), so that a caller who wants only that pays for nothing else.
+struct TailWithLog : Tail {
+  Real log_above;
+};
+
 // From the logarithm of the upper tail; `hazard` is its negative again, with any underflow undone.
-inline Tail tail_from_log_survival(Wide log_above, const Scaled& hazard) {
+inline TailWithLog tail_from_log_survival(Wide log_above, const Scaled& hazard) {
   Mask is_lower = log_above.hi > -ln2;
   Scaled below{hazard.factor * expm1_ratio(log_above.hi), hazard.exponent};
-  return {select(is_lower, below, Scaled{1.0, log_above}), is_lower};
+  return {{select(is_lower, below, Scaled{1.0, log_above}), is_lower}, log_above.rounded()};
 }
 
 // The probability whose quantile is wanted, as the smaller of its two tails.
