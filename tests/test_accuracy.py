@@ -14,7 +14,7 @@ from tests.oracle.errors import Judge, interval_cases, relative_error, survey
 
 
 def test_the_table_has_every_family():
-    bases = {"Distribution", "ContinuousDistribution", "DiscreteDistribution"}
+    bases = {"Distribution", "UnivariateDistribution", "ContinuousDistribution", "DiscreteDistribution"}
     assert {family.cls.__name__ for family in FAMILIES} == set(distributions.__all__) - bases
 
 

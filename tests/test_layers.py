@@ -5,7 +5,10 @@ import re
 
 import pytest
 
+from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.gpu.compiler import SOURCE_ROOT
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.kernel_family import ContinuousFamily
 from tests.families import FAMILIES
 
 LAYERS = [
@@ -31,6 +34,15 @@ def test_a_module_imports_only_lower_layers_when_it_loads(folder):
 
 
 def test_the_back_ends_include_no_family():
-    families = "|".join(family.snake_name for family in FAMILIES)
+    families = "|".join(row.snake_name for row in FAMILIES)
     for path in (*SOURCE_ROOT.glob("[cg]pu/*.*"), *SOURCE_ROOT.glob("core/*.*")):
         assert not re.search(rf"distributions[./]|\b({families})\.hpp", path.read_text()), path.name
+
+
+def test_a_class_must_declare_its_structs_parameters_in_order():
+    with pytest.raises(TypeError, match=r"declares \(sigma, mu\), but Normal has \(mu, sigma\)"):
+
+        @family
+        class Swapped(ContinuousFamily, law="Normal"):
+            sigma: Parameter = parameter(POSITIVE)
+            mu: Parameter = parameter(FINITE)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from distlib._native import DefaultMode, Kernel
-from distlib.core.arrays import Array, broadcast_shape, without_repeats
+from distlib.core.arrays import Array, Values, broadcast_shape, without_repeats
 from distlib.core.backend import PARTS
 from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
@@ -61,10 +61,11 @@ def call(function: str, /, **arguments: Any) -> Array:
 
 
 @untraced
-def call_checked(kernel: str, variant: int, /, **arguments: tuple[Any, "Domain"]) -> Array:
+def call_checked(kernel: str, variant: int, /, **arguments: tuple[Any, "Domain"]) -> Values:
     """Return a kernel's values for a user's arguments, which are given in its order with their domains."""
     operands = tuple(domain.argument(name, value) for name, (value, domain) in arguments.items())
-    return evaluate(KERNELS[kernel], variant, operands, tuple(arguments))
+    values: Values = evaluate(KERNELS[kernel], variant, operands, tuple(arguments))
+    return values
 
 
 @contextlib.contextmanager

@@ -53,8 +53,8 @@ def sample(
     parameters = list(distribution._parameters().values())
     whole = distribution._sample_shape(shape)
     if any(map(is_lazy, parameters)):
-        storage = distribution._default_storage if dtype is None else storage_of(dtype)
-        distribution._needs_check(storage)
+        storage = distribution._dtypes.default if dtype is None else storage_of(dtype)
+        distribution._dtypes.needs_check(storage)
     else:
         storage = distribution._storage(dtype)
     chunks = da.core.normalize_chunks(chunks, whole, dtype=storage.dtype) or ((1,),)

@@ -1,4 +1,4 @@
-"""Probability distributions. `Distribution` documents the members that they all have."""
+"""Probability distributions. `UnivariateDistribution` documents the members that they all have."""
 
 from distlib.distributions.beta import BetaDistribution
 from distlib.distributions.binomial import BinomialDistribution
@@ -32,6 +32,7 @@ from distlib.distributions.zipf import ZipfDistribution
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.distribution import Distribution
+from distlib.model.univariate import UnivariateDistribution
 
 __all__ = [
     "BetaDistribution",
@@ -64,6 +65,7 @@ __all__ = [
     "TruncatedNormalDistribution",
     "UniformDiscreteDistribution",
     "UniformDistribution",
+    "UnivariateDistribution",
     "WeibullDistribution",
     "ZipfDistribution",
 ]

@@ -4,13 +4,13 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import COUNT, PROBABILITY
-from distlib.dispatch.extents import Extent
-from distlib.model.discrete import DiscreteDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily
 
 
 @family
-class BinomialDistribution(DiscreteDistribution, law="Binomial"):
+class BinomialDistribution(DiscreteFamily, law="Binomial"):
     """The number of successes in `n` independent trials.
 
     Parameters
@@ -29,6 +29,8 @@ class BinomialDistribution(DiscreteDistribution, law="Binomial"):
     n: Parameter = parameter(COUNT)
     p: Parameter = parameter(PROBABILITY)
 
+    _dtypes = CountRule(lambda n, p: (0, n.greatest))
+
     @staticmethod
     def _mean(xp: Any, n: Array, p: Array) -> Array:
         return n * p
@@ -36,7 +38,3 @@ class BinomialDistribution(DiscreteDistribution, law="Binomial"):
     @staticmethod
     def _variance(xp: Any, n: Array, p: Array) -> Array:
         return n * p * (1 - p)
-
-    @staticmethod
-    def _reach(n: Extent, p: Extent) -> tuple[float, float]:
-        return 0, n.greatest

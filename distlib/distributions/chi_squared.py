@@ -4,12 +4,13 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
 
 
 @family
-class ChiSquaredDistribution(ContinuousDistribution, law="ChiSquared"):
+class ChiSquaredDistribution(ContinuousFamily, law="ChiSquared"):
     """The chi-squared distribution: the sum of the squares of `df` standard normal variables.
 
     Parameters
@@ -20,7 +21,7 @@ class ChiSquaredDistribution(ContinuousDistribution, law="ChiSquared"):
 
     df: Parameter = parameter(SHAPE)
 
-    _scales = ("df",)
+    _dtypes = FloatRule(scales=("df",))
 
     @staticmethod
     def _mean(xp: Any, df: Array) -> Array:

@@ -4,12 +4,13 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
 
 
 @family
-class ExponentialDistribution(ContinuousDistribution, law="Exponential"):
+class ExponentialDistribution(ContinuousFamily, law="Exponential"):
     """The exponential distribution.
 
     Parameters
@@ -20,7 +21,7 @@ class ExponentialDistribution(ContinuousDistribution, law="Exponential"):
 
     scale: Parameter = parameter(POSITIVE, 1)
 
-    _scales = ("scale",)
+    _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod
     def _mean(xp: Any, scale: Array) -> Array:

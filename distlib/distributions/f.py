@@ -4,12 +4,12 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.kernel_family import ContinuousFamily
 
 
 @family
-class FDistribution(ContinuousDistribution, law="FisherF"):
+class FDistribution(ContinuousFamily, law="FisherF"):
     """The F distribution: the ratio of two chi-squared variables, each over its degrees of freedom.
 
     Parameters

@@ -5,12 +5,13 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
 
 
 @family
-class FoldedNormalDistribution(ContinuousDistribution, law="FoldedNormal"):
+class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
     """The folded normal distribution: the absolute value of a normal variable.
 
     Parameters
@@ -24,8 +25,7 @@ class FoldedNormalDistribution(ContinuousDistribution, law="FoldedNormal"):
     mu: Parameter = parameter(FINITE, 0)
     sigma: Parameter = parameter(POSITIVE, 1)
 
-    _locations = ("mu",)
-    _scales = ("sigma",)
+    _dtypes = FloatRule(locations=("mu",), scales=("sigma",))
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:

@@ -4,12 +4,13 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
 
 
 @family
-class GammaDistribution(ContinuousDistribution, law="Gamma"):
+class GammaDistribution(ContinuousFamily, law="Gamma"):
     """The gamma distribution.
 
     Parameters
@@ -23,8 +24,9 @@ class GammaDistribution(ContinuousDistribution, law="Gamma"):
     shape: Parameter = parameter(SHAPE)
     scale: Parameter = parameter(POSITIVE, 1)
 
-    _scales = ("scale",)
-    _typical = ("the mean, shape * scale,", lambda xp, shape, scale: shape * scale)
+    _dtypes = FloatRule(
+        scales=("scale",), typical=("the mean, shape * scale,", lambda xp, shape, scale: shape * scale)
+    )
 
     @staticmethod
     def _mean(xp: Any, shape: Array, scale: Array) -> Array:

@@ -4,13 +4,13 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE_PROBABILITY
-from distlib.dispatch.extents import Extent
-from distlib.model.discrete import DiscreteDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily
 
 
 @family
-class GeometricDistribution(DiscreteDistribution, law="Geometric"):
+class GeometricDistribution(DiscreteFamily, law="Geometric"):
     """The number of failures before the first success. It starts at 0, where NumPy's and SciPy's start at 1.
 
     Parameters
@@ -21,6 +21,7 @@ class GeometricDistribution(DiscreteDistribution, law="Geometric"):
 
     p: Parameter = parameter(POSITIVE_PROBABILITY)
 
+    _dtypes = CountRule(lambda p: (0, 70 / p.least), unbounded=True)
     _finite_ends = (True, None)
 
     @staticmethod
@@ -34,7 +35,3 @@ class GeometricDistribution(DiscreteDistribution, law="Geometric"):
     @staticmethod
     def _variance(xp: Any, p: Array) -> Array:
         return (1 - p) / p / p
-
-    @staticmethod
-    def _reach(p: Extent) -> tuple[float, float]:
-        return 0, 70 / p.least

@@ -4,13 +4,12 @@ import math
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.dispatch.domains import FINITE, POSITIVE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import family
+from distlib.model.kernel_family import LocationScaleFamily
 
 
 @family
-class GumbelDistribution(ContinuousDistribution, law="Gumbel"):
+class GumbelDistribution(LocationScaleFamily, law="Gumbel"):
     """The Gumbel distribution of maxima, whose long tail is on the right.
 
     Parameters
@@ -20,13 +19,6 @@ class GumbelDistribution(ContinuousDistribution, law="Gumbel"):
     scale : array_like, default 1
         Above 0.
     """
-
-    location: Parameter = parameter(FINITE, 0)
-    scale: Parameter = parameter(POSITIVE, 1)
-
-    _locations = ("location",)
-    _scales = ("scale",)
-    _finite_ends = (False, False)
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array) -> Array:

@@ -5,16 +5,17 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import COUNT, require
-from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import in_doubles
-from distlib.model.discrete import DiscreteDistribution
-from distlib.model.parameters import Parameter, Rule, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.parameters import Rule
 
 _GREATEST_SUMMED_VARIANCE = 1e9
 
 
 @family
-class HypergeometricDistribution(DiscreteDistribution, law="Hypergeometric"):
+class HypergeometricDistribution(DiscreteFamily, law="Hypergeometric"):
     """The number of successes in draws without replacement.
 
     Tails, intervals and quantiles are sums of masses, and are refused where the variance is above 1e9,
@@ -34,6 +35,8 @@ class HypergeometricDistribution(DiscreteDistribution, law="Hypergeometric"):
     successes: Parameter = parameter(COUNT)
     draws: Parameter = parameter(COUNT)
 
+    _dtypes = CountRule(lambda population, successes, draws: (0, min(successes.greatest, draws.greatest)))
+
     def _rules(self, population: Array, successes: Array, draws: Array) -> Iterator[Rule]:
         yield successes <= population, "successes must be at most population", ("successes", "population")
         yield draws <= population, "draws must be at most population", ("draws", "population")
@@ -51,7 +54,3 @@ class HypergeometricDistribution(DiscreteDistribution, law="Hypergeometric"):
     def _variance(xp: Any, population: Array, successes: Array, draws: Array) -> Array:
         size = xp.maximum(population, 2)
         return successes * (population - successes) / size**2 * draws * (population - draws) / (size - 1)
-
-    @staticmethod
-    def _reach(population: Extent, successes: Extent, draws: Extent) -> tuple[float, float]:
-        return 0, min(successes.greatest, draws.greatest)

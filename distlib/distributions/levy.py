@@ -4,13 +4,12 @@ import math
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.dispatch.domains import FINITE, POSITIVE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import family
+from distlib.model.kernel_family import LocationScaleFamily
 
 
 @family
-class LevyDistribution(ContinuousDistribution, law="Levy"):
+class LevyDistribution(LocationScaleFamily, law="Levy"):
     """The Levy distribution: ``location + scale / Z**2`` for a standard normal Z.
 
     Parameters
@@ -21,11 +20,7 @@ class LevyDistribution(ContinuousDistribution, law="Levy"):
         Above 0.
     """
 
-    location: Parameter = parameter(FINITE, 0)
-    scale: Parameter = parameter(POSITIVE, 1)
-
-    _locations = ("location",)
-    _scales = ("scale",)
+    _finite_ends = (True, False)
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array) -> Array:

@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter, taken_in
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.parameters import taken_in
 from distlib.random.sources import RandomSource
 
 
 @family
-class LogNormalDistribution(ContinuousDistribution, law="LogNormal"):
+class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
     """The distribution of exp(Y) for a normal Y.
 
     Parameters
@@ -29,8 +31,7 @@ class LogNormalDistribution(ContinuousDistribution, law="LogNormal"):
     mu: Parameter = parameter(FINITE, 0)
     sigma: Parameter = parameter(POSITIVE, 1)
 
-    _scales = ("sigma",)
-    _typical = ("the median, exp(mu),", lambda xp, mu, sigma: xp.exp(mu))
+    _dtypes = FloatRule(scales=("sigma",), typical=("the median, exp(mu),", lambda xp, mu, sigma: xp.exp(mu)))
 
     @classmethod
     def from_moments(

@@ -6,12 +6,14 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
 from distlib.dispatch.kernels import call
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, Rule, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.parameters import Rule
 
 
 @family
-class LogUniformDistribution(ContinuousDistribution, law="LogUniform"):
+class LogUniformDistribution(ContinuousFamily, law="LogUniform"):
     """The log-uniform distribution, or reciprocal distribution: its logarithm is uniform.
 
     Parameters
@@ -25,7 +27,7 @@ class LogUniformDistribution(ContinuousDistribution, law="LogUniform"):
     low: Parameter = parameter(POSITIVE)
     high: Parameter = parameter(POSITIVE)
 
-    _scales = ("low", "high")
+    _dtypes = FloatRule(scales=("low", "high"))
     _finite_ends = (True, True)
 
     def _rules(self, low: Array, high: Array) -> Iterator[Rule]:

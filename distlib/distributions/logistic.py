@@ -4,13 +4,12 @@ import math
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.dispatch.domains import FINITE, POSITIVE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import family
+from distlib.model.kernel_family import LocationScaleFamily
 
 
 @family
-class LogisticDistribution(ContinuousDistribution, law="Logistic"):
+class LogisticDistribution(LocationScaleFamily, law="Logistic"):
     """The logistic distribution.
 
     Parameters
@@ -20,13 +19,6 @@ class LogisticDistribution(ContinuousDistribution, law="Logistic"):
     scale : array_like, default 1
         Above 0.
     """
-
-    location: Parameter = parameter(FINITE, 0)
-    scale: Parameter = parameter(POSITIVE, 1)
-
-    _locations = ("location",)
-    _scales = ("scale",)
-    _finite_ends = (False, False)
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array) -> Array:

@@ -5,12 +5,13 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
 from distlib.dispatch.kernels import call
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
 
 
 @family
-class NakagamiDistribution(ContinuousDistribution, law="Nakagami"):
+class NakagamiDistribution(ContinuousFamily, law="Nakagami"):
     """The Nakagami distribution: the square root of a gamma variable.
 
     Parameters
@@ -24,7 +25,7 @@ class NakagamiDistribution(ContinuousDistribution, law="Nakagami"):
     shape: Parameter = parameter(SHAPE)
     omega: Parameter = parameter(POSITIVE, 1)
 
-    _typical = ("sqrt(omega)", lambda xp, shape, omega: xp.sqrt(omega))
+    _dtypes = FloatRule(typical=("sqrt(omega)", lambda xp, shape, omega: xp.sqrt(omega)))
 
     @staticmethod
     def _mean(xp: Any, shape: Array, omega: Array) -> Array:

@@ -6,12 +6,19 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE_PROBABILITY, SHAPE
 from distlib.dispatch.extents import Extent
-from distlib.model.discrete import DiscreteDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily
+
+
+def _reach(r: Extent, p: Extent) -> tuple[float, float]:
+    # Bernstein's inequality, for an upper tail that falls like that of a gamma law of scale 1 / p.
+    failures = r.greatest * (1 - p.least)
+    return 0, (failures + 12 * math.sqrt(failures) + 70) / p.least
 
 
 @family
-class NegativeBinomialDistribution(DiscreteDistribution, law="NegativeBinomial"):
+class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
     """The number of failures before the `r`-th success.
 
     Parameters
@@ -25,6 +32,7 @@ class NegativeBinomialDistribution(DiscreteDistribution, law="NegativeBinomial")
     r: Parameter = parameter(SHAPE)
     p: Parameter = parameter(POSITIVE_PROBABILITY)
 
+    _dtypes = CountRule(_reach, unbounded=True)
     _finite_ends = (True, None)
 
     @staticmethod
@@ -38,9 +46,3 @@ class NegativeBinomialDistribution(DiscreteDistribution, law="NegativeBinomial")
     @staticmethod
     def _variance(xp: Any, r: Array, p: Array) -> Array:
         return r * (1 - p) / p / p
-
-    @staticmethod
-    def _reach(r: Extent, p: Extent) -> tuple[float, float]:
-        # Bernstein's inequality, for an upper tail that falls like that of a gamma law of scale 1 / p.
-        failures = r.greatest * (1 - p.least)
-        return 0, (failures + 12 * math.sqrt(failures) + 70) / p.least

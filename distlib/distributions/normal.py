@@ -4,12 +4,13 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
 
 
 @family
-class NormalDistribution(ContinuousDistribution, law="Normal"):
+class NormalDistribution(ContinuousFamily, law="Normal"):
     """The normal, or Gaussian, distribution.
 
     Parameters
@@ -23,8 +24,7 @@ class NormalDistribution(ContinuousDistribution, law="Normal"):
     mu: Parameter = parameter(FINITE, 0)
     sigma: Parameter = parameter(POSITIVE, 1)
 
-    _locations = ("mu",)
-    _scales = ("sigma",)
+    _dtypes = FloatRule(locations=("mu",), scales=("sigma",))
     _finite_ends = (False, False)
 
     @staticmethod

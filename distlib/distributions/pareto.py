@@ -4,12 +4,13 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
 
 
 @family
-class ParetoDistribution(ContinuousDistribution, law="Pareto"):
+class ParetoDistribution(ContinuousFamily, law="Pareto"):
     """The Pareto distribution, with ``P(X > x) = (scale / x) ** shape``.
 
     Parameters
@@ -23,7 +24,7 @@ class ParetoDistribution(ContinuousDistribution, law="Pareto"):
     scale: Parameter = parameter(POSITIVE)
     shape: Parameter = parameter(POSITIVE)
 
-    _scales = ("scale",)
+    _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod
     def _mean(xp: Any, scale: Array, shape: Array) -> Array:

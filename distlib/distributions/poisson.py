@@ -6,12 +6,18 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE
 from distlib.dispatch.extents import Extent
-from distlib.model.discrete import DiscreteDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily
+
+
+def _reach(rate: Extent) -> tuple[float, float]:
+    # Bernstein's inequality.
+    return 0, rate.greatest + 12 * math.sqrt(rate.greatest) + 47
 
 
 @family
-class PoissonDistribution(DiscreteDistribution, law="Poisson"):
+class PoissonDistribution(DiscreteFamily, law="Poisson"):
     """The Poisson distribution: the number of events that occur independently at a constant rate.
 
     Parameters
@@ -22,6 +28,7 @@ class PoissonDistribution(DiscreteDistribution, law="Poisson"):
 
     rate: Parameter = parameter(RATE)
 
+    _dtypes = CountRule(_reach, unbounded=True)
     _finite_ends = (True, None)
 
     @staticmethod
@@ -31,8 +38,3 @@ class PoissonDistribution(DiscreteDistribution, law="Poisson"):
     @staticmethod
     def _variance(xp: Any, rate: Array) -> Array:
         return rate
-
-    @staticmethod
-    def _reach(rate: Extent) -> tuple[float, float]:
-        # Bernstein's inequality.
-        return 0, rate.greatest + 12 * math.sqrt(rate.greatest) + 47

@@ -4,12 +4,12 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import DEGREES
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.kernel_family import ContinuousFamily
 
 
 @family
-class TDistribution(ContinuousDistribution, law="StudentT"):
+class TDistribution(ContinuousFamily, law="StudentT"):
     """Student's t distribution.
 
     Parameters

@@ -5,8 +5,10 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, Rule, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.parameters import Rule
 
 
 def _outline(a: Array, b: Array, c: Array, d: Array) -> tuple[Array, Array, Array]:
@@ -16,7 +18,7 @@ def _outline(a: Array, b: Array, c: Array, d: Array) -> tuple[Array, Array, Arra
 
 
 @family
-class TrapezoidalDistribution(ContinuousDistribution, law="Trapezoidal"):
+class TrapezoidalDistribution(ContinuousFamily, law="Trapezoidal"):
     """The trapezoidal distribution: its density rises from `a` to `b`, is flat to `c`, and falls to `d`.
 
     Parameters
@@ -36,7 +38,7 @@ class TrapezoidalDistribution(ContinuousDistribution, law="Trapezoidal"):
     c: Parameter = parameter(FINITE)
     d: Parameter = parameter(FINITE)
 
-    _locations = ("a", "b", "c", "d")
+    _dtypes = FloatRule(locations=("a", "b", "c", "d"))
     _finite_ends = (True, True)
 
     def _rules(self, a: Array, b: Array, c: Array, d: Array) -> Iterator[Rule]:

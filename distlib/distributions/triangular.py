@@ -5,12 +5,14 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, Rule, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.parameters import Rule
 
 
 @family
-class TriangularDistribution(ContinuousDistribution, law="Triangular"):
+class TriangularDistribution(ContinuousFamily, law="Triangular"):
     """The triangular distribution.
 
     Parameters
@@ -27,7 +29,7 @@ class TriangularDistribution(ContinuousDistribution, law="Triangular"):
     mode: Parameter = parameter(FINITE)
     high: Parameter = parameter(FINITE)
 
-    _locations = ("low", "mode", "high")
+    _dtypes = FloatRule(locations=("low", "mode", "high"))
     _finite_ends = (True, True)
 
     def _rules(self, low: Array, mode: Array, high: Array) -> Iterator[Rule]:

@@ -7,12 +7,14 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, NOT_NAN, POSITIVE
 from distlib.dispatch.kernels import call
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, Rule, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.parameters import Rule
 
 
 @family
-class TruncatedNormalDistribution(ContinuousDistribution, law="TruncatedNormal"):
+class TruncatedNormalDistribution(ContinuousFamily, law="TruncatedNormal"):
     """The truncated normal distribution: a normal variable, given that it lies in an interval.
 
     Parameters
@@ -32,8 +34,7 @@ class TruncatedNormalDistribution(ContinuousDistribution, law="TruncatedNormal")
     low: Parameter = parameter(NOT_NAN, -math.inf)
     high: Parameter = parameter(NOT_NAN, math.inf)
 
-    _locations = ("mu", "low", "high")
-    _scales = ("sigma",)
+    _dtypes = FloatRule(locations=("mu", "low", "high"), scales=("sigma",))
     _finite_ends = (None, None)
 
     def _rules(self, mu: Array, sigma: Array, low: Array, high: Array) -> Iterator[Rule]:

@@ -6,12 +6,14 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, Rule, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.parameters import Rule
 
 
 @family
-class UniformDistribution(ContinuousDistribution, law="Uniform"):
+class UniformDistribution(ContinuousFamily, law="Uniform"):
     """The uniform distribution on an interval.
 
     Draws lie strictly between the bounds in every dtype. Where a dtype has no such value, they are the
@@ -28,7 +30,7 @@ class UniformDistribution(ContinuousDistribution, law="Uniform"):
     low: Parameter = parameter(FINITE, 0)
     high: Parameter = parameter(FINITE, 1)
 
-    _locations = ("low", "high")
+    _dtypes = FloatRule(locations=("low", "high"))
     _finite_ends = (True, True)
 
     def _rules(self, low: Array, high: Array) -> Iterator[Rule]:

@@ -5,13 +5,14 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import INTEGER
-from distlib.dispatch.extents import Extent
-from distlib.model.discrete import DiscreteDistribution
-from distlib.model.parameters import Parameter, Rule, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.parameters import Rule
 
 
 @family
-class UniformDiscreteDistribution(DiscreteDistribution, law="UniformDiscrete"):
+class UniformDiscreteDistribution(DiscreteFamily, law="UniformDiscrete"):
     """The discrete uniform distribution on the integers from `low` to `high`, both included.
 
     Parameters
@@ -25,6 +26,8 @@ class UniformDiscreteDistribution(DiscreteDistribution, law="UniformDiscrete"):
     low: Parameter = parameter(INTEGER)
     high: Parameter = parameter(INTEGER)
 
+    _dtypes = CountRule(lambda low, high: (low.least, high.greatest))
+
     def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
         yield low <= high, "low must be at most high", ("low", "high")
 
@@ -35,7 +38,3 @@ class UniformDiscreteDistribution(DiscreteDistribution, law="UniformDiscrete"):
     @staticmethod
     def _variance(xp: Any, low: Array, high: Array) -> Array:
         return (high - low) * (high - low + 2) / 12
-
-    @staticmethod
-    def _reach(low: Extent, high: Extent) -> tuple[float, float]:
-        return low.least, high.greatest

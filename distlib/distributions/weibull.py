@@ -5,12 +5,13 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
 from distlib.dispatch.kernels import call
-from distlib.model.continuous import ContinuousDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
 
 
 @family
-class WeibullDistribution(ContinuousDistribution, law="Weibull"):
+class WeibullDistribution(ContinuousFamily, law="Weibull"):
     """The Weibull distribution, with ``P(X > x) = exp(-(x / scale) ** shape)``.
 
     Parameters
@@ -24,7 +25,7 @@ class WeibullDistribution(ContinuousDistribution, law="Weibull"):
     shape: Parameter = parameter(POSITIVE)
     scale: Parameter = parameter(POSITIVE, 1)
 
-    _scales = ("scale",)
+    _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod
     def _mean(xp: Any, shape: Array, scale: Array) -> Array:

@@ -4,14 +4,14 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import NOT_NEGATIVE, POSITIVE_COUNT
-from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
-from distlib.model.discrete import DiscreteDistribution
-from distlib.model.parameters import Parameter, family, parameter
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily
 
 
 @family
-class ZipfDistribution(DiscreteDistribution, law="Zipf"):
+class ZipfDistribution(DiscreteFamily, law="Zipf"):
     """Zipf's law: a rank from 1 to `n`, with probability in proportion to ``rank ** -exponent``.
 
     Parameters
@@ -25,6 +25,8 @@ class ZipfDistribution(DiscreteDistribution, law="Zipf"):
     n: Parameter = parameter(POSITIVE_COUNT)
     exponent: Parameter = parameter(NOT_NEGATIVE)
 
+    _dtypes = CountRule(lambda n, exponent: (1, n.greatest))
+
     @staticmethod
     def _mean(xp: Any, n: Array, exponent: Array) -> Array:
         return call("zipf_mean", n=n, exponent=exponent)
@@ -36,7 +38,3 @@ class ZipfDistribution(DiscreteDistribution, law="Zipf"):
     @staticmethod
     def _standard_deviation(xp: Any, n: Array, exponent: Array) -> Array:
         return call("zipf_deviation", n=n, exponent=exponent)
-
-    @staticmethod
-    def _reach(n: Extent, exponent: Extent) -> tuple[float, float]:
-        return 1, n.greatest

@@ -1,41 +1,32 @@
-"""The base classes: sampling, and what sets discrete and continuous laws apart."""
+"""What every law has, whatever its draws are: a generator, a batch of parameters, and `sample`."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from sys import modules
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, SupportsIndex, TypeVar, overload
+from typing import Any, ClassVar, SupportsIndex, TypeVar, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from distlib._native import Kernel
-from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
+from distlib.core.arrays import Array, Shape, is_on_gpu
 from distlib.core.cached import cached
 from distlib.core.storage import Storage, storage_of
-from distlib.core.tracing import TRACER, call_untraced
-from distlib.cpu.backend import SMALL, threads_for
-from distlib.cpu.instruction_sets import KERNELS
+from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, default_device, device_of
 from distlib.dispatch.output import Output
 from distlib.model import spellings
-from distlib.model.univariate import Analytics
-from distlib.random.generator import Generator
+from distlib.model.dtypes import DtypeRule
+from distlib.model.parameters import Parametrized
 from distlib.random.sources import Source, source_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Out = TypeVar("Out")
 
 
-class Distribution(Analytics):
+class Distribution(Parametrized):
     """A probability distribution, or an array of them.
 
-    Every family is built as ``Family(rng=None, *parameters, validate=True)``. Its functions broadcast their
-    argument against the parameters and return float64: a CuPy array if any input is on a GPU, else a
-    NumPy array, or a scalar for scalars. NaN in gives NaN out.
+    Every family is built as ``Family(rng=None, *parameters, validate=True)``.
 
     Parameters
     ----------
@@ -49,18 +40,7 @@ class Distribution(Analytics):
         sample of integers the least signed or the greatest unsigned value.
     """
 
-    _default_storage: ClassVar[Storage]
-    _sampler: ClassVar[Kernel]
-    # The sampler, the default dtype, its code, and whether it needs a check: one look-up for a small call.
-    _usual_call: ClassVar[tuple[Kernel, np.dtype[Any], int, bool]]
-
-    def __init_subclass__(cls, law: str | None = None) -> None:
-        """Bind a family to the sampler of the C++ struct `law`."""
-        super().__init_subclass__(law)
-        if law:
-            cls._sampler = KERNELS[law]
-            storage = cls._default_storage
-            cls._usual_call = cls._sampler, storage.dtype, storage.code, cls._needs_check(storage)
+    _dtypes: ClassVar[DtypeRule]
 
     @overload
     def sample(
@@ -80,6 +60,7 @@ class Distribution(Analytics):
         out: Out,
     ) -> Out: ...
 
+    @untraced
     def sample(
         self,
         shape: SupportsIndex | Sequence[SupportsIndex] | None = None,
@@ -109,64 +90,14 @@ class Distribution(Analytics):
         """
         if misspelt:
             spellings.refuse_in_sample(next(iter(misspelt)))
-        rng = self.rng
-        if TRACER in modules:
-            return call_untraced(lambda: self._sample(source_of(rng), shape, dtype, out))
-        if out is None and dtype is None and type(rng) is Generator and self._is_on_host:
-            device = rng._device
-            if device == "cpu" or (device == "auto" and default_device() == "cpu"):
-                # The usual call, without the layers of `_sample`, which would be most of a small one's time.
-                sampler, dtype, code, needs_check = self._usual_call
-                if needs_check:
-                    self._storage(None)
-                array = np.empty(self._batch_shape if shape is None else self._sample_shape(shape), dtype)
-                threads = 1 if array.size <= SMALL else threads_for(array.size, rng._threads)
-                sampler.run(rng._positions, (array, code), self._operands, threads)
-                return array
-        return self._sample(source_of(rng), shape, dtype, out)
-
-    def plot(
-        self,
-        kind: Literal["density", "cumulative", "survival", "qq"] = "density",
-        ax: Axes | None = None,
-        samples: int | ArrayLike | None = None,
-        *,
-        xscale: Literal["linear", "log"] | None = None,
-        yscale: Literal["linear", "log"] | None = None,
-        **style: Any,
-    ) -> Axes:
-        """Plot the law with matplotlib, over the range that holds nearly all of it and every sample.
-
-        Parameters
-        ----------
-        kind : {"density", "cumulative", "survival", "qq"}
-            The function to draw. A discrete law's masses are stems, and its tails are steps. ``"qq"`` draws
-            the samples against the law's quantiles.
-        ax : matplotlib.axes.Axes, optional
-            By default the current axes.
-        samples : int or array_like, optional
-            Values to show behind the function, or how many to draw for that. NaN is left out.
-        xscale, yscale : {"linear", "log"}, optional
-            By default those of the axes. Where samples would then squash the body of the law, x turns
-            logarithmic beyond it.
-        **style
-            Passed to matplotlib for the law's line, such as `label` and `color`.
-
-        Returns
-        -------
-        matplotlib.axes.Axes
-        """
-        from distlib.model.plotting import plot
-
-        return plot(self, kind, ax, samples, (xscale, yscale), style)
+        return self._sample(source_of(self.rng), shape, dtype, out)
 
     def _sample(self, source: Source, shape: Any, dtype: Any, out: Any) -> Array:
         if out is None:
             storage = self._storage(dtype)
             device = self._device(source)
-            backend = backend_for(device, source.threads)
-            array = backend.empty(self._sample_shape(shape), storage)
-            backend.sample(self._sampler, array, storage, self._operands_on(device), source.place)
+            array = backend_for(device).empty(self._sample_shape(shape), storage)
+            self._fill(array, storage, source._replace(device=device))
             swapped = (
                 dtype is not None
                 and isinstance(dtype, str | np.dtype)
@@ -182,12 +113,13 @@ class Distribution(Analytics):
         if (shape := self._sample_shape(array.shape if shape is None else shape)) != array.shape:
             raise ValueError(f"shape is {shape}, but out has shape {array.shape}")
         device = source.device if source.device != "auto" else device_of((array,)) or "cpu"
-        operands = self._operands_on(device)
-        if not self.validate and not is_on_gpu(array):
-            operands = tuple(_apart_from(array, x) for x in operands)
         with output.filling(source.place) as place:
-            backend_for(device, source.threads).sample(self._sampler, array, storage, operands, place)
+            self._fill(array, storage, source._replace(device=device, place=place))
         return out
+
+    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+        """Write draws, computed on the source's device. Nothing may refuse once it has given a place."""
+        raise NotImplementedError
 
     def _device(self, source: Source) -> str:
         if source.device != "auto":
@@ -221,33 +153,19 @@ class Distribution(Analytics):
         return lengths
 
     def _storage(self, dtype: Any) -> Storage:
-        storage = self._default_storage if dtype is None else storage_of(dtype)
+        storage = self._dtypes.default if dtype is None else storage_of(dtype)
         # With unchecked parameters on a GPU, looking at them would mean waiting for it.
         if (
-            self._needs_check(storage)
-            and storage.name not in self._fitting
+            self._dtypes.needs_check(storage)
+            and storage.name not in self._holding_dtypes
             and (self.validate or not device_of(self._operands))
         ):
-            self._check_fit(storage)
+            self._dtypes.check(self, storage)
             if self.validate:
-                self._fitting.add(storage.name)
+                self._holding_dtypes.add(storage.name)
         return storage
 
     @cached
-    def _fitting(self) -> set[str]:
+    def _holding_dtypes(self) -> set[str]:
         """The element types that are known to hold this law's draws."""
         return set()
-
-    @classmethod
-    def _needs_check(cls, storage: Storage) -> bool:
-        """Return whether only some parameters suit the type, or raise TypeError if none do."""
-        raise NotImplementedError
-
-    def _check_fit(self, storage: Storage) -> None:
-        raise NotImplementedError
-
-
-def _apart_from(out: Array, operand: Array) -> Array:
-    """Return the operand, copied if writing to a host array could change it before it is read."""
-    shared = type(operand) is np.ndarray and np.may_share_memory(out, operand)
-    return without_repeats(operand).copy() if shared else operand

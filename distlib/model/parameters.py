@@ -1,4 +1,4 @@
-"""How a family declares its parameters, and how they are taken in."""
+"""A generator and checked parameters: how they are taken in, compared, shown and saved."""
 
 import importlib
 import inspect
@@ -9,15 +9,13 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from distlib._native import DefaultMode
 from distlib.core.arrays import (
-    GREATEST_COUNT,
     Array,
     Shape,
     broadcast_shape,
@@ -30,65 +28,20 @@ from distlib.core.cached import cached
 from distlib.core.tracing import TRACER, call_untraced, untraced
 from distlib.dispatch.devices import device_of, gpu_named
 from distlib.dispatch.domains import Domain, require
-from distlib.dispatch.extents import Extent, extents_of
 from distlib.dispatch.intake import as_array, as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.model import spellings
+from distlib.model.declaration import REQUIRED, family
 from distlib.random.generator import Generator
 from distlib.random.sources import RandomSource, is_generator
 
 Rule: TypeAlias = tuple[Array, str, tuple[str, ...]]
 """Where a rule holds, what it says, and the parameters to quote where it does not."""
 
-T = TypeVar("T", bound=type)
 L = TypeVar("L", bound="Parametrized")
 
 
-class _Required:
-    def __repr__(self) -> str:
-        return "<required>"
-
-
-_REQUIRED = _Required()
 _PLAIN = frozenset((int, float, np.ndarray))
-
-
-class Parameter:
-    """The type of a declared parameter: anything array-like goes in, and a number or an array comes out."""
-
-    if TYPE_CHECKING:
-
-        def __get__(self, law: object, owner: Any = None) -> NDArray[np.float64]: ...
-
-        def __set__(self, law: object, value: ArrayLike) -> None: ...
-
-
-def parameter(domain: Domain, default: Any = _REQUIRED) -> Any:
-    """Declare a parameter. One with no default has a stand-in, since it comes after ``rng=None``."""
-    return attrs.field(default=default, metadata={"domain": domain})
-
-
-@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(attrs.field,))
-def family(cls: T) -> T:
-    """Make a frozen attrs class of a distribution."""
-    made: Any = attrs.frozen(cls, slots=False, eq=False, repr=False)
-    made._domains = {field.name: field.metadata["domain"] for field in attrs.fields(made) if field.metadata}
-    made._names = tuple(made._domains)
-    made._has_rules = made._rules.__qualname__ != "Parametrized._rules"
-    made._plain_ranges = tuple((name, *_plain_range(domain)) for name, domain in made._domains.items())
-    made._foreign_keywords = frozenset(spellings.KEYWORDS).difference(attrs.fields_dict(made))
-    # These would fill the first screen of help().
-    made.__init__.__annotations__ = {}
-    return cls
-
-
-def _plain_range(domain: Domain) -> tuple[bool, float, float]:
-    """Return the numbers that a comparison alone shows to be valid. An int converts exactly up to 2**53."""
-    low, high = max(domain.low, -GREATEST_COUNT), min(domain.high, GREATEST_COUNT)
-    if domain.whole:
-        return True, int(low), int(high)
-    # Where subnormals are flushed, they all compare as zero.
-    return False, float(low if low < 0 else max(low, sys.float_info.min)), float(high)
 
 
 @untraced
@@ -120,6 +73,7 @@ class Parametrized:
     rng: RandomSource = None
     validate: bool = attrs.field(default=True, kw_only=True)
 
+    __attrs_attrs__: ClassVar[tuple[Any, ...]]
     _domains: ClassVar[dict[str, Domain]]
     _names: ClassVar[tuple[str, ...]]
     _has_rules: ClassVar[bool]
@@ -142,6 +96,10 @@ class Parametrized:
         if keywords and not cls._foreign_keywords.isdisjoint(keywords):
             cls._refuse_foreign(keywords)
         return object.__new__(cls)
+
+    @classmethod
+    def _declared(cls) -> None:
+        """Check the class, once `family` has read its parameters."""
 
     @classmethod
     def _refuse_foreign(cls, keywords: dict[str, Any]) -> None:
@@ -189,7 +147,7 @@ class Parametrized:
         lazy, unchecked_on_gpu = False, {}
         for name in self._names[len(taken) :]:
             value, domain = fields[name], self._domains[name]
-            if value is _REQUIRED:
+            if value is REQUIRED:
                 raise TypeError(f"{type(self).__name__}() is missing its required argument {name!r}")
             if type(value) not in _PLAIN and is_lazy(value):
                 operand, lazy = value, True
@@ -244,9 +202,7 @@ class Parametrized:
 
     def _fields(self) -> dict[str, Any]:
         """Return the generator, the parameters, and whatever else a subclass holds."""
-        declared = {
-            field.name: getattr(self, field.name, attrs.NOTHING) for field in attrs.fields(type(self))
-        }
+        declared = {field.name: getattr(self, field.name, attrs.NOTHING) for field in self.__attrs_attrs__}
         held = {
             name: x
             for name, x in vars(self).items()
@@ -282,33 +238,8 @@ class Parametrized:
                 require(holds, rule, **{name: getattr(self, name) for name in names})
 
     def _passes_on_gpu(self, given: dict[str, Array]) -> bool:
-        """Return whether the parameters are sure to be valid, with one wait for the GPU, after its copies."""
-        # A count is judged before its conversion to int64.
-        judged = (
-            given[name] if domain.whole and name in given else operand
-            for (name, domain), operand in zip(self._domains.items(), self._operands, strict=True)
-        )
-        with in_doubles(*judged) as (xp, values):
-            rules = [holds.all() for holds, _, _ in self._rules(*values)]
-            for (name, domain), x in zip(self._domains.items(), values, strict=True):
-                if domain.whole and name in given and given[name].dtype.kind not in "biu":
-                    rules.append((xp.floor(x) == x).all())
-            extents = extents_of([*rules, *values, *self._sizes(xp, values)])
-        verdicts, extents = extents[: len(rules)], extents[len(rules) :]
-        passes = all(verdict.least for verdict in verdicts) and all(
-            domain.low <= extent.least and extent.greatest <= domain.high
-            for domain, extent in zip(self._domains.values(), extents, strict=False)
-        )
-        if passes:
-            self._settle_dtypes(extents[: len(values)], extents[len(values) :])
-        return passes
-
-    def _sizes(self, xp: Any, values: list[Array]) -> list[Array]:
-        """Return what a dtype must hold besides the parameters, for `_settle_dtypes`."""
-        return []
-
-    def _settle_dtypes(self, parameters: list[Extent], sizes: list[Extent]) -> None:
-        """Note the dtypes that are sure to hold the draws, so that `sample` need not wait to learn it."""
+        """Return whether these unchecked parameters are sure to be valid, if that is quick to learn."""
+        return False
 
     def _operands_on(self, device: str | None) -> tuple[Array, ...]:
         """Return the operands for a call on a device. Checked ones cannot change, so a GPU keeps them."""

@@ -14,7 +14,7 @@ from distlib.model.discrete import DiscreteDistribution
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from distlib.model.distribution import Distribution
+    from distlib.model.univariate import UnivariateDistribution
 
 _CURVES = {"density": ("pdf", "density"), "cumulative": ("cdf", "P(X ≤ x)"), "survival": ("sf", "P(X > x)")}
 _MOST_LAWS = 10
@@ -23,14 +23,14 @@ _SAMPLE_COLOR = "0.82"
 
 
 def plot(
-    law: "Distribution",
+    law: "UnivariateDistribution",
     kind: str,
     ax: "Axes | None",
     samples: Any,
     scales: tuple[str | None, str | None],
     style: dict[str, Any],
 ) -> "Axes":
-    """Do the work of `Distribution.plot`."""
+    """Do the work of `UnivariateDistribution.plot`."""
     _check(law, kind, samples, scales)
     pyplot = import_extra("matplotlib.pyplot", "plot")
     style = import_extra("matplotlib.cbook", "plot").normalize_kwargs(style, pyplot.Line2D)
@@ -52,7 +52,9 @@ def plot(
     return axes
 
 
-def _check(law: "Distribution", kind: str, samples: Any, scales: tuple[str | None, str | None]) -> None:
+def _check(
+    law: "UnivariateDistribution", kind: str, samples: Any, scales: tuple[str | None, str | None]
+) -> None:
     if kind not in (kinds := (*_CURVES, "qq")):
         raise ValueError(f"kind must be one of {', '.join(map(repr, kinds))}, got {kind!r}")
     if kind == "qq" and samples is None:
@@ -66,7 +68,7 @@ def _check(law: "Distribution", kind: str, samples: Any, scales: tuple[str | Non
         )
 
 
-def _ordered(law: "Distribution", samples: Any) -> Array:
+def _ordered(law: "UnivariateDistribution", samples: Any) -> Array:
     drawn = law.sample((samples, *law.batch_shape)) if isinstance(samples, int | np.integer) else samples
     values = np.ravel(to_host(as_operand(drawn, "samples"))).astype(float)
     return np.sort(values[~np.isnan(values)])
@@ -81,12 +83,12 @@ def _refuse_hidden(axes: "Axes", kind: str, ordered: Array) -> None:
         raise ValueError(f"samples must be positive on a log scale, got {ordered[0].item()!r}")
 
 
-def _label(law: "Distribution") -> str:
+def _label(law: "UnivariateDistribution") -> str:
     text = repr(law).replace("Distribution", "")
     return re.sub(r"\d+\.\d+(e[-+]?\d+)?", lambda number: f"{float(number[0]):.4g}", text)
 
 
-def _quantiles(axes: "Axes", law: "Distribution", ordered: Array, style: dict[str, Any]) -> None:
+def _quantiles(axes: "Axes", law: "UnivariateDistribution", ordered: Array, style: dict[str, Any]) -> None:
     expected = law.ppf((np.arange(ordered.size) + 0.5) / ordered.size)
     usual: dict[str, Any] = {"marker": ".", "linestyle": "none", "label": _label(law)}
     axes.plot(expected, ordered, **usual | style)
@@ -97,7 +99,7 @@ def _quantiles(axes: "Axes", law: "Distribution", ordered: Array, style: dict[st
 def _curves(
     axes: "Axes",
     kind: str,
-    laws: list["Distribution"],
+    laws: list["UnivariateDistribution"],
     ordered: Array,
     style: dict[str, Any],
     may_rescale: bool,
@@ -129,7 +131,7 @@ def _curves(
         axes.set_ylim(bottom=0, auto=None)
 
 
-def _body(axes: "Axes", laws: list["Distribution"]) -> tuple[float, float]:
+def _body(axes: "Axes", laws: list["UnivariateDistribution"]) -> tuple[float, float]:
     """Return the range with nearly all the mass, short of a heavy tail that would squash the rest."""
     is_log = axes.get_xscale() == "log"
     ends = [(_positive_range if is_log else _linear_range)(law) for law in laws]
@@ -142,7 +144,7 @@ def _body(axes: "Axes", laws: list["Distribution"]) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _linear_range(law: "Distribution") -> tuple[float, float]:
+def _linear_range(law: "UnivariateDistribution") -> tuple[float, float]:
     start, low, first, third, high, end = law.ppf([0, 0.0005, 0.25, 0.75, 0.9995, 1]).tolist()
     if first < third:
         low, high = max(low, first - 5 * (third - first)), min(high, third + 5 * (third - first))
@@ -150,7 +152,7 @@ def _linear_range(law: "Distribution") -> tuple[float, float]:
     return start if low - start <= near else low, end if end - high <= near else high
 
 
-def _positive_range(law: "Distribution") -> tuple[float, float]:
+def _positive_range(law: "UnivariateDistribution") -> tuple[float, float]:
     if not (positive := law.sf(0)):
         raise ValueError(f"a log scale needs positive values, which {law!r} does not take")
     low, high = law.isf(positive * np.array([0.9995, 0.0005])).clip(1e-300, 1e300).tolist()
@@ -160,7 +162,8 @@ def _positive_range(law: "Distribution") -> tuple[float, float]:
 def _spread(axes: "Axes", low: float, high: float, count: int) -> Array:
     """Return points that look evenly spaced, from exactly `low` to exactly `high`."""
     scale = axes.xaxis.get_transform()
-    points = scale.inverted().transform(np.linspace(*scale.transform(np.array([low, high])), count))
+    start, end = scale.transform(np.array([low, high]))
+    points = scale.inverted().transform(np.linspace(start, end, count))
     return np.concatenate([[low], points[1:-1].clip(low, high), [high]])
 
 

@@ -1,55 +1,38 @@
-"""The functions, moments and support that every distribution answers."""
+"""The public members of every law of one number."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from distlib._native import Kernel
 from distlib.core.arrays import Array, Values, broadcast_shape
 from distlib.core.backend import LOG, UPPER
 from distlib.core.tracing import untraced
-from distlib.cpu.instruction_sets import KERNELS
-from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import PROBABILITY, require
 from distlib.dispatch.intake import as_operand
-from distlib.dispatch.kernels import evaluate, in_doubles
-from distlib.model.parameters import Parametrized
+from distlib.dispatch.kernels import in_doubles
+from distlib.model.distribution import Distribution
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-class Analytics(Parametrized):
-    """The part of `Distribution` that draws nothing."""
+class UnivariateDistribution(Distribution):
+    """A distribution of one number, or an array of them.
 
-    _law: ClassVar[str]
-    _kernels: ClassVar[dict[str, Kernel]]
-    # Whether each end of the support is finite; None where that depends on the parameters.
-    _finite_ends: ClassVar[tuple[bool | None, bool | None]] = (True, False)
+    Its functions broadcast their argument against the parameters and return float64: a CuPy array if any
+    input is on a GPU, else a NumPy array, or a scalar for scalars. NaN in gives NaN out.
+    """
 
-    # A family's formulas, as static methods of NumPy or CuPy and the parameters as its float64 values.
-    _mean: ClassVar[Callable[..., Array]]
-    _standard_deviation: ClassVar[Callable[..., Array]]
-    _variance: ClassVar[Callable[..., Array]]
-
-    def __init_subclass__(cls, law: str | None = None) -> None:
-        """Bind a family to the kernels of the C++ struct `law`."""
-        if law:
-            cls._law = law
-            cls._kernels = {
-                kind: KERNELS[f"{kind}Kernel<{law}>"] for kind in ("Density", "Tail", "Interval", "Quantile")
-            }
-
-    @untraced
     def density(self, x: ArrayLike) -> Values:
         """Return the density at `x`; for a discrete law, the mass. Alias: ``pdf``."""
-        return self._evaluate("Density", 0, as_operand(x, "x"))
+        return self._at("Density", 0, x)
 
-    @untraced
     def log_density(self, x: ArrayLike) -> Values:
         """Return the logarithm of `density`, which stays finite where that underflows. Alias: ``logpdf``."""
-        return self._evaluate("Density", LOG, as_operand(x, "x"))
+        return self._at("Density", LOG, x)
 
     @untraced
     def probability(
@@ -82,33 +65,28 @@ class Analytics(Parametrized):
         broadcast_shape(ends, ("x0", "x1"))
         with in_doubles(*ends) as (_, (low, high)):
             require(~(low > high), "x0 must be at most x1", x0=x, x1=x1)
-        self._check_tails()
-        return self._run("Interval", 0, ends, ("x0", "x1"))
+        return self._evaluate("Interval", 0, ends, ("x0", "x1"))
 
     @untraced
     def log_probability(self, x: ArrayLike) -> Values:
         """Return log P(X = x)."""
         return self._point_probability(x, LOG)
 
-    @untraced
     def cumulative_probability(self, x: ArrayLike) -> Values:
         """Return P(X <= x). Alias: ``cdf``."""
-        return self._evaluate("Tail", 0, as_operand(x, "x"))
+        return self._at("Tail", 0, x)
 
-    @untraced
     def log_cumulative_probability(self, x: ArrayLike) -> Values:
         """Return log P(X <= x), accurate where that underflows or is near one. Alias: ``logcdf``."""
-        return self._evaluate("Tail", LOG, as_operand(x, "x"))
+        return self._at("Tail", LOG, x)
 
-    @untraced
     def survival_probability(self, x: ArrayLike) -> Values:
         """Return P(X > x), accurate however small it is. Alias: ``sf``."""
-        return self._evaluate("Tail", UPPER, as_operand(x, "x"))
+        return self._at("Tail", UPPER, x)
 
-    @untraced
     def log_survival_probability(self, x: ArrayLike) -> Values:
         """Return log P(X > x), accurate where that underflows or is near one. Alias: ``logsf``."""
-        return self._evaluate("Tail", UPPER | LOG, as_operand(x, "x"))
+        return self._at("Tail", UPPER | LOG, x)
 
     @untraced
     def inverse_cumulative_probability(self, q: ArrayLike) -> Values:
@@ -119,7 +97,7 @@ class Analytics(Parametrized):
         q : array_like
             From 0 to 1, which give the lower and the upper end of the support.
         """
-        return self._evaluate("Quantile", 0, PROBABILITY.argument("q", q), "q")
+        return self._evaluate("Quantile", 0, (PROBABILITY.argument("q", q),), ("q",))
 
     @untraced
     def inverse_survival_probability(self, q: ArrayLike) -> Values:
@@ -130,16 +108,39 @@ class Analytics(Parametrized):
         q : array_like
             From 0 to 1, which give the upper and the lower end of the support.
         """
-        return self._evaluate("Quantile", UPPER, PROBABILITY.argument("q", q), "q")
+        return self._evaluate("Quantile", UPPER, (PROBABILITY.argument("q", q),), ("q",))
 
-    pdf = density
-    logpdf = log_density
-    cdf = cumulative_probability
-    logcdf = log_cumulative_probability
-    sf = survival_probability
-    logsf = log_survival_probability
-    ppf = inverse_cumulative_probability
-    isf = inverse_survival_probability
+    def pdf(self, x: ArrayLike) -> Values:
+        """Return `density`."""
+        return self.density(x)
+
+    def logpdf(self, x: ArrayLike) -> Values:
+        """Return `log_density`."""
+        return self.log_density(x)
+
+    def cdf(self, x: ArrayLike) -> Values:
+        """Return `cumulative_probability`."""
+        return self.cumulative_probability(x)
+
+    def logcdf(self, x: ArrayLike) -> Values:
+        """Return `log_cumulative_probability`."""
+        return self.log_cumulative_probability(x)
+
+    def sf(self, x: ArrayLike) -> Values:
+        """Return `survival_probability`."""
+        return self.survival_probability(x)
+
+    def logsf(self, x: ArrayLike) -> Values:
+        """Return `log_survival_probability`."""
+        return self.log_survival_probability(x)
+
+    def ppf(self, q: ArrayLike) -> Values:
+        """Return `inverse_cumulative_probability`."""
+        return self.inverse_cumulative_probability(q)
+
+    def isf(self, q: ArrayLike) -> Values:
+        """Return `inverse_survival_probability`."""
+        return self.inverse_survival_probability(q)
 
     @untraced
     def interval(self, confidence: ArrayLike) -> tuple[Values, Values]:
@@ -160,21 +161,17 @@ class Analytics(Parametrized):
     @property
     def mean(self) -> Values:
         """The mean: infinite if it diverges, and NaN if it is undefined."""
-        return self._moment(type(self)._mean)
+        return self._summary("mean")
 
     @property
     def variance(self) -> Values:
         """The variance: infinite if it diverges, and NaN if it is undefined."""
-        if hasattr(self, "_variance"):
-            return self._moment(type(self)._variance)
-        return self._moment(lambda *arguments: type(self)._standard_deviation(*arguments) ** 2)
+        return self._summary("variance")
 
     @property
     def standard_deviation(self) -> Values:
         """The square root of the variance, finite even where the variance overflows."""
-        if hasattr(self, "_standard_deviation"):
-            return self._moment(type(self)._standard_deviation)
-        return self._moment(lambda xp, *parameters: xp.sqrt(type(self)._variance(xp, *parameters)))
+        return self._summary("standard_deviation")
 
     @property
     def median(self) -> Values:
@@ -206,49 +203,69 @@ class Analytics(Parametrized):
         """Whether the support has every number between its ends, or for a discrete law every integer."""
         return True
 
+    def plot(
+        self,
+        kind: Literal["density", "cumulative", "survival", "qq"] = "density",
+        ax: Axes | None = None,
+        samples: int | ArrayLike | None = None,
+        *,
+        xscale: Literal["linear", "log"] | None = None,
+        yscale: Literal["linear", "log"] | None = None,
+        **style: Any,
+    ) -> Axes:
+        """Plot the law with matplotlib, over the range that holds nearly all of it and every sample.
+
+        Parameters
+        ----------
+        kind : {"density", "cumulative", "survival", "qq"}
+            The function to draw. A discrete law's masses are stems, and its tails are steps. ``"qq"`` draws
+            the samples against the law's quantiles.
+        ax : matplotlib.axes.Axes, optional
+            By default the current axes.
+        samples : int or array_like, optional
+            Values to show behind the function, or how many to draw for that. NaN is left out.
+        xscale, yscale : {"linear", "log"}, optional
+            By default those of the axes. Where samples would then squash the body of the law, x turns
+            logarithmic beyond it.
+        **style
+            Passed to matplotlib for the law's line, such as `label` and `color`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        from distlib.model.plotting import plot
+
+        return plot(self, kind, ax, samples, (xscale, yscale), style)
+
     @property
     def _threads(self) -> int | None:
         return getattr(self.rng, "_threads", None)
 
-    def _evaluate(self, kind: str, variant: int, x: Array, name: str = "x") -> Values:
-        if kind != "Density":
-            self._check_tails()
-        return self._run(kind, variant, (x,), (name,))
-
-    def _run(self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]) -> Values:
-        operands = arguments + self._operands
-        if not self._is_on_host or type(arguments[0]) is not float or len(arguments) > 1:
-            operands = arguments + self._operands_on(device_of(operands))
-        elif not self._batch_shape:
-            return np.float64(self._kernels[kind].run_on_scalars(variant, operands))
-        return evaluate(self._kernels[kind], variant, operands, names + self._names, self._threads)
-
     @untraced
+    def _at(self, kind: str, variant: int, x: ArrayLike) -> Values:
+        return self._evaluate(kind, variant, (as_operand(x, "x"),), ("x",))
+
+    def _evaluate(
+        self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]
+    ) -> Values:
+        raise NotImplementedError
+
+    def _summary(self, name: str) -> Values:
+        raise NotImplementedError
+
     def _end(self, side: int) -> Values:
-        return self._run("Quantile", 0, (float(side),), ("q",))
+        raise NotImplementedError
 
     @untraced
-    def _is_finite_end(self, side: int) -> Array:
-        if self._finite_ends[side] is not None:
-            return self._finite_ends[side]
+    def _is_finite_end(self, side: int) -> bool | NDArray[np.bool_]:
         with in_doubles(self._end(side)) as (_, (end,)):
-            finite = abs(end) < np.inf
+            finite: NDArray[np.bool_] = abs(end) < np.inf
             return finite if self.batch_shape else bool(finite)
 
     def _quantile_beside(self, q: Array, lost: Array, side: int) -> Values:
         """Return the quantile at ``q + lost``, where `lost` is under an ulp of q."""
         raise NotImplementedError
 
-    def _check_tails(self) -> None:
-        """Raise ValueError if the tails of these parameters would take too long."""
-
     def _point_probability(self, x: ArrayLike, variant: int) -> Values:
         raise NotImplementedError
-
-    @untraced
-    def _moment(self, formula: Callable[..., Array]) -> Values:
-        with self._in_doubles() as (xp, parameters):
-            value = xp.broadcast_to(xp.asarray(formula(xp, *parameters), dtype=np.float64), self.batch_shape)
-            if not self.validate:
-                value = xp.where(xp.isnan(self.support_lower_bound), xp.nan, value)
-            return value.copy()[()]

@@ -1,0 +1,61 @@
+"""How a class of laws declares its parameters."""
+
+import sys
+from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from distlib.core.arrays import GREATEST_COUNT
+from distlib.dispatch.domains import Domain
+from distlib.model import spellings
+
+T = TypeVar("T", bound=type)
+
+
+class _Required:
+    def __repr__(self) -> str:
+        return "<required>"
+
+
+REQUIRED = _Required()
+
+
+class Parameter:
+    """The type of a declared parameter: anything array-like goes in, and a number or an array comes out."""
+
+    if TYPE_CHECKING:
+
+        def __get__(self, law: object, owner: Any = None) -> NDArray[np.float64]: ...
+
+        def __set__(self, law: object, value: ArrayLike) -> None: ...
+
+
+def parameter(domain: Domain, default: Any = REQUIRED) -> Any:
+    """Declare a parameter. One with no default has a stand-in, since it comes after ``rng=None``."""
+    return attrs.field(default=default, metadata={"domain": domain})
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(attrs.field,))
+def family(cls: T) -> T:
+    """Make a frozen attrs class of a distribution."""
+    made: Any = attrs.frozen(cls, slots=False, eq=False, repr=False)
+    made._domains = {field.name: field.metadata["domain"] for field in attrs.fields(made) if field.metadata}
+    made._names = tuple(made._domains)
+    made._has_rules = made._rules.__qualname__ != "Parametrized._rules"
+    made._plain_ranges = tuple((name, *_plain_range(domain)) for name, domain in made._domains.items())
+    made._foreign_keywords = frozenset(spellings.KEYWORDS).difference(attrs.fields_dict(made))
+    # These would fill the first screen of help().
+    made.__init__.__annotations__ = {}
+    made._declared()
+    return cls
+
+
+def _plain_range(domain: Domain) -> tuple[bool, float, float]:
+    """Return the numbers that a comparison alone shows to be valid. An int converts exactly up to 2**53."""
+    low, high = max(domain.low, -GREATEST_COUNT), min(domain.high, GREATEST_COUNT)
+    if domain.whole:
+        return True, int(low), int(high)
+    # Where subnormals are flushed, they all compare as zero.
+    return False, float(low if low < 0 else max(low, sys.float_info.min)), float(high)

@@ -1,0 +1,163 @@
+"""Which element types can hold a law's draws."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import attrs
+import numpy as np
+
+from distlib.core.arrays import GREATEST_COUNT, Array
+from distlib.core.backend import UPPER
+from distlib.core.storage import FLOAT64, INT64, STORAGES, Storage
+from distlib.dispatch.devices import device_of
+from distlib.dispatch.domains import require
+from distlib.dispatch.extents import Extent, extents_of
+from distlib.dispatch.kernels import evaluate, in_doubles
+
+if TYPE_CHECKING:
+    from distlib.model.kernel_family import KernelFamily
+
+NEGLIGIBLE = 1e-30
+"""An unbounded law may be sampled into a type that it passes with less than this probability."""
+
+
+class DtypeRule:
+    """What a class of laws asks of a sample's element type."""
+
+    default: ClassVar[Storage]
+
+    def needs_check(self, storage: Storage) -> bool:
+        """Return whether only some parameters suit the type, or raise TypeError if none do."""
+        raise NotImplementedError
+
+    def check(self, law: Any, storage: Storage) -> None:
+        """Raise ValueError unless the type holds the law's draws."""
+        raise NotImplementedError
+
+    def sizes(self, law: KernelFamily, xp: Any, values: list[Array]) -> list[Array]:
+        """Return what a type must hold, besides the parameters' `values`, for `sure_to_hold`."""
+        return []
+
+    def sure_to_hold(self, law: KernelFamily, parameters: list[Extent], sizes: list[Extent]) -> Iterator[str]:
+        """Yield the types that these extents show to suit, so that `sample` need not wait for a GPU."""
+        return iter(())
+
+
+@attrs.frozen
+class FloatRule(DtypeRule):
+    """A continuous family's rule: the type must hold the parameters that are in the units of the draws."""
+
+    default: ClassVar[Storage] = FLOAT64
+
+    locations: tuple[str, ...] = ()
+    scales: tuple[str, ...] = ()
+    typical: tuple[str, Callable[..., Array]] | None = None
+    """Where no parameter is in those units, words for a typical draw, and its formula."""
+
+    def needs_check(self, storage: Storage) -> bool:
+        """Refuse all but the floating-point types."""
+        if not storage.greatest:
+            raise TypeError(
+                f"a continuous law's dtype must be float64, float32, float16 or bfloat16, got {storage.name}"
+            )
+        return storage is not FLOAT64
+
+    def check(self, law: Any, storage: Storage) -> None:
+        """Name the first parameter that is out of the type's range."""
+        subjects: list[tuple[str, tuple[str, ...]]] = [(x, (x,)) for x in self.locations + self.scales]
+        subjects += [(self.typical[0], law._names)] if self.typical else []
+        with law._in_doubles() as (xp, values):
+            parameters = dict(zip(law._names, values, strict=True))
+            verdicts = self._holds(storage, self.sizes(law, xp, values))
+            for holds, (words, names) in zip(verdicts, subjects, strict=True):
+                quoted = {name: parameters[name] for name in names}
+                require(holds, f"{words} must be within the range of {storage.name}", **quoted)
+
+    def sizes(self, law: KernelFamily, xp: Any, values: list[Array]) -> list[Array]:
+        """Return the locations, the scales and the typical draw. One stands for what need not be held."""
+        parameters, sizes = dict(zip(law._names, values, strict=True)), []
+        for name in self.locations + self.scales:
+            size = parameters[name]
+            sizes.append(xp.where(xp.isinf(size), 1.0, size) if law._domains[name].high == np.inf else size)
+        if self.typical:
+            sizes.append(self.typical[1](xp, *values))
+        if not law.validate:
+            invalid = xp.isnan(law.support_lower_bound)
+            sizes = [xp.where(invalid, 1.0, size) for size in sizes]
+        return sizes
+
+    def sure_to_hold(self, law: KernelFamily, parameters: list[Extent], sizes: list[Extent]) -> Iterator[str]:
+        """Yield the narrow types that hold both ends of each size."""
+        ends = list(map(np.array, sizes))
+        return (x for x in ("float32", "float16", "bfloat16") if np.all(self._holds(STORAGES[x], ends)))
+
+    def _holds(self, storage: Storage, sizes: list[Array]) -> list[Array]:
+        locations, scales = sizes[: len(self.locations)], sizes[len(self.locations) :]
+        return [abs(x) <= storage.greatest for x in locations] + [
+            (x >= storage.least_positive) & (x <= storage.greatest) for x in scales
+        ]
+
+
+@attrs.frozen
+class CountRule(DtypeRule):
+    """A discrete family's rule: the type must hold the support, or all but a `NEGLIGIBLE` tail."""
+
+    default: ClassVar[Storage] = INT64
+
+    reach: Callable[..., tuple[float, float]]
+    """Bounds every element's draws, given each parameter's `Extent`. It spares most calls a look at each."""
+    unbounded: bool = False
+
+    def needs_check(self, storage: Storage) -> bool:
+        """Only a bounded family always fits int64."""
+        return storage is not INT64 or self.unbounded
+
+    def check(self, law: Any, storage: Storage) -> None:
+        """Look at each element, unless their reach is enough."""
+        if _holds_counts(storage, *self._bounds(law)):
+            return
+        # Comparisons are written so that invalid elements, which give NaN, pass.
+        rule, greatest = _count_rule(storage, self.unbounded), min(storage.greatest_whole, GREATEST_COUNT)
+        if self.unbounded:
+            with in_doubles(law.sf(float(greatest))) as (_, (beyond,)):
+                require(~(beyond >= NEGLIGIBLE), rule, **law._parameters())
+        else:
+            with in_doubles(law.support_lower_bound, law.support_upper_bound) as (_, (low, high)):
+                outside = (low < float(storage.least_whole)) | (high > float(greatest))
+                require(~outside, rule, **law._parameters())
+
+    def sure_to_hold(self, law: KernelFamily, parameters: list[Extent], sizes: list[Extent]) -> Iterator[str]:
+        """Yield the types that hold the reach."""
+        low, high = self.reach(*parameters)
+        if self.unbounded:
+            # These tails are monotone in each parameter, so a corner of the extents has the longest.
+            operands = math.nextafter(NEGLIGIBLE, 0), *np.ix_(*parameters)
+            high = evaluate(law._kernels["Quantile"], UPPER, operands, ("q", *law._names)).max()
+        return (name for name, storage in STORAGES.items() if _holds_counts(storage, low, high))
+
+    def _bounds(self, law: KernelFamily) -> tuple[float, float]:
+        if 0 in law.batch_shape:
+            return 0, 0
+        if not law.batch_shape and not device_of(law._operands):
+            extents = [Extent(x, x) for x in law._operands]
+        else:
+            with law._in_doubles() as (_, values):
+                extents = extents_of(values)
+        try:
+            return self.reach(*extents)
+        except (ValueError, ZeroDivisionError):
+            # Only invalid elements, left unchecked, get here.
+            return np.nan, np.nan
+
+
+def _count_rule(storage: Storage, unbounded: bool) -> str:
+    if storage.greatest_whole >= GREATEST_COUNT and unbounded:
+        return "draws must stay below 2**53, where counts stop being exact"
+    return f"draws must fit {storage.name}, from {storage.least_whole} to {storage.greatest_whole}"
+
+
+def _holds_counts(storage: Storage, low: float, high: float) -> bool:
+    return storage.least_whole <= low <= high <= min(storage.greatest_whole, GREATEST_COUNT)

@@ -1,0 +1,192 @@
+"""The base classes of the families whose functions and sampler are C++ kernels."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from sys import modules
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from distlib._native import Kernel
+from distlib.core.arrays import Array, is_on_gpu, without_repeats
+from distlib.core.storage import Storage
+from distlib.core.tracing import TRACER, untraced
+from distlib.cpu.backend import SMALL, threads_for
+from distlib.cpu.instruction_sets import KERNELS
+from distlib.dispatch.devices import backend_for, default_device, device_of
+from distlib.dispatch.domains import FINITE, POSITIVE
+from distlib.dispatch.extents import extents_of
+from distlib.dispatch.kernels import evaluate, in_doubles
+from distlib.model.continuous import ContinuousDistribution
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.discrete import DiscreteDistribution
+from distlib.model.distribution import Distribution
+from distlib.model.dtypes import DtypeRule, FloatRule
+from distlib.model.univariate import UnivariateDistribution
+from distlib.random.generator import Generator
+from distlib.random.sources import Source
+
+_LAWS_BY_NUMBER: dict[int, str] = {}
+
+
+class KernelFamily(UnivariateDistribution):
+    """A family that names a C++ struct, as ``law="Name"`` among its bases.
+
+    Its summaries are static methods named like the properties, such as ``_mean(xp, *parameters)``. They take
+    NumPy or CuPy, and the parameters as its float64 values. Either of the variance and the standard
+    deviation gives the other.
+    """
+
+    _law: ClassVar[str]
+    _kernels: ClassVar[dict[str, Kernel]]
+    _sampler: ClassVar[Kernel]
+    # The sampler, the default dtype, its code, and whether it needs a check: one look-up for a small call.
+    _usual_call: ClassVar[tuple[Kernel, np.dtype[Any], int, bool]]
+    # Whether each end of the support is finite; None where that depends on the parameters.
+    _finite_ends: ClassVar[tuple[bool | None, bool | None]]
+
+    def __init_subclass__(cls, law: str | None = None) -> None:
+        super().__init_subclass__()
+        if not law:
+            return
+        cls._law, cls._sampler = law, KERNELS[law]
+        cls._kernels = {x: KERNELS[f"{x}Kernel<{law}>"] for x in ("Density", "Tail", "Interval", "Quantile")}
+        storage = cls._dtypes.default
+        cls._usual_call = cls._sampler, storage.dtype, storage.code, cls._dtypes.needs_check(storage)
+        if (owner := _LAWS_BY_NUMBER.setdefault(cls._sampler.family, law)) != law:
+            raise TypeError(f"{law} and {owner} share the family number {cls._sampler.family}")
+
+    @classmethod
+    def _declared(cls) -> None:
+        if hasattr(cls, "_sampler") and (declared := ", ".join(cls._names)) != cls._sampler.parameters:
+            raise TypeError(
+                f"{cls.__name__} declares ({declared}), but {cls._law} has ({cls._sampler.parameters})"
+            )
+
+    if not TYPE_CHECKING:
+        # The usual call skips the general one's layers, which would be most of a small one's time.
+        @functools.wraps(Distribution.sample, ("__doc__", "__annotations__"), ())
+        def sample(self, shape: Any = None, *, dtype: Any = None, out: Any = None, **misspelt: Any) -> Array:
+            rng = self.rng
+            if out is None and dtype is None and type(rng) is Generator and self._is_on_host and not misspelt:
+                device = rng._device
+                if TRACER not in modules and (
+                    device == "cpu" or (device == "auto" and default_device() == "cpu")
+                ):
+                    sampler, dtype, code, needs_check = self._usual_call
+                    if needs_check:
+                        self._storage(None)
+                    array = np.empty(self._batch_shape if shape is None else self._sample_shape(shape), dtype)
+                    threads = 1 if array.size <= SMALL else threads_for(array.size, rng._threads)
+                    sampler.run(rng._positions, (array, code), self._operands, threads)
+                    return array
+            return super().sample(shape, dtype=dtype, out=out, **misspelt)
+
+    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+        operands = self._operands_on(source.device)
+        if not self.validate and not is_on_gpu(out):
+            operands = tuple(_apart_from(out, x) for x in operands)
+        backend_for(source.device, source.threads).sample(self._sampler, out, storage, operands, source.place)
+
+    def _at(self, kind: str, variant: int, x: ArrayLike) -> Array:
+        if type(x) is float and self._is_on_host and not self._batch_shape and TRACER not in modules:
+            if kind != "Density":
+                self._check_tails()
+            value: Any = np.float64(self._kernels[kind].run_on_scalars(variant, (x, *self._operands)))
+            return value
+        return super()._at(kind, variant, x)
+
+    def _evaluate(
+        self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]
+    ) -> Array:
+        if kind != "Density":
+            self._check_tails()
+        return self._run(kind, variant, arguments, names)
+
+    def _run(self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]) -> Array:
+        operands = arguments + self._operands_on(device_of(arguments + self._operands))
+        return evaluate(self._kernels[kind], variant, operands, names + self._names, self._threads)
+
+    def _check_tails(self) -> None:
+        """Raise ValueError if the tails of these parameters would take too long."""
+
+    @untraced
+    def _end(self, side: int) -> Array:
+        return self._run("Quantile", 0, (float(side),), ("q",))
+
+    def _is_finite_end(self, side: int) -> Array:
+        return super()._is_finite_end(side) if self._finite_ends[side] is None else self._finite_ends[side]
+
+    @untraced
+    def _summary(self, name: str) -> Array:
+        cls: Any = type(self)
+        if formula := getattr(cls, f"_{name}", None):
+            return self._by_formula(formula)
+        if name == "variance":
+            return self._by_formula(lambda *arguments: cls._standard_deviation(*arguments) ** 2)
+        if name == "standard_deviation":
+            return self._by_formula(lambda xp, *parameters: xp.sqrt(cls._variance(xp, *parameters)))
+        return super()._summary(name)
+
+    def _by_formula(self, formula: Callable[..., Array]) -> Array:
+        with self._in_doubles() as (xp, parameters):
+            value = xp.broadcast_to(xp.asarray(formula(xp, *parameters), dtype=np.float64), self.batch_shape)
+            if not self.validate:
+                value = xp.where(xp.isnan(self.support_lower_bound), xp.nan, value)
+            return value.copy()[()]
+
+    def _passes_on_gpu(self, given: dict[str, Array]) -> bool:
+        """Return whether the parameters are sure to be valid, with one wait for the GPU, after its copies."""
+        # A count is judged before its conversion to int64.
+        judged = (
+            given[name] if domain.whole and name in given else operand
+            for (name, domain), operand in zip(self._domains.items(), self._operands, strict=True)
+        )
+        with in_doubles(*judged) as (xp, values):
+            rules = [holds.all() for holds, _, _ in self._rules(*values)]
+            for (name, domain), x in zip(self._domains.items(), values, strict=True):
+                if domain.whole and name in given and given[name].dtype.kind not in "biu":
+                    rules.append((xp.floor(x) == x).all())
+            extents = extents_of([*rules, *values, *self._dtypes.sizes(self, xp, values)])
+        verdicts, extents = extents[: len(rules)], extents[len(rules) :]
+        passes = all(verdict.least for verdict in verdicts) and all(
+            domain.low <= extent.least and extent.greatest <= domain.high
+            for domain, extent in zip(self._domains.values(), extents, strict=False)
+        )
+        if passes:
+            parameters, sizes = extents[: len(values)], extents[len(values) :]
+            self._holding_dtypes.update(self._dtypes.sure_to_hold(self, parameters, sizes))
+        return passes
+
+
+class ContinuousFamily(KernelFamily, ContinuousDistribution):
+    """A kernel-backed family with a density."""
+
+    _dtypes: ClassVar[DtypeRule] = FloatRule()
+    _finite_ends: ClassVar[tuple[bool | None, bool | None]] = (True, False)
+
+
+class DiscreteFamily(KernelFamily, DiscreteDistribution):
+    """A kernel-backed family on the integers."""
+
+    _finite_ends: ClassVar[tuple[bool | None, bool | None]] = (True, True)
+
+
+@family
+class LocationScaleFamily(ContinuousFamily):
+    """A family whose only parameters are a location and a scale."""
+
+    location: Parameter = parameter(FINITE, 0)
+    scale: Parameter = parameter(POSITIVE, 1)
+
+    _dtypes = FloatRule(locations=("location",), scales=("scale",))
+    _finite_ends = (False, False)
+
+
+def _apart_from(out: Array, operand: Array) -> Array:
+    """Return the operand, copied if writing to a host array could change it before it is read."""
+    shared = type(operand) is np.ndarray and np.may_share_memory(out, operand)
+    return without_repeats(operand).copy() if shared else operand
