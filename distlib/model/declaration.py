@@ -43,6 +43,10 @@ def family(cls: T) -> T:
     made: Any = attrs.frozen(cls, slots=False, eq=False, repr=False)
     made._domains = {field.name: field.metadata["domain"] for field in attrs.fields(made) if field.metadata}
     made._names = tuple(made._domains)
+    for name in made._names:
+        # A property of the same name, such as `mode`, would hide the parameter.
+        if isinstance(getattr(made, name, None), property):
+            setattr(made, name, made._domains[name])
     made._has_rules = made._rules.__qualname__ != "Parametrized._rules"
     made._plain_ranges = tuple((name, *_plain_range(domain)) for name, domain in made._domains.items())
     made._foreign_keywords = frozenset(spellings.KEYWORDS).difference(attrs.fields_dict(made))

@@ -37,7 +37,8 @@ class KernelFamily(UnivariateDistribution):
 
     Its summaries are static methods named like the properties, such as ``_mean(xp, *parameters)``. They take
     NumPy or CuPy, and the parameters as its float64 values. Either of the variance and the standard
-    deviation gives the other.
+    deviation gives the other. ``_divergence(xp, *parameters, *others)`` is the KL divergence within the
+    family. What a family leaves out is integrated numerically.
     """
 
     _law: ClassVar[str]
@@ -130,6 +131,21 @@ class KernelFamily(UnivariateDistribution):
         if name == "standard_deviation":
             return self._by_formula(lambda xp, *parameters: xp.sqrt(cls._variance(xp, *parameters)))
         return super()._summary(name)
+
+    def _divergence_from(self, other: UnivariateDistribution) -> Array:
+        formula = getattr(type(self), "_divergence", None)
+        if formula is None or not isinstance(other, KernelFamily) or other._law != self._law:
+            return super()._divergence_from(other)
+        shape = np.broadcast_shapes(self.batch_shape, other.batch_shape)
+        with in_doubles(*self._operands, *other._operands) as (xp, parameters):
+            value = xp.broadcast_to(xp.asarray(formula(xp, *parameters), dtype=np.float64), shape)
+        if self.validate and other.validate:
+            with in_doubles(value):
+                return value.copy()[()]
+        with in_doubles(value, self._end(0), other._end(0)) as (xp, (value, own, others)):
+            return xp.broadcast_to(xp.where(xp.isnan(own) | xp.isnan(others), xp.nan, value), shape).copy()[
+                ()
+            ]
 
     def _by_formula(self, formula: Callable[..., Array]) -> Array:
         with self._in_doubles() as (xp, parameters):

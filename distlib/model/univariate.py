@@ -174,6 +174,38 @@ class UnivariateDistribution(Distribution):
         return self._summary("standard_deviation")
 
     @property
+    def skewness(self) -> Values:
+        """The third standardised moment: infinite if it diverges, and NaN if it is undefined."""
+        return self._summary("skewness")
+
+    @property
+    def excess_kurtosis(self) -> Values:
+        """The fourth standardised moment less 3: infinite if it diverges, and NaN if it is undefined."""
+        return self._summary("excess_kurtosis")
+
+    @property
+    def entropy(self) -> Values:
+        """The mean of ``-log_density``, in nats."""
+        return self._summary("entropy")
+
+    @property
+    def mode(self) -> Values:
+        """The least point of greatest density or mass. Where a density has a flat top, its middle."""
+        return self._summary("mode")
+
+    @untraced
+    def kl_divergence(self, other: UnivariateDistribution) -> Values:
+        """Return the mean, under this law, of the logarithm of its density over the other's.
+
+        Parameters
+        ----------
+        other : UnivariateDistribution
+            Continuous if this law is, else discrete. The result is infinite where it diverges, as it does if
+            `other` lacks a part of this law's support.
+        """
+        return self._divergence_from(other)
+
+    @property
     def median(self) -> Values:
         """The least x with P(X <= x) >= 1/2."""
         return self.ppf(0.5)
@@ -252,6 +284,9 @@ class UnivariateDistribution(Distribution):
         raise NotImplementedError
 
     def _summary(self, name: str) -> Values:
+        raise NotImplementedError
+
+    def _divergence_from(self, other: UnivariateDistribution) -> Values:
         raise NotImplementedError
 
     def _end(self, side: int) -> Values:
