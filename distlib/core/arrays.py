@@ -1,7 +1,8 @@
 """What kind of array a value is, and its shape, without importing the library that made it."""
 
+import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -59,13 +60,31 @@ def broadcast_shape(operands: Sequence[Array], names: tuple[str, ...]) -> Shape:
             if type(operand) is not float and operand.shape != shape:
                 shape = np.broadcast_shapes(shape, operand.shape) if shape else operand.shape
     except ValueError:
-        listed = ", ".join(
-            f"{name} {getattr(x, 'shape', ())}" for name, x in zip(names, operands, strict=True)
+        return broadcast_named(
+            [(name, getattr(x, "shape", ())) for name, x in zip(names, operands, strict=True)]
         )
-        raise ValueError(f"the shapes do not broadcast together: {listed}") from None
     return shape
+
+
+def broadcast_named(shapes: Sequence[tuple[str, Shape]]) -> Shape:
+    """Return the shape that these broadcast to, or raise an error that names them."""
+    try:
+        return np.broadcast_shapes(*(shape for _, shape in shapes))
+    except ValueError:
+        listed = ", ".join(f"{name} {shape}" for name, shape in shapes)
+        raise ValueError(f"the shapes do not broadcast together: {listed}") from None
 
 
 def at_index(index: Shape) -> str:
     """Return the words that place an element in an error message."""
     return f" at index {index[0] if len(index) == 1 else index}" if index else ""
+
+
+def pieces_of(shape: Shape, limit: int) -> Iterator[tuple[Any, ...]]:
+    """Yield indices that cover an array in C order, each with at most `limit` elements."""
+    if math.prod(shape) <= limit:
+        yield (...,)
+    elif rows := limit // math.prod(shape[1:]):
+        yield from ((slice(start, start + rows),) for start in range(0, shape[0], rows))
+    else:
+        yield from ((row, *rest) for row in range(shape[0]) for rest in pieces_of(shape[1:], limit))

@@ -20,7 +20,17 @@ _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 
 
 class Domain(NamedTuple):
-    """A closed range of numbers, or of whole numbers."""
+    """A closed range of numbers, or of whole numbers.
+
+    Parameters
+    ----------
+    description : str
+        What follows "must be" in an error.
+    low, high : float
+        The least and the greatest value.
+    whole : bool
+        Whether only whole numbers belong.
+    """
 
     description: str
     low: float
@@ -119,6 +129,7 @@ SHAPE = Domain("from 1e-300 to 1e300", 1e-300, 1e300)
 DEGREES = Domain("at least 1e-300", 1e-300, math.inf)
 RATE = Domain("from 0 to 1e300", 0, 1e300)
 PROBABILITY = Domain("from 0 to 1", 0, 1)
+LOG_PROBABILITY = Domain("at most 0", -math.inf, 0)
 POSITIVE_PROBABILITY = Domain("above 0 and at most 1", _LEAST, 1)
 COUNT = Domain("a whole number from 0 to 2**53", 0, GREATEST_COUNT, whole=True)
 POSITIVE_COUNT = Domain("a whole number from 1 to 2**53", 1, GREATEST_COUNT, whole=True)

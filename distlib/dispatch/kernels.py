@@ -19,6 +19,7 @@ from distlib.dispatch.intake import as_operand
 if TYPE_CHECKING:
     from distlib.dispatch.domains import Domain
 
+_NUMBERS = (float, bool, np.bool_)
 THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
 """The most threads for kernels that are called without a number of their own."""
 
@@ -55,7 +56,7 @@ def call(function: str, /, **arguments: Any) -> Array:
     for name, value in arguments.items():
         for part in value if isinstance(value, tuple) else (value,):
             names += (name,)
-            operands += (float(part) if type(part) is np.float64 else as_operand(part, name),)
+            operands += (float(part) if isinstance(part, _NUMBERS) else as_operand(part, name),)
     kernel = KERNELS[f"FunctionKernel<{function}>"]
     return evaluate(kernel, PARTS if kernel.planes > 1 else 0, operands, names)
 

@@ -1,16 +1,15 @@
 """Launches kernels with CuPy, on the current stream."""
 
 import functools
-import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
 from distlib._native import Kernel
-from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
+from distlib.core.arrays import Array, Shape, is_on_gpu, pieces_of, without_repeats
 from distlib.core.backend import PARTS, Placement
 from distlib.core.storage import FLOAT64, Storage, storage_of
 from distlib.gpu.ordering import refuse_capture, working_on
@@ -162,7 +161,7 @@ class Gpu:
             return key, position + done, strides
 
         done = 0
-        for piece in _pieces(raw.shape, staging.size):
+        for piece in pieces_of(raw.shape, staging.size):
             target = raw[piece]
             staged = staging[: target.size].reshape(target.shape)
             parts = tuple(x if type(x) is float else x[piece] for x in whole)
@@ -221,13 +220,3 @@ def _may_overlap(operand: Array, out: Array) -> bool:
         and bounds(operand)[0] < bounds(out)[1]
         and bounds(out)[0] < bounds(operand)[1]
     )
-
-
-def _pieces(shape: Shape, limit: int) -> Iterator[tuple[Any, ...]]:
-    """Yield indices that cover an array in C order, each with at most `limit` elements."""
-    if math.prod(shape) <= limit:
-        yield (...,)
-    elif rows := limit // math.prod(shape[1:]):
-        yield from ((slice(start, start + rows),) for start in range(0, shape[0], rows))
-    else:
-        yield from ((row, *rest) for row in range(shape[0]) for rest in _pieces(shape[1:], limit))

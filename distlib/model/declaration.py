@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from distlib.core.arrays import GREATEST_COUNT
-from distlib.dispatch.domains import Domain
+from distlib.dispatch.domains import FINITE, Domain
 from distlib.model import spellings
 
 T = TypeVar("T", bound=type)
 
 
 class _Required:
+    """Stands in for a default, since parameters come after ``rng=None``."""
+
     def __repr__(self) -> str:
         return "<required>"
 
@@ -32,16 +34,38 @@ class Parameter:
         def __set__(self, law: object, value: ArrayLike) -> None: ...
 
 
-def parameter(domain: Domain, default: Any = REQUIRED) -> Any:
-    """Declare a parameter. One with no default has a stand-in, since it comes after ``rng=None``."""
-    return attrs.field(default=default, metadata={"domain": domain})
+def parameter(domain: Domain = FINITE, default: Any = REQUIRED, *, event_rank: int = 0) -> Any:
+    """Declare a parameter of a class that `family` decorates.
+
+    Parameters
+    ----------
+    domain : Domain
+        The values that it may take. Construction checks them.
+    default : float, optional
+        Without one, the parameter is required.
+    event_rank : int
+        How many of its last axes belong to one law, and not to the batch.
+    """
+    return attrs.field(default=default, metadata={"domain": domain, "event_rank": event_rank})
+
+
+def part() -> Any:
+    """Declare a law, or a tuple of them, that this law is made of."""
+    return attrs.field(default=REQUIRED, metadata={"part": True})
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(attrs.field,))
 def family(cls: T) -> T:
-    """Make a frozen attrs class of a distribution."""
+    """Make a class of laws from its declared parameters.
+
+    The class is frozen, and is built as ``Family(rng=None, *parameters, validate=True)``. Each parameter is a
+    checked number or array, and together they set `batch_shape`.
+    """
     made: Any = attrs.frozen(cls, slots=False, eq=False, repr=False)
-    made._domains = {field.name: field.metadata["domain"] for field in attrs.fields(made) if field.metadata}
+    declared = {field.name: field.metadata for field in attrs.fields(made)}
+    made._domains = {name: facts["domain"] for name, facts in declared.items() if "domain" in facts}
+    made._event_ranks = tuple(declared[name]["event_rank"] for name in made._domains)
+    made._part_names = tuple(name for name, facts in declared.items() if "part" in facts)
     made._names = tuple(made._domains)
     for name in made._names:
         # A property of the same name, such as `mode`, would hide the parameter.

@@ -1,13 +1,11 @@
 """A generator and checked parameters: how they are taken in, compared, shown and saved."""
 
+import functools
 import importlib
 import inspect
-import itertools
 import reprlib
 import sys
-import traceback
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
@@ -18,6 +16,7 @@ from distlib._native import DefaultMode
 from distlib.core.arrays import (
     Array,
     Shape,
+    broadcast_named,
     broadcast_shape,
     is_lazy,
     is_on_gpu,
@@ -30,10 +29,11 @@ from distlib.dispatch.devices import device_of, gpu_named
 from distlib.dispatch.domains import Domain, require
 from distlib.dispatch.intake import as_array, as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
+from distlib.dispatch.warnings import warn
 from distlib.model import spellings
 from distlib.model.declaration import REQUIRED, family
 from distlib.random.generator import Generator
-from distlib.random.sources import RandomSource, is_generator
+from distlib.random.sources import RandomSource, as_generator, is_generator
 
 Rule: TypeAlias = tuple[Array, str, tuple[str, ...]]
 """Where a rule holds, what it says, and the parameters to quote where it does not."""
@@ -53,15 +53,22 @@ def taken_in(name: str, value: Any, domain: Domain) -> Array:
         return domain.copy(operand)
 
 
+@untraced
+def negated(value: Any, name: str) -> Array:
+    """Return the negative of what is to be a parameter."""
+    if is_lazy(value):
+        return -value.astype(float)
+    operand = as_operand(_without_gradient(name, value), name)
+    with in_doubles(operand) as (xp, (doubles,)):
+        return xp.broadcast_to(0 - doubles, getattr(operand, "shape", ()))
+
+
 def _without_gradient(name: str, value: Any) -> Array:
     if needs_gradient(value):
-        callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
-        inside = itertools.takewhile(lambda name: name.startswith(("distlib.", TRACER)), callers)
-        warnings.warn(
+        warn(
             f"{name} requires grad, but no gradient flows through a distlib distribution: pass "
             f"{name}.detach(), or work under torch.no_grad(), if that is meant",
             UserWarning,
-            stacklevel=len(list(inside)) + 1,
         )
     return as_array(value, name)
 
@@ -76,6 +83,8 @@ class Parametrized:
     __attrs_attrs__: ClassVar[tuple[Any, ...]]
     _domains: ClassVar[dict[str, Domain]]
     _names: ClassVar[tuple[str, ...]]
+    _event_ranks: ClassVar[tuple[int, ...]]
+    _part_names: ClassVar[tuple[str, ...]]
     _has_rules: ClassVar[bool]
     _plain_ranges: ClassVar[tuple[tuple[str, bool, float, float], ...]]
     _foreign_keywords: ClassVar[frozenset[str]]
@@ -87,10 +96,12 @@ class Parametrized:
             and type(arguments[0]) is not Generator
             and arguments[0] is not None
             and not is_generator(arguments[0])
+            and "__attrs_attrs__" in vars(next(owner for owner in cls.__mro__ if "__init__" in vars(owner)))
         ):
-            meant = ", ".join(f"{name}={_short(x)}" for name, x in zip(cls._names, arguments, strict=False))
+            given = zip(cls._part_names + cls._names, arguments, strict=False)
+            meant = ", ".join(f"{name}={shortly(x)}" for name, x in given)
             raise TypeError(
-                f"the first positional argument must be a generator or None, got {_short(arguments[0])}. "
+                f"the first positional argument must be a generator or None, got {shortly(arguments[0])}. "
                 f"For parameters write {cls.__name__}({meant}); for a seed, {cls.__name__}(rng=42, ...)"
             )
         if keywords and not cls._foreign_keywords.isdisjoint(keywords):
@@ -129,16 +140,13 @@ class Parametrized:
                 break
         else:
             fields["_operands"], fields["_batch_shape"], fields["_is_on_host"] = operands, (), True
+            if self._part_names:
+                fields["_batch_shape"] = self._broadcast(operands)
             if self._has_rules and self.validate:
                 with DefaultMode():
                     self._check_together()
         if type(rng := fields["rng"]) is not Generator and rng is not None and not is_generator(rng):
-            try:
-                fields["rng"] = Generator(rng)
-            except TypeError:
-                raise TypeError(
-                    f"rng must be a distlib, NumPy, CuPy or PyTorch generator, a seed or None, got {rng!r}"
-                ) from None
+            fields["rng"] = as_generator(rng)
 
     def _take_any(self, taken: tuple[float, ...]) -> None:
         """Take in the parameters that follow the plain numbers already `taken`."""
@@ -165,7 +173,7 @@ class Parametrized:
                 int(operand) if domain.whole and type(operand) is float and operand.is_integer() else operand
             )
             operands.append(operand)
-        fields["_batch_shape"] = broadcast_shape(operands, self._names)
+        fields["_batch_shape"] = self._broadcast(operands)
         fields["_is_on_host"] = not (lazy or unchecked_on_gpu)
         if not lazy:
             fields["_operands"] = tuple(operands)
@@ -174,6 +182,16 @@ class Parametrized:
                 self._domains[name].check(name, operand, operand)
             if self._has_rules and not lazy:
                 self._check_together()
+
+    def _broadcast(self, operands: Sequence[Array]) -> Shape:
+        if not self._part_names and not any(self._event_ranks):
+            return broadcast_shape(operands, self._names)
+        shapes = [(name, law.batch_shape) for name, law in self._parts()]
+        for name, x, rank in zip(self._names, operands, self._event_ranks, strict=True):
+            if (axes := getattr(x, "ndim", 0)) < rank:
+                raise ValueError(f"{name} must have at least {rank} axis, got {shortly(x)}")
+            shapes.append((name, getattr(x, "shape", ())[: axes - rank]))
+        return broadcast_named(shapes)
 
     @property
     def batch_shape(self) -> Shape:
@@ -184,7 +202,7 @@ class Parametrized:
 
     @cached
     def _batch_shape(self) -> Shape:
-        return np.broadcast_shapes(*map(np.shape, self._parameters().values()))
+        return self._broadcast(list(self._parameters().values()))
 
     @cached
     def _is_on_host(self) -> bool:
@@ -206,7 +224,7 @@ class Parametrized:
         held = {
             name: x
             for name, x in vars(self).items()
-            if not isinstance(getattr(type(self), name, None), cached)
+            if not isinstance(getattr(type(self), name, None), cached | functools.cached_property)
         }
         return held | {name: x for name, x in declared.items() if x is not attrs.NOTHING}
 
@@ -223,6 +241,24 @@ class Parametrized:
 
     def _parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._names}
+
+    def _parts(self) -> list[tuple[str, Any]]:
+        """Return the laws that this one is made of, with their names."""
+        parts = []
+        for name in self._part_names:
+            held = getattr(self, name)
+            parts += (
+                [(f"{name}[{i}]", law) for i, law in enumerate(held)]
+                if type(held) is tuple
+                else [(name, held)]
+            )
+        return parts
+
+    def _extras(self) -> dict[str, Any]:
+        """Return what a subclass holds besides its parameters, such as its parts."""
+        return {
+            name: x for name, x in self._fields().items() if name not in ("rng", "validate", *self._names)
+        }
 
     def _rules(self, *parameters: Any) -> Iterator[Rule]:
         """Yield the rules that involve several parameters, which come as float64 values on one device."""
@@ -259,16 +295,29 @@ class Parametrized:
         if not isinstance(other, Parametrized) or type(other) is not type(self):
             return NotImplemented
         pairs = zip(self._operands, other._operands, strict=True)
-        return self.batch_shape == other.batch_shape and all(
-            np.all(to_host(a) == to_host(b)) for a, b in pairs
+        return (
+            self.batch_shape == other.batch_shape
+            and self._has_the_extras_of(other)
+            and all(np.all(to_host(a) == to_host(b)) for a, b in pairs)
+        )
+
+    def _has_the_extras_of(self, other: Self) -> bool:
+        own, others = self._extras(), other._extras()
+        return own.keys() == others.keys() and all(
+            x == others[name] if name in self._part_names else np.array_equal(x, others[name])
+            for name, x in own.items()
         )
 
     def __hash__(self) -> int:
-        scalars = () if self.batch_shape else tuple(float(to_host(x)) for x in self._operands)
-        return hash((type(self), self.batch_shape, scalars))
+        scalars = (
+            ()
+            if self.batch_shape or any(self._event_ranks)
+            else tuple(float(to_host(x)) for x in self._operands)
+        )
+        return hash((type(self), self.batch_shape, scalars, *(law for _, law in self._parts())))
 
     def __repr__(self) -> str:
-        listed = ", ".join(f"{name}={_short(value)}" for name, value in self._parameters().items())
+        listed = ", ".join(f"{name}={shortly(value)}" for name, value in self._parameters().items())
         return f"{type(self).__name__}({listed})"
 
     def __getstate__(self) -> dict[str, Any]:
@@ -276,13 +325,10 @@ class Parametrized:
         arrays = {
             name: x for name, x in self._parameters().items() if isinstance(x, np.ndarray) or is_on_gpu(x)
         }
-        others = {
-            name: x for name, x in self._fields().items() if name not in ("rng", "validate", *self._names)
-        }
         # A copy of PyTorch's own generator would make a DataLoader's workers repeat each other.
         is_torchs = self.rng is getattr(sys.modules.get("torch"), "default_generator", False)
         return {
-            "others": others,
+            "others": self._extras(),
             "torch default": is_torchs,
             "rng": None if is_torchs else self.rng,
             "validate": self.validate,
@@ -302,11 +348,15 @@ class Parametrized:
         self._restored(self, fields | {"rng": rng, "validate": saved["validate"]})
 
 
+# For a subclass whose own constructor sets neither.
+Parametrized.rng, Parametrized.validate = None, True  # type: ignore[misc]
+
 for _name in spellings.MEMBERS:
     setattr(Parametrized, _name, spellings.Misspelt(_name))
 
 
-def _short(value: Any) -> str:
+def shortly(value: Any) -> str:
+    """Return a repr that stays short for any array."""
     if getattr(value, "ndim", 0) == 0:
         return reprlib.repr(value)
     if isinstance(value, np.ndarray) and value.size <= 6:

@@ -42,6 +42,16 @@ def is_generator(rng: object) -> bool:
     )
 
 
+def as_generator(rng: Any) -> Any:
+    """Return a generator or None as it is, and for a seed a new `Generator`."""
+    try:
+        return rng if rng is None or is_generator(rng) else Generator(rng)
+    except TypeError:
+        raise TypeError(
+            f"rng must be a distlib, NumPy, CuPy or PyTorch generator, a seed or None, got {rng!r}"
+        ) from None
+
+
 def source_of(rng: Any) -> Source:
     """Return the source for a generator, or for None."""
     if isinstance(rng, Generator):
