@@ -33,6 +33,10 @@ LAYOUTS = [
     (7, 7, 1),
 ]
 CPU = Cpu(1)
+# Operands for the one sampler that is no family's: a draw, and the ends of its support.
+GIVEN = Family(
+    "Given", lambda pick: (pick.scale(), *pick.ordered(2)), None, [(0.5, 0.1, 7.0), (3.0, -9.0, 3.0)]
+)
 
 
 class Draw(NamedTuple):
@@ -102,7 +106,7 @@ def every_element_type(arity: int, count: int) -> Iterator[tuple[np.ndarray, ...
 
 def draws_of(kernel: Kernel, loop: str, long_run: int) -> Iterator[Draw]:
     """Yield calls that take one of the sampler's loops."""
-    family, layouts = kernels.family_of(kernel), itertools.cycle(LAYOUTS)
+    family, layouts = kernels.family_of(kernel) or GIVEN, itertools.cycle(LAYOUTS)
     ordinary = tuple(map(float, family.samplers[0]))
     if loop == "with_scalars":
         yield from (Draw(ordinary, *layout) for layout in LAYOUTS)

@@ -18,7 +18,8 @@ SOURCE = compiler.sampler_source(KERNELS["Uniform"], STORAGES["float32"], "with_
 def sources_of(kernel):
     if not kernel.samples:
         return [compiler.function_source(kernel)]
-    storages = [storage for storage in STORAGES.values() if storage.greatest or family_of(kernel).is_discrete]
+    takes_integers = family_of(kernel) is None or family_of(kernel).is_discrete
+    storages = [storage for storage in STORAGES.values() if storage.greatest or takes_integers]
     return [
         compiler.sampler_source(kernel, storage, loop)
         for storage in storages

@@ -52,6 +52,12 @@ inline Mask is_positive(Real x) { return x > 0.0 && x < infinity; }
 inline Mask is_whole(Real x) { return x == floor(x) && abs(x) <= greatest_count; }
 inline Mask is_count(Real x) { return x >= 0.0 && is_whole(x); }
 
+inline Real next_up(Real x) {
+  x += 0.0;  // leaves no negative zero
+  return select(x < 0.0, from_bits(to_bits(x) - u64(1)), from_bits(to_bits(x) + u64(1)));
+}
+inline Real next_down(Real x) { return -next_up(-x); }
+
 // Rounds to the lanes V.
 template <class V>
 inline V to_lanes(Real x) {

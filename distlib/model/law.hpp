@@ -73,6 +73,16 @@ inline Real known_log_survival(const Law& law, Real x) {
   return select(inside, known, only_if(law.is_valid() && x == x, select(x < law.upper(), 0.0, -infinity)));
 }
 
+// A Tail as arrays hold it: the small side, with its factor negated if that is the upper one.
+struct SignedTail {
+  Scaled scaled;
+
+  static SignedTail of(const Tail& tail) {
+    return {{negate_if(!tail.is_lower, abs(tail.small.factor)), tail.small.exponent}};
+  }
+  Tail tail() const { return {{abs(scaled.factor), scaled.exponent}, !top_bit(to_bits(scaled.factor))}; }
+};
+
 template <class Law>
 struct TailKernel {
   static constexpr int arity = 1 + parameter_count<Law>;
@@ -89,10 +99,7 @@ struct TailKernel {
   static Real finish(const Tail& tail, int variant) {
     return is_known(variant) ? tail.small.exponent.hi : tail.answer(variant);
   }
-  // The small tail, negated if it is the upper one.
-  static Parts<Scaled> parts(const Tail& tail) {
-    return Parts<Scaled>::of({negate_if(!tail.is_lower, abs(tail.small.factor)), tail.small.exponent});
-  }
+  static Parts<SignedTail> parts(const Tail& tail) { return Parts<SignedTail>::of(SignedTail::of(tail)); }
 };
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -61,6 +61,10 @@ def _viewing(function):
     return call
 
 
+def _indices(parts):
+    return tuple(_read(part) if isinstance(part, ndarray) else part for part in parts)
+
+
 def _waiting(name):
     return lambda self: getattr(self.get(), name)()
 
@@ -92,7 +96,14 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __getitem__(self, index):
         parts = index if isinstance(index, tuple) else (index,)
-        return self._viewed(self._host[parts if ... in parts else (*parts, ...)])
+        if any(isinstance(part, ndarray | np.ndarray | list) for part in parts):
+            return _operation(lambda x: x[_indices(parts)])(self)
+        return self._viewed(self._host[parts if any(part is ... for part in parts) else (*parts, ...)])
+
+    def __setitem__(self, index, value):
+        _read(self)
+        self._host[_indices(index if isinstance(index, tuple) else (index,))] = _read(value)
+        get_current_stream().enqueue(writes=[self._allocation])
 
     def __array__(self, *_, **__):
         raise TypeError("Implicit conversion to a NumPy array is not allowed")

@@ -1,0 +1,89 @@
+"""Operations on flat values, on either device.
+
+Laws written in Python work on a piece of a call at a time. Within it, each value is a number or an array of
+one axis and one common length. So is each parameter of each law, and each member of a tuple.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from distlib.core.arrays import Array, is_on_gpu
+from distlib.model.parameters import Parametrized
+from distlib.model.tree import Change, with_changes
+
+T = TypeVar("T")
+
+
+def module_of(*arrays: Array) -> Any:
+    """Return CuPy if any of these is on a GPU, else NumPy."""
+    return sys.modules["cupy"] if any(map(is_on_gpu, arrays)) else np
+
+
+def is_array(value: object) -> bool:
+    """Return whether this is a NumPy or a CuPy array."""
+    return isinstance(value, np.ndarray) or is_on_gpu(value)
+
+
+def each(change: Change, thing: Any, event_rank: int = 0) -> Any:
+    """Return a law, a tuple or an array with each array in it changed. Nothing is checked again."""
+    if isinstance(thing, tuple):
+        return _like(thing, [each(change, member) for member in thing])
+    if not isinstance(thing, Parametrized):
+        return change(thing, event_rank) if is_array(thing) else thing
+    law: Any = thing
+    if not law._has_arrays:
+        return law
+    twin = with_changes(
+        law, lambda x, rank: each(change, x, rank), lambda x: each(change, x), {"validate": False}
+    )
+    vars(twin).update({name: each(change, getattr(law, name)) for name in law._carried}, _is_settled=True)
+    return twin
+
+
+def taken(thing: T, rows: Array) -> T:
+    """Return these elements of anything flat."""
+    result: T = each(lambda x, rank: x[rows] if x.ndim > rank else x, thing)
+    return result
+
+
+def where(condition: Array, chosen: Any, other: Any) -> Any:
+    """Choose by element, between numbers, arrays or tuples of them."""
+    if not is_array(condition):
+        return chosen if condition else other
+    if isinstance(chosen, tuple):
+        return _like(chosen, [where(condition, a, b) for a, b in zip(chosen, other, strict=True)])
+    return module_of(condition).where(condition, chosen, other)
+
+
+def clipped(x: Array, low: Array, high: Array) -> Array:
+    """Hold x within the bounds. NaN passes through."""
+    return np.minimum(np.maximum(x, low), high)
+
+
+def filled(value: Any, like: Array) -> Any:
+    """Return a new float64 array, or a tuple of them, with the length and the device of another."""
+    if isinstance(value, tuple):
+        return _like(value, [filled(member, like) for member in value])
+    array = module_of(like).empty(like.shape, np.float64)
+    array[...] = value
+    return array
+
+
+def patched(result: T, wanted: Array, function: Callable[..., Any], *arguments: Any) -> T:
+    """Return the result, with ``function(*arguments)`` where that is wanted, and computed only there."""
+    rows = module_of(wanted).flatnonzero(wanted)
+    if not rows.size:
+        return result
+    patch = function(*(arguments if rows.size == wanted.size else taken(arguments, rows)))
+    whole: Any = filled(result, wanted)
+    for target, values in zip(whole, patch, strict=True) if isinstance(whole, tuple) else ((whole, patch),):
+        target[rows] = values
+    merged: T = whole
+    return merged
+
+
+def _like(model: tuple[Any, ...], members: list[Any]) -> Any:
+    return tuple.__new__(type(model), members)

@@ -1,0 +1,188 @@
+"""Runs a law that is written in Python over any shape and on any device, a flat piece at a time."""
+
+import contextlib
+import functools
+import hashlib
+import math
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distlib._native import DefaultMode, Kernel
+from distlib.core.arrays import Array, Shape, broadcast_named, is_on_gpu, pieces_of, without_repeats
+from distlib.core.backend import Key, Placement
+from distlib.core.storage import FLOAT64
+from distlib.cpu.backend import threads_for
+from distlib.dispatch.devices import backend_for, device_of, gpu_named
+from distlib.dispatch.intake import as_operand, to_host
+from distlib.dispatch.kernels import THREADS, call
+from distlib.gpu.runtime import import_cupy
+from distlib.model.flat import each, is_array
+from distlib.model.parameters import Parametrized
+
+# On the CPU a piece's temporaries stay in cache. On a GPU it is long enough to repay its launches.
+_CPU_PIECE, _GPU_PIECE = 2**15, 2**22
+
+Index = tuple[Any, ...]
+
+
+class Place(NamedTuple):
+    """A piece of a sample: its shape, and where it lies in the stream."""
+
+    shape: Shape
+    key: Key
+    position: int
+    strides: tuple[int, ...]
+    device: str
+
+    @classmethod
+    def of(cls, placement: Placement, whole: Shape, index: Index, device: str) -> "Place":
+        """Return the place of one of the `pieces_of` a sample."""
+        key, position, strides = placement
+        strides = strides or tuple(math.prod(whole[axis + 1 :]) for axis in range(len(whole)))
+        starts = (getattr(i, "start", i) for i in index if i is not ...)
+        position += sum(start * stride for start, stride in zip(starts, strides, strict=False))
+        shape = _shape_of(whole, index)
+        return cls(shape, key, position, strides[len(whole) - len(shape) :], device)
+
+    def part(self, number: int) -> "Place":
+        """Return the same positions under another key, for one independent part of each draw."""
+        digest = hashlib.blake2s(struct.pack("<4I", *self.key, number), digest_size=12).digest()
+        return self._replace(key=struct.unpack("<3I", digest))
+
+    def drawn(self, sampler: Kernel, *parameters: Array) -> Array:
+        """Return a sampler's draws here, as flat float64 values."""
+        backend = backend_for(self.device, 1)
+        out = backend.empty(self.shape, FLOAT64)
+        backend.sample(
+            sampler, out, FLOAT64, self.shaped(parameters), lambda _: (self.key, self.position, self.strides)
+        )
+        return out.reshape(-1)
+
+    def shaped(self, values: Sequence[Array]) -> tuple[Array, ...]:
+        """Return flat values as operands of this shape."""
+        return tuple(x.reshape(self.shape) if getattr(x, "ndim", 0) else as_operand(x, "") for x in values)
+
+
+@contextlib.contextmanager
+def computing_on(device: str, arrays: Sequence[Array] = ()) -> Iterator[None]:
+    """Compute quietly on a device, in this thread alone, after any work of others on these arrays."""
+    token = THREADS.set(1)
+    try:
+        with np.errstate(all="ignore"), DefaultMode():
+            with contextlib.nullcontext() if device == "cpu" else gpu_named(device).working_on(tuple(arrays)):
+                yield
+    finally:
+        THREADS.reset(token)
+
+
+def arrays_in(things: Sequence[Any]) -> tuple[Array, ...]:
+    """Return the arrays among these laws and operands."""
+    return tuple(x for thing in things for x in getattr(thing, "_arrays", (thing,)) if is_array(x))
+
+
+def in_pieces(
+    work: Callable[..., None],
+    things: Sequence[Any],
+    shape: Shape,
+    device: str,
+    threads: int | None,
+    limit: int = 0,
+) -> None:
+    """Call ``work(index, *things)`` for each piece, with the laws and operands made flat and float64."""
+    things = tuple(x._settled() if isinstance(x, Parametrized) else x for x in things)
+    arrays, xp = arrays_in(things), np if device == "cpu" else import_cupy()
+
+    def run(index: Index) -> None:
+        def flat(x: Array, rank: int) -> Array:
+            if x.ndim == rank:
+                return x
+            event = x.shape[x.ndim - rank :]
+            return xp.broadcast_to(x, shape + event)[index].reshape(-1, *event)
+
+        with computing_on(device):
+            size = math.prod(_shape_of(shape, index))
+            work(index, *(_spread(x, size, xp) for x in each(flat, things)))
+
+    with computing_on(device, arrays):
+        if device != "cpu" or device_of(arrays):
+            things = each(functools.partial(_moved, device), things)
+        indices = list(pieces_of(shape, limit or (_CPU_PIECE if device == "cpu" else _GPU_PIECE)))
+        # A user's own code is never run in threads that it did not ask for.
+        alone = (
+            device != "cpu" or len(indices) == 1 or any(getattr(x, "_is_host_only", False) for x in things)
+        )
+        if alone or (workers := threads_for(math.prod(shape), threads)) == 1:
+            for index in indices if math.prod(shape) else ():
+                run(index)
+            return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(workers) as pool:
+        list(pool.map(run, indices))
+
+
+def elementwise(
+    function: Callable[..., Any], law: Any, /, *, planes: int = 0, host_piece: int = 0, **named: Any
+) -> Array:
+    """Return ``function(law, *named.values())`` over their broadcast shape, on the device of their arrays.
+
+    Parameters
+    ----------
+    function : callable
+        Takes flat values, of which the operands are always arrays.
+    law, **named
+        A law, and operands or other laws.
+    planes : int
+        If the function gives a tuple, its length.
+    host_piece : int
+        If not 0, the function runs on the CPU, for at most this many elements at a time.
+    """
+    things = (law, *named.values())
+    shapes = [(name, getattr(x, "batch_shape", getattr(x, "shape", ()))) for name, x in named.items()]
+    shape = (
+        broadcast_named([*shapes, ("the law", law.batch_shape)])
+        if any(x for _, x in shapes)
+        else law.batch_shape
+    )
+    home = device_of(arrays_in(things)) or "cpu"
+    device = "cpu" if host_piece or any(getattr(x, "_is_host_only", False) for x in things) else home
+    outs = [backend_for(device).empty(shape, FLOAT64) for _ in range(planes or 1)]
+
+    def work(index: Index, *flat: Any) -> None:
+        results = function(*flat)
+        for out, values in zip(outs, results if planes else (results,), strict=True):
+            out[index] = values.reshape(_shape_of(shape, index)) if getattr(values, "ndim", 0) else values
+
+    in_pieces(work, things, shape, device, 1 if host_piece else law._threads, host_piece)
+    if home != device:
+        with computing_on(home):
+            outs = [import_cupy().asarray(out) for out in outs]
+    return tuple(out[()] for out in outs) if planes else outs[0][()]
+
+
+def _shape_of(whole: Shape, index: Index) -> Shape:
+    if index[0] is ...:
+        return whole
+    return (len(range(whole[len(index) - 1])[index[-1]]),) * isinstance(index[-1], slice) + whole[
+        len(index) :
+    ]
+
+
+def _moved(device: str, array: Array, rank: int) -> Array:
+    if device != "cpu":
+        return import_cupy().broadcast_to(gpu_named(device).fetched(array), array.shape)
+    if not is_on_gpu(array):
+        return array
+    return np.broadcast_to(as_operand(to_host(without_repeats(array)), ""), array.shape)[()]
+
+
+def _spread(operand: Any, size: int, xp: Any) -> Any:
+    """Return an operand as float64 values, one for each element."""
+    if isinstance(operand, Parametrized):
+        return operand
+    if is_array(operand) and operand.dtype != np.float64:
+        operand = call("identity", x=operand)
+    return operand if getattr(operand, "ndim", 0) else xp.broadcast_to(xp.asarray(operand), (size,))

@@ -1,0 +1,60 @@
+// The arithmetic that laws written in Python do on probabilities. See scaled.py.
+#pragma once
+
+#include "model/interval.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+inline Real scaled_value(Scaled x) { return x.value(); }
+inline Real scaled_log(Scaled x) { return x.log(); }
+inline Scaled scaled_product(Scaled a, Scaled b) { return a * b; }
+inline Scaled scaled_quotient(Scaled a, Scaled b) { return a / b; }
+
+// A weight of zero drops its term, even an infinite or invalid one.
+inline Scaled scaled_sum(Scaled total, Scaled term, Real weight) {
+  Scaled weighted = select(weight == 0.0, Scaled{0.0}, term.times(weight));
+  return all(total.factor == 0.0) ? weighted : select(total.factor == 0.0, weighted, total + weighted);
+}
+
+// The share t of the way from a to b, in their logarithms.
+inline Scaled scaled_between(Scaled a, Scaled b, Real t) {
+  Wide change = (b / a).wide_log();
+  return select(t != 0.0 && is_finite(change.hi), Scaled{a.factor, a.exponent + change * t}, a);
+}
+
+inline Scaled tail_side(SignedTail tail, Real upper) { return tail.tail().side(upper == 0.0); }
+inline SignedTail tail_of_sides(Scaled below, Scaled above) {
+  return SignedTail::of(smaller_tail(below, above));
+}
+inline SignedTail tail_of_log(Real log_above) {
+  return SignedTail::of(tail_from_log_survival(log_above, Scaled::of(-log_above)));
+}
+inline Real tail_probability(SignedTail tail, Real upper) { return tail.tail().probability(upper == 0.0); }
+inline Real tail_log_probability(SignedTail tail, Real upper) {
+  return min(0.0, tail.tail().log_probability<Real>(upper == 0.0));
+}
+
+struct MarkedMass {
+  Scaled mass;
+  Real cancels;
+};
+
+inline MarkedMass tail_difference(SignedTail from, SignedTail to) {
+  TailDifference difference = subtract(from.tail(), to.tail());
+  return {difference.mass, select(difference.cancels, 1.0, 0.0)};
+}
+
+DISTLIB_EXPORT_FUNCTION(scaled_value);
+DISTLIB_EXPORT_FUNCTION(scaled_log);
+DISTLIB_EXPORT_FUNCTION(scaled_product);
+DISTLIB_EXPORT_FUNCTION(scaled_quotient);
+DISTLIB_EXPORT_FUNCTION(scaled_sum);
+DISTLIB_EXPORT_FUNCTION(scaled_between);
+DISTLIB_EXPORT_FUNCTION(tail_side);
+DISTLIB_EXPORT_FUNCTION(tail_of_sides);
+DISTLIB_EXPORT_FUNCTION(tail_of_log);
+DISTLIB_EXPORT_FUNCTION(tail_probability);
+DISTLIB_EXPORT_FUNCTION(tail_log_probability);
+DISTLIB_EXPORT_FUNCTION(tail_difference);
+
+}  // namespace distlib::DISTLIB_TARGET
