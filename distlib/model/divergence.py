@@ -1,0 +1,80 @@
+"""The Kullback-Leibler divergence of any two laws."""
+
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.model.flat import patched
+from distlib.model.panels import on_rows
+from distlib.model.quadrature import Quadrature
+from distlib.model.tree import leaves, nodes, rebuilt
+
+# Below this, the densities' rounding errors are more than 1e-10 of the divergence.
+_LEAST_DIRECT = 1e-11
+# Taylor's series of (exp(d) - 1 - d) / d**2, from its last term.
+_EXP_REMAINDER = 1 / np.cumprod(np.arange(1.0, 13))[:0:-1]
+
+
+def divergence(laws: Quadrature, other: Any) -> tuple[Array, Array]:
+    """Return the divergence of flat laws, and where it is unresolved."""
+    result = _direct(laws, other)
+    if [type(node) for node in nodes(laws.law)] != [type(node) for node in nodes(other)]:
+        return result
+    return patched(result, result[0] < _LEAST_DIRECT, _extrapolated, laws.law, other, *result)
+
+
+def _direct(laws: Quadrature, other: Any) -> tuple[Array, Array]:
+    """Integrate ``p log(p / q) - p + q``, which is never negative, under whichever density is greater."""
+    others = Quadrature(other, laws.count)
+
+    def log_ratio(owner: Array, x: Array) -> Array:
+        return on_rows(lambda p, q, x: p._density(x).over(q._density(x)).log(), (laws.law, other), owner, x)
+
+    def under_own(owner: Array, x: Array) -> Array:
+        return _exp_less_tangent(-np.maximum(log_ratio(owner, x), 0))
+
+    def under_others(owner: Array, x: Array) -> Array:
+        d = log_ratio(owner, x).clip(-700, 0)
+        return np.exp(d) * _exp_less_tangent(-d)
+
+    def noise(size: Array) -> Array:
+        return 1e-13 * np.sqrt(size) + 1e-27
+
+    own = laws.mean_of(under_own, [*others.ladder.T, *others.ends.T], noise=noise)
+    rest = others.mean_of(under_others, [*laws.ladder.T, *laws.ends.T], np.nan_to_num(own.size), noise)
+    is_uncovered = (
+        (laws.ends[:, 0] < others.ends[:, 0]) | (laws.ends[:, 1] > others.ends[:, 1]) | (own.value == np.inf)
+    )
+    return np.where(is_uncovered, np.inf, own.value + rest.value), (
+        own.is_unresolved | rest.is_unresolved
+    ) & ~is_uncovered
+
+
+def _exp_less_tangent(d: Array) -> Array:
+    return np.where(abs(d) < 0.1, d * d * np.polyval(_EXP_REMAINDER, d), np.expm1(d) - d)
+
+
+def _extrapolated(law: Any, other: Any, direct: Array, is_unresolved: Array) -> tuple[Array, Array]:
+    """Return the divergence of nearly equal laws from that of three pairs which lie further apart.
+
+    With the parameters' differences stretched by s, the divergence over s**2 is a smooth function of s. The
+    stretches are whole, so the parameters stay exact.
+    """
+    stretch = 2.0 ** np.ceil(np.log2(1e-9 / np.maximum(direct, 1e-34)) / 2)
+    laws = Quadrature(law, direct.size)
+
+    def per_square(s: Array) -> Array:
+        own = (value for value, _ in leaves(law))
+
+        def stretched(value: Array, rank: int) -> Array:
+            start = next(own)
+            return np.where(value == start, start, start + s.reshape(-1, *[1] * rank) * (value - start))
+
+        return _direct(laws, rebuilt(other, stretched, validate=False))[0] / s**2
+
+    first, second, third = (per_square(k * stretch) for k in (1, 2, 3))
+    t = 1 / stretch - 1
+    value = first + t * ((second - first) + (t - 1) / 2 * (third - 2 * second + first))
+    is_smooth = (abs(third - first) < 1e-2 * first) & (abs(third - 2 * second + first) < 1e-6 * first)
+    return np.where(is_smooth, value, direct), is_unresolved & ~is_smooth

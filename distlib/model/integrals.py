@@ -1,0 +1,127 @@
+"""Each summary as an integral. All take flat laws, and give the values and where they are unresolved."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.model.divergence import divergence
+from distlib.model.mode import mode
+from distlib.model.panels import grain, on_rows, ranks_within
+from distlib.model.quadrature import Quadrature
+
+__all__ = ["Quadrature", "divergence", "mode"]
+
+Result = tuple[Array, Array]
+
+
+def expect(laws: Quadrature, function: Callable[[Array], Array]) -> Result:
+    """Return the mean of a function that takes a column of points for each law."""
+
+    def integrand(owner: Array, x: Array) -> Array:
+        rank = ranks_within(owner)
+        padded = np.tile(laws.median, (rank.max() + 1, x.shape[1], 1))
+        padded[rank, :, owner] = x
+        return function(padded.reshape(-1, laws.count)).reshape(padded.shape)[rank, :, owner]
+
+    value, _, is_unresolved = laws.mean_of(integrand)
+    return value, is_unresolved
+
+
+def limited_mean(laws: Quadrature, limit: Array) -> Result:
+    """Integrate about the lesser of the limit and the median, so that a narrow law keeps its digits."""
+    centre = np.minimum(limit, laws.median)
+    value, _, is_unresolved = laws.mean_of(
+        lambda owner, x: np.minimum(x, limit[owner, None]) - centre[owner, None], [limit], abs(centre)
+    )
+    is_below = limit <= laws.ends[:, 0]
+    return np.where(is_below, limit, centre + value), is_unresolved & ~is_below
+
+
+def expected_shortfall(laws: Quadrature, level: Array) -> Result:
+    """Integrate above the quantile, and add the share of an atom there that lies above the level."""
+    quantile = laws.law.ppf(level)
+    centre = np.maximum(quantile, laws.median)
+    value, _, is_unresolved = laws.mean_of(
+        lambda owner, x: np.where(x > quantile[owner, None], x - centre[owner, None], 0),
+        [quantile],
+        abs(centre) * (1 - level),
+    )
+    if laws.law._is_discrete:
+        value += np.where(np.isfinite(quantile), (quantile - centre) * (laws.law.cdf(quantile) - level), 0)
+    is_end = (level == 1) | (quantile == np.inf)
+    return np.where(is_end, quantile, centre + value / (1 - level)), is_unresolved & ~is_end
+
+
+def entropy(laws: Quadrature) -> Result:
+    """Return the mean of the negative log density."""
+    value, _, is_unresolved = laws.mean_of(
+        lambda owner, x: -on_rows(lambda law, x: law.log_density(x), (laws.law,), owner, x),
+        floor=0.0 if laws.law._is_discrete else 1.0,
+    )
+    return _unless_narrow(laws, value, is_unresolved)
+
+
+def mean(laws: Quadrature) -> Result:
+    """Return the mean."""
+    offset, _, is_unresolved = laws.mean_of(
+        lambda owner, x: x - laws.median[owner, None], floor=abs(laws.median)
+    )
+    return laws.median + offset, is_unresolved
+
+
+def variance(laws: Quadrature) -> Result:
+    """Return the variance."""
+    moments = _Moments(laws)
+    return moments.result(moments.second * moments.unit * moments.unit)
+
+
+def standard_deviation(laws: Quadrature) -> Result:
+    """Return the standard deviation."""
+    moments = _Moments(laws)
+    return moments.result(np.sqrt(moments.second) * moments.unit)
+
+
+def skewness(laws: Quadrature) -> Result:
+    """Return the skewness."""
+    moments = _Moments(laws)
+    return moments.result(moments.central(3) / moments.second / np.sqrt(moments.second))
+
+
+def excess_kurtosis(laws: Quadrature) -> Result:
+    """Return the excess kurtosis."""
+    moments = _Moments(laws)
+    return moments.result(moments.central(4) / moments.second / moments.second - 3)
+
+
+class _Moments:
+    """Central moments, in units of the mean distance from the median.
+
+    The mean is kept as an offset from the median, since their sum would be rounded far more coarsely than a
+    narrow law allows.
+    """
+
+    def __init__(self, laws: Quadrature) -> None:
+        self._laws = laws
+        self._offset, size, self._is_unresolved = laws.mean_of(lambda owner, x: x - laws.median[owner, None])
+        self.unit = np.maximum(np.where(np.isfinite(size), size, 1), 1 if laws.law._is_discrete else 1e-320)
+        self.second = np.where(np.isinf(self._offset), np.inf, self.central(2))
+
+    def central(self, order: int) -> Array:
+        def power(owner: Array, x: Array) -> Array:
+            distance = (x - self._laws.median[owner, None]) - self._offset[owner, None]
+            return (distance / self.unit[owner, None]) ** order
+
+        value, _, is_unresolved = self._laws.mean_of(power)
+        self._is_unresolved = self._is_unresolved | (is_unresolved & np.isfinite(getattr(self, "second", 0)))
+        return value
+
+    def result(self, value: Array) -> Result:
+        return _unless_narrow(self._laws, value, self._is_unresolved)
+
+
+def _unless_narrow(laws: Quadrature, value: Array, is_unresolved: Array) -> Result:
+    """Mark the laws that lie within so few doubles that none of their shape can be seen."""
+    step = grain(laws.median)
+    is_narrow = (laws.ladder[:, -1] - laws.ladder[:, 0] < 256 * step) & (step > laws.law._is_discrete)
+    return np.where(is_narrow, np.nan, value), is_unresolved | is_narrow

@@ -1,0 +1,107 @@
+"""The mode of any law, by search."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.model.flat import taken
+from distlib.model.panels import FARTHEST, on_rows
+from distlib.model.quadrature import Quadrature
+from distlib.model.scaled import Tail
+
+_LEVELS = np.arange(1, 64) / 64
+_SECTIONS = np.linspace(0, 1, 17)
+# Each round narrows a bracket eightfold or more.
+_MOST_ROUNDS = 40
+# A peak's middle is taken this far below it, in the log density. The lean of the peak moves that by about as
+# much, and rounding by 1e-16 over its root; the highest point itself is blurred by the root of 1e-16.
+_DROP = 1e-10
+
+
+def mode(laws: Quadrature, *candidates: Array) -> tuple[Array, Array]:
+    """Return the modes of flat laws. A candidate that the search ends beside is taken to be exact."""
+    law, rows = laws.law, np.arange(laws.count)
+    levels = Tail.of_probability(np.tile(_LEVELS, laws.count), False)
+    quantiles = taken(law, np.repeat(rows, _LEVELS.size))._quantile(levels).reshape(laws.count, -1)
+    grid = np.column_stack(
+        [laws.ladder, quantiles, np.where(np.isfinite(laws.ends), laws.ends, np.nan), *candidates]
+    )
+    grid = np.sort(np.where(np.isnan(grid), laws.median[:, None], grid).clip(-FARTHEST, FARTHEST), axis=1)
+    found = _highest(law, grid)
+    if not law._is_discrete:
+        found = _middle_of_top(law, found, grid)
+    for candidate in candidates:
+        is_beside = abs(candidate - found) <= laws.spread * (1e-7 if law._is_discrete else 1e-9)
+        found = np.where(is_beside, candidate, found)
+    return np.where(np.isnan(laws.median), np.nan, found), np.zeros(laws.count)
+
+
+def _heights(law: Any, owner: Array, x: Array) -> Array:
+    heights = on_rows(lambda law, x: law._density(x).log(), (law,), owner, x)
+    return np.where(np.isnan(heights), -np.inf, heights)
+
+
+def _ties(heights: Array, top: Array, ulps: float) -> Array:
+    return (heights == top) | (heights >= top - ulps * 2.0**-52 * (1 + abs(top)))
+
+
+def _sections(low: Array, high: Array) -> Array:
+    x = low[:, None] + (high - low)[:, None] * _SECTIONS
+    x[:, -1] = high
+    return x
+
+
+def _highest(law: Any, grid: Array) -> Array:
+    """Close in on each local peak of the grid, and return the least of the highest."""
+    heights = np.pad(_heights(law, np.arange(len(grid)), grid), ((0, 0), (1, 1)), "edge")
+    owner, place = np.nonzero(heights[:, 1:-1] >= np.maximum(heights[:, :-2], heights[:, 2:]))
+    edged, jobs = np.pad(grid, ((0, 0), (1, 1)), "edge"), np.arange(owner.size)
+    low, best, high = (edged[owner, place + i] for i in range(3))
+    for _ in range(_MOST_ROUNDS):
+        x = np.sort(np.column_stack([_sections(low, high), best]), axis=1)
+        x = np.rint(x) if law._is_discrete else x
+        heights = _heights(law, owner, x)
+        top = heights.max(axis=1)
+        best = x[jobs, _ties(heights, top[:, None], 2 * law._is_discrete).argmax(axis=1)]
+        before = np.where(x < best[:, None], x, x[:, :1]).max(axis=1)
+        after = np.where(x > best[:, None], x, x[:, -1:]).min(axis=1)
+        if (_ties(heights.min(axis=1), top, 16) | ((before == low) & (after == high))).all():
+            break
+        low, high = before, after
+    highest, least = np.full(len(grid), -np.inf), np.full(len(grid), np.inf)
+    np.maximum.at(highest, owner, top)
+    np.minimum.at(
+        least, owner, np.where(_ties(top, highest[owner], 2 if law._is_discrete else 16), best, np.inf)
+    )
+    return least
+
+
+def _middle_of_top(law: Any, peak: Array, grid: Array) -> Array:
+    """Return the middle of the stretch about the peak that is nearly as high, or its end at a cliff."""
+    rows, top = np.arange(len(grid)), law._density(peak)
+
+    def drop(x: Array) -> Array:
+        return on_rows(lambda law, top, x: top.over(law._density(x)).log(), (law, top), rows, x)
+
+    is_low = ~(drop(grid) <= _DROP)
+    left = np.where(is_low & (grid < peak[:, None]), grid, grid[:, :1]).max(axis=1)
+    right = np.where(is_low & (grid > peak[:, None]), grid, grid[:, -1:]).min(axis=1)
+    left, right = (_last_within(drop, peak, outside) for outside in (left, right))
+    is_level = drop(_sections(left, right)) < _DROP / 100
+    is_flat = is_level[:, 1] & is_level[:, -2]
+    middle = np.where(is_level[:, 0], left, np.where(is_level[:, -1], right, left / 2 + right / 2))
+    return np.where(np.isfinite(top.log()), np.where(is_flat, left / 2 + right / 2, middle), peak)
+
+
+def _last_within(drop: Callable[[Array], Array], inside: Array, outside: Array) -> Array:
+    rows = np.arange(inside.size)
+    for _ in range(_MOST_ROUNDS):
+        x = _sections(inside, outside)
+        last = np.logical_and.accumulate(drop(x)[:, 1:] <= _DROP, axis=1).sum(axis=1)
+        bracket = x[rows, last], x[rows, np.minimum(last + 1, x.shape[1] - 1)]
+        if np.array_equal(bracket, (inside, outside), equal_nan=True):
+            break
+        inside, outside = bracket
+    return inside
