@@ -1,15 +1,44 @@
 """What all continuous laws share."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.dispatch.kernels import in_doubles
+from distlib.model.dtypes import DtypeRule, QuartileRule
 from distlib.model.univariate import UnivariateDistribution
 
 
 class ContinuousDistribution(UnivariateDistribution):
-    """A distribution with a density. See `UnivariateDistribution` for its members."""
+    """A distribution with a density. See `UnivariateDistribution` for its other members.
+
+    A subclass needs only a vectorised `log_density`, and `support_lower_bound` and `support_upper_bound` if
+    its support is not the whole line. Any tail, quantile or summary that it also defines is used in place of
+    the numerical one. It runs on the CPU. `distlib.model.family` gives it checked array parameters.
+    """
+
+    _is_discrete = False
+    _dtypes: ClassVar[DtypeRule] = QuartileRule()
+
+    def exp(self) -> "ContinuousDistribution":
+        """Return the law of ``exp(X)``."""
+        from distlib.derived import Exp
+
+        return Exp(self.rng, self)
+
+    def log(self) -> "ContinuousDistribution":
+        """Return the law of ``log(X)``.
+
+        Raises
+        ------
+        ValueError
+            If X can be negative.
+        """
+        from distlib.derived import Log
+
+        return Log(self.rng, self)
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Array:
         # The cdf has the right shape and device, and NaN wherever an input is NaN or invalid.

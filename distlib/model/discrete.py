@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array, Values
 from distlib.dispatch.kernels import in_doubles
+from distlib.model.dtypes import DtypeRule, TailRule
 from distlib.model.univariate import UnivariateDistribution
 
 
 class DiscreteDistribution(UnivariateDistribution):
-    """A distribution on the integers. See `UnivariateDistribution` for its other members."""
+    """A distribution on the integers. See `UnivariateDistribution` for its other members.
+
+    A subclass is written as one of `ContinuousDistribution` is. Its `log_density` is the logarithm of the
+    mass, and is given whole numbers of the support, as floats.
+    """
+
+    _is_discrete = True
+    _dtypes: ClassVar[DtypeRule] = TailRule()
+
+    def zero_inflated(self, probability: ArrayLike) -> DiscreteDistribution:
+        """Return the law that is 0 with this probability, and otherwise a draw from this one."""
+        from distlib.derived import ZeroInflated
+
+        return ZeroInflated(self.rng, self, probability)
 
     def pmf(self, x: ArrayLike) -> Values:
         """Return P(X = x), as `probability` does."""

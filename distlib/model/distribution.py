@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
-from typing import Any, ClassVar, SupportsIndex, TypeVar, overload
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Self, SupportsIndex, TypeVar, overload
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from distlib.core.arrays import Array, Shape, is_on_gpu
+from distlib.core.arrays import Array, Shape, Values, is_lazy, is_on_gpu
 from distlib.core.cached import cached
 from distlib.core.storage import Storage, storage_of
 from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, default_device, device_of
+from distlib.dispatch.intake import to_host
 from distlib.dispatch.output import Output
 from distlib.model import spellings
 from distlib.model.dtypes import DtypeRule
+from distlib.model.flat import module_of
 from distlib.model.parameters import Parametrized
+from distlib.model.pieces import computing_on
+from distlib.model.tree import has_lazy_leaves, leaves, nodes, rebuilt
 from distlib.random.sources import Source, source_of
 
 Out = TypeVar("Out")
@@ -41,6 +45,43 @@ class Distribution(Parametrized):
     """
 
     _dtypes: ClassVar[DtypeRule]
+    # Cached values of the batch's shape, which flat.py cuts up along with the parameters.
+    _carried: ClassVar[tuple[str, ...]]
+    # Otherwise NumPy would take `array * law` for a product with each element.
+    __array_ufunc__ = None
+
+    @property
+    def event_shape(self) -> Shape:
+        """The shape of one draw."""
+        return ()
+
+    def log_density(self, x: ArrayLike) -> Values:
+        """Return the logarithm of the density or the mass at `x`."""
+        raise NotImplementedError
+
+    @untraced
+    def __getitem__(self, index: Any) -> Self:
+        """Return the laws at this index of the batch, with the same generator."""
+        batch, parts = self.batch_shape, index if isinstance(index, tuple) else (index,)
+        parts = tuple(map(to_host, parts))
+        # This refuses a bad index in NumPy's words, even if no parameter has that axis.
+        keeps_axes = bool(np.broadcast_to(False, batch)[parts].shape)
+
+        def picked(value: Array, rank: int) -> Array:
+            shape = getattr(value, "shape", ())
+            if len(shape) == rank and (batch or not keeps_axes):
+                return value
+            with computing_on(device_of((value,)) or "cpu", (value,)):
+                whole = module_of(value).broadcast_to(value, batch + shape[len(shape) - rank :])
+                return whole[parts + (slice(None),) * rank]
+
+        return rebuilt(self, picked)
+
+    def __iter__(self) -> Iterator[Self]:
+        """Return the laws along the first axis of the batch."""
+        if not self.batch_shape:
+            raise TypeError(f"{self!r} is one law, and has no axis to iterate over")
+        return map(self.__getitem__, range(self.batch_shape[0]))
 
     @overload
     def sample(
@@ -124,7 +165,9 @@ class Distribution(Parametrized):
     def _device(self, source: Source) -> str:
         if source.device != "auto":
             return source.device
-        return device_of(self._operands) or source.default_device or default_device()
+        if (device := device_of(self._arrays) or source.default_device) or not self._is_host_only:
+            return device or default_device()
+        return "cpu"
 
     def _sample_shape(self, shape: Any) -> Shape:
         batch = self._batch_shape
@@ -158,10 +201,10 @@ class Distribution(Parametrized):
         if (
             self._dtypes.needs_check(storage)
             and storage.name not in self._holding_dtypes
-            and (self.validate or not device_of(self._operands))
+            and (self._is_checked or not device_of(self._arrays))
         ):
             self._dtypes.check(self, storage)
-            if self.validate:
+            if self._is_checked:
                 self._holding_dtypes.add(storage.name)
         return storage
 
@@ -169,3 +212,44 @@ class Distribution(Parametrized):
     def _holding_dtypes(self) -> set[str]:
         """The element types that are known to hold this law's draws."""
         return set()
+
+    @property
+    def _threads(self) -> int | None:
+        return getattr(self.rng, "_threads", None)
+
+    @cached
+    def _is_checked(self) -> bool:
+        """Whether every parameter was checked and copied, so that what follows from them may be kept."""
+        return all(node.validate for node in nodes(self))
+
+    @cached
+    def _is_host_only(self) -> bool:
+        """Whether this is, or is made of, a user's own law."""
+        return not self._part_names or any(law._is_host_only for _, law in self._parts())
+
+    @cached
+    def _has_arrays(self) -> bool:
+        return any(hasattr(value, "shape") for value, _ in leaves(self))
+
+    @cached
+    def _arrays(self) -> tuple[Array, ...]:
+        """The arrays among the parameters, at any depth."""
+        return tuple(x for node in nodes(self) for x in node._operands if type(x) is not float)
+
+    @cached
+    def _is_settled(self) -> bool:
+        return not self._has_arrays or (self._is_checked and not has_lazy_leaves(self))
+
+    @cached
+    def _computed(self) -> Self:
+        return rebuilt(self, lambda value, _: value.compute() if is_lazy(value) else value)
+
+    def _settled(self) -> Self:
+        """Return this law with any Dask arrays computed, and with nothing kept that may since have changed."""
+        if self._is_settled:
+            return self
+        law = self._computed if has_lazy_leaves(self) else self
+        if not law._is_checked:
+            law = rebuilt(law, lambda value, _: value)
+            vars(law)["_is_settled"] = True
+        return law

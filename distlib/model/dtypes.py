@@ -153,6 +153,45 @@ class CountRule(DtypeRule):
             return np.nan, np.nan
 
 
+class QuartileRule(FloatRule):
+    """The rule for any other continuous law: the type must hold its quartiles."""
+
+    def check(self, law: Any, storage: Storage) -> None:
+        """Refuse quartiles that overflow, or that both underflow."""
+        first, third = law.ppf(0.25), law.isf(0.25)
+        with in_doubles(first, third) as (xp, quartiles):
+            size = xp.maximum(*map(abs, quartiles))
+            outside = (size > storage.greatest) | (size < storage.least_positive)
+            require(
+                ~outside,
+                f"the quartiles must be within the range of {storage.name}",
+                first=first,
+                third=third,
+            )
+
+
+class TailRule(DtypeRule):
+    """The rule for any other discrete law: the type must hold all but a `NEGLIGIBLE` tail on each side."""
+
+    default: ClassVar[Storage] = INT64
+
+    def needs_check(self, storage: Storage) -> bool:
+        """Any type may do."""
+        return True
+
+    def check(self, law: Any, storage: Storage) -> None:
+        """Quote the probability of a draw that would not fit."""
+        before = max(storage.least_whole - 1, -GREATEST_COUNT - 2)
+        tails = law.cdf(float(before)), law.sf(float(min(storage.greatest_whole, GREATEST_COUNT)))
+        with in_doubles(*tails) as (_, (below, above)):
+            beyond = below + above
+            require(
+                ~(beyond >= NEGLIGIBLE),
+                f"{_count_rule(storage, True)}, but for a probability below 1e-30",
+                p=beyond,
+            )
+
+
 def _count_rule(storage: Storage, unbounded: bool) -> str:
     if storage.greatest_whole >= GREATEST_COUNT and unbounded:
         return "draws must stay below 2**53, where counts stop being exact"

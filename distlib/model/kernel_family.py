@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from distlib._native import Kernel
 from distlib.core.arrays import Array, is_on_gpu, without_repeats
+from distlib.core.backend import LOG, PARTS, SIGNED
+from distlib.core.cached import cached
 from distlib.core.storage import Storage
 from distlib.core.tracing import TRACER, untraced
 from distlib.cpu.backend import SMALL, threads_for
@@ -19,16 +21,22 @@ from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import backend_for, default_device, device_of
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.extents import extents_of
+from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import evaluate, in_doubles
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.distribution import Distribution
 from distlib.model.dtypes import DtypeRule, FloatRule
+from distlib.model.flat import patched, where
+from distlib.model.pieces import Place, elementwise
+from distlib.model.primitives import Stretch
+from distlib.model.scaled import Scaled, Tail
 from distlib.model.univariate import UnivariateDistribution
 from distlib.random.generator import Generator
 from distlib.random.sources import Source
 
+LEAST_LEVEL = 1e-300
 _LAWS_BY_NUMBER: dict[int, str] = {}
 
 
@@ -48,6 +56,11 @@ class KernelFamily(UnivariateDistribution):
     _usual_call: ClassVar[tuple[Kernel, np.dtype[Any], int, bool]]
     # Whether each end of the support is finite; None where that depends on the parameters.
     _finite_ends: ClassVar[tuple[bool | None, bool | None]]
+
+    # The summaries whose formulas give NaN for parameters that they do not cover.
+    _partial: ClassVar[tuple[str, ...]] = ()
+    _carried = ()
+    _is_host_only = False
 
     def __init_subclass__(cls, law: str | None = None) -> None:
         super().__init_subclass__()
@@ -70,7 +83,7 @@ class KernelFamily(UnivariateDistribution):
     if not TYPE_CHECKING:
         # The usual call skips the general one's layers, which would be most of a small one's time.
         @functools.wraps(Distribution.sample, ("__doc__", "__annotations__"), ())
-        def sample(self, shape: Any = None, *, dtype: Any = None, out: Any = None, **misspelt: Any) -> Array:
+        def sample(self, shape: Any = None, *, dtype: Any = None, out: Any = None, **misspelt: Any) -> Array:  # noqa: D102
             rng = self.rng
             if out is None and dtype is None and type(rng) is Generator and self._is_on_host and not misspelt:
                 device = rng._device
@@ -103,9 +116,48 @@ class KernelFamily(UnivariateDistribution):
     def _evaluate(
         self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]
     ) -> Array:
+        if kind == "Quantile" and variant & LOG:
+            self._check_tails()
+            return super()._evaluate(kind, variant, arguments, names)
         if kind != "Density":
             self._check_tails()
         return self._run(kind, variant, arguments, names)
+
+    def _density(self, x: Array) -> Scaled:
+        return Scaled(*self._run_flat("Density", PARTS, x))
+
+    def _tail(self, x: Array) -> Tail:
+        return Tail(*self._run_flat("Tail", PARTS, x))
+
+    def _side(self, x: Array, upper: Array) -> Scaled:
+        return self._tail(x).side(upper)
+
+    def _interval(self, x0: Array, x1: Array) -> Scaled:
+        return Scaled(*self._run_flat("Interval", PARTS, x0, x1))
+
+    def _quantile(self, level: Tail) -> Array:
+        # The kernel takes a level as a double. For a smaller one, it gives the solver a start.
+        signed = level.signed_value()
+        x = self._run_flat("Quantile", SIGNED, np.copysign(np.maximum(abs(signed), LEAST_LEVEL), signed))
+        return patched(x, (abs(signed) < LEAST_LEVEL) & (x == x), KernelFamily._solved, self, level, x)
+
+    def _stretches(self) -> list[Stretch]:
+        return [self._known_support]
+
+    @cached
+    def _known_support(self) -> Stretch:
+        return self._run_flat("Quantile", 0, 0.0), self._run_flat("Quantile", 0, 1.0)
+
+    def _draw(self, place: Place) -> Array:
+        return place.drawn(self._sampler, *self._operands)
+
+    def _run_flat(self, kind: str, variant: int, *arguments: Array) -> Array:
+        operands = tuple(as_operand(x, "x") for x in arguments) + self._operands
+        return evaluate(self._kernels[kind], variant, operands, ("x",) * len(arguments) + self._names)
+
+    def _has_the_extras_of(self, other: Any) -> bool:
+        """Whatever else a subclass holds, the kernels make it the same law."""
+        return True
 
     def _run(self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]) -> Array:
         operands = arguments + self._operands_on(device_of(arguments + self._operands))
@@ -118,6 +170,11 @@ class KernelFamily(UnivariateDistribution):
     def _end(self, side: int) -> Array:
         return self._run("Quantile", 0, (float(side),), ("q",))
 
+    @property
+    def is_support_connected(self) -> bool:
+        """Whether the support has every number between its ends, or for a discrete law every integer."""
+        return True
+
     def _is_finite_end(self, side: int) -> Array:
         return super()._is_finite_end(side) if self._finite_ends[side] is None else self._finite_ends[side]
 
@@ -125,7 +182,7 @@ class KernelFamily(UnivariateDistribution):
     def _summary(self, name: str) -> Array:
         cls: Any = type(self)
         if formula := getattr(cls, f"_{name}", None):
-            return self._by_formula(formula)
+            return self._completed(name, self._by_formula(formula))
         if name == "variance":
             return self._by_formula(lambda *arguments: cls._standard_deviation(*arguments) ** 2)
         if name == "standard_deviation":
@@ -136,16 +193,21 @@ class KernelFamily(UnivariateDistribution):
         formula = getattr(type(self), "_divergence", None)
         if formula is None or not isinstance(other, KernelFamily) or other._law != self._law:
             return super()._divergence_from(other)
-        shape = np.broadcast_shapes(self.batch_shape, other.batch_shape)
-        with in_doubles(*self._operands, *other._operands) as (xp, parameters):
-            value = xp.broadcast_to(xp.asarray(formula(xp, *parameters), dtype=np.float64), shape)
-        if self.validate and other.validate:
-            with in_doubles(value):
-                return value.copy()[()]
-        with in_doubles(value, self._end(0), other._end(0)) as (xp, (value, own, others)):
-            return xp.broadcast_to(xp.where(xp.isnan(own) | xp.isnan(others), xp.nan, value), shape).copy()[
-                ()
-            ]
+
+        def by_formula(own: KernelFamily, other: KernelFamily) -> Array:
+            ends = own._support()[0], other._support()[0]
+            with in_doubles(*own._operands, *other._operands) as (xp, parameters):
+                return where(np.isnan(ends[0]) | np.isnan(ends[1]), np.nan, formula(xp, *parameters))
+
+        return self._completed("divergence", elementwise(by_formula, self, other=other), other=other)
+
+    def _completed(self, name: str, value: Array, **others: Any) -> Array:
+        """Integrate for the elements that a `_partial` formula has left as NaN."""
+        if name not in self._partial:
+            return value
+        from distlib.model.summaries import completed
+
+        return completed(self, name, value, **others)
 
     def _by_formula(self, formula: Callable[..., Array]) -> Array:
         with self._in_doubles() as (xp, parameters):

@@ -10,13 +10,19 @@ from distlib.core.arrays import Array
 from distlib.core.extras import import_extra
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.model.discrete import DiscreteDistribution
+from distlib.model.tree import rebuilt
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from distlib.model.univariate import UnivariateDistribution
 
-_CURVES = {"density": ("pdf", "density"), "cumulative": ("cdf", "P(X ≤ x)"), "survival": ("sf", "P(X > x)")}
+_CURVES = {
+    "density": ("pdf", "density"),
+    "cumulative": ("cdf", "P(X ≤ x)"),
+    "survival": ("sf", "P(X > x)"),
+    "hazard": ("hazard", "hazard"),
+}
 _MOST_LAWS = 10
 _MOST_STEMS = 80
 _SAMPLE_COLOR = "0.82"
@@ -34,10 +40,8 @@ def plot(
     _check(law, kind, samples, scales)
     pyplot = import_extra("matplotlib.pyplot", "plot")
     style = import_extra("matplotlib.cbook", "plot").normalize_kwargs(style, pyplot.Line2D)
-    columns = (np.broadcast_to(to_host(x), law.batch_shape).ravel().tolist() for x in law._operands)
-    laws = [
-        law._with_parameters(dict(zip(law._names, row, strict=True))) for row in zip(*columns, strict=True)
-    ]
+    on_host = rebuilt(law._settled(), lambda value, _: to_host(value))
+    laws = [on_host[index] for index in np.ndindex(law.batch_shape)]
     ordered = None if samples is None else _ordered(law, samples)
     axes: Axes = ax or pyplot.gca()
     axes.set(**{name: scale for name, scale in zip(("xscale", "yscale"), scales, strict=True) if scale})
@@ -116,14 +120,14 @@ def _curves(
     else:
         x, edges = _spread(axes, low, high, 601), _spread(axes, low, high, 61)
     for one in laws:
-        y, stems = getattr(one, function)(x), discrete and kind == "density"
+        y, stems = getattr(one, function)(x), discrete and kind in ("density", "hazard")
         usual: dict[str, Any] = {"marker": "o", "markersize": 4, "linestyle": "none"} if stems else {}
         usual |= {"drawstyle": "steps-post" if discrete and not stems else "default", "label": _label(one)}
         (line,) = axes.plot(x, y, **usual | style)
         if stems:
             axes.vlines(x, 0, y, color=line.get_color(), alpha=line.get_alpha(), linewidth=1)
     if ordered is not None:
-        _samples(axes, kind, ordered, edges, body)
+        _samples(axes, kind, ordered, edges, body, discrete)
     if discrete and axes.get_xscale() == "linear":
         axes.locator_params(axis="x", integer=True)
     axes.set(xlabel="x", ylabel="P(X = x)" if discrete and kind == "density" else label)
@@ -167,7 +171,9 @@ def _spread(axes: "Axes", low: float, high: float, count: int) -> Array:
     return np.concatenate([[low], points[1:-1].clip(low, high), [high]])
 
 
-def _samples(axes: "Axes", kind: str, ordered: Array, edges: Array, body: tuple[float, float]) -> None:
+def _samples(
+    axes: "Axes", kind: str, ordered: Array, edges: Array, body: tuple[float, float], discrete: bool
+) -> None:
     style: dict[str, Any] = {
         "fill": True,
         "color": _SAMPLE_COLOR,
@@ -175,10 +181,17 @@ def _samples(axes: "Axes", kind: str, ordered: Array, edges: Array, body: tuple[
         "label": f"{ordered.size:,} samples",
     }
     size = max(ordered.size, 1)
-    if kind == "density":
+    if kind in ("density", "hazard"):
         below = np.append(np.searchsorted(ordered, edges[0]), np.searchsorted(ordered, edges[1:], "right"))
-        with np.errstate(invalid="ignore"):
-            axes.stairs(np.diff(below) / size / np.diff(edges), edges, **style)
+        exposure = size * np.diff(edges)
+        if kind == "hazard":
+            # The length of each bin that the samples lived through. A count lives through its own unit.
+            lived = np.append(0, np.cumsum(ordered.clip(edges[0], edges[-1]) + discrete / 2))
+            exposure = (
+                np.diff(lived[below]) - np.diff(below) * edges[:-1] + (size - below[1:]) * np.diff(edges)
+            )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            axes.stairs(np.diff(below) / exposure, edges, **style)
     else:
         # A step at each of the outermost samples, which a log scale shows one by one, and enough between.
         ranks = np.geomspace(1, size, 1000).astype(int) - 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -9,17 +10,26 @@ from numpy.typing import ArrayLike, NDArray
 
 from distlib.core.arrays import Array, Values, broadcast_shape
 from distlib.core.backend import LOG, UPPER
+from distlib.core.cached import cached
 from distlib.core.tracing import untraced
-from distlib.dispatch.domains import PROBABILITY, require
+from distlib.dispatch.devices import device_of
+from distlib.dispatch.domains import LOG_PROBABILITY, NOT_NAN, PROBABILITY, require
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
+from distlib.model import summaries
 from distlib.model.distribution import Distribution
+from distlib.model.hazard import hazard
+from distlib.model.parameters import negated
+from distlib.model.pieces import computing_on, elementwise
+from distlib.model.primitives import Primitives
+from distlib.model.sampler import Sampler
+from distlib.random.sources import as_generator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class UnivariateDistribution(Distribution):
+class UnivariateDistribution(Primitives):
     """A distribution of one number, or an array of them.
 
     Its functions broadcast their argument against the parameters and return float64: a CuPy array if any
@@ -55,22 +65,23 @@ class UnivariateDistribution(Distribution):
         ValueError
             If ``x > x1``.
         """
-        if x0 is not None and x is None and x1 is not None:
-            x = x0
-        elif x is None or x0 is not None:
-            raise TypeError("probability() takes a point, x, or the two ends of an interval, x0 and x1")
-        if x1 is None:
-            return self._point_probability(x, 0)
-        ends = as_operand(x, "x0"), as_operand(x1, "x1")
-        broadcast_shape(ends, ("x0", "x1"))
-        with in_doubles(*ends) as (_, (low, high)):
-            require(~(low > high), "x0 must be at most x1", x0=x, x1=x1)
-        return self._evaluate("Interval", 0, ends, ("x0", "x1"))
+        return self._probability(0, x, x1, x0)
 
     @untraced
-    def log_probability(self, x: ArrayLike) -> Values:
-        """Return log P(X = x)."""
-        return self._point_probability(x, LOG)
+    def log_probability(
+        self, x: ArrayLike | None = None, x1: ArrayLike | None = None, *, x0: ArrayLike | None = None
+    ) -> Values:
+        """Return the logarithm of `probability`, accurate where that underflows or is near one."""
+        return self._probability(LOG, x, x1, x0)
+
+    @untraced
+    def hazard(self, x: ArrayLike) -> Values:
+        """Return the density over P(X > x), or for a discrete law the mass over P(X >= x).
+
+        It is NaN past the support, and where even the logarithm of the tail overflows.
+        """
+        self._check_tails()
+        return elementwise(hazard, self, x=as_operand(x, "x"))
 
     def cumulative_probability(self, x: ArrayLike) -> Values:
         """Return P(X <= x). Alias: ``cdf``."""
@@ -110,6 +121,30 @@ class UnivariateDistribution(Distribution):
         """
         return self._evaluate("Quantile", UPPER, (PROBABILITY.argument("q", q),), ("q",))
 
+    @untraced
+    def inverse_log_cumulative_probability(self, log_q: ArrayLike) -> Values:
+        """Return the least x in the support with log P(X <= x) >= log_q. Alias: ``ilogcdf``.
+
+        Parameters
+        ----------
+        log_q : array_like
+            At most 0. It may be far below the logarithm of any double.
+        """
+        return self._evaluate("Quantile", LOG, (LOG_PROBABILITY.argument("log_q", log_q),), ("log_q",))
+
+    @untraced
+    def inverse_log_survival_probability(self, log_q: ArrayLike) -> Values:
+        """Return the least x in the support with log P(X > x) <= log_q. Alias: ``ilogsf``.
+
+        Parameters
+        ----------
+        log_q : array_like
+            At most 0. It may be far below the logarithm of any double.
+        """
+        return self._evaluate(
+            "Quantile", UPPER | LOG, (LOG_PROBABILITY.argument("log_q", log_q),), ("log_q",)
+        )
+
     def pdf(self, x: ArrayLike) -> Values:
         """Return `density`."""
         return self.density(x)
@@ -141,6 +176,14 @@ class UnivariateDistribution(Distribution):
     def isf(self, q: ArrayLike) -> Values:
         """Return `inverse_survival_probability`."""
         return self.inverse_survival_probability(q)
+
+    def ilogcdf(self, log_q: ArrayLike) -> Values:
+        """Return `inverse_log_cumulative_probability`."""
+        return self.inverse_log_cumulative_probability(log_q)
+
+    def ilogsf(self, log_q: ArrayLike) -> Values:
+        """Return `inverse_log_survival_probability`."""
+        return self.inverse_log_survival_probability(log_q)
 
     @untraced
     def interval(self, confidence: ArrayLike) -> tuple[Values, Values]:
@@ -203,7 +246,50 @@ class UnivariateDistribution(Distribution):
             Continuous if this law is, else discrete. The result is infinite where it diverges, as it does if
             `other` lacks a part of this law's support.
         """
+        if not isinstance(other, UnivariateDistribution) or other._is_discrete != self._is_discrete:
+            kind = "discrete" if self._is_discrete else "continuous"
+            raise TypeError(f"other must be a {kind} distribution, as this one is, got {other!r}")
         return self._divergence_from(other)
+
+    @untraced
+    def expect(self, f: Callable[[NDArray[np.float64]], ArrayLike]) -> Values:
+        """Return the mean of ``f(X)``, by adaptive integration or summation.
+
+        Parameters
+        ----------
+        f : callable
+            A vectorised function. It is given arrays whose last axes are the batch, so it may hold arrays
+            that broadcast against the parameters. It may have kinks and jumps, but a feature much narrower
+            than the law can be missed.
+
+        Returns
+        -------
+        array
+            Within 1e-9 of the mean of ``abs(f(X))``. It is infinite if it diverges, and NaN if it is
+            undefined.
+
+        Warns
+        -----
+        RuntimeWarning
+            If it cannot be resolved, and is therefore NaN.
+        """
+        return summaries.expect(self, f)
+
+    @untraced
+    def limited_mean(self, limit: ArrayLike) -> Values:
+        """Return the mean of ``min(X, limit)``, as `expect` would."""
+        return summaries.integrated(self, "limited_mean", limit=NOT_NAN.argument("limit", limit))
+
+    @untraced
+    def expected_shortfall(self, level: ArrayLike) -> Values:
+        """Return the mean of the quantile function from `level` to 1, as `expect` would.
+
+        Parameters
+        ----------
+        level : array_like
+            From 0 to 1, which give the mean and the upper end of the support.
+        """
+        return summaries.integrated(self, "expected_shortfall", level=PROBABILITY.argument("level", level))
 
     @property
     def median(self) -> Values:
@@ -231,13 +317,78 @@ class UnivariateDistribution(Distribution):
         return self._is_finite_end(1)
 
     @property
-    def is_support_connected(self) -> bool:
+    def is_support_connected(self) -> bool | NDArray[np.bool_]:
         """Whether the support has every number between its ends, or for a discrete law every integer."""
-        return True
+        connected: NDArray[np.bool_] = elementwise(summaries.is_connected, self)
+        with computing_on(device_of((connected,)) or "cpu"):
+            return connected != 0 if self.batch_shape else bool(connected)
+
+    def sampler(self) -> Callable[[], float]:
+        """Return a callable that gives one Python number a call, far sooner than `sample` would.
+
+        It spawns a child of the generator, and hands out that child's draws in order. It can be pickled.
+
+        Raises
+        ------
+        ValueError
+            If this is a batch of laws.
+        """
+        return Sampler(self)
+
+    def truncate(self, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> UnivariateDistribution:
+        """Return the law of X, given that ``low <= X <= high``.
+
+        Parameters
+        ----------
+        low, high : array_like
+            The bounds. There must be mass between them, though it may be far too small for a double.
+        """
+        return _derived("Truncated", self, low=low, high=high)
+
+    def order_statistic(self, rank: ArrayLike, n: ArrayLike) -> UnivariateDistribution:
+        """Return the law of the `rank`-th least of `n` independent draws.
+
+        Parameters
+        ----------
+        rank : array_like
+            From 1, for the minimum, to `n`.
+        n : array_like
+            A whole number of at most 2**53.
+        """
+        return _derived("OrderStatistic", self, rank=rank, n=n)
+
+    def __add__(self, shift: ArrayLike) -> UnivariateDistribution:
+        """Return the law of ``X + shift``. A discrete law takes whole shifts."""
+        return NotImplemented if isinstance(shift, Distribution) else self._affine(shift=shift)
+
+    def __sub__(self, shift: ArrayLike) -> UnivariateDistribution:
+        """Return the law of ``X - shift``."""
+        return (
+            NotImplemented if isinstance(shift, Distribution) else self._affine(shift=negated(shift, "shift"))
+        )
+
+    def __rsub__(self, shift: ArrayLike) -> UnivariateDistribution:
+        """Return the law of ``shift - X``."""
+        return -self + shift
+
+    def __mul__(self, scale: ArrayLike) -> UnivariateDistribution:
+        """Return the law of ``X * scale``, for a scale other than 0. A discrete law takes 1 and -1."""
+        return NotImplemented if isinstance(scale, Distribution) else self._affine(scale=scale)
+
+    def __truediv__(self, divisor: ArrayLike) -> UnivariateDistribution:
+        """Return the law of ``X / divisor``."""
+        return NotImplemented if isinstance(divisor, Distribution) else self._affine(divisor=divisor)
+
+    def __neg__(self) -> UnivariateDistribution:
+        """Return the law of ``-X``."""
+        return self._affine(scale=-1)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
 
     def plot(
         self,
-        kind: Literal["density", "cumulative", "survival", "qq"] = "density",
+        kind: Literal["density", "cumulative", "survival", "hazard", "qq"] = "density",
         ax: Axes | None = None,
         samples: int | ArrayLike | None = None,
         *,
@@ -249,7 +400,7 @@ class UnivariateDistribution(Distribution):
 
         Parameters
         ----------
-        kind : {"density", "cumulative", "survival", "qq"}
+        kind : {"density", "cumulative", "survival", "hazard", "qq"}
             The function to draw. A discrete law's masses are stems, and its tails are steps. ``"qq"`` draws
             the samples against the law's quantiles.
         ax : matplotlib.axes.Axes, optional
@@ -270,27 +421,47 @@ class UnivariateDistribution(Distribution):
 
         return plot(self, kind, ax, samples, (xscale, yscale), style)
 
-    @property
-    def _threads(self) -> int | None:
-        return getattr(self.rng, "_threads", None)
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Let a subclass that `family` has not frozen set attributes, and forget what followed from them."""
+        for known in [x for x in vars(self) if isinstance(getattr(type(self), x, None), cached)]:
+            del vars(self)[known]
+        object.__setattr__(self, name, as_generator(value) if name == "rng" else value)
+
+    def _affine(self, **change: ArrayLike) -> UnivariateDistribution:
+        return _derived("Affine", self, **change)
+
+    def _probability(
+        self, variant: int, x: ArrayLike | None, x1: ArrayLike | None, x0: ArrayLike | None
+    ) -> Array:
+        if x0 is not None and x is None and x1 is not None:
+            x = x0
+        elif x is None or x0 is not None:
+            raise TypeError("probability() takes a point, x, or the two ends of an interval, x0 and x1")
+        if x1 is None:
+            return self._point_probability(x, variant)
+        ends = as_operand(x, "x0"), as_operand(x1, "x1")
+        broadcast_shape(ends, ("x0", "x1"))
+        with in_doubles(*ends) as (_, (low, high)):
+            require(~(low > high), "x0 must be at most x1", x0=x, x1=x1)
+        return self._evaluate("Interval", variant, ends, ("x0", "x1"))
 
     @untraced
     def _at(self, kind: str, variant: int, x: ArrayLike) -> Values:
         return self._evaluate(kind, variant, (as_operand(x, "x"),), ("x",))
 
-    def _evaluate(
-        self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]
-    ) -> Values:
-        raise NotImplementedError
+    def _check_tails(self) -> None:
+        """Raise ValueError if the tails of these parameters would take too long."""
 
-    def _summary(self, name: str) -> Values:
-        raise NotImplementedError
+    @untraced
+    def _summary(self, name: str) -> Array:
+        return summaries.generic(self, name)
 
-    def _divergence_from(self, other: UnivariateDistribution) -> Values:
-        raise NotImplementedError
+    def _divergence_from(self, other: UnivariateDistribution) -> Array:
+        return summaries.integrated(self, "divergence", other=other)
 
-    def _end(self, side: int) -> Values:
-        raise NotImplementedError
+    @untraced
+    def _end(self, side: int) -> Array:
+        return elementwise(lambda law: law._support()[side], self)
 
     @untraced
     def _is_finite_end(self, side: int) -> bool | NDArray[np.bool_]:
@@ -304,3 +475,11 @@ class UnivariateDistribution(Distribution):
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Values:
         raise NotImplementedError
+
+
+def _derived(kind: str, base: UnivariateDistribution, **parameters: ArrayLike) -> UnivariateDistribution:
+    from distlib import derived
+
+    cls = getattr(derived, f"{'Discrete' if base._is_discrete else 'Continuous'}{kind}")
+    law: UnivariateDistribution = cls(base.rng, base, **parameters)
+    return law

@@ -1,0 +1,199 @@
+"""The few functions that a univariate law is built on. All take and give flat values (see flat.py)."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, ClassVar
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.core.backend import LOG, UPPER
+from distlib.core.cached import cached
+from distlib.core.storage import Storage
+from distlib.cpu.instruction_sets import KERNELS
+from distlib.dispatch.devices import backend_for, device_of
+from distlib.dispatch.kernels import call
+from distlib.model import solver, user_laws
+from distlib.model.distribution import Distribution
+from distlib.model.flat import clipped, each, filled, patched, where
+from distlib.model.pieces import Index, Place, computing_on, elementwise, in_pieces
+from distlib.model.scaled import Scaled, Tail
+from distlib.random.sources import Source
+
+Stretch = tuple[Array, Array]
+"""The ends of a connected part of a support. It is empty where the first is above the second."""
+
+
+class Primitives(Distribution):
+    """Derives a law's functions and draws from its primitives.
+
+    Kernel-backed families and derived laws override those. The defaults serve a user's own law, by way of
+    the public members that it defines.
+    """
+
+    _is_discrete: ClassVar[bool]
+    _carried: ClassVar[tuple[str, ...]] = ("_mass_table",)
+
+    def _density(self, x: Array) -> Scaled:
+        return user_laws.density(self, x)
+
+    def _tail(self, x: Array) -> Tail:
+        """Return both sides of x. A law overrides this or `_side`, whichever it has more directly."""
+        return Tail.of_sides(self._side(x, False), self._side(x, True))
+
+    def _side(self, x: Array, upper: Array) -> Scaled:
+        """Return P(X <= x), or where `upper` P(X > x)."""
+        return user_laws.side(self, x, upper)
+
+    def _interval(self, x0: Array, x1: Array) -> Scaled:
+        """Return P(x0 < X <= x1)."""
+        if self._is_discrete:
+            x0, x1 = np.floor(x0), np.floor(x1)
+        mass, cancels = self._tail(x0).mass_to(self._tail(x1))
+        mass = where(x0 == x1, Scaled(0 * mass.factor), mass)
+        return patched(mass, cancels & (x0 < x1), type(self)._narrow_interval, self, x0, x1)
+
+    def _narrow_interval(self, x0: Array, x1: Array) -> Scaled:
+        """Return the same where the difference of the tails has cancelled."""
+        return user_laws.interval(self, x0, x1)
+
+    def _quantile(self, level: Tail) -> Array:
+        """Return the least x whose tail has reached a level, neither side of which is zero."""
+        return user_laws.quantile(self, level)
+
+    def _stretches(self) -> list[Stretch]:
+        """Return stretches whose union is the support."""
+        return [user_laws.support(self)]
+
+    def _draw(self, place: Place) -> Array:
+        """Return draws as float64 values; by default, the quantiles of uniform ones."""
+        u = place.part(0).drawn(KERNELS["Uniform"], 0.0, 1.0)
+        if self._is_host_only and not user_laws.has_quantile(self):
+            return self._prepared_inverse.at(self, u)
+        return self._quantile(Tail.of_probability(u, False))
+
+    def _mode_candidates(self) -> list[Any]:
+        """Return arrays of the batch's shape, which are the mode wherever a search ends beside one."""
+        return []
+
+    @cached
+    def _known_summaries(self) -> dict[str, Array]:
+        return {}
+
+    @cached
+    def _mass_table(self) -> tuple[Any, Array]:
+        return user_laws.unbuilt_table(self)
+
+    @cached
+    def _prepared_inverse(self) -> Any:
+        from distlib.model.inverse import prepared
+
+        return prepared(self)
+
+    def _support(self) -> Stretch:
+        (low, high), *rest = self._stretches()
+        if not rest:
+            return low, high
+        stretches = [where(a > b, (np.inf, -np.inf), (a, b)) for a, b in ((low, high), *rest)]
+        lows, highs = zip(*stretches, strict=True)
+        return functools.reduce(np.minimum, lows), functools.reduce(np.maximum, highs)
+
+    def _solved(self, level: Tail, start: Array, bracket: Stretch | None = None) -> Array:
+        """Return the quantile from a first guess, by the law's own tails."""
+        low, high = bracket or self._support()
+        if self._is_discrete:
+            return solver.least_count(_has_reached, (self, level), start, low, high)
+        return solver.root(_residual, (self, level), start, low, high)
+
+    def _evaluate(
+        self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]
+    ) -> Array:
+        finish = functools.partial(_FINISHES[kind], upper=bool(variant & UPPER), log=bool(variant & LOG))
+        return elementwise(finish, self, **dict(zip(names, arguments, strict=True)))
+
+    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+        backend = backend_for(source.device, 1)
+        device, law = "cpu" if self._is_host_only else source.device, self._settled()
+
+        def write(target: Array, *values: Array) -> None:
+            backend.sample(KERNELS["Given"], target, storage, values, lambda _: ((0, 0, 0), 0, None))
+
+        def work(index: Index, law: Primitives) -> None:
+            place = Place.of(placement, out.shape, index, device)
+            write(out[index], *place.shaped((law._draw(place), *law._support())))
+
+        # Whatever would refuse the call does so here, before any position is taken.
+        write(out[None][:0], 0.0, 0.0, 0.0)
+        if law._is_host_only:
+            user_laws.rehearse(law)
+        if not law._is_checked:
+            # The draws must not overwrite a parameter before it is read.
+            with computing_on(device_of(law._arrays) or "cpu", law._arrays):
+                law = each(lambda x, _: x.copy(), law)
+        placement = source.place(out.size)
+        in_pieces(work, (law,), out.shape, device, source.threads)
+
+
+def _residual(x: Array, law: Primitives, level: Tail) -> Any:
+    return call("tail_residual", level=level, side=law._side(x, level.is_upper), density=law._density(x))
+
+
+def _has_reached(x: Array, law: Primitives, level: Tail) -> Array:
+    excess = law._side(x, level.is_upper).over(level.small).log()
+    return where(level.is_upper, excess <= 0, excess >= 0)
+
+
+def _finished_density(law: Primitives, x: Array, *, upper: bool, log: bool) -> Array:
+    density = law._density(x)
+    return (
+        _finished_mass(law, density, x - 1, x, log)
+        if law._is_discrete
+        else density.log()
+        if log
+        else density.value()
+    )
+
+
+def _finished_interval(law: Primitives, x0: Array, x1: Array, *, upper: bool, log: bool) -> Array:
+    return _finished_mass(law, law._interval(x0, x1), x0, x1, log)
+
+
+def _finished_mass(law: Primitives, mass: Scaled, x0: Array, x1: Array, log: bool) -> Array:
+    def from_outside(law: Primitives, x0: Array, x1: Array) -> Array:
+        return Tail(*law._side(x0, False).plus(law._side(x1, True))).probability(True, log)
+
+    # Near one, what lies outside has more digits, and the logarithm needs them.
+    result = mass.log() if log else mass.value()
+    return patched(result, result > (-0.01 if log else 0.99), from_outside, law, x0, x1)
+
+
+def _finished_tail(law: Primitives, x: Array, *, upper: bool, log: bool) -> Array:
+    return law._tail(x).probability(upper, log)
+
+
+def _finished_quantile(law: Primitives, q: Array, *, upper: bool, log: bool) -> Array:
+    def is_reached(x: Array, law: Any, q: Array) -> Array:
+        tail = (law.logsf if log else law.sf)(x) if upper else (law.logcdf if log else law.cdf)(x)
+        return tail <= q if upper else tail >= q
+
+    def inside(law: Primitives, level: Tail, q: Array) -> Array:
+        x, (low, high) = law._quantile(level), law._support()
+        # A count must agree with the tails as they are rounded, so that ppf(cdf(k)) is k.
+        return (
+            solver.least_count(is_reached, (law, q), x, low, high)
+            if law._is_discrete
+            else clipped(x, low, high)
+        )
+
+    level, (low, high) = (Tail.of_log if log else Tail.of_probability)(q, upper), law._support()
+    ends = where(np.isnan(q), np.nan, where(level.is_upper, high, low))
+    return patched(filled(ends, q), ~level.small.is_zero() & (ends == ends), inside, law, level, q)
+
+
+_FINISHES: dict[str, Any] = {
+    "Density": _finished_density,
+    "Tail": _finished_tail,
+    "Interval": _finished_interval,
+    "Quantile": _finished_quantile,
+}
