@@ -16,6 +16,7 @@ from distlib.core.storage import storage_of
 from distlib.dispatch.intake import to_host
 from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
+from distlib.model.tree import has_lazy_leaves, leaves, rebuilt
 from distlib.random.sources import Source, source_of
 
 
@@ -50,9 +51,9 @@ def sample(
     da = import_extra("dask.array", "dask")
     if not isinstance(distribution, Distribution):
         raise TypeError(f"distribution must be a distlib distribution, got {distribution!r}")
-    parameters = list(distribution._parameters().values())
+    arrays = [(value, rank) for value, rank in leaves(distribution) if _is_chunked(value, rank)]
     whole = distribution._sample_shape(shape)
-    if any(map(is_lazy, parameters)):
+    if has_lazy_leaves(distribution):
         storage = distribution._dtypes.default if dtype is None else storage_of(dtype)
         distribution._dtypes.needs_check(storage)
     else:
@@ -65,29 +66,24 @@ def sample(
     for axis, sizes in enumerate(chunks):
         extents = list(zip(itertools.accumulate(sizes, initial=0), sizes, strict=False))
         arguments += da.from_array(np.array(extents, "i8,i8"), chunks=1), (axis,)
-    for value in parameters:
-        arguments += (value, None) if isinstance(value, int | float) else (_aligned(da, value, chunks), axes)
+    for number, (value, rank) in enumerate(arrays):
+        # A parameter's event axes are its own, and are never cut.
+        event = tuple(f"event {number} {axis}" for axis in range(rank))
+        arguments += _aligned(da, value, rank, chunks), axes + event
 
     source = source_of(distribution.rng)
     device = "cpu" if source.device == "auto" else source.device
     meta = (np if device == "cpu" else import_cupy()).empty((0,) * len(axes), storage.dtype)
     key, position, _ = source.place(math.prod(whole))
     # Dask runs tasks side by side, so each takes one thread unless the generator asks for more.
-    plan = _Plan(
-        type(distribution),
-        distribution._fields() | dict.fromkeys(("rng", *distribution._names)),
-        storage.name,
-        device,
-        source.threads or 1,
-        key,
-        position,
-        lengths,
-    )
+    outline = rebuilt(distribution, _emptied, rng=None)
+    plan = _Plan(outline, storage.name, device, source.threads or 1, key, position, lengths)
     drawn = da.blockwise(
         functools.partial(_draw_chunk, plan),
         axes,
         *arguments,
         align_arrays=False,
+        concatenate=True,
         adjust_chunks=dict(enumerate(chunks)),
         dtype=storage.dtype,
         meta=meta,
@@ -97,8 +93,8 @@ def sample(
 
 
 class _Plan(NamedTuple):
-    family: type[Any]
-    fields: dict[str, Any]
+    outline: Distribution
+    """The law, with empty arrays in the places of those that are cut into chunks."""
     dtype: str
     device: str
     threads: int
@@ -107,11 +103,25 @@ class _Plan(NamedTuple):
     shape: Shape
 
 
-def _aligned(da: Any, value: Array, chunks: tuple[Shape, ...]) -> Any:
+def _is_chunked(value: Array, event_rank: int) -> bool:
+    return is_lazy(value) or getattr(value, "ndim", 0) > event_rank
+
+
+def _emptied(value: Array, event_rank: int) -> Array:
+    if not _is_chunked(value, event_rank):
+        return to_host(value)
+    return np.empty((0, *value.shape[value.ndim - event_rank :]))
+
+
+def _aligned(da: Any, value: Array, event_rank: int, chunks: tuple[Shape, ...]) -> Any:
     """Chunk a parameter like the sample, leaving its broadcast axes at length one."""
-    value = value if is_lazy(value) else to_host(without_repeats(value))
-    value = value.reshape((1,) * (len(chunks) - value.ndim) + value.shape)
-    own = tuple((1,) if length == 1 else sizes for length, sizes in zip(value.shape, chunks, strict=True))
+    event = value.shape[value.ndim - event_rank :]
+    if not is_lazy(value):
+        value = to_host(without_repeats(value))
+        value = np.broadcast_to(value, value.shape[: value.ndim - event_rank] + event)
+    value = value.reshape((1,) * (len(chunks) + event_rank - value.ndim) + value.shape)
+    own = tuple((1,) if length == 1 else sizes for length, sizes in zip(value.shape, chunks, strict=False))
+    own += tuple((length,) for length in event)
     return value.rechunk(own) if is_lazy(value) else da.from_array(value, chunks=own)
 
 
@@ -121,7 +131,6 @@ def _draw_chunk(plan: _Plan, *pieces: Any) -> Array:
     strides = tuple(math.prod(plan.shape[axis + 1 :]) for axis in range(rank))
     first = plan.position + sum(start * stride for start, stride in zip(starts, strides, strict=True))
     source = Source(plan.device, plan.threads, lambda _: (plan.key, first, strides))
-    fields = plan.fields | dict(zip(plan.family._names, pieces[rank:], strict=True))
-    return plan.family._restored(object.__new__(plan.family), fields)._sample(
-        source, lengths, plan.dtype, None
-    )
+    arrays = iter(pieces[rank:])
+    law = rebuilt(plan.outline, lambda value, event: next(arrays) if _is_chunked(value, event) else value)
+    return law._sample(source, lengths, plan.dtype, None)

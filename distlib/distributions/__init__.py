@@ -1,5 +1,6 @@
 """Probability distributions. `UnivariateDistribution` documents the members that they all have."""
 
+from distlib.derived.mixture import MixtureDistribution
 from distlib.distributions.beta import BetaDistribution
 from distlib.distributions.binomial import BinomialDistribution
 from distlib.distributions.cauchy import CauchyDistribution
@@ -54,6 +55,7 @@ __all__ = [
     "LogNormalDistribution",
     "LogUniformDistribution",
     "LogisticDistribution",
+    "MixtureDistribution",
     "NakagamiDistribution",
     "NegativeBinomialDistribution",
     "NormalDistribution",

@@ -1,0 +1,151 @@
+"""A law that is shifted and scaled."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from distlib.core.arrays import Array
+from distlib.core.tracing import untraced
+from distlib.derived.base import Derived
+from distlib.derived.transformed import Transformed
+from distlib.dispatch.domains import FINITE, INTEGER
+from distlib.dispatch.intake import as_operand, to_host
+from distlib.dispatch.kernels import call
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.discrete import DiscreteDistribution
+from distlib.model.flat import where
+from distlib.model.parameters import Rule, shortly
+from distlib.model.pieces import Place, elementwise
+from distlib.model.primitives import Stretch
+from distlib.model.scaled import Scaled, Tail
+from distlib.model.univariate import UnivariateDistribution
+
+
+@family
+class Affine(Derived):
+    """The law of ``shift + scale * X / divisor``. The divisor stands apart since its reciprocal is rounded."""
+
+    shift: Parameter = parameter(FINITE, 0)
+    scale: Parameter = parameter(FINITE, 1)
+    divisor: Parameter = parameter(FINITE, 1)
+
+    def __repr__(self) -> str:
+        text = repr(self.base)
+        for sign, name, neutral in ("*", "scale", 1), ("/", "divisor", 1), ("+", "shift", 0):
+            if not self._is_just(name, neutral):
+                text += f" {sign} {shortly(getattr(self, name))}"
+        return f"({text})"
+
+    def _is_just(self, name: str, number: int) -> bool:
+        return isinstance(value := getattr(self, name), int | float) and value == number
+
+    def _affine(self, **change: ArrayLike) -> UnivariateDistribution:
+        # So that ``a + b * law`` is one law, whose point is rounded once.
+        if "shift" in change and self._is_just("shift", 0):
+            return self._with_parameters(change)
+        return super()._affine(**change)
+
+    def _image(self, x: Array) -> Array:
+        return self.shift + self._stretched(x)
+
+    def _stretched(self, x: Array) -> Array:
+        return self.scale * x if self._is_just("divisor", 1) else self.scale * x / self.divisor
+
+    @property
+    def _reverses(self) -> Array:
+        return (self.scale < 0) != (self.divisor < 0)
+
+    @untraced
+    def _summary(self, name: str) -> Array:
+        def moved(law: Affine, value: Array) -> Array:
+            match name:
+                case "mean":
+                    return law._image(value)
+                case "variance":
+                    return law._stretched(law._stretched(value))
+                case "standard_deviation":
+                    return abs(law._stretched(value))
+                case "skewness":
+                    return where(law._reverses, 0 - value, value)
+                case "entropy":
+                    return value + Scaled(abs(law.scale)).over(Scaled(abs(law.divisor))).log()
+            return value
+
+        # A reversed law's least mode is the image of its base's greatest, which only a search can tell.
+        if name == "mode":
+            return self._mode()
+        return elementwise(moved, self, value=as_operand(getattr(self.base, name), name))
+
+    def _mode(self) -> Array:
+        reverses = elementwise(lambda law: where(law._reverses, 1.0, 0.0), self)
+        return super()._summary("mode") if np.any(to_host(reverses)) else self._mode_candidates()[0]
+
+    def _mode_candidates(self) -> list[Any]:
+        return [elementwise(Affine._image, self, mode=as_operand(self.base.mode, "mode"))]
+
+
+@family
+class ContinuousAffine(Affine, Transformed):
+    """A shifted and scaled law with a density."""
+
+    def _rules(self, shift: Array, scale: Array, divisor: Array) -> Iterator[Rule]:
+        yield scale != 0, "scale must not be 0", ("scale",)
+        yield divisor != 0, "divisor must not be 0", ("divisor",)
+
+    def _preimage(self, y: Array) -> Any:
+        return call("affine_preimage", y=y, shift=self.shift, scale=self.scale, divisor=self.divisor)
+
+    def _preimage_length(self, y0: Array, y1: Array) -> Array:
+        return abs((y1 - y0) / self.scale * self.divisor)
+
+    def _per_own_length(self, density: Scaled, y: Array) -> Scaled:
+        return density.times(Scaled(abs(self.divisor)).over(Scaled(abs(self.scale))))
+
+    def _loses_digits(self, x: Array, y: Array) -> Array:
+        return 256 * abs(y) < abs(self.shift)
+
+
+@family
+class DiscreteAffine(Affine, DiscreteDistribution):
+    """A law on the integers, shifted and perhaps reversed."""
+
+    shift: Parameter = parameter(INTEGER, 0)
+
+    def _rules(self, scale: Array, divisor: Array, shift: Array) -> Iterator[Rule]:
+        yield abs(scale) == 1, "a discrete law's scale must be 1 or -1", ("scale",)
+        yield abs(divisor) == 1, "a discrete law's divisor must be 1 or -1", ("divisor",)
+
+    def _cut(self, y: Array) -> Array:
+        """Return the x for which the base's draws up to x are those on one side of y."""
+        x = np.floor(y) - self.shift
+        return where(self._reverses, -1 - x, x)
+
+    def _density(self, x: Array) -> Scaled:
+        # Taking a large shift from a fraction could leave a whole number.
+        point = where((x == np.floor(x)) | np.isnan(x), self._stretched(x - self.shift), 0.5)
+        mass: Scaled = self.base._density(point)
+        return mass
+
+    def _tail(self, x: Array) -> Tail:
+        tail: Tail = self.base._tail(self._cut(x))
+        return tail.mirrored(self._reverses)
+
+    def _side(self, x: Array, upper: Array) -> Scaled:
+        return self._tail(x).side(upper)
+
+    def _interval(self, x0: Array, x1: Array) -> Scaled:
+        cuts = self._cut(x0), self._cut(x1)
+        mass: Scaled = self.base._interval(*where(self._reverses, cuts[::-1], cuts))
+        return mass
+
+    def _stretches(self) -> list[Stretch]:
+        images = [(self._image(a), self._image(b)) for a, b in self.base._stretches()]
+        return [where(self._reverses, ends[::-1], ends) for ends in images]
+
+    def _quantile(self, level: Tail) -> Array:
+        return self._image(self.base._quantile(level.mirrored(self._reverses)))
+
+    def _draw(self, place: Place) -> Array:
+        return self._image(self.base._draw(place))

@@ -1,0 +1,165 @@
+"""The functions of a weighted sum of laws."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.core.cached import cached
+from distlib.core.tracing import untraced
+from distlib.cpu.instruction_sets import KERNELS
+from distlib.derived.base import Composite
+from distlib.derived.blend_moments import NEEDS, blended_moment
+from distlib.dispatch.intake import as_operand
+from distlib.dispatch.kernels import call
+from distlib.model import solver
+from distlib.model.flat import clipped, patched, where
+from distlib.model.pieces import Place, elementwise
+from distlib.model.primitives import Stretch
+from distlib.model.scaled import ZERO, Scaled, Tail
+
+
+class Blend(Composite):
+    """Draws from one of several laws, chosen by weights."""
+
+    _carried = ("_weights", "_shares")
+
+    @property
+    def _laws(self) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+    @cached
+    def _weights(self) -> tuple[Array, ...]:
+        """Each law's weight, exactly as given but for a common power of two."""
+        raise NotImplementedError
+
+    @cached
+    def _shares(self) -> tuple[Array, ...]:
+        def shares(_: Any, *weights: Array) -> tuple[Array, ...]:
+            total, _ = _exact_sum(weights)
+            return tuple(weight / total for weight in weights)
+
+        named = {f"weight {i}": as_operand(weight, "") for i, weight in enumerate(self._weights)}
+        return elementwise(shares, self._laws[0], planes=len(named), **named)  # type: ignore[no-any-return]
+
+    def _weighted(self, term: Callable[[Any], Scaled]) -> Scaled:
+        total = ZERO
+        for law, share in zip(self._laws, self._shares, strict=True):
+            total = total.plus(term(law), share)
+        return total
+
+    def _density(self, x: Array) -> Scaled:
+        return self._weighted(lambda law: law._density(x))
+
+    def _tail(self, x: Array) -> Tail:
+        below = above = ZERO
+        for law, share in zip(self._laws, self._shares, strict=True):
+            tail = law._tail(x)
+            below, above = below.plus(tail.side(False), share), above.plus(tail.side(True), share)
+        return Tail.of_sides(below, above)
+
+    def _side(self, x: Array, upper: Array) -> Scaled:
+        return self._weighted(lambda law: law._side(x, upper))
+
+    def _interval(self, x0: Array, x1: Array) -> Scaled:
+        return self._weighted(lambda law: law._interval(x0, x1))
+
+    def _stretches(self) -> list[Stretch]:
+        return [
+            where(share == 0, (np.inf, -np.inf), (low + 0 * share, high + 0 * share))
+            for law, share in zip(self._laws, self._shares, strict=True)
+            for low, high in law._stretches()
+        ]
+
+    def _draw(self, place: Place) -> Array:
+        # Only one law's draw is kept at each position, so they can all have the same key.
+        u, own = place.part(0).drawn(KERNELS["Uniform"], 0.0, 1.0), place.part(1)
+        draws, passed = self._laws[0]._draw(own), self._shares[0]
+        for law, share in zip(self._laws[1:], self._shares[1:], strict=True):
+            threshold = where(share == 0, np.inf, passed)
+            draws = call("later_choice", u=u, threshold=threshold, later=law._draw(own), earlier=draws)
+            passed = passed + share
+        return where(np.isnan(passed), np.nan, draws)
+
+    def _quantile(self, level: Tail) -> Array:
+        # The quantile lies among the laws' own, and no further in than where any one of them alone makes up
+        # the level. Negating the upper tails' points makes both sides alike.
+        sign = np.copysign(1.0, level.factor)
+        outermost, innermost, alone = np.inf, -np.inf, np.inf
+        for law, share in zip(self._laws, self._shares, strict=True):
+            own = sign * law._quantile(level)
+            outermost = np.minimum(outermost, where(share == 0, np.inf, own))
+            innermost = np.maximum(innermost, where(share == 0, -np.inf, own))
+            needed = level.small.over(Scaled(share))
+            suffices = needed.value() < 1
+            raised = Tail.of_sides(needed, Scaled(1 - needed.value())).mirrored(level.is_upper)
+            alone = np.minimum(
+                alone, where(suffices, sign * law._quantile(where(suffices, raised, level)), np.inf)
+            )
+        start, (low, high) = np.minimum(innermost, alone), self._support()
+        if self._is_discrete:
+            return self._solved(level, sign * start)
+        beyond = sign * (outermost - (start - outermost) / 1024 - abs(outermost) * 2.0**-40 - 1e-300)
+        beyond = clipped(where(np.isnan(beyond), -sign * np.inf, beyond), low, high)
+        x = self._solved(level, sign * start, where(level.is_upper, (low, beyond), (beyond, high)))
+        # Where the density is this low, the level's last bits move the quantile.
+        is_sensitive = level.small.over(self._density(x)).value() > 256 * abs(x)
+        return patched(x, is_sensitive, Blend._in_gap, self, level, x)
+
+    def _in_gap(self, level: Tail, x: Array) -> Array:
+        def solved(law: Blend, level: Tail, x: Array) -> Array:
+            return solver.root(_balance, (law, level), x, *law._support())
+
+        rising, falling, _ = self._opposed(level, x)
+        is_gap = rising.plus(falling).over(level.small).value() < 1 / 16
+        return patched(x, is_gap, solved, self, level, x)
+
+    def _opposed(self, level: Tail, x: Array) -> tuple[Scaled, Scaled, Array]:
+        """Return two sums of positive terms whose difference is the cdf's excess, and their log ratio's slope.
+
+        Between two laws that lie far apart, the cdf is the first one's weight to every digit. Here that weight
+        is taken from the level exactly, which leaves the two tails that face each other.
+        """
+        rising = falling = gain = loss = ZERO
+        behind = []
+        for law, weight in zip(self._laws, self._weights, strict=True):
+            tail, density = law._tail(x), law._density(x)
+            passed, ahead = where(tail.is_upper, (weight, 0.0), (0.0, weight))
+            rising, gain = rising.plus(tail.small, ahead), gain.plus(density, ahead)
+            falling, loss = falling.plus(tail.small, passed), loss.plus(density, passed)
+            behind.append(where(level.is_upper, ahead, passed))
+        total = _exact_sum(self._weights)
+        gap = call("weight_gap", part=_exact_sum(behind), total=total, level=level.small.value())
+        gap = where(level.is_upper, -gap, gap)
+        rising, falling = (
+            rising.plus(Scaled(np.maximum(gap, 0.0))),
+            falling.plus(Scaled(np.maximum(-gap, 0.0))),
+        )
+        slope = gain.over(rising).value() + loss.over(falling).value()
+        return rising.over(Scaled(total[0])), falling.over(Scaled(total[0])), slope
+
+    @untraced
+    def _summary(self, name: str) -> Array:
+        if name not in NEEDS:
+            return super()._summary(name)
+        own = {
+            f"{need} {i}": as_operand(getattr(law, need), need)
+            for i, law in enumerate(self._laws)
+            for need in NEEDS[name]
+        }
+        return elementwise(lambda law, *moments: blended_moment(name, law._shares, moments), self, **own)
+
+    def _mode_candidates(self) -> list[Any]:
+        return [as_operand(law.mode, "mode") for law in self._laws]
+
+
+def _balance(x: Array, law: Blend, level: Tail) -> tuple[Array, Array]:
+    rising, falling, slope = law._opposed(level, x)
+    # In a gap with no mass at all, the level has been reached since its start.
+    return where(falling.is_zero(), np.inf, rising.over(falling).log()), slope
+
+
+def _exact_sum(weights: Any) -> tuple[Array, Array]:
+    return functools.reduce(lambda total, x: call("weight_sum", total=total, weight=x), weights, (0.0, 0.0))

@@ -1,0 +1,115 @@
+"""Any law, given that it lies in an interval."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.core.cached import cached
+from distlib.derived.base import Derived
+from distlib.dispatch.domains import NOT_NAN, require
+from distlib.dispatch.kernels import in_doubles
+from distlib.model.continuous import ContinuousDistribution
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.discrete import DiscreteDistribution
+from distlib.model.flat import clipped, filled, patched, where
+from distlib.model.parameters import Rule
+from distlib.model.pieces import elementwise
+from distlib.model.primitives import Stretch
+from distlib.model.scaled import ZERO, Scaled, Tail
+
+# The base's level is the wanted mass plus all that lies beyond the bound. Where the first is less than this
+# share of the sum, the sum has lost digits that matter.
+_LEAST_SHARE = 2.0**-9
+
+
+@family
+class Truncated(Derived):
+    """What `UnivariateDistribution.truncate` gives."""
+
+    low: Parameter = parameter(NOT_NAN, -math.inf)
+    high: Parameter = parameter(NOT_NAN, math.inf)
+
+    _method = "truncate"
+    _carried = ("_window", "_masses")
+
+    def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
+        yield low <= high, "low must be at most high", ("low", "high")
+
+    def _check_whole(self) -> None:
+        self._check_tails()
+        with in_doubles(*self._masses[1]) as (_, mass):
+            require(~Scaled(*mass).is_zero(), "the law must have mass from low to high", **self._parameters())
+
+    @cached
+    def _window(self) -> Stretch:
+        """The interval as doubles, open at its lower end."""
+
+        def window(_: Any, low: Array, high: Array) -> Stretch:
+            return (np.ceil(low) - 1, np.floor(high)) if self._is_discrete else (low, high)
+
+        return elementwise(window, self.base, planes=2, low=self._operands[0], high=self._operands[1])  # type: ignore[no-any-return]
+
+    @cached
+    def _masses(self) -> tuple[Scaled, ...]:
+        """The base's probability before the interval, within it, and after it."""
+
+        def masses(base: Any, start: Array, end: Array) -> tuple[Array, ...]:
+            return *base._side(start, False), *base._interval(start, end), *base._side(end, True)
+
+        parts = elementwise(masses, self.base, planes=9, low=self._window[0], high=self._window[1])
+        return tuple(Scaled(*parts[i : i + 3]) for i in (0, 3, 6))
+
+    def _density(self, x: Array) -> Scaled:
+        start, end = self._window
+        is_outside = (x < start + self._is_discrete) | (x > end)
+        return where(is_outside, ZERO, self.base._density(x)).over(self._masses[1])  # type: ignore[no-any-return]
+
+    def _side(self, x: Array, upper: Array) -> Scaled:
+        return self._interval(*filled(where(upper, (x, math.inf), (-math.inf, x)), x))
+
+    def _interval(self, x0: Array, x1: Array) -> Scaled:
+        mass: Scaled = self.base._interval(clipped(x0, *self._window), clipped(x1, *self._window))
+        return mass.over(self._masses[1])
+
+    def _stretches(self) -> list[Stretch]:
+        start, end = self._window
+        stretches = [
+            (np.maximum(a, start + self._is_discrete), np.minimum(b, end)) for a, b in self.base._stretches()
+        ]
+        # A continuous law has no mass where the interval only touches it.
+        return (
+            stretches
+            if self._is_discrete
+            else [where(a == b, (math.inf, -math.inf), (a, b)) for a, b in stretches]
+        )
+
+    def _quantile(self, level: Tail) -> Array:
+        before, mass, after = self._masses
+        below, above = level.side(False).times(mass), level.side(True).times(mass)
+        outer = Tail.of_sides(before.plus(below), after.plus(above))
+        x = clipped(self.base._quantile(outer), *self._support())
+        share = where(level.is_upper, above, below).over(outer.small).value()
+        return patched(x, share < _LEAST_SHARE, Truncated._polished, self, level, x, share)
+
+    def _polished(self, level: Tail, x: Array, share: Array) -> Array:
+        # So near a bound that the base's quantile is mostly rounding, the density is as good as constant.
+        low, high = self._support()
+        end = where(level.is_upper, high, low)
+        from_end = end + np.copysign(level.small.over(self._density(end)).value(), level.factor)
+        return self._solved(level, where((share < 2.0**-26) & np.isfinite(from_end), from_end, x))
+
+    def _mode_candidates(self) -> list[Any]:
+        return [self.base.mode]
+
+
+@family
+class ContinuousTruncated(Truncated, ContinuousDistribution):
+    """A truncated law with a density."""
+
+
+@family
+class DiscreteTruncated(Truncated, DiscreteDistribution):
+    """A truncated law on the integers."""
