@@ -7,11 +7,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import attrs
+import mpmath as mp
 import numpy as np
 import pytest
 from scipy import stats
 
 from distlib import distributions
+from tests.oracle import laws
 
 INF = math.inf
 
@@ -129,6 +131,11 @@ class Family(NamedTuple):
     """Parameters on both sides of each switch of sampling algorithm. The first are ordinary."""
     edges: tuple[tuple, ...] = ()
     """Degenerate and extreme parameters, and those of faults that other libraries have had."""
+
+    is_users = False
+
+    def exact(self, parameters):
+        return getattr(laws, self.snake_name)(*map(mp.mpf, parameters))
 
     @property
     def bound(self):
@@ -421,12 +428,4 @@ every_discrete = pytest.mark.parametrize(
 )
 every_continuous = pytest.mark.parametrize(
     "family", [family for family in FAMILIES if not family.is_discrete], ids=lambda family: family.name
-)
-every_sampler = pytest.mark.parametrize(
-    ("family", "parameters"),
-    [
-        pytest.param(family, parameters, id=f"{family.name}{parameters}")
-        for family in FAMILIES
-        for parameters in family.samplers
-    ],
 )

@@ -8,13 +8,20 @@ import pytest
 
 from distlib import distributions
 from distlib.dispatch.intake import to_host
-from tests.families import BY_NAME, FAMILIES, Mild, Wild, every_discrete, every_family
+from tests.derived import every_discrete_law, every_law
+from tests.families import BY_NAME, FAMILIES, Mild, Wild, every_family
 from tests.oracle import incomplete, laws
 from tests.oracle.errors import Judge, interval_cases, relative_error, survey
 
 
 def test_the_table_has_every_family():
-    bases = {"Distribution", "UnivariateDistribution", "ContinuousDistribution", "DiscreteDistribution"}
+    bases = {
+        "MixtureDistribution",
+        "Distribution",
+        "UnivariateDistribution",
+        "ContinuousDistribution",
+        "DiscreteDistribution",
+    }
     assert {family.cls.__name__ for family in FAMILIES} == set(distributions.__all__) - bases
 
 
@@ -32,9 +39,11 @@ def test_the_oracle_agrees_with_mpmath(a, b, x):
             )
 
 
-@every_family
+@every_law
 def test_functions_and_moments_hold_their_bound(family):
-    for case in survey(family, laws_count=60, levels_count=4):
+    for case in survey(
+        family, laws_count=60 if family in FAMILIES else 2 if family.is_users else 12, levels_count=4
+    ):
         result = case.ask(family(case.parameters))
         assert case.error_of(result) <= family.bound, (*case[:3], result)
 
@@ -49,14 +58,18 @@ def test_binomial_at_every_count_across_the_switches_of_method(n):
                 assert case.error_of(case.ask(law)) <= family.bound, case[:3]
 
 
-@every_family
+@every_law
 def test_intervals_over_the_whole_range(family):
     uniform = np.random.default_rng(3).random
     with mp.workdps(laws.DIGITS):
         for parameters in (*family.edges, *(family.pick(kind(uniform)) for kind in [Mild] * 3 + [Wild] * 12)):
             law = family(parameters)
             for x0, x1, exact in interval_cases(family, parameters, uniform):
-                assert relative_error(law.probability(x0, x1), exact) < 1e-13, (parameters, x0, x1)
+                assert relative_error(law.probability(x0, x1), exact) < max(family.bound, 1e-13), (
+                    parameters,
+                    x0,
+                    x1,
+                )
 
 
 @every_family
@@ -126,7 +139,7 @@ def test_quantiles_where_a_step_is_below_the_tails_rounding(name, parameters, ar
     assert (law.isf(law.sf(k)) <= k).all()
 
 
-@every_discrete
+@every_discrete_law
 def test_quantiles_return_the_least_count_with_that_tail(family, device):
     rng = np.random.default_rng(4)
     for parameters in (family.pick(pick(rng.random)) for pick in (Mild, Wild) for _ in range(10)):

@@ -11,13 +11,13 @@ import pytest
 from distlib import distributed
 from distlib.distributions import BinomialDistribution, NormalDistribution
 from distlib.random import Generator
-from tests.families import every_family
+from tests.derived import every_law
 from tests.kernels import assert_same_bits, dtypes_of
 
 pytestmark = pytest.mark.interop
 
 
-@every_family
+@every_law
 def test_any_chunking_gives_the_single_process_sample(family, device):
     shape = (6, 5, 21)
     for parameters in family.samplers[0], [x[:, None] for x in family.mixed(5)]:

@@ -7,7 +7,8 @@ from scipy import stats
 from distlib import distributions
 from distlib.dispatch.intake import to_host
 from distlib.random import Generator
-from tests.families import BY_NAME, Mild, every_continuous, every_family, every_sampler
+from tests.derived import every_continuous_law, every_law, every_sampler
+from tests.families import BY_NAME, FAMILIES, Mild, every_family
 from tests.fit import THRESHOLD, Histogram, corners
 from tests.oracle.laws import ALL_DIGITS
 
@@ -17,8 +18,8 @@ SIGMAS = stats.norm.isf(THRESHOLD / 2)
 
 @every_sampler
 def test_scalar_parameters(family, parameters, device):
-    draws = to_host(family(parameters, device.rng()).sample(DRAWS))
-    assert Histogram(family, parameters, DRAWS).add(draws).p_value() > THRESHOLD
+    draws = to_host(family(parameters, device.rng()).sample(DRAWS if family in FAMILIES else DRAWS // 5))
+    assert Histogram(family, parameters, draws.size).add(draws).p_value() > THRESHOLD
 
 
 @every_family
@@ -30,19 +31,19 @@ def test_the_ends_of_each_domain(family, device):
         ), parameters
 
 
-@every_continuous
+@every_continuous_law
 def test_float32(family, device):
     draws = to_host(family(rng=device.rng()).sample(DRAWS, dtype="float32"))
     assert Histogram(family, family.samplers[0], DRAWS, "float32").add(draws).p_value() > THRESHOLD
 
 
-@every_family
+@every_law
 def test_a_parameter_for_each_element(family, device):
-
+    count = 20 if family.is_users else 2000
     pick = Mild(np.random.default_rng(7).random)
-    parameters = np.array([family.pick(pick) for _ in range(2000)], float).T
+    parameters = np.array([family.pick(pick) for _ in range(count)], float).T
     law = family(parameters, device.rng())
-    draws = to_host(law.sample((500, 2000))).astype(float)
+    draws = to_host(law.sample((500 if family in FAMILIES else 100, count))).astype(float)
     # Spreading each draw over its own step of the cdf makes any law uniform.
     below = law.cdf(draws - 1 if family.is_discrete else np.nextafter(draws, -np.inf))
     uniforms = below + (law.cdf(draws) - below) * np.random.default_rng(8).random(draws.shape)

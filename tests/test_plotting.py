@@ -15,12 +15,13 @@ from distlib.distributions import (
     ParetoDistribution,
     ZipfDistribution,
 )
-from tests.families import every_family
+from tests.derived import every_law
 
 
-@every_family
+@every_law
 @pytest.mark.parametrize(
-    ("kind", "function"), [("density", "pdf"), ("cumulative", "cdf"), ("survival", "sf")]
+    ("kind", "function"),
+    [("density", "pdf"), ("cumulative", "cdf"), ("survival", "sf"), ("hazard", "hazard")],
 )
 def test_the_curve_is_the_function_over_the_body_of_the_law(family, kind, function):
     law, ax = family(), Figure().subplots()
@@ -28,7 +29,7 @@ def test_the_curve_is_the_function_over_the_body_of_the_law(family, kind, functi
     x, y = ax.lines[0].get_data()
     np.testing.assert_array_equal(y, getattr(law, function)(x))
     assert x[0] <= law.ppf(0.1) < law.ppf(0.75) <= x[-1]
-    assert bool(ax.collections) == (family.is_discrete and kind == "density")
+    assert bool(ax.collections) == (family.is_discrete and kind in ("density", "hazard"))
 
 
 @pytest.mark.parametrize("scale", [None, "linear", "log"])

@@ -10,7 +10,8 @@ from scipy import stats
 
 from distlib.dispatch.intake import to_host
 from distlib.distributions import GammaDistribution
-from tests.families import Mild, every_continuous, every_discrete, every_family
+from tests.derived import every_continuous_law, every_discrete_law, every_law
+from tests.families import Mild, every_family
 
 LEVELS = np.array([0.001, 0.0213, 0.1771, 0.4331, 0.7717, 0.9613, 0.999])
 
@@ -47,7 +48,7 @@ def test_every_function_agrees_with_scipy(family, data):
         np.testing.assert_allclose([law.mean, law.variance], moments, 1e-6, 1e-9)
 
 
-@every_family
+@every_law
 @given(data=st.data())
 def test_identities(family, data):
     law = family(parameters_of(family, data))
@@ -75,7 +76,7 @@ def test_identities(family, data):
     np.testing.assert_array_equal(law.interval(0.5), (law.ppf(0.25), law.isf(0.25)))
 
 
-@every_discrete
+@every_discrete_law
 @given(data=st.data())
 def test_masses_sum_to_the_cdf(family, data):
     law = family(parameters_of(family, data))
@@ -85,7 +86,7 @@ def test_masses_sum_to_the_cdf(family, data):
     assert (law.log_probability(k + 0.5) == -np.inf).all()
 
 
-@every_family
+@every_law
 def test_infinities_and_nan(family):
     law, x = family(), [-np.inf, np.inf, np.nan]
     expected = {
@@ -104,7 +105,7 @@ def test_infinities_and_nan(family):
     assert type(law.cdf(1)) is type(law.mean) is type(law.median) is np.float64
 
 
-@every_continuous
+@every_continuous_law
 def test_a_point_has_no_probability(family):
     law = family()
     assert (law.probability(law.median), law.log_probability(law.median)) == (0, -np.inf)

@@ -20,7 +20,7 @@ from distlib.distributions import (
     UniformDistribution,
 )
 from distlib.random import Generator
-from tests.families import every_continuous
+from tests.derived import every_continuous_law
 from tests.kernels import assert_same_bits
 
 FLOATS = ["float64", "float32", "float16", "bfloat16"]
@@ -60,7 +60,7 @@ def test_sixteen_bit_types_round_the_float32_draw_once(dtype, sigma, device):
         )
 
 
-@every_continuous
+@every_continuous_law
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_draws_stay_in_the_support(family, dtype):
     law = family(rng=Generator(0))

@@ -9,7 +9,8 @@ from scipy import stats
 from distlib.dispatch.intake import to_host
 from distlib.distributions import NormalDistribution, UniformDistribution
 from distlib.random import Generator
-from tests.families import FAMILIES, every_family
+from tests.derived import every_law
+from tests.families import FAMILIES
 from tests.fit import THRESHOLD
 from tests.kernels import assert_same_bits, dtypes_of
 
@@ -45,35 +46,44 @@ def test_uniforms_follow_the_documented_layout(device):
     )
 
 
-@every_family
+@every_law
 def test_threads_splits_and_layouts_change_no_bit(family, device):
-    size = 120_000
-    parameters = family.mixed(size)
+    # A user's law with array parameters integrates each one's density.
+    parameters = family.samplers[0] if family.is_users else family.mixed(120_000)
+
+    def cut(start, end, shape=None):
+        return (
+            parameters
+            if family.is_users
+            else [x[start:end].reshape(shape or end - start) for x in parameters]
+        )
+
     for dtype in dtypes_of(family):
-        expected = family(parameters, Generator(0, threads=1)).sample(dtype=dtype)
+        expected = family(parameters, Generator(0, threads=1)).sample(120_000, dtype=dtype)
         assert_same_bits(
-            family(parameters, Generator(0, device=device.name, threads=5)).sample(dtype=dtype), expected
+            family(parameters, Generator(0, device=device.name, threads=5)).sample(120_000, dtype=dtype),
+            expected,
         )
 
         rng = device.rng()
         for start, end in itertools.pairwise([0, 1, 2, 5, 5, 22, 1047, 3000]):
             assert_same_bits(
-                family([x[start:end] for x in parameters], rng).sample(dtype=dtype), expected[start:end]
+                family(cut(start, end), rng).sample(end - start, dtype=dtype), expected[start:end]
             )
 
         shape = (20, 3, 50)
-        cubes = [x[:3000].reshape(shape) for x in parameters]
+        cubes = cut(0, 3000, shape)
         for out in device.xp.empty(shape[::-1], dtype).T, device.xp.empty((40, 3, 150), dtype)[::-2, :, 1::3]:
             assert_same_bits(family(cubes, device.rng()).sample(out=out), expected[:3000].reshape(shape))
 
 
-@every_family
+@every_law
 def test_scalars_and_arrays_give_the_same_bits(family, device):
-    count = len(family.samplers)
+    count, rows = len(family.samplers), 300 if family.is_users else 20_000
     for dtype in dtypes_of(family):
-        mixed = to_host(family(family.mixed(count), device.rng()).sample((20_000, count), dtype=dtype))
+        mixed = to_host(family(family.mixed(count), device.rng()).sample((rows, count), dtype=dtype))
         for column, parameters in enumerate(family.samplers):
-            alone = to_host(family(parameters, device.rng()).sample((20_000, count), dtype=dtype))
+            alone = to_host(family(parameters, device.rng()).sample((rows, count), dtype=dtype))
             assert_same_bits(alone[:, column], mixed[:, column])
 
 

@@ -49,7 +49,7 @@ class Judge:
 
     def __init__(self, family, parameters):
         self.family, self.parameters = family, parameters
-        self.exact = getattr(laws, family.snake_name)(*map(mp.mpf, parameters))
+        self.exact = family.exact(parameters)
         self.tails = functools.cache(self._tails)
 
     def _tails(self, x):
@@ -82,6 +82,8 @@ class Judge:
             )
 
     def moment_cases(self):
+        if not self.exact.moments:
+            return
         mean, variance = self.exact.moments()
         for function, value, size in (
             ("mean", mean, self._location()),
