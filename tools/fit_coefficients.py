@@ -17,6 +17,7 @@ Function = Callable[[mp.mpf], mp.mpf]
 HEADER = Path(__file__).parent.parent / "distlib/special/coefficients.hpp"
 UNIFORM_EXPANSION_ORDER = 22
 CENTRAL_QUANTILE_LIMIT = 7
+TAPER_SHIFT, TAPER_LENGTH = 10, 16
 
 
 def chebyshev_nodes(low: float, high: float, count: int = 120) -> list[mp.mpf]:
@@ -89,6 +90,25 @@ def normal_quantile_ratio(w: mp.mpf) -> mp.mpf:
 
 def stirling_error(a: mp.mpf) -> mp.mpf:
     return mp.loggamma(a + 1) - (a + 0.5) * mp.log(a) + a - mp.log(2 * mp.pi) / 2
+
+
+def skewness_and_kurtosis(moment: Callable[[int], mp.mpf]) -> tuple[mp.mpf, mp.mpf]:
+    second, third, fourth = (moment(order) / moment(1) ** order for order in (2, 3, 4))
+    variance = second - 1
+    return (third - 3 * second + 2) / variance**1.5, (fourth - 4 * third + 6 * second - 3) / variance**2 - 3
+
+
+def taper() -> str:
+    """Fit the weights that let a few terms and an integral stand for trigamma's whole series."""
+    nodes = [8 * t / (1 - t) for t in chebyshev_nodes(0, 1)]
+    matrix = mp.matrix([[(x / (x + n)) ** 2 for n in range(1, TAPER_LENGTH)] for x in nodes])
+    targets = mp.matrix([x * x * (mp.psi(1, x + 1) - 1 / (x + TAPER_SHIFT)) for x in nodes])
+    weights = mp.lu_solve(matrix.T * matrix, matrix.T * targets)
+    error = mp.nstr(mp.norm(matrix * weights - targets, mp.inf), 2)
+    return (
+        f"// trigamma(x) = 1 / (x + shift) + the sum of weight[n] / (x + n)^2; error {error} / x^2.\n"
+        f"constexpr double taper_shift = {TAPER_SHIFT};\n" + table("taper_weights", [1, *weights])
+    )
 
 
 def uniform_expansion(order: int) -> list[Fraction]:
@@ -168,6 +188,33 @@ def sections() -> Iterator[str]:
                  lambda a: mp.loggamma(1 + a) / (a * (a - 1)), chebyshev_nodes(-0.5, 2), 8, 8)  # fmt: skip
     yield fitted("log_central_binomial", "log(Gamma(1 + 2t) / Gamma(1 + t)^2) / t^2 for t from 0 to 1",
                  lambda t: mp.log(mp.binomial(2 * t, t)) / t**2, chebyshev_nodes(0, 1), 7, 7)  # fmt: skip
+    unit, up_to_two = chebyshev_nodes(0, 1), chebyshev_nodes(0, 2)
+    root = mp.findroot(mp.digamma, 1.5)
+    yield constant("digamma_root", root)
+    yield fitted("digamma_ratio", "digamma(1 + a) / (1 + a - root) for a from 0 to 2",
+                 lambda a: mp.digamma(1 + a) / (1 + a - root), up_to_two, 7, 6)  # fmt: skip
+    yield fitted("digamma_excess", "x (digamma(x + 1) - log x), in 1/x, for x >= 1",
+                 lambda t: (mp.digamma(1 / t + 1) + mp.log(t)) / t, unit, 8, 8)  # fmt: skip
+    yield fitted("trigamma_ratio", "x trigamma(x), in 1/x, for x >= 1",
+                 lambda t: mp.psi(1, 1 / t) / t, unit, 8, 8)  # fmt: skip
+    yield taper()
+    yield fitted("normal_loss_ratio", "E max(Z - z, 0) over the density at z >= 0",
+                 lambda z: 1 - z * mp.ncdf(-z) / mp.npdf(z), half_line, 10, 12)  # fmt: skip
+
+    def weibull(t: mp.mpf) -> tuple[mp.mpf, mp.mpf]:
+        return skewness_and_kurtosis(lambda order: mp.gamma(1 + order * t))
+
+    def nakagami(t: mp.mpf) -> tuple[mp.mpf, mp.mpf]:
+        return skewness_and_kurtosis(lambda order: mp.rf(1 / t, order / 2))
+
+    yield fitted("weibull_skewness", "Weibull's skewness plus 2, in 1/shape, for a shape >= 1",
+                 lambda t: weibull(t)[0] + 2, unit, 9, 9)  # fmt: skip
+    yield fitted("weibull_kurtosis", "Its excess kurtosis plus 1, on the same range",
+                 lambda t: weibull(t)[1] + 1, unit, 9, 9)  # fmt: skip
+    yield fitted("nakagami_skewness", "Nakagami's skewness times sqrt(shape), in 1/shape, for a shape >= 1/2",
+                 lambda t: nakagami(t)[0] / mp.sqrt(t), up_to_two, 9, 9)  # fmt: skip
+    yield fitted("nakagami_kurtosis", "Its excess kurtosis times shape^2, on the same range",
+                 lambda t: nakagami(t)[1] / t**2, up_to_two, 10, 10)  # fmt: skip
     nodes, weights = mp.gauss_quadrature(32, "legendre01")
     yield (
         "// The Gauss-Legendre rule on (0, 1).\n"
