@@ -90,6 +90,19 @@ def test_complete_functions(function, exact, pick, size, device):
         assert relative_error(result, exact(*map(mp.mpf, row)), size) < 1e-13, row
 
 
+@pytest.mark.parametrize(("function", "order"), [(special.digamma, 0), (special.trigamma, 1)])
+@mp.workdps(50)
+def test_the_derivatives_of_log_gamma_are_within_a_few_ulps(function, order, device):
+    rng = np.random.default_rng(7)
+    root = float(mp.findroot(mp.digamma, 1.5))
+    seams = [np.nextafter(x, x + side) for x in (root, 1, 3) for side in (-1, 0, 1)]
+    beside_root = root + rng.choice([-1, 1], 100) * 10 ** rng.uniform(-15, 0, 100)
+    spread = [*rng.uniform(0, 12, 600), *10 ** rng.uniform(-8, 20, 200), *10 ** rng.uniform(-320, 308, 200)]
+    points = [*seams, *beside_root, *spread]
+    for x, result in zip(points, device.call(function, points), strict=True):
+        assert relative_error(result, mp.psi(order, mp.mpf(x))) < 8e-16, x
+
+
 def test_arguments_broadcast_and_bad_ones_are_named():
     np.testing.assert_allclose(
         special.regularized_beta([[0.25], [0.5]], [1, 2], 1), [[0.25, 0.0625], [0.5, 0.25]]
@@ -98,6 +111,11 @@ def test_arguments_broadcast_and_bad_ones_are_named():
     assert special.regularized_gamma_q(2, [0, np.inf]).tolist() == [1, 0]
     assert special.stirling_error([0, np.inf]).tolist() == [np.inf, 0]
     assert special.log_gamma([0, 1, 2, np.inf]).tolist() == [np.inf, 0, 0, np.inf]
+    np.testing.assert_equal(special.digamma([0, -0.0, np.inf, np.nan]), [-np.inf, -np.inf, np.inf, np.nan])
+    np.testing.assert_equal(special.trigamma([0, -0.0, np.inf, np.nan]), [np.inf, np.inf, 0, np.nan])
+    for function in (special.digamma, special.trigamma):
+        with pytest.raises(ValueError, match=r"x must be at least 0, got -0\.5"):
+            function(-0.5)
     with pytest.raises(ValueError, match=r"b must be .*, got -1 at index 1"):
         special.regularized_beta(0.5, 1, [1, -1])
     with pytest.raises(ValueError, match=r"x must be from 0 to 1, got 1\.5"):

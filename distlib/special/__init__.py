@@ -14,6 +14,7 @@ from distlib.special.beta import (
     regularized_beta_complement,
 )
 from distlib.special.gamma import (
+    digamma,
     inverse_regularized_gamma_p,
     inverse_regularized_gamma_q,
     log_gamma,
@@ -21,11 +22,13 @@ from distlib.special.gamma import (
     log_regularized_gamma_q,
     regularized_gamma_p,
     regularized_gamma_q,
+    trigamma,
 )
 from distlib.special.saddle_point import deviance_part, log_binomial_probability, stirling_error
 
 __all__ = [
     "deviance_part",
+    "digamma",
     "inverse_regularized_beta",
     "inverse_regularized_beta_complement",
     "inverse_regularized_gamma_p",
@@ -42,4 +45,5 @@ __all__ = [
     "regularized_gamma_p",
     "regularized_gamma_q",
     "stirling_error",
+    "trigamma",
 ]

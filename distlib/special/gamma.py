@@ -69,6 +69,28 @@ def log_gamma(x: ArrayLike) -> Values:
     return call_checked("FunctionKernel<log_gamma>", 0, x=(x, HALF_LINE))
 
 
+def digamma(x: ArrayLike) -> Values:
+    """Return the derivative of `log_gamma`, to a few ulps even beside its zero at 1.46.
+
+    Parameters
+    ----------
+    x : array_like
+        At least 0, which gives minus infinity.
+    """
+    return call_checked("FunctionKernel<digamma>", 0, x=(x, HALF_LINE))
+
+
+def trigamma(x: ArrayLike) -> Values:
+    """Return the second derivative of `log_gamma`.
+
+    Parameters
+    ----------
+    x : array_like
+        At least 0, which gives infinity.
+    """
+    return call_checked("FunctionKernel<trigamma>", 0, x=(x, HALF_LINE))
+
+
 def _tail(variant: int, a: ArrayLike, x: ArrayLike) -> Values:
     return call_checked("TailKernel<Gamma>", variant, x=(x, HALF_LINE), a=(a, SHAPE), scale=_UNIT_SCALE)
 
