@@ -6,6 +6,7 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 
 @family
@@ -33,3 +34,29 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
     def _standard_deviation(xp: Any, alpha: Array, beta: Array) -> Array:
         total = alpha + beta
         return xp.sqrt(alpha) * xp.sqrt(beta) / total / xp.sqrt(total + 1)
+
+    @staticmethod
+    def _skewness(xp: Any, alpha: Array, beta: Array) -> Array:
+        total = alpha + beta
+        return 2 * ((beta - alpha) / xp.sqrt(alpha) / xp.sqrt(beta)) * (xp.sqrt(total + 1) / (total + 2))
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, alpha: Array, beta: Array) -> Array:
+        total, lean = alpha + beta, (beta - alpha) / xp.sqrt(alpha) / xp.sqrt(beta)
+        return 6 * (lean * (lean / (total + 3)) * ((total + 1) / (total + 2)) - 1 / (total + 3))
+
+    @staticmethod
+    def _entropy(xp: Any, alpha: Array, beta: Array) -> Array:
+        total = alpha + beta
+        logarithms = (
+            xp.log(xp.minimum(alpha, beta)) / 2 + xp.log(xp.maximum(alpha, beta) / total) / 2 - xp.log(total)
+        )
+        entropy, mean = log_gamma_law(total)
+        rest = sum(log_gamma_law(alpha)) + sum(log_gamma_law(beta)) - entropy - 2 * mean
+        return NORMAL_ENTROPY + logarithms + (rest - (1 / alpha + 1 / beta - 2 / total))
+
+    @staticmethod
+    def _mode(xp: Any, alpha: Array, beta: Array) -> Array:
+        rise, fall = alpha - 1, beta - 1
+        at_end = xp.where((rise < 0) | (fall > 0), 0.0, xp.where(rise == fall, 0.5, 1.0))
+        return xp.where((rise > 0) & (fall > 0), rise / (rise + fall), at_end)

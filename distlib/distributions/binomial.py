@@ -4,9 +4,11 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import COUNT, PROBABILITY
+from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.special.entropy import entropy_of_counts
 
 
 @family
@@ -30,6 +32,7 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
     p: Parameter = parameter(PROBABILITY)
 
     _dtypes = CountRule(lambda n, p: (0, n.greatest))
+    _partial = ("entropy",)
 
     @staticmethod
     def _mean(xp: Any, n: Array, p: Array) -> Array:
@@ -38,3 +41,23 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
     @staticmethod
     def _variance(xp: Any, n: Array, p: Array) -> Array:
         return n * p * (1 - p)
+
+    @staticmethod
+    def _skewness(xp: Any, n: Array, p: Array) -> Array:
+        variance = BinomialDistribution._variance(xp, n, p)
+        return xp.where(variance > 0, (1 - 2 * p) / xp.sqrt(variance), xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, n: Array, p: Array) -> Array:
+        variance = BinomialDistribution._variance(xp, n, p)
+        return xp.where(variance > 0, (1 - 6 * p * (1 - p)) / variance, xp.nan)
+
+    @staticmethod
+    def _entropy(xp: Any, n: Array, p: Array) -> Array:
+        law, parameters = BinomialDistribution, (xp, n, p)
+        deviation = xp.sqrt(law._variance(*parameters))
+        return entropy_of_counts(xp, deviation, law._skewness(*parameters), law._excess_kurtosis(*parameters))
+
+    @staticmethod
+    def _mode(xp: Any, n: Array, p: Array) -> Array:
+        return xp.maximum(call("whole_below", a=(n, 1.0), b=(p, 0.0), c=(1.0, 0.0)), 0)

@@ -27,3 +27,19 @@ class CauchyDistribution(LocationScaleFamily, law="Cauchy"):
     @staticmethod
     def _variance(xp: Any, location: Array, scale: Array) -> Array:
         return math.nan
+
+    @staticmethod
+    def _skewness(xp: Any, location: Array, scale: Array) -> Array:
+        return math.nan
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, location: Array, scale: Array) -> Array:
+        return math.nan
+
+    @staticmethod
+    def _entropy(xp: Any, location: Array, scale: Array) -> Array:
+        return math.log(4 * math.pi) + xp.log(scale)
+
+    @staticmethod
+    def _mode(xp: Any, location: Array, scale: Array) -> Array:
+        return location

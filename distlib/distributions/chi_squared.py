@@ -1,5 +1,6 @@
 """The chi-squared distribution."""
 
+import math
 from typing import Any
 
 from distlib.core.arrays import Array
@@ -7,6 +8,7 @@ from distlib.dispatch.domains import SHAPE
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.special.entropy import gamma_entropy
 
 
 @family
@@ -30,3 +32,19 @@ class ChiSquaredDistribution(ContinuousFamily, law="ChiSquared"):
     @staticmethod
     def _variance(xp: Any, df: Array) -> Array:
         return 2 * df
+
+    @staticmethod
+    def _skewness(xp: Any, df: Array) -> Array:
+        return xp.sqrt(8 / df)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, df: Array) -> Array:
+        return 12 / df
+
+    @staticmethod
+    def _entropy(xp: Any, df: Array) -> Array:
+        return gamma_entropy(xp, df / 2) + math.log(2)
+
+    @staticmethod
+    def _mode(xp: Any, df: Array) -> Array:
+        return xp.maximum(df - 2, 0)

@@ -30,3 +30,19 @@ class ExponentialDistribution(ContinuousFamily, law="Exponential"):
     @staticmethod
     def _standard_deviation(xp: Any, scale: Array) -> Array:
         return scale
+
+    @staticmethod
+    def _skewness(xp: Any, scale: Array) -> Array:
+        return 2.0
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, scale: Array) -> Array:
+        return 6.0
+
+    @staticmethod
+    def _entropy(xp: Any, scale: Array) -> Array:
+        return 1 + xp.log(scale)
+
+    @staticmethod
+    def _mode(xp: Any, scale: Array) -> Array:
+        return 0.0

@@ -6,6 +6,7 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 
 @family
@@ -31,3 +32,29 @@ class FDistribution(ContinuousFamily, law="FisherF"):
     def _standard_deviation(xp: Any, df1: Array, df2: Array) -> Array:
         relative = xp.sqrt(2 * ((df1 + (df2 - 2)) / (df2 - 4))) / xp.sqrt(df1)
         return xp.where(df2 > 4, df2 / (df2 - 2) * relative, xp.inf)
+
+    @staticmethod
+    def _skewness(xp: Any, df1: Array, df2: Array) -> Array:
+        total = df1 + (df2 - 2)
+        finite = (df1 + total) / xp.sqrt(total) / xp.sqrt(df1) * (xp.sqrt(8 * (df2 - 4)) / (df2 - 6))
+        return xp.where(df2 > 6, finite, xp.where(df2 > 4, xp.inf, xp.nan))
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, df1: Array, df2: Array) -> Array:
+        of_numerator = (df2 - 4) / (df2 - 6) * ((df2 - 2) / (df2 - 8)) * ((df2 - 2) / (df1 + (df2 - 2))) / df1
+        finite = 12 * ((5 * df2 - 22) / (df2 - 6) / (df2 - 8) + of_numerator)
+        return xp.where(df2 > 8, finite, xp.where(df2 > 4, xp.inf, xp.nan))
+
+    @staticmethod
+    def _entropy(xp: Any, df1: Array, df2: Array) -> Array:
+        a, b = df1 / 2, df2 / 2
+        (entropy_a, mean_a), (entropy_b, mean_b) = log_gamma_law(a), log_gamma_law(b)
+        rest = entropy_a + entropy_b - log_gamma_law(a + b)[0] + (mean_a - mean_b)
+        # The last term is 1/b - 1/a, which would cancel for small shapes.
+        return (
+            NORMAL_ENTROPY + xp.log(1 / a + 1 / b) / 2 + rest + (a - b) / xp.maximum(a, b) / xp.minimum(a, b)
+        )
+
+    @staticmethod
+    def _mode(xp: Any, df1: Array, df2: Array) -> Array:
+        return xp.maximum(df1 - 2, 0) / df1 * (df2 / (df2 + 2))

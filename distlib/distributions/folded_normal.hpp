@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "special/hyperbolic.hpp"
 #include "special/normal_window.hpp"
 #include "special/root.hpp"
 
@@ -47,10 +48,26 @@ struct Sampling<FoldedNormal> : SamplingByTransformation<FoldedNormal, 18, Norma
 // What folding adds to the mean of a normal that lies z >= 0 deviations from zero, in deviations.
 inline Real folding_gain(Real z) {
   z = min(40.0, z);
-  return 2.0 * normal_density(z).value() * fma(-z, mills_ratio(z), 1.0);
+  return 2.0 * normal_density(z).value() *
+         rational(z, normal_loss_ratio_numerator, normal_loss_ratio_denominator);
+}
+
+// The mode leaves zero once |mu| passes sigma. It is then |mu| tanh h, where h coth h = (mu / sigma)^2.
+inline Real folded_normal_mode(Real mu, Real sigma) {
+  Real beyond = (abs(mu) - sigma) / sigma, wanted = min(40.0, beyond * (beyond + 2.0));
+  // Newton's method in h^2, where the function is concave, from below the root.
+  Real h2 = wanted * max(3.0, wanted);
+  DISTLIB_KEEP_LOOP
+  for (int round = 0; round < 6; ++round) {
+    Real excess = CothExcess(sqrt(h2)).value;
+    h2 += 2.0 * h2 * (wanted - excess) / (h2 - fma(excess, excess, excess));
+  }
+  return abs(mu) *
+         select(beyond <= 0.0, 0.0, select(wanted == 40.0, 1.0, min(1.0, sqrt(h2) / (1.0 + wanted))));
 }
 
 DISTLIB_EXPORT_LAW(FoldedNormal, mu, sigma);
 DISTLIB_EXPORT_FUNCTION(folding_gain);
+DISTLIB_EXPORT_FUNCTION(folded_normal_mode);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -1,5 +1,6 @@
 """The folded normal distribution."""
 
+import math
 from typing import Any
 
 from distlib.core.arrays import Array
@@ -8,6 +9,15 @@ from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.special.entropy import NORMAL_ENTROPY
+
+
+def _fold(xp: Any, mu: Array, sigma: Array) -> tuple[Array, Array, Array, Array]:
+    """Return |mu| and what folding adds to the mean, the density at zero, and the variance, for sigma = 1."""
+    # Folding keeps the second moment. Past 40 deviations the gain is zero.
+    z = xp.minimum(abs(mu) / sigma, 40)
+    gain = call("folding_gain", z=z)
+    return z, gain, math.sqrt(2 / math.pi) * xp.exp(-z * z / 2), 1 - gain * (2 * z + gain)
 
 
 @family
@@ -26,6 +36,7 @@ class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
     sigma: Parameter = parameter(POSITIVE, 1)
 
     _dtypes = FloatRule(locations=("mu",), scales=("sigma",))
+    _partial = ("entropy",)
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:
@@ -33,7 +44,27 @@ class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
 
     @staticmethod
     def _standard_deviation(xp: Any, mu: Array, sigma: Array) -> Array:
-        # Folding keeps the second moment. Past 40 deviations the gain is zero.
-        z = xp.minimum(abs(mu) / sigma, 40)
-        gain = call("folding_gain", z=z)
-        return sigma * xp.sqrt(1 - gain * (2 * z + gain))
+        *_, variance = _fold(xp, mu, sigma)
+        return sigma * xp.sqrt(variance)
+
+    @staticmethod
+    def _skewness(xp: Any, mu: Array, sigma: Array) -> Array:
+        z, gain, at_zero, variance = _fold(xp, mu, sigma)
+        return (2 * gain * (z + gain) * (2 * z + gain) - at_zero) / variance**1.5
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, mu: Array, sigma: Array) -> Array:
+        z, gain, at_zero, variance = _fold(xp, mu, sigma)
+        cubic = 4 * z**3 + gain * (14 * z * z + gain * (12 * z + 3 * gain))
+        return (4 * at_zero * (z + gain) - 2 * gain * cubic) / variance**2
+
+    @staticmethod
+    def _entropy(xp: Any, mu: Array, sigma: Array) -> Array:
+        # Near zero, the half-normal law of the same second moment is off by z^8 / 12.
+        z = abs(mu) / sigma
+        loss = xp.where(z > 9, 0.0, xp.where(z < 0.02, math.log(2) - xp.log1p(z * z) / 2, xp.nan))
+        return NORMAL_ENTROPY + xp.log(sigma) - loss
+
+    @staticmethod
+    def _mode(xp: Any, mu: Array, sigma: Array) -> Array:
+        return call("folded_normal_mode", mu=mu, sigma=sigma)

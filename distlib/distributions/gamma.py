@@ -7,6 +7,7 @@ from distlib.dispatch.domains import POSITIVE, SHAPE
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.special.entropy import gamma_entropy
 
 
 @family
@@ -39,3 +40,19 @@ class GammaDistribution(ContinuousFamily, law="Gamma"):
     @staticmethod
     def _variance(xp: Any, shape: Array, scale: Array) -> Array:
         return shape * scale * scale
+
+    @staticmethod
+    def _skewness(xp: Any, shape: Array, scale: Array) -> Array:
+        return 2 / xp.sqrt(shape)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, shape: Array, scale: Array) -> Array:
+        return 6 / shape
+
+    @staticmethod
+    def _entropy(xp: Any, shape: Array, scale: Array) -> Array:
+        return gamma_entropy(xp, shape) + xp.log(scale)
+
+    @staticmethod
+    def _mode(xp: Any, shape: Array, scale: Array) -> Array:
+        return xp.maximum(shape - 1, 0) * scale

@@ -35,3 +35,19 @@ class GeometricDistribution(DiscreteFamily, law="Geometric"):
     @staticmethod
     def _variance(xp: Any, p: Array) -> Array:
         return (1 - p) / p / p
+
+    @staticmethod
+    def _skewness(xp: Any, p: Array) -> Array:
+        return xp.where(p < 1, (2 - p) / xp.sqrt(1 - p), xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, p: Array) -> Array:
+        return xp.where(p < 1, 6 + p * p / (1 - p), xp.nan)
+
+    @staticmethod
+    def _entropy(xp: Any, p: Array) -> Array:
+        return xp.where(p < 1, -xp.log(p) - (1 - p) * (xp.log1p(-p) / p), 0.0)
+
+    @staticmethod
+    def _mode(xp: Any, p: Array) -> Array:
+        return 0.0

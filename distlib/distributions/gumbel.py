@@ -7,6 +7,8 @@ from distlib.core.arrays import Array
 from distlib.model.declaration import family
 from distlib.model.kernel_family import LocationScaleFamily
 
+_ZETA_OF_THREE = 1.2020569031595942
+
 
 @family
 class GumbelDistribution(LocationScaleFamily, law="Gumbel"):
@@ -27,3 +29,19 @@ class GumbelDistribution(LocationScaleFamily, law="Gumbel"):
     @staticmethod
     def _standard_deviation(xp: Any, location: Array, scale: Array) -> Array:
         return math.pi / math.sqrt(6) * scale
+
+    @staticmethod
+    def _skewness(xp: Any, location: Array, scale: Array) -> Array:
+        return 2 * _ZETA_OF_THREE / (math.pi**2 / 6) ** 1.5
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, location: Array, scale: Array) -> Array:
+        return 12 / 5
+
+    @staticmethod
+    def _entropy(xp: Any, location: Array, scale: Array) -> Array:
+        return 1 + xp.euler_gamma + xp.log(scale)
+
+    @staticmethod
+    def _mode(xp: Any, location: Array, scale: Array) -> Array:
+        return location

@@ -5,11 +5,12 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import COUNT, require
-from distlib.dispatch.kernels import in_doubles
+from distlib.dispatch.kernels import call, in_doubles
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.parameters import Rule
+from distlib.special.entropy import entropy_of_counts
 
 _GREATEST_SUMMED_VARIANCE = 1e9
 
@@ -36,6 +37,7 @@ class HypergeometricDistribution(DiscreteFamily, law="Hypergeometric"):
     draws: Parameter = parameter(COUNT)
 
     _dtypes = CountRule(lambda population, successes, draws: (0, min(successes.greatest, draws.greatest)))
+    _partial = ("entropy",)
 
     def _rules(self, population: Array, successes: Array, draws: Array) -> Iterator[Rule]:
         yield successes <= population, "successes must be at most population", ("successes", "population")
@@ -54,3 +56,32 @@ class HypergeometricDistribution(DiscreteFamily, law="Hypergeometric"):
     def _variance(xp: Any, population: Array, successes: Array, draws: Array) -> Array:
         size = xp.maximum(population, 2)
         return successes * (population - successes) / size**2 * draws * (population - draws) / (size - 1)
+
+    @staticmethod
+    def _skewness(xp: Any, population: Array, successes: Array, draws: Array) -> Array:
+        variance = HypergeometricDistribution._variance(xp, population, successes, draws)
+        lean = (
+            (population - 2 * successes)
+            * (population - 2 * draws)
+            / (population * xp.maximum(population - 2, 1))
+        )
+        return xp.where(variance > 0, lean / xp.sqrt(variance), xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, population: Array, successes: Array, draws: Array) -> Array:
+        variance = HypergeometricDistribution._variance(xp, population, successes, draws)
+        margins = successes * (population - successes) + draws * (population - draws)
+        cumulant = population * (population + 1) - 6 * margins + 6 * (5 * population - 6) * variance
+        # Three items or fewer leave two outcomes, and would make that 0 / 0.
+        lean = xp.where(population > 3, cumulant / ((population - 2) * (population - 3)), 1 - 6 * variance)
+        return xp.where(variance > 0, lean / variance, xp.nan)
+
+    @staticmethod
+    def _entropy(xp: Any, population: Array, successes: Array, draws: Array) -> Array:
+        law, parameters = HypergeometricDistribution, (xp, population, successes, draws)
+        deviation = xp.sqrt(law._variance(*parameters))
+        return entropy_of_counts(xp, deviation, law._skewness(*parameters), law._excess_kurtosis(*parameters))
+
+    @staticmethod
+    def _mode(xp: Any, population: Array, successes: Array, draws: Array) -> Array:
+        return call("whole_below", a=(successes, 1.0), b=(draws, 1.0), c=(population, 2.0))

@@ -31,3 +31,19 @@ class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
     @staticmethod
     def _variance(xp: Any, location: Array, scale: Array) -> Array:
         return 2 * scale * scale
+
+    @staticmethod
+    def _skewness(xp: Any, location: Array, scale: Array) -> Array:
+        return 0.0
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, location: Array, scale: Array) -> Array:
+        return 3.0
+
+    @staticmethod
+    def _entropy(xp: Any, location: Array, scale: Array) -> Array:
+        return 1 + math.log(2) + xp.log(scale)
+
+    @staticmethod
+    def _mode(xp: Any, location: Array, scale: Array) -> Array:
+        return location

@@ -29,3 +29,19 @@ class LevyDistribution(LocationScaleFamily, law="Levy"):
     @staticmethod
     def _variance(xp: Any, location: Array, scale: Array) -> Array:
         return math.inf
+
+    @staticmethod
+    def _skewness(xp: Any, location: Array, scale: Array) -> Array:
+        return math.nan
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, location: Array, scale: Array) -> Array:
+        return math.nan
+
+    @staticmethod
+    def _entropy(xp: Any, location: Array, scale: Array) -> Array:
+        return (1 + 3 * xp.euler_gamma + math.log(16 * math.pi)) / 2 + xp.log(scale)
+
+    @staticmethod
+    def _mode(xp: Any, location: Array, scale: Array) -> Array:
+        return location + scale / 3

@@ -39,8 +39,10 @@ struct Sampling<LogNormal> : SamplingDefaults {
   using DirectSingle = LogNormalSampler<Single>;
 };
 
-// These two moments are kernels because their exponents need two doubles.
+// These summaries are kernels because their exponents need two doubles.
 inline Real log_normal_mean(Real mu, Real sigma) { return exp(mu - normal_exponent(sigma)); }
+
+inline Real log_normal_mode(Real mu, Real sigma) { return exp(mu - exact_product(sigma, sigma)); }
 
 inline Real log_normal_deviation(Real mu, Real sigma) {
   // sqrt(e^(sigma^2) - 1) is e^(sigma^2/2) sqrt(1 - e^-sigma^2), which neither overflows nor cancels.
@@ -60,6 +62,7 @@ inline Real log_normal_mu(Real mean, Real deviation) {
 
 DISTLIB_EXPORT_LAW(LogNormal, mu, sigma);
 DISTLIB_EXPORT_FUNCTION(log_normal_mean);
+DISTLIB_EXPORT_FUNCTION(log_normal_mode);
 DISTLIB_EXPORT_FUNCTION(log_normal_deviation);
 DISTLIB_EXPORT_FUNCTION(log_normal_sigma);
 DISTLIB_EXPORT_FUNCTION(log_normal_mu);

@@ -14,6 +14,7 @@ from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import taken_in
 from distlib.random.sources import RandomSource
+from distlib.special.entropy import NORMAL_ENTROPY
 
 
 @family
@@ -58,3 +59,21 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
     @staticmethod
     def _standard_deviation(xp: Any, mu: Array, sigma: Array) -> Array:
         return call("log_normal_deviation", mu=mu, sigma=sigma)
+
+    @staticmethod
+    def _skewness(xp: Any, mu: Array, sigma: Array) -> Array:
+        excess = xp.expm1(sigma * sigma)
+        return (excess + 3) * xp.where(sigma < 1e-100, sigma, xp.sqrt(excess))
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, mu: Array, sigma: Array) -> Array:
+        excess = xp.expm1(sigma * sigma)
+        return excess * (16 + excess * (15 + excess * (6 + excess)))
+
+    @staticmethod
+    def _entropy(xp: Any, mu: Array, sigma: Array) -> Array:
+        return NORMAL_ENTROPY + (mu + xp.log(sigma))
+
+    @staticmethod
+    def _mode(xp: Any, mu: Array, sigma: Array) -> Array:
+        return call("log_normal_mode", mu=mu, sigma=sigma)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "special/hyperbolic.hpp"
 #include "special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -48,17 +49,19 @@ struct Sampling<LogUniform> : SamplingDefaults {
 
 inline Real log_uniform_mean(Real low, Real high) { return (high - low) / LogUniform::span(low, high); }
 
+// The squared coefficient of variation is h coth h - 1 for half the span, h.
 inline Real log_uniform_deviation(Real low, Real high) {
-  // The squared coefficient of variation is h coth h - 1 for half the span, h. Where that cancels, it is
-  // taken from Lambert's continued fraction.
-  Real h = 0.5 * LogUniform::span(low, high), fraction = 21.0;
-  for (double odd = 19; odd > 1; odd -= 2) fraction = odd + h * h / fraction;
-  Real excess = select(h < 1.0, h * h / fraction, h * (1.0 + 2.0 / expm1(h + h)) - 1.0);
-  return log_uniform_mean(low, high) * sqrt(excess);
+  return log_uniform_mean(low, high) * sqrt(CothExcess(0.5 * LogUniform::span(low, high)).value);
+}
+
+inline Pair<Real> log_uniform_skewness_and_kurtosis(Real low, Real high) {
+  auto [excess, rest] = CothExcess(0.5 * LogUniform::span(low, high));
+  return {(excess + rest / 3.0) / sqrt(excess), (excess + rest) - (1.0 + rest / (3.0 * excess))};
 }
 
 DISTLIB_EXPORT_LAW(LogUniform, low, high);
 DISTLIB_EXPORT_FUNCTION(log_uniform_mean);
 DISTLIB_EXPORT_FUNCTION(log_uniform_deviation);
+DISTLIB_EXPORT_FUNCTION(log_uniform_skewness_and_kurtosis);
 
 }  // namespace distlib::DISTLIB_TARGET

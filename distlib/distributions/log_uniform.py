@@ -10,6 +10,7 @@ from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
+from distlib.special.lengths import log_growth
 
 
 @family
@@ -40,3 +41,19 @@ class LogUniformDistribution(ContinuousFamily, law="LogUniform"):
     @staticmethod
     def _standard_deviation(xp: Any, low: Array, high: Array) -> Array:
         return call("log_uniform_deviation", low=low, high=high)
+
+    @staticmethod
+    def _skewness(xp: Any, low: Array, high: Array) -> Array:
+        return call("log_uniform_skewness_and_kurtosis", low=low, high=high)[0]
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, low: Array, high: Array) -> Array:
+        return call("log_uniform_skewness_and_kurtosis", low=low, high=high)[1]
+
+    @staticmethod
+    def _entropy(xp: Any, low: Array, high: Array) -> Array:
+        return (xp.log(low) + xp.log(high)) / 2 + xp.log(log_growth(xp, low, high))
+
+    @staticmethod
+    def _mode(xp: Any, low: Array, high: Array) -> Array:
+        return low

@@ -27,3 +27,19 @@ class LogisticDistribution(LocationScaleFamily, law="Logistic"):
     @staticmethod
     def _standard_deviation(xp: Any, location: Array, scale: Array) -> Array:
         return math.pi / math.sqrt(3) * scale
+
+    @staticmethod
+    def _skewness(xp: Any, location: Array, scale: Array) -> Array:
+        return 0.0
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, location: Array, scale: Array) -> Array:
+        return 6 / 5
+
+    @staticmethod
+    def _entropy(xp: Any, location: Array, scale: Array) -> Array:
+        return 2 + xp.log(scale)
+
+    @staticmethod
+    def _mode(xp: Any, location: Array, scale: Array) -> Array:
+        return location

@@ -37,7 +37,19 @@ inline Real nakagami_log_mean_ratio(Real shape) {
          deviance(shape, Wide(1.0), argument(exact_sum(shape, 0.5)), Wide(-0.5)).hi;
 }
 
+// The formulas cancel as the shape grows, the kurtosis as its cube, so fits take over from 1/2.
+inline Pair<Real> nakagami_skewness_and_kurtosis(Real shape) {
+  Real t = 1.0 / shape, log_mean = nakagami_log_mean_ratio(shape), variance = -expm1(2.0 * log_mean);
+  Real skewness = exp(log_mean) * fma(0.5, t, -2.0 * variance) / (variance * sqrt(variance));
+  Real kurtosis = fma(t, fma(2.0, variance, -1.0), variance * fma(-6.0, variance, 4.0)) / square(variance);
+  return {select(t > 2.0, skewness,
+                 sqrt(t) * rational(t, nakagami_skewness_numerator, nakagami_skewness_denominator)),
+          select(t > 2.0, kurtosis,
+                 t * t * rational(t, nakagami_kurtosis_numerator, nakagami_kurtosis_denominator))};
+}
+
 DISTLIB_EXPORT_LAW(Nakagami, shape, omega);
 DISTLIB_EXPORT_FUNCTION(nakagami_log_mean_ratio);
+DISTLIB_EXPORT_FUNCTION(nakagami_skewness_and_kurtosis);
 
 }  // namespace distlib::DISTLIB_TARGET

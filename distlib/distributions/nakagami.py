@@ -8,6 +8,7 @@ from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 
 @family
@@ -34,3 +35,20 @@ class NakagamiDistribution(ContinuousFamily, law="Nakagami"):
     @staticmethod
     def _standard_deviation(xp: Any, shape: Array, omega: Array) -> Array:
         return xp.sqrt(omega) * xp.sqrt(-xp.expm1(2 * call("nakagami_log_mean_ratio", shape=shape)))
+
+    @staticmethod
+    def _skewness(xp: Any, shape: Array, omega: Array) -> Array:
+        return call("nakagami_skewness_and_kurtosis", shape=shape)[0]
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, shape: Array, omega: Array) -> Array:
+        return call("nakagami_skewness_and_kurtosis", shape=shape)[1]
+
+    @staticmethod
+    def _entropy(xp: Any, shape: Array, omega: Array) -> Array:
+        entropy, mean = log_gamma_law(shape)
+        return NORMAL_ENTROPY + entropy + (xp.log(omega) - xp.log(4 * shape) + (mean - 1 / shape)) / 2
+
+    @staticmethod
+    def _mode(xp: Any, shape: Array, omega: Array) -> Array:
+        return xp.sqrt(omega) * xp.sqrt(xp.maximum(shape - 0.5, 0) / shape)

@@ -6,9 +6,11 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE_PROBABILITY, SHAPE
 from distlib.dispatch.extents import Extent
+from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
 
 def _reach(r: Extent, p: Extent) -> tuple[float, float]:
@@ -34,6 +36,7 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
 
     _dtypes = CountRule(_reach, unbounded=True)
     _finite_ends = (True, None)
+    _partial = ("entropy",)
 
     @staticmethod
     def _mean(xp: Any, r: Array, p: Array) -> Array:
@@ -46,3 +49,24 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
     @staticmethod
     def _variance(xp: Any, r: Array, p: Array) -> Array:
         return r * (1 - p) / p / p
+
+    @staticmethod
+    def _skewness(xp: Any, r: Array, p: Array) -> Array:
+        return xp.where(p < 1, (2 - p) / xp.sqrt(1 - p) / xp.sqrt(r), xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, r: Array, p: Array) -> Array:
+        return xp.where(p < 1, (6 + p * p / (1 - p)) / r, xp.nan)
+
+    @staticmethod
+    def _entropy(xp: Any, r: Array, p: Array) -> Array:
+        law = NegativeBinomialDistribution
+        deviation = law._standard_deviation(xp, r, p)
+        series = entropy_of_counts(xp, deviation, law._skewness(xp, r, p), law._excess_kurtosis(xp, r, p))
+        # The gamma law of the same shape and variance is off by about this power of p.
+        smooth = p ** xp.minimum(r, 2) < 1e-16
+        return xp.where(smooth, gamma_entropy(xp, r) + xp.log1p(-p) / 2 - xp.log(p), series)
+
+    @staticmethod
+    def _mode(xp: Any, r: Array, p: Array) -> Array:
+        return xp.maximum(call("whole_below", a=(r, -1.0), b=(1.0, -p), c=(p, 0.0)), 0)

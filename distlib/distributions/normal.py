@@ -7,6 +7,7 @@ from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.special.entropy import NORMAL_ENTROPY
 
 
 @family
@@ -34,3 +35,19 @@ class NormalDistribution(ContinuousFamily, law="Normal"):
     @staticmethod
     def _standard_deviation(xp: Any, mu: Array, sigma: Array) -> Array:
         return sigma
+
+    @staticmethod
+    def _skewness(xp: Any, mu: Array, sigma: Array) -> Array:
+        return 0.0
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, mu: Array, sigma: Array) -> Array:
+        return 0.0
+
+    @staticmethod
+    def _entropy(xp: Any, mu: Array, sigma: Array) -> Array:
+        return NORMAL_ENTROPY + xp.log(sigma)
+
+    @staticmethod
+    def _mode(xp: Any, mu: Array, sigma: Array) -> Array:
+        return mu

@@ -33,3 +33,21 @@ class ParetoDistribution(ContinuousFamily, law="Pareto"):
     @staticmethod
     def _standard_deviation(xp: Any, scale: Array, shape: Array) -> Array:
         return xp.where(shape > 2, scale / (shape - 1) * xp.sqrt(shape / (shape - 2)), xp.inf)
+
+    @staticmethod
+    def _skewness(xp: Any, scale: Array, shape: Array) -> Array:
+        finite = 2 * ((shape + 1) / (shape - 3)) * xp.sqrt((shape - 2) / shape)
+        return xp.where(shape > 3, finite, xp.where(shape > 2, xp.inf, xp.nan))
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, scale: Array, shape: Array) -> Array:
+        finite = 6 * ((shape + 1 - (6 + 2 / shape) / shape) / (shape - 4)) * (shape / (shape - 3))
+        return xp.where(shape > 4, finite, xp.where(shape > 2, xp.inf, xp.nan))
+
+    @staticmethod
+    def _entropy(xp: Any, scale: Array, shape: Array) -> Array:
+        return xp.log(scale) - xp.log(shape) + (1 + 1 / shape)
+
+    @staticmethod
+    def _mode(xp: Any, scale: Array, shape: Array) -> Array:
+        return scale

@@ -9,6 +9,7 @@ from distlib.dispatch.extents import Extent
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.special.entropy import entropy_of_counts
 
 
 def _reach(rate: Extent) -> tuple[float, float]:
@@ -30,6 +31,7 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
 
     _dtypes = CountRule(_reach, unbounded=True)
     _finite_ends = (True, None)
+    _partial = ("entropy",)
 
     @staticmethod
     def _mean(xp: Any, rate: Array) -> Array:
@@ -38,3 +40,19 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
     @staticmethod
     def _variance(xp: Any, rate: Array) -> Array:
         return rate
+
+    @staticmethod
+    def _skewness(xp: Any, rate: Array) -> Array:
+        return xp.where(rate > 0, 1 / xp.sqrt(rate), xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, rate: Array) -> Array:
+        return xp.where(rate > 0, 1 / rate, xp.nan)
+
+    @staticmethod
+    def _entropy(xp: Any, rate: Array) -> Array:
+        return entropy_of_counts(xp, xp.sqrt(rate), 1 / xp.sqrt(rate), 1 / rate)
+
+    @staticmethod
+    def _mode(xp: Any, rate: Array) -> Array:
+        return xp.maximum(xp.ceil(rate) - 1, 0)

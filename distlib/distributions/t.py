@@ -6,6 +6,7 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import DEGREES
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 
 @family
@@ -29,3 +30,22 @@ class TDistribution(ContinuousFamily, law="StudentT"):
     @staticmethod
     def _variance(xp: Any, df: Array) -> Array:
         return xp.where(df > 2, 1 + 2 / (df - 2), xp.where(df > 1, xp.inf, xp.nan))
+
+    @staticmethod
+    def _skewness(xp: Any, df: Array) -> Array:
+        return xp.where(df > 3, 0.0, xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, df: Array) -> Array:
+        return xp.where(df > 4, 6 / (df - 4), xp.where(df > 2, xp.inf, xp.nan))
+
+    @staticmethod
+    def _entropy(xp: Any, df: Array) -> Array:
+        shape = xp.minimum(df, 1e300) / 2
+        entropy, mean = log_gamma_law(shape)
+        rest = entropy - log_gamma_law(shape + 0.5)[0] + (xp.log1p(1 / df) - mean) / 2
+        return NORMAL_ENTROPY + (rest + 1 / df)
+
+    @staticmethod
+    def _mode(xp: Any, df: Array) -> Array:
+        return 0.0

@@ -9,12 +9,19 @@ from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
+from distlib.special.lengths import log_distance, unit_for
 
 
-def _outline(a: Array, b: Array, c: Array, d: Array) -> tuple[Array, Array, Array]:
-    """Return half the base, the top over the base, and their midpoints' distance in half bases."""
-    half = d / 2 - a / 2
-    return half, (c / 2 - b / 2) / half, ((b / 2 - a / 2) - (d / 2 - c / 2)) / half
+def _outline(xp: Any, a: Array, b: Array, c: Array, d: Array) -> tuple[Array, Array, Array]:
+    """Return the top, the two ramps together, and the rise less the fall, as shares of the base."""
+    unit = unit_for(xp, a, d)
+    base, rise, top, fall = (end * unit - start * unit for start, end in ((a, d), (a, b), (b, c), (c, d)))
+    return top / base, (rise + fall) / base, (rise - fall) / base
+
+
+def _variance_in_half_bases(top: Array, lean: Array) -> Array:
+    # The variance within the horizontal slices plus that between their midpoints: no term is negative.
+    return (1 + top**2) / 6 + lean**2 * (1 + 4 * top + top**2) / (18 * (1 + top) ** 2)
 
 
 @family
@@ -47,11 +54,34 @@ class TrapezoidalDistribution(ContinuousFamily, law="Trapezoidal"):
 
     @staticmethod
     def _mean(xp: Any, a: Array, b: Array, c: Array, d: Array) -> Array:
-        half, top, lean = _outline(a, b, c, d)
-        return (a / 2 + d / 2) + half * (lean * (1 + 2 * top) / (3 * (1 + top)))
+        top, _, lean = _outline(xp, a, b, c, d)
+        return (a / 2 + d / 2) + (d / 2 - a / 2) * (lean * (1 + 2 * top) / (3 * (1 + top)))
 
     @staticmethod
     def _standard_deviation(xp: Any, a: Array, b: Array, c: Array, d: Array) -> Array:
-        # The variance within the horizontal slices plus that between their midpoints: no term is negative.
-        half, top, lean = _outline(a, b, c, d)
-        return half * xp.sqrt((1 + top**2) / 6 + lean**2 * (1 + 4 * top + top**2) / (18 * (1 + top) ** 2))
+        top, _, lean = _outline(xp, a, b, c, d)
+        return (d / 2 - a / 2) * xp.sqrt(_variance_in_half_bases(top, lean))
+
+    @staticmethod
+    def _skewness(xp: Any, a: Array, b: Array, c: Array, d: Array) -> Array:
+        top, ramps, lean = _outline(xp, a, b, c, d)
+        shift = (lean / (1 + top)) ** 2 / 9
+        third = lean * ramps * (shift * (1 + top * (7 + top)) - (1 + top * (3 + top))) / (15 * (1 + top))
+        return third / _variance_in_half_bases(top, lean) ** 1.5
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, a: Array, b: Array, c: Array, d: Array) -> Array:
+        top, _, lean = _outline(xp, a, b, c, d)
+        shift = (lean / (1 + top)) ** 2 / 9
+        between = shift * (6 * (1 + top * (3 + top)) + 9 * shift * (1 + top * (7 + top)))
+        fourth = (1 + top * (1 + top)) * (1 - top * (1 - top) + between) / 15
+        return fourth / _variance_in_half_bases(top, lean) ** 2 - 3
+
+    @staticmethod
+    def _entropy(xp: Any, a: Array, b: Array, c: Array, d: Array) -> Array:
+        top, ramps, _ = _outline(xp, a, b, c, d)
+        return log_distance(xp, a, d) + xp.log((1 + top) / 2) + ramps / (2 * (1 + top))
+
+    @staticmethod
+    def _mode(xp: Any, a: Array, b: Array, c: Array, d: Array) -> Array:
+        return xp.where(b == c, b, b / 2 + c / 2)

@@ -1,14 +1,17 @@
 """The triangular distribution."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
+from distlib.distributions.trapezoidal import TrapezoidalDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
+from distlib.special.lengths import log_distance
 
 
 @family
@@ -45,3 +48,15 @@ class TriangularDistribution(ContinuousFamily, law="Triangular"):
         # In quarters, so that no length overflows.
         rise, fall = mode / 4 - low / 4, high / 4 - mode / 4
         return xp.hypot(xp.hypot(rise, fall), rise + fall) / 1.5
+
+    @staticmethod
+    def _skewness(xp: Any, low: Array, mode: Array, high: Array) -> Array:
+        return TrapezoidalDistribution._skewness(xp, low, mode, mode, high)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, low: Array, mode: Array, high: Array) -> Array:
+        return -3 / 5
+
+    @staticmethod
+    def _entropy(xp: Any, low: Array, mode: Array, high: Array) -> Array:
+        return log_distance(xp, low, high) + (0.5 - math.log(2))

@@ -130,38 +130,76 @@ struct Sampling<TruncatedNormal> : SamplingByRejection<TailRejection, 17> {
   using Direct = CentralInversion;
 };
 
-// The mean and the deviation, as quadratures of positive terms about the peak: the textbook formulas cancel
-// in a narrow or a distant window.
-DISTLIB_OUTLINE Pair<Real> truncated_normal_moments(const TruncatedNormal& law) {
-  Real z = law.depth(), reach = 100.0 / (z + sqrt(fma(z, z, 100.0)));  // where the height is e^-50
-  Wide left = law.deviations(law.low, law.peak()), right = law.deviations(law.peak(), law.high);
-  Real unit = min(max(left.hi, right.hi), reach), mass = 0.0, first = 0.0, second = 0.0;
+constexpr int gauss_count = sizeof(gauss_nodes) / sizeof(double);
+
+// Of the density e^(-c t - t^2/2) for |t| <= half, with both `half` and c half at most one. The third moment
+// tends to zero with c, so each node is paired with its mirror image, and their difference is taken exactly.
+inline Real skewness_of_gentle_window(Real c, Real half) {
+  Real sums[4] = {0.0, 0.0, 0.0, 0.0};
   DISTLIB_KEEP_LOOP
-  for (int i = 0, nodes = sizeof(gauss_nodes) / sizeof(double); i < 2 * nodes; ++i) {
-    Real length = min(i < nodes ? left.hi : right.hi, reach) / unit, t = length * gauss_nodes[i % nodes];
-    Real weight = length * gauss_weights[i % nodes] * exp(-normal_drop(z, t * unit));
-    mass += weight;
-    first = fma(weight, i < nodes ? -t : t, first);
-    second = fma(weight, t * t, second);
+  for (int i = 0; i < gauss_count; ++i) {
+    Real u = gauss_nodes[i], left = gauss_weights[i] * exp(-normal_drop(c, -u * half));
+    Real odd = left * expm1(-2.0 * c * half * u), even = 2.0 * left + odd;
+    sums[0] += even, sums[1] += odd * u, sums[2] += even * u * u, sums[3] += odd * u * u * u;
   }
+  Real mean = sums[1] / sums[0], variance = sums[2] / sums[0] - mean * mean;
+  return (sums[3] / sums[0] - mean * fma(mean, mean, 3.0 * variance)) / (variance * sqrt(variance));
+}
+
+struct TruncatedNormalSummaries {
+  Real mean, deviation, skewness, excess_kurtosis, entropy;
+};
+
+// Quadratures of positive terms about the peak: the textbook formulas cancel in a narrow or a distant window.
+inline TruncatedNormalSummaries truncated_normal_summaries(Real mu, Real sigma, Real low, Real high) {
+  TruncatedNormal law{{}, mu, sigma, low, high};
+  Real z = law.depth(), reach = 100.0 / (z + sqrt(fma(z, z, 100.0)));  // where the height is e^-50
+  Wide left = law.deviations(low, law.peak()), right = law.deviations(law.peak(), high);
+  Real unit = min(max(left.hi, right.hi), reach), mass = 0.0, drops = 0.0;
+  Real first = 0.0, second = 0.0, third = 0.0, fourth = 0.0;
+  DISTLIB_KEEP_LOOP
+  for (int i = 0; i < 2 * gauss_count; ++i) {
+    Real length = min(i < gauss_count ? left.hi : right.hi, reach) / unit;
+    Real t = length * gauss_nodes[i % gauss_count], drop = normal_drop(z, t * unit);
+    Real weight = length * gauss_weights[i % gauss_count] * exp(-drop), signed_t = i < gauss_count ? -t : t;
+    mass += weight;
+    drops = fma(weight, drop, drops);
+    first = fma(weight, signed_t, first);
+    second = fma(weight, t * t, second);
+    third = fma(weight, t * t * signed_t, third);
+    fourth = fma(weight, square(t * t), fourth);
+  }
+  Real mean = first / mass, variance = second / mass - mean * mean;
+  third = third / mass - mean * fma(mean, mean, 3.0 * variance);
+  fourth = fourth / mass - mean * fma(mean, fma(mean, mean, 6.0 * variance), 4.0 * third);
+  fourth -= 3.0 * variance * variance;
+
   // Around mu the two sides cancel, but their difference is that of the heights at the bounds.
   Mask rightwards = (right - left).hi > 0.0;
   Wide nearer = select(rightwards, left, right), farther = select(rightwards, right, left);
   Real share = -expm1(-normal_drop(nearer.hi, (farther - nearer).hi));
   Real pull = select(nearer.hi == infinity, 0.0, times_exp(share, normal_exponent(nearer)));
-  Real shift = select(law.straddles(), negate_if(!rightwards, pull) / (mass * unit), first / mass * unit);
-  return {fma(law.sigma, shift, law.peak()), law.sigma * (unit * sqrt(second / mass - square(first / mass)))};
-}
+  Real shift = select(law.straddles(), negate_if(!rightwards, pull) / (mass * unit), mean * unit);
 
-inline Real truncated_normal_mean(Real mu, Real sigma, Real low, Real high) {
-  return truncated_normal_moments({{}, mu, sigma, low, high}).first;
-}
-inline Real truncated_normal_deviation(Real mu, Real sigma, Real low, Real high) {
-  return truncated_normal_moments({{}, mu, sigma, low, high}).second;
+  // As a window around mu widens, the higher cumulants vanish. By parts, they too come from the bounds alone.
+  Mask wide = law.straddles() && law.width() > 2.0;
+  if (any(wide)) {
+    auto density = [&](Wide end) { return exp(normal_exponent(end)) / (mass * square(unit)); };
+    Real at_low = density(left), at_high = density(right);
+    Real a = -(min(left.hi, 50.0) + shift) / unit, b = (min(right.hi, 50.0) - shift) / unit;
+    third = select(wide, (at_low * fma(a, a, -variance) - at_high * fma(b, b, -variance)), third);
+    auto cubic = [&](Real x) { return fma(x, fma(x, x, -3.0 * variance), -third); };
+    fourth = select(wide, at_low * cubic(a) - at_high * cubic(b), fourth);
+  }
+  Real skewness = third / (variance * sqrt(variance)), half = 0.5 * law.width();
+  Real centre = 0.5 * (standardize(low, mu, sigma) + standardize(high, mu, sigma)).hi;
+  Mask gentle = half <= 1.0 && abs(centre) * half <= 1.0;
+  if (any(gentle)) skewness = select(gentle, skewness_of_gentle_window(centre, half), skewness);
+  return {fma(sigma, shift, law.peak()), sigma * (unit * sqrt(variance)), skewness, fourth / square(variance),
+          log(sigma) + log(mass * unit) + drops / mass};
 }
 
 DISTLIB_EXPORT_LAW(TruncatedNormal, mu, sigma, low, high);
-DISTLIB_EXPORT_FUNCTION(truncated_normal_mean);
-DISTLIB_EXPORT_FUNCTION(truncated_normal_deviation);
+DISTLIB_EXPORT_FUNCTION(truncated_normal_summaries);
 
 }  // namespace distlib::DISTLIB_TARGET

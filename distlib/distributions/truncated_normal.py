@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, NOT_NAN, POSITIVE
@@ -11,6 +11,18 @@ from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
+
+
+class _Summaries(NamedTuple):
+    mean: Array
+    deviation: Array
+    skewness: Array
+    excess_kurtosis: Array
+    entropy: Array
+
+
+def _summaries(mu: Array, sigma: Array, low: Array, high: Array) -> _Summaries:
+    return _Summaries(*call("truncated_normal_summaries", mu=mu, sigma=sigma, low=low, high=high))
 
 
 @family
@@ -49,8 +61,24 @@ class TruncatedNormalDistribution(ContinuousFamily, law="TruncatedNormal"):
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
-        return call("truncated_normal_mean", mu=mu, sigma=sigma, low=low, high=high)
+        return _summaries(mu, sigma, low, high).mean
 
     @staticmethod
     def _standard_deviation(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
-        return call("truncated_normal_deviation", mu=mu, sigma=sigma, low=low, high=high)
+        return _summaries(mu, sigma, low, high).deviation
+
+    @staticmethod
+    def _skewness(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
+        return _summaries(mu, sigma, low, high).skewness
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
+        return _summaries(mu, sigma, low, high).excess_kurtosis
+
+    @staticmethod
+    def _entropy(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
+        return _summaries(mu, sigma, low, high).entropy
+
+    @staticmethod
+    def _mode(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
+        return xp.minimum(xp.maximum(mu, low), high)

@@ -10,6 +10,7 @@ from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
+from distlib.special.lengths import log_distance
 
 
 @family
@@ -47,3 +48,19 @@ class UniformDistribution(ContinuousFamily, law="Uniform"):
     @staticmethod
     def _variance(xp: Any, low: Array, high: Array) -> Array:
         return (high - low) * ((high - low) / 12)
+
+    @staticmethod
+    def _skewness(xp: Any, low: Array, high: Array) -> Array:
+        return 0.0
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, low: Array, high: Array) -> Array:
+        return -6 / 5
+
+    @staticmethod
+    def _entropy(xp: Any, low: Array, high: Array) -> Array:
+        return log_distance(xp, low, high)
+
+    @staticmethod
+    def _mode(xp: Any, low: Array, high: Array) -> Array:
+        return low / 2 + high / 2

@@ -38,3 +38,19 @@ class UniformDiscreteDistribution(DiscreteFamily, law="UniformDiscrete"):
     @staticmethod
     def _variance(xp: Any, low: Array, high: Array) -> Array:
         return (high - low) * (high - low + 2) / 12
+
+    @staticmethod
+    def _skewness(xp: Any, low: Array, high: Array) -> Array:
+        return xp.where(low < high, 0.0, xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, low: Array, high: Array) -> Array:
+        return xp.where(low < high, -6 / 5 * (1 + 2 / ((high - low) * (high - low + 2))), xp.nan)
+
+    @staticmethod
+    def _entropy(xp: Any, low: Array, high: Array) -> Array:
+        return xp.log1p(high - low)
+
+    @staticmethod
+    def _mode(xp: Any, low: Array, high: Array) -> Array:
+        return low

@@ -43,8 +43,26 @@ inline Real weibull_deviation(Real shape, Real scale) {
   return Scaled{1.0, scaled(log_second, 0.5)}.times(root).times(scale).value();
 }
 
+// The raw moments cancel as the shape grows, so fits take over from one.
+inline Pair<Real> weibull_skewness_and_kurtosis(Real shape) {
+  // Both have overflowed long before this bound.
+  shape = max(1e-3, shape);
+  Wide first = weibull_log_moment(1, shape), log_second = weibull_log_moment(2, shape);
+  // The raw moments, in units of the second's root.
+  auto moment = [&](double order, Wide log_moment) { return exp(log_moment - log_second * (0.5 * order)); };
+  Real mean = moment(1, first), third = moment(3, weibull_log_moment(3, shape));
+  Real fourth = moment(4, weibull_log_moment(4, shape)), variance = fma(-mean, mean, 1.0), t = 1.0 / shape;
+  Real skewness = (third - mean * (1.0 + 2.0 * variance)) / (variance * sqrt(variance));
+  Real kurtosis = (fourth - mean * (4.0 * third - 3.0 * mean * (1.0 + variance))) / square(variance) - 3.0;
+  return {
+      select(t > 1.0, skewness, rational(t, weibull_skewness_numerator, weibull_skewness_denominator) - 2.0),
+      select(t > 1.0, select(fourth == infinity, fourth, kurtosis),
+             rational(t, weibull_kurtosis_numerator, weibull_kurtosis_denominator) - 1.0)};
+}
+
 DISTLIB_EXPORT_LAW(Weibull, shape, scale);
 DISTLIB_EXPORT_FUNCTION(weibull_mean);
 DISTLIB_EXPORT_FUNCTION(weibull_deviation);
+DISTLIB_EXPORT_FUNCTION(weibull_skewness_and_kurtosis);
 
 }  // namespace distlib::DISTLIB_TARGET

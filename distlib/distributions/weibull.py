@@ -34,3 +34,19 @@ class WeibullDistribution(ContinuousFamily, law="Weibull"):
     @staticmethod
     def _standard_deviation(xp: Any, shape: Array, scale: Array) -> Array:
         return call("weibull_deviation", shape=shape, scale=scale)
+
+    @staticmethod
+    def _skewness(xp: Any, shape: Array, scale: Array) -> Array:
+        return call("weibull_skewness_and_kurtosis", shape=shape)[0]
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, shape: Array, scale: Array) -> Array:
+        return call("weibull_skewness_and_kurtosis", shape=shape)[1]
+
+    @staticmethod
+    def _entropy(xp: Any, shape: Array, scale: Array) -> Array:
+        return xp.log(scale) - xp.log(shape) + (1 + xp.euler_gamma - xp.euler_gamma / shape)
+
+    @staticmethod
+    def _mode(xp: Any, shape: Array, scale: Array) -> Array:
+        return xp.where(shape > 1, scale * ((shape - 1) / shape) ** (1 / shape), 0.0)

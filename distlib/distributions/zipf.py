@@ -9,6 +9,9 @@ from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.kernel_family import DiscreteFamily
 
+# Beyond this exponent only the ranks 1 and 2 count, and the variance may underflow.
+_STEEP = 200
+
 
 @family
 class ZipfDistribution(DiscreteFamily, law="Zipf"):
@@ -26,6 +29,7 @@ class ZipfDistribution(DiscreteFamily, law="Zipf"):
     exponent: Parameter = parameter(NOT_NEGATIVE)
 
     _dtypes = CountRule(lambda n, exponent: (1, n.greatest))
+    _partial = ("skewness", "excess_kurtosis")
 
     @staticmethod
     def _mean(xp: Any, n: Array, exponent: Array) -> Array:
@@ -38,3 +42,16 @@ class ZipfDistribution(DiscreteFamily, law="Zipf"):
     @staticmethod
     def _standard_deviation(xp: Any, n: Array, exponent: Array) -> Array:
         return call("zipf_deviation", n=n, exponent=exponent)
+
+    @staticmethod
+    def _skewness(xp: Any, n: Array, exponent: Array) -> Array:
+        known = xp.where(exponent > _STEEP, xp.exp2(exponent / 2), xp.where(exponent == 0, 0.0, xp.nan))
+        return xp.where(n > 1, known, xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, n: Array, exponent: Array) -> Array:
+        return xp.where((n > 1) & (exponent > _STEEP), xp.exp2(exponent), xp.nan)
+
+    @staticmethod
+    def _mode(xp: Any, n: Array, exponent: Array) -> Array:
+        return 1.0
