@@ -4,6 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
+from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
@@ -38,11 +39,11 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
     @staticmethod
     def _skewness(xp: Any, alpha: Array, beta: Array) -> Array:
         total = alpha + beta
-        return 2 * ((beta - alpha) / xp.sqrt(alpha) / xp.sqrt(beta)) * (xp.sqrt(total + 1) / (total + 2))
+        return 2 * ((beta - alpha) / (xp.sqrt(alpha) * xp.sqrt(beta))) * (xp.sqrt(total + 1) / (total + 2))
 
     @staticmethod
     def _excess_kurtosis(xp: Any, alpha: Array, beta: Array) -> Array:
-        total, lean = alpha + beta, (beta - alpha) / xp.sqrt(alpha) / xp.sqrt(beta)
+        total, lean = alpha + beta, (beta - alpha) / (xp.sqrt(alpha) * xp.sqrt(beta))
         return 6 * (lean * (lean / (total + 3)) * ((total + 1) / (total + 2)) - 1 / (total + 3))
 
     @staticmethod
