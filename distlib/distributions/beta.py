@@ -61,3 +61,7 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
         rise, fall = alpha - 1, beta - 1
         at_end = xp.where((rise < 0) | (fall > 0), 0.0, xp.where(rise == fall, 0.5, 1.0))
         return xp.where((rise > 0) & (fall > 0), rise / (rise + fall), at_end)
+
+    @staticmethod
+    def _divergence(xp: Any, alpha: Array, beta: Array, other_alpha: Array, other_beta: Array) -> Array:
+        return call("beta_divergence", own=(alpha, beta), other=(other_alpha, other_beta))

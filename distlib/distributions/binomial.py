@@ -32,7 +32,7 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
     p: Parameter = parameter(PROBABILITY)
 
     _dtypes = CountRule(lambda n, p: (0, n.greatest))
-    _partial = ("entropy",)
+    _partial = ("entropy", "divergence")
 
     @staticmethod
     def _mean(xp: Any, n: Array, p: Array) -> Array:
@@ -61,3 +61,10 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
     @staticmethod
     def _mode(xp: Any, n: Array, p: Array) -> Array:
         return xp.maximum(call("whole_below", a=(n, 1.0), b=(p, 0.0), c=(1.0, 0.0)), 0)
+
+    @staticmethod
+    def _divergence(xp: Any, n: Array, p: Array, other_n: Array, other_p: Array) -> Array:
+        rise = n * (other_p - p)
+        successes = call("deviance_by_rise", x=n * p, mean=n * other_p, rise=rise)
+        failures = call("deviance_by_rise", x=n * (1 - p), mean=n * (1 - other_p), rise=-rise)
+        return xp.where(n == other_n, successes + failures, xp.nan)

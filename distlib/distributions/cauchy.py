@@ -6,6 +6,7 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.model.declaration import family
 from distlib.model.kernel_family import LocationScaleFamily
+from distlib.special.lengths import distance_over, log_distance
 
 
 @family
@@ -43,3 +44,18 @@ class CauchyDistribution(LocationScaleFamily, law="Cauchy"):
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array) -> Array:
         return location
+
+    @staticmethod
+    def _divergence(
+        xp: Any, location: Array, scale: Array, other_location: Array, other_scale: Array
+    ) -> Array:
+        wide, narrow = xp.sqrt(xp.maximum(scale, other_scale)), xp.sqrt(xp.minimum(scale, other_scale))
+        gap = xp.hypot(distance_over(xp, location, other_location, wide), (scale - other_scale) / wide) / (
+            2 * narrow
+        )
+        # Where the gap's square would overflow, the one beside it no longer counts.
+        log_length = xp.logaddexp(
+            2 * log_distance(xp, location, other_location), 2 * log_distance(xp, scale, other_scale)
+        )
+        far = log_length - xp.log(scale) - xp.log(other_scale) - math.log(4)
+        return xp.where(gap < 1e150, xp.log1p(gap * gap), far)

@@ -5,6 +5,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
+from distlib.distributions.gamma import GammaDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
@@ -48,3 +49,7 @@ class ChiSquaredDistribution(ContinuousFamily, law="ChiSquared"):
     @staticmethod
     def _mode(xp: Any, df: Array) -> Array:
         return xp.maximum(df - 2, 0)
+
+    @staticmethod
+    def _divergence(xp: Any, df: Array, other_df: Array) -> Array:
+        return GammaDistribution._divergence(xp, df / 2, 2.0, other_df / 2, 2.0)

@@ -4,6 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
+from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
@@ -46,3 +47,7 @@ class ExponentialDistribution(ContinuousFamily, law="Exponential"):
     @staticmethod
     def _mode(xp: Any, scale: Array) -> Array:
         return 0.0
+
+    @staticmethod
+    def _divergence(xp: Any, scale: Array, other_scale: Array) -> Array:
+        return call("deviance_of_products", x=1.0, top=(scale, 1.0), bottom=(other_scale, 1.0))

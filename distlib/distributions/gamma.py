@@ -4,6 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
+from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
@@ -56,3 +57,10 @@ class GammaDistribution(ContinuousFamily, law="Gamma"):
     @staticmethod
     def _mode(xp: Any, shape: Array, scale: Array) -> Array:
         return xp.maximum(shape - 1, 0) * scale
+
+    @staticmethod
+    def _divergence(xp: Any, shape: Array, scale: Array, other_shape: Array, other_scale: Array) -> Array:
+        of_means = call(
+            "deviance_of_products", x=other_shape, top=(shape, scale), bottom=(other_shape, other_scale)
+        )
+        return call("shape_divergence", a=shape, b=other_shape) + of_means

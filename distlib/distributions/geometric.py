@@ -4,6 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE_PROBABILITY
+from distlib.distributions.negative_binomial import NegativeBinomialDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.kernel_family import DiscreteFamily
@@ -51,3 +52,7 @@ class GeometricDistribution(DiscreteFamily, law="Geometric"):
     @staticmethod
     def _mode(xp: Any, p: Array) -> Array:
         return 0.0
+
+    @staticmethod
+    def _divergence(xp: Any, p: Array, other_p: Array) -> Array:
+        return NegativeBinomialDistribution._divergence(xp, 1.0, p, 1.0, other_p)

@@ -4,8 +4,10 @@ import math
 from typing import Any
 
 from distlib.core.arrays import Array
+from distlib.dispatch.kernels import call
 from distlib.model.declaration import family
 from distlib.model.kernel_family import LocationScaleFamily
+from distlib.special.lengths import distance_over
 
 
 @family
@@ -47,3 +49,16 @@ class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array) -> Array:
         return location
+
+    @staticmethod
+    def _divergence(
+        xp: Any, location: Array, scale: Array, other_location: Array, other_scale: Array
+    ) -> Array:
+        # The locations add their distance, in the other's scales, times 1 - (1 - e^-t) / t.
+        t = distance_over(xp, location, other_location, scale)
+        series = t / 2 * (1 - t / 3 * (1 - t / 4 * (1 - t / 5 * (1 - t / 6 * (1 - t / 7 * (1 - t / 8))))))
+        share = xp.where(t < 0.03, series, 1 + xp.expm1(-t) / t)
+        of_scales = call("deviance_of_products", x=1.0, top=(scale, 1.0), bottom=(other_scale, 1.0))
+        return (
+            xp.where(t > 0, share * distance_over(xp, location, other_location, other_scale), 0.0) + of_scales
+        )

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
+from distlib.distributions.normal import NormalDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
@@ -77,3 +78,7 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
     @staticmethod
     def _mode(xp: Any, mu: Array, sigma: Array) -> Array:
         return call("log_normal_mode", mu=mu, sigma=sigma)
+
+    @staticmethod
+    def _divergence(xp: Any, mu: Array, sigma: Array, other_mu: Array, other_sigma: Array) -> Array:
+        return NormalDistribution._divergence(xp, mu, sigma, other_mu, other_sigma)

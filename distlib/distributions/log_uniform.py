@@ -57,3 +57,9 @@ class LogUniformDistribution(ContinuousFamily, law="LogUniform"):
     @staticmethod
     def _mode(xp: Any, low: Array, high: Array) -> Array:
         return low
+
+    @staticmethod
+    def _divergence(xp: Any, low: Array, high: Array, other_low: Array, other_high: Array) -> Array:
+        margins = log_growth(xp, other_low, low) + log_growth(xp, high, other_high)
+        covered = (other_low <= low) & (high <= other_high)
+        return xp.where(covered, xp.log1p(margins / log_growth(xp, low, high)), xp.inf)

@@ -52,3 +52,8 @@ class NakagamiDistribution(ContinuousFamily, law="Nakagami"):
     @staticmethod
     def _mode(xp: Any, shape: Array, omega: Array) -> Array:
         return xp.sqrt(omega) * xp.sqrt(xp.maximum(shape - 0.5, 0) / shape)
+
+    @staticmethod
+    def _divergence(xp: Any, shape: Array, omega: Array, other_shape: Array, other_omega: Array) -> Array:
+        of_means = call("deviance_of_products", x=other_shape, top=(omega, 1.0), bottom=(other_omega, 1.0))
+        return call("shape_divergence", a=shape, b=other_shape) + of_means

@@ -36,7 +36,7 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
 
     _dtypes = CountRule(_reach, unbounded=True)
     _finite_ends = (True, None)
-    _partial = ("entropy",)
+    _partial = ("entropy", "divergence")
 
     @staticmethod
     def _mean(xp: Any, r: Array, p: Array) -> Array:
@@ -70,3 +70,10 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
     @staticmethod
     def _mode(xp: Any, r: Array, p: Array) -> Array:
         return xp.maximum(call("whole_below", a=(r, -1.0), b=(1.0, -p), c=(p, 0.0)), 0)
+
+    @staticmethod
+    def _divergence(xp: Any, r: Array, p: Array, other_r: Array, other_p: Array) -> Array:
+        successes = call("deviance_of_products", x=r, top=(other_p, 1.0), bottom=(p, 1.0))
+        failures = call("deviance_by_rise", x=1 - p, mean=1 - other_p, rise=p - other_p)
+        # Either of r / p and failures / p could overflow alone.
+        return xp.where(r == other_r, successes + failures / xp.sqrt(p) * r / xp.sqrt(p), xp.nan)

@@ -4,10 +4,12 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
+from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.special.entropy import NORMAL_ENTROPY
+from distlib.special.lengths import distance_over
 
 
 @family
@@ -51,3 +53,10 @@ class NormalDistribution(ContinuousFamily, law="Normal"):
     @staticmethod
     def _mode(xp: Any, mu: Array, sigma: Array) -> Array:
         return mu
+
+    @staticmethod
+    def _divergence(xp: Any, mu: Array, sigma: Array, other_mu: Array, other_sigma: Array) -> Array:
+        z = distance_over(xp, mu, other_mu, other_sigma)
+        return z / 2 * z + call(
+            "deviance_of_products", x=0.5, top=(sigma, sigma), bottom=(other_sigma, other_sigma)
+        )

@@ -4,9 +4,11 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
+from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.special.lengths import log_growth
 
 
 @family
@@ -51,3 +53,10 @@ class ParetoDistribution(ContinuousFamily, law="Pareto"):
     @staticmethod
     def _mode(xp: Any, scale: Array, shape: Array) -> Array:
         return scale
+
+    @staticmethod
+    def _divergence(xp: Any, scale: Array, shape: Array, other_scale: Array, other_shape: Array) -> Array:
+        of_shapes = call("deviance_of_products", x=1.0, top=(other_shape, 1.0), bottom=(shape, 1.0))
+        return xp.where(
+            other_scale <= scale, of_shapes + other_shape * log_growth(xp, other_scale, scale), xp.inf
+        )

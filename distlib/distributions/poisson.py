@@ -6,6 +6,7 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE
 from distlib.dispatch.extents import Extent
+from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.kernel_family import DiscreteFamily
@@ -56,3 +57,7 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
     @staticmethod
     def _mode(xp: Any, rate: Array) -> Array:
         return xp.maximum(xp.ceil(rate) - 1, 0)
+
+    @staticmethod
+    def _divergence(xp: Any, rate: Array, other_rate: Array) -> Array:
+        return call("deviance_by_rise", x=rate, mean=other_rate, rise=other_rate - rate)

@@ -10,7 +10,7 @@ from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
-from distlib.special.lengths import log_distance
+from distlib.special.lengths import log_distance, unit_for
 
 
 @family
@@ -64,3 +64,13 @@ class UniformDistribution(ContinuousFamily, law="Uniform"):
     @staticmethod
     def _mode(xp: Any, low: Array, high: Array) -> Array:
         return low / 2 + high / 2
+
+    @staticmethod
+    def _divergence(xp: Any, low: Array, high: Array, other_low: Array, other_high: Array) -> Array:
+        unit = unit_for(xp, other_low, other_high)
+        growth = ((low * unit - other_low * unit) + (other_high * unit - high * unit)) / (
+            high * unit - low * unit
+        )
+        far = log_distance(xp, other_low, other_high) - log_distance(xp, low, high)
+        covered = (other_low <= low) & (high <= other_high)
+        return xp.where(covered, xp.where(xp.isinf(growth), far, xp.log1p(growth)), xp.inf)

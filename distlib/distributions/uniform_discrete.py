@@ -54,3 +54,8 @@ class UniformDiscreteDistribution(DiscreteFamily, law="UniformDiscrete"):
     @staticmethod
     def _mode(xp: Any, low: Array, high: Array) -> Array:
         return low
+
+    @staticmethod
+    def _divergence(xp: Any, low: Array, high: Array, other_low: Array, other_high: Array) -> Array:
+        growth = ((low - other_low) + (other_high - high)) / (high - low + 1)
+        return xp.where((other_low <= low) & (high <= other_high), xp.log1p(growth), xp.inf)

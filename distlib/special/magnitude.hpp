@@ -42,6 +42,13 @@ inline Magnitude operator/(const Magnitude& a, const Magnitude& b) {
 inline Magnitude operator*(const Magnitude& a, Real b) { return a * Magnitude::of(b); }
 inline Magnitude operator/(const Magnitude& a, Real b) { return a / Magnitude::of(b); }
 
+// Exact for two products of doubles that are near each other. The result has a sign, and so no logarithm.
+inline Magnitude operator-(const Magnitude& a, const Magnitude& b) {
+  Real exponent = max(a.exponent, b.exponent);
+  auto aligned = [&](const Magnitude& x) { return Magnitude{x.mantissa, x.exponent - exponent}.value(); };
+  return {aligned(a) - aligned(b), exponent};
+}
+
 inline Magnitude select(Mask which, const Magnitude& a, const Magnitude& b) {
   return {select(which, a.mantissa, b.mantissa), select(which, a.exponent, b.exponent)};
 }
