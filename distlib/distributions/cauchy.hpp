@@ -29,7 +29,7 @@ struct Cauchy : OnRealLine {
 };
 
 template <>
-struct Sampling<Cauchy> : SamplingByInversion<Cauchy, 21> {};
+struct Sampling<Cauchy> : SamplingByTransformation<Cauchy, 21, UniformSource> {};
 
 DISTLIB_EXPORT_LAW(Cauchy, location, scale);
 

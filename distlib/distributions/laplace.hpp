@@ -20,7 +20,7 @@ inline Scaled narrow_interval(const Laplace& law, Real x0, Real x1) {
 }
 
 template <>
-struct Sampling<Laplace> : SamplingByInversion<Laplace, 23> {};
+struct Sampling<Laplace> : SamplingByTransformation<Laplace, 23, UniformSource> {};
 
 DISTLIB_EXPORT_LAW(Laplace, location, scale);
 

@@ -18,7 +18,7 @@ struct StandardLogistic {
 using Logistic = LocationScale<StandardLogistic>;
 
 template <>
-struct Sampling<Logistic> : SamplingByInversion<Logistic, 24> {};
+struct Sampling<Logistic> : SamplingByTransformation<Logistic, 24, UniformSource> {};
 
 DISTLIB_EXPORT_LAW(Logistic, location, scale);
 

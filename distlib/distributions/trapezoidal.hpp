@@ -82,7 +82,7 @@ inline Scaled narrow_interval(const Trapezoidal& law, Real x0, Real x1) {
 }
 
 template <>
-struct Sampling<Trapezoidal> : SamplingByInversion<Trapezoidal, 29, Ends::included> {};
+struct Sampling<Trapezoidal> : SamplingByTransformation<Trapezoidal, 29, UniformSource, Ends::included> {};
 
 DISTLIB_EXPORT_LAW(Trapezoidal, a, b, c, d);
 

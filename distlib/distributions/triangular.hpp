@@ -22,7 +22,7 @@ inline Scaled narrow_interval(const Triangular& law, Real x0, Real x1) {
 }
 
 template <>
-struct Sampling<Triangular> : SamplingByInversion<Triangular, 28, Ends::included> {};
+struct Sampling<Triangular> : SamplingByTransformation<Triangular, 28, UniformSource, Ends::included> {};
 
 DISTLIB_EXPORT_LAW(Triangular, low, mode, high);
 

@@ -11,29 +11,18 @@ namespace distlib::DISTLIB_TARGET {
   FUNCTION(TailKernel<Law>)                              \
   FUNCTION(IntervalKernel<Law>) FUNCTION(QuantileKernel<Law>) SAMPLER(Law, __VA_ARGS__)
 
-// Sampling by inversion, for a law whose quantile is a closed form.
-template <class Law>
-struct Inversion {
-  using Source = UniformSource;
-  Law law;
-  explicit Inversion(const Law& parameters) : law(parameters) {}
-  Real operator()(Real u) const { return law.quantile({min(u, 1.0 - u), u < 0.5}); }
-};
-
-template <class Law, u32 number, Ends kind = Ends::ignored>
-struct SamplingByInversion : SamplingDefaults {
-  static constexpr u32 family = number;
-  static constexpr Ends ends = kind;
-  using Direct = Inversion<Law>;
-};
-
-// Sampling by `law.from_variate`, a closed form in one exponential or normal variate.
+// Sampling by a closed form in one variate: `law.quantile` of a uniform one, else `law.from_variate`.
 template <class Law, class From>
 struct Transformation {
   using Source = From;
   Law law;
   explicit Transformation(const Law& parameters) : law(parameters) {}
-  Real operator()(Real variate) const { return law.from_variate(variate); }
+  Real operator()(Real variate) const {
+    if constexpr (is_same<Source, UniformSource>)
+      return law.quantile({min(variate, 1.0 - variate), variate < 0.5});
+    else
+      return law.from_variate(variate);
+  }
 };
 
 template <class Law, u32 number, class Source, Ends kind = Ends::ignored>
