@@ -53,10 +53,8 @@ void fill_variates(const Tiles& tiles, const Stream& stream, typename Width<V>::
   fill_transformed<Source, V>(tiles, stream, results, [](V variate) { return variate; });
 }
 
-template void fill_variates<UniformSource, Real>(const Tiles&, const Stream&, double*);
-template void fill_variates<UniformSource, Single>(const Tiles&, const Stream&, float*);
-template void fill_variates<ExponentialSource, Real>(const Tiles&, const Stream&, double*);
-template void fill_variates<NormalSource, Real>(const Tiles&, const Stream&, double*);
-template void fill_variates<NormalSource, Single>(const Tiles&, const Stream&, float*);
+#define INSTANTIATE(Source, V) \
+  template void fill_variates<Source, V>(const Tiles&, const Stream&, Width<V>::Element*);
+DISTLIB_EACH_VARIATE(INSTANTIATE)
 
 }  // namespace distlib::DISTLIB_TARGET

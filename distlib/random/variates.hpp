@@ -93,6 +93,11 @@ struct NormalSource {
   }
 };
 
+// Each source with each type of lanes that some sampler takes it in. The CPU compiles these once.
+#define DISTLIB_EACH_VARIATE(X) \
+  X(UniformSource, Real)        \
+  X(UniformSource, Single) X(ExponentialSource, Real) X(NormalSource, Real) X(NormalSource, Single)
+
 // The first step for one pair of neighbours in each lane. `block` is stream().block().
 template <class Source, class V, class GetStream>
 inline Pair<V> begin_pair(const Block& block, int half, GetStream stream) {
