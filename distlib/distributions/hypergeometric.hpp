@@ -21,13 +21,13 @@ struct Hypergeometric : Discrete {
   Real variance() const {
     return mean() * (failures() / population) * ((population - draws) / (population - 1.0));
   }
+  Mask is_too_wide() const { return variance() > 1e9; }
 
   Scaled density(Real k) const;
 
   // Sums the masses away from the mean, which takes about nine terms for each standard deviation.
   Tail tail(Real k) const {
-    // A little above the limit in hypergeometric.py, whatever the rounding.
-    k = only_if(variance() <= 1.001e9, k);
+    k = only_if(!is_too_wide(), k);
     Mask is_lower = k + 0.5 < mean();
     Real start = select(is_lower, k, k + 1.0), neither = failures() - (draws - start);
     // Each step shrinks the table's cells on one diagonal, and grows those on the other.
@@ -169,6 +169,13 @@ struct RatioOfUniforms : SmallestCell {
 template <>
 struct Sampling<Hypergeometric> : SamplingOfCounts<HypergeometricCounts, RatioOfUniforms, 8> {};
 
+// One where the tails are refused, else zero.
+inline Real hypergeometric_is_too_wide(Real population, Real successes, Real draws) {
+  Hypergeometric law{{}, population, successes, draws};
+  return select(law.is_valid() && law.is_too_wide(), 1.0, 0.0);
+}
+
 DISTLIB_EXPORT_LAW(Hypergeometric, population, successes, draws);
+DISTLIB_EXPORT_FUNCTION(hypergeometric_is_too_wide);
 
 }  // namespace distlib::DISTLIB_TARGET

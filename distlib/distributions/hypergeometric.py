@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from distlib.core.arrays import Array
+from distlib.core.cached import cached
 from distlib.dispatch.domains import COUNT, require
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.model.declaration import Parameter, family, parameter
@@ -11,8 +12,6 @@ from distlib.model.dtypes import CountRule
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.parameters import Rule
 from distlib.special.entropy import entropy_of_counts
-
-_GREATEST_SUMMED_VARIANCE = 1e9
 
 
 @family
@@ -44,9 +43,20 @@ class HypergeometricDistribution(DiscreteFamily, law="Hypergeometric"):
         yield draws <= population, "draws must be at most population", ("draws", "population")
 
     def _check_tails(self) -> None:
-        rule = "tails and quantiles are sums, and need a variance of at most 1e9"
-        with in_doubles(self.variance) as (_, (variance,)):
-            require(~(variance > _GREATEST_SUMMED_VARIANCE), rule, **self._parameters())
+        # Only checked parameters are sure not to change.
+        if not (self.validate and self._is_summable):
+            with in_doubles(self._too_wide()) as (_, (too_wide,)):
+                rule = "tails and quantiles are sums, and need a variance of at most 1e9"
+                require(too_wide == 0, rule, **self._parameters())
+
+    @cached
+    def _is_summable(self) -> bool:
+        with in_doubles(self._too_wide()) as (_, (too_wide,)):
+            return not too_wide.any()
+
+    def _too_wide(self) -> Array:
+        with self._in_doubles() as (_, (population, successes, draws)):
+            return call("hypergeometric_is_too_wide", population=population, successes=successes, draws=draws)
 
     @staticmethod
     def _mean(xp: Any, population: Array, successes: Array, draws: Array) -> Array:
