@@ -14,6 +14,8 @@ from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 class BetaDistribution(ContinuousFamily, law="Beta"):
     """The beta distribution on the unit interval.
 
+    The density is ``x**(alpha - 1) * (1 - x)**(beta - 1) / B(alpha, beta)``.
+
     Parameters
     ----------
     alpha : array_like

@@ -15,6 +15,8 @@ from distlib.special.entropy import entropy_of_counts
 class BinomialDistribution(DiscreteFamily, law="Binomial"):
     """The number of successes in `n` independent trials.
 
+    The mass is ``comb(n, k) * p**k * (1 - p)**(n - k)`` for k from 0 to `n`.
+
     Parameters
     ----------
     n : array_like

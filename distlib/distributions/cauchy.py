@@ -13,6 +13,8 @@ from distlib.special.lengths import distance_over, log_distance
 class CauchyDistribution(LocationScaleFamily, law="Cauchy"):
     """The Cauchy distribution, which has no mean.
 
+    The density is ``1 / (pi * scale * (1 + z**2))``, with ``z = (x - location) / scale``.
+
     Parameters
     ----------
     location : array_like, default 0

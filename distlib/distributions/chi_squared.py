@@ -16,6 +16,8 @@ from distlib.special.entropy import gamma_entropy
 class ChiSquaredDistribution(ContinuousFamily, law="ChiSquared"):
     """The chi-squared distribution: the sum of the squares of `df` standard normal variables.
 
+    The density is ``(x / 2)**(df / 2 - 1) * exp(-x / 2) / (2 * gamma(df / 2))`` for x >= 0.
+
     Parameters
     ----------
     df : array_like

@@ -14,6 +14,8 @@ from distlib.model.kernel_family import ContinuousFamily
 class ExponentialDistribution(ContinuousFamily, law="Exponential"):
     """The exponential distribution.
 
+    The density is ``exp(-x / scale) / scale`` for x >= 0.
+
     Parameters
     ----------
     scale : array_like, default 1

@@ -13,6 +13,9 @@ from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 class FDistribution(ContinuousFamily, law="FisherF"):
     """The F distribution: the ratio of two chi-squared variables, each over its degrees of freedom.
 
+    The density is ``r**(df1 / 2) * (1 + r)**(-(df1 + df2) / 2) / (x * B(df1 / 2, df2 / 2))`` for x >= 0,
+    with ``r = df1 * x / df2``.
+
     Parameters
     ----------
     df1 : array_like

@@ -24,6 +24,9 @@ def _fold(xp: Any, mu: Array, sigma: Array) -> tuple[Array, Array, Array, Array]
 class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
     """The folded normal distribution: the absolute value of a normal variable.
 
+    The density is ``(phi((x - mu) / sigma) + phi((x + mu) / sigma)) / sigma`` for x >= 0, where phi is the
+    standard normal density.
+
     Parameters
     ----------
     mu : array_like, default 0

@@ -15,6 +15,8 @@ from distlib.special.entropy import gamma_entropy
 class GammaDistribution(ContinuousFamily, law="Gamma"):
     """The gamma distribution.
 
+    The density is ``(x / scale)**(shape - 1) * exp(-x / scale) / (scale * gamma(shape))`` for x >= 0.
+
     Parameters
     ----------
     shape : array_like

@@ -14,6 +14,8 @@ from distlib.model.kernel_family import DiscreteFamily
 class GeometricDistribution(DiscreteFamily, law="Geometric"):
     """The number of failures before the first success. It starts at 0, where NumPy's and SciPy's start at 1.
 
+    The mass is ``p * (1 - p)**k`` for k from 0.
+
     Parameters
     ----------
     p : array_like

@@ -14,6 +14,8 @@ _ZETA_OF_THREE = 1.2020569031595942
 class GumbelDistribution(LocationScaleFamily, law="Gumbel"):
     """The Gumbel distribution of maxima, whose long tail is on the right.
 
+    The density is ``exp(-z - exp(-z)) / scale``, with ``z = (x - location) / scale``.
+
     Parameters
     ----------
     location : array_like, default 0

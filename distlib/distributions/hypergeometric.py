@@ -18,6 +18,8 @@ from distlib.special.entropy import entropy_of_counts
 class HypergeometricDistribution(DiscreteFamily, law="Hypergeometric"):
     """The number of successes in draws without replacement.
 
+    The mass is ``comb(successes, k) * comb(population - successes, draws - k) / comb(population, draws)``.
+
     Tails, intervals and quantiles are sums of masses, and are refused where the variance is above 1e9,
     which takes a population above 1.6e10. Masses, moments and samples have no such limit.
 

@@ -14,6 +14,8 @@ from distlib.special.lengths import distance_over
 class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
     """The Laplace distribution, or double exponential.
 
+    The density is ``exp(-abs(x - location) / scale) / (2 * scale)``.
+
     Parameters
     ----------
     location : array_like, default 0

@@ -12,6 +12,9 @@ from distlib.model.kernel_family import LocationScaleFamily
 class LevyDistribution(LocationScaleFamily, law="Levy"):
     """The Levy distribution: ``location + scale / Z**2`` for a standard normal Z.
 
+    The density is ``exp(-1 / (2 * z)) / (scale * sqrt(2 * pi * z**3))`` for ``z = (x - location) / scale``
+    above 0.
+
     Parameters
     ----------
     location : array_like, default 0

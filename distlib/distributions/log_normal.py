@@ -22,6 +22,9 @@ from distlib.special.entropy import NORMAL_ENTROPY
 class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
     """The distribution of exp(Y) for a normal Y.
 
+    The density is ``exp(-z**2 / 2) / (x * sigma * sqrt(2 * pi))`` for x > 0, with
+    ``z = (log(x) - mu) / sigma``.
+
     Parameters
     ----------
     mu : array_like, default 0

@@ -17,6 +17,8 @@ from distlib.special.lengths import log_growth
 class LogUniformDistribution(ContinuousFamily, law="LogUniform"):
     """The log-uniform distribution, or reciprocal distribution: its logarithm is uniform.
 
+    The density is ``1 / (x * log(high / low))`` from `low` to `high`.
+
     Parameters
     ----------
     low : array_like

@@ -12,6 +12,8 @@ from distlib.model.kernel_family import LocationScaleFamily
 class LogisticDistribution(LocationScaleFamily, law="Logistic"):
     """The logistic distribution.
 
+    The density is ``exp(-z) / (scale * (1 + exp(-z))**2)``, with ``z = (x - location) / scale``.
+
     Parameters
     ----------
     location : array_like, default 0

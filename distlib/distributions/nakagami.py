@@ -15,6 +15,9 @@ from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 class NakagamiDistribution(ContinuousFamily, law="Nakagami"):
     """The Nakagami distribution: the square root of a gamma variable.
 
+    The density is ``2 * y**shape * exp(-y) / (x * gamma(shape))`` for x >= 0, with
+    ``y = shape * x**2 / omega``.
+
     Parameters
     ----------
     shape : array_like

@@ -23,6 +23,8 @@ def _reach(r: Extent, p: Extent) -> tuple[float, float]:
 class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
     """The number of failures before the `r`-th success.
 
+    The mass is ``gamma(k + r) / (gamma(r) * k!) * p**r * (1 - p)**k`` for k from 0.
+
     Parameters
     ----------
     r : array_like

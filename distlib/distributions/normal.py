@@ -16,6 +16,8 @@ from distlib.special.lengths import distance_over
 class NormalDistribution(ContinuousFamily, law="Normal"):
     """The normal, or Gaussian, distribution.
 
+    The density is ``exp(-z**2 / 2) / (sigma * sqrt(2 * pi))``, with ``z = (x - mu) / sigma``.
+
     Parameters
     ----------
     mu : array_like, default 0

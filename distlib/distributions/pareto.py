@@ -15,6 +15,8 @@ from distlib.special.lengths import log_growth
 class ParetoDistribution(ContinuousFamily, law="Pareto"):
     """The Pareto distribution, with ``P(X > x) = (scale / x) ** shape``.
 
+    The density is ``shape / x * (scale / x)**shape`` for x >= `scale`.
+
     Parameters
     ----------
     scale : array_like

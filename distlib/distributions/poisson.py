@@ -22,6 +22,8 @@ def _reach(rate: Extent) -> tuple[float, float]:
 class PoissonDistribution(DiscreteFamily, law="Poisson"):
     """The Poisson distribution: the number of events that occur independently at a constant rate.
 
+    The mass is ``rate**k * exp(-rate) / k!`` for k from 0.
+
     Parameters
     ----------
     rate : array_like

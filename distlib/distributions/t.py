@@ -13,6 +13,8 @@ from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 class TDistribution(ContinuousFamily, law="StudentT"):
     """Student's t distribution.
 
+    The density is ``(1 + x**2 / df)**(-(df + 1) / 2) / (sqrt(df) * B(df / 2, 1 / 2))``.
+
     Parameters
     ----------
     df : array_like

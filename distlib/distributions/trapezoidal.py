@@ -28,6 +28,8 @@ def _variance_in_half_bases(top: Array, lean: Array) -> Array:
 class TrapezoidalDistribution(ContinuousFamily, law="Trapezoidal"):
     """The trapezoidal distribution: its density rises from `a` to `b`, is flat to `c`, and falls to `d`.
 
+    The density is ``2 / (d + c - b - a)`` on the top, and falls in straight lines to 0 at `a` and `d`.
+
     Parameters
     ----------
     a : array_like

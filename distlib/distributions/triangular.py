@@ -18,6 +18,8 @@ from distlib.special.lengths import log_distance
 class TriangularDistribution(ContinuousFamily, law="Triangular"):
     """The triangular distribution.
 
+    The density is ``2 / (high - low)`` at `mode`, and falls in straight lines to 0 at `low` and `high`.
+
     Parameters
     ----------
     low : array_like

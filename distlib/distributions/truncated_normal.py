@@ -29,6 +29,8 @@ def _summaries(mu: Array, sigma: Array, low: Array, high: Array) -> _Summaries:
 class TruncatedNormalDistribution(ContinuousFamily, law="TruncatedNormal"):
     """The truncated normal distribution: a normal variable, given that it lies in an interval.
 
+    The density is ``exp(-((x - mu) / sigma)**2 / 2)`` from `low` to `high`, over its integral there.
+
     Parameters
     ----------
     mu : array_like, default 0

@@ -17,6 +17,8 @@ from distlib.special.lengths import log_distance, unit_for
 class UniformDistribution(ContinuousFamily, law="Uniform"):
     """The uniform distribution on an interval.
 
+    The density is ``1 / (high - low)`` from `low` to `high`.
+
     Draws lie strictly between the bounds in every dtype. Where a dtype has no such value, they are the
     one nearest to `low`.
 

@@ -15,6 +15,8 @@ from distlib.model.parameters import Rule
 class UniformDiscreteDistribution(DiscreteFamily, law="UniformDiscrete"):
     """The discrete uniform distribution on the integers from `low` to `high`, both included.
 
+    The mass of each is ``1 / (high - low + 1)``.
+
     Parameters
     ----------
     low : array_like

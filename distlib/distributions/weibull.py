@@ -14,6 +14,8 @@ from distlib.model.kernel_family import ContinuousFamily
 class WeibullDistribution(ContinuousFamily, law="Weibull"):
     """The Weibull distribution, with ``P(X > x) = exp(-(x / scale) ** shape)``.
 
+    The density is ``shape / x * y * exp(-y)`` for x >= 0, with ``y = (x / scale)**shape``.
+
     Parameters
     ----------
     shape : array_like

@@ -17,6 +17,8 @@ _STEEP = 200
 class ZipfDistribution(DiscreteFamily, law="Zipf"):
     """Zipf's law: a rank from 1 to `n`, with probability in proportion to ``rank ** -exponent``.
 
+    The mass is ``k**-exponent / sum(j**-exponent for j in range(1, n + 1))``.
+
     Parameters
     ----------
     n : array_like
