@@ -23,6 +23,7 @@ struct Cauchy : OnRealLine {
     Scaled far = Scaled{slope * length.unit}.times(scale).over(distance);
     return {select(distance > width, far, Scaled{fma(-ratio, slope, 0.5)}), x < location};
   }
+  // Frozen: a sampler reads this.
   Real quantile(Level level) const {
     return fma(scale, negate_if(level.is_lower, cot_pi(level.small)), location);
   }

@@ -8,6 +8,7 @@ namespace distlib::DISTLIB_TARGET {
 struct ChiSquared : OnHalfLine {
   Real df;
 
+  // Frozen: a sampler reads this.
   Gamma gamma() const { return {{}, 0.5 * df, 2.0}; }
   Mask is_valid() const { return is_shape(df); }
   Scaled density(Real x) const { return gamma().density(x); }

@@ -17,7 +17,9 @@ struct Hypergeometric : Discrete {
   Real failures() const { return population - successes; }
   Real lower() const { return max(0.0, draws - failures()); }
   Real upper() const { return min(successes, draws); }
+  // Frozen: a sampler reads this.
   Real mean() const { return draws * (successes / population); }
+  // Frozen: a sampler reads this.
   Real variance() const {
     return mean() * (failures() / population) * ((population - draws) / (population - 1.0));
   }
@@ -66,6 +68,7 @@ struct Hypergeometric : Discrete {
 };
 
 // The cell where the table's smaller row meets its smaller column. Its count starts at zero.
+// Frozen: a sampler reads this.
 struct SmallestCell {
   Hypergeometric small;
   Real origin, direction;

@@ -8,6 +8,7 @@ namespace distlib::DISTLIB_TARGET {
 struct StandardLaplace {
   static Scaled density(Wide z) { return {0.5, -abs(z)}; }
   static Tail tail(Wide z) { return {density(z), z.hi < 0.0}; }
+  // Frozen: a sampler reads this.
   static Real quantile(Level level) { return negate_if(!level.is_lower, log(2.0 * level.small)); }
 };
 using Laplace = LocationScale<StandardLaplace>;

@@ -50,12 +50,14 @@ inline Real log_normal_deviation(Real mu, Real sigma) {
   return Scaled{1.0, exact_product(sigma, sigma) + mu}.times(root).value();
 }
 
+// Frozen: a sampler reads this.
 inline Real log_normal_sigma(Real mean, Real deviation) {
   Real ratio = deviation / mean;
   Real large = sqrt(2.0 * (log(deviation) - log(mean)));
   return select(ratio > 1e100, large, ratio * sqrt(log1p_ratio(ratio * ratio)));
 }
 
+// Frozen: a sampler reads this.
 inline Real log_normal_mu(Real mean, Real deviation) {
   return (log_wide(mean) + normal_exponent(log_normal_sigma(mean, deviation))).hi;
 }

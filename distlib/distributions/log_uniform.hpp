@@ -15,6 +15,7 @@ struct LogUniform : Continuous {
   Real upper() const { return high; }
 
   // log(to / from), without cancellation.
+  // Frozen: a sampler reads this.
   static Real span(Real from, Real to) {
     Real growth = (to - from) / from, result = log1p(growth);
     return any(growth == infinity) ? select(growth == infinity, log(to) - log(from), result) : result;

@@ -8,6 +8,7 @@ namespace distlib::DISTLIB_TARGET {
 struct StandardLogistic {
   static Scaled density(Wide z) { return {1.0 / square(1.0 + exp(-abs(z))), -abs(z)}; }
   static Tail tail(Wide z) { return {{1.0 / (1.0 + exp(-abs(z))), -abs(z)}, z.hi < 0.0}; }
+  // Frozen: a sampler reads this.
   static Real quantile(Level level) {
     // The odds less one keep the quantile's relative accuracy at the median; they overflow for a subnormal.
     Real q = level.small, z = log1p(fma(-2.0, q, 1.0) / q);

@@ -13,6 +13,7 @@ struct Trapezoidal : Continuous {
   Real upper() const { return d; }
 
   // The ramps and the area, for a width and a height of one.
+  // Frozen: a sampler reads this.
   struct Outline {
     Ruler length;
     Real width, rise, fall, area;
@@ -56,6 +57,7 @@ struct Trapezoidal : Continuous {
     return {area.over(outline.width).times(0.5 / outline.area), is_lower};
   }
 
+  // Frozen: a sampler reads this.
   Real quantile(Level level) const {
     Outline outline(*this);
     Real near = select(level.is_lower, outline.rise, outline.fall),

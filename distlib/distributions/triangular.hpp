@@ -8,12 +8,14 @@ namespace distlib::DISTLIB_TARGET {
 struct Triangular : Continuous {
   Real low, mode, high;
 
+  // Frozen: a sampler reads this.
   Trapezoidal trapezoid() const { return {{}, low, mode, mode, high}; }
   Mask is_valid() const { return trapezoid().is_valid(); }
   Real lower() const { return low; }
   Real upper() const { return high; }
   Scaled density(Real x) const { return trapezoid().density(x); }
   Tail tail(Real x) const { return trapezoid().tail(x); }
+  // Frozen: a sampler reads this.
   Real quantile(Level level) const { return trapezoid().quantile(level); }
 };
 

@@ -11,6 +11,7 @@ namespace distlib::DISTLIB_TARGET {
 struct TruncatedNormal : Continuous {
   Real mu, sigma, low, high;
 
+  // Frozen: a sampler reads these five.
   Real peak() const { return clamp(mu, low, high); }
   Wide deviations(Real from, Real to) const { return abs(standardize(to, from, sigma)); }
   Real depth() const { return deviations(mu, peak()).hi; }

@@ -13,6 +13,7 @@ struct UniformDiscrete : Discrete {
   Real upper() const { return high; }
 
   // Rounded once, though it may pass 2^53.
+  // Frozen: a sampler reads this.
   static Real count(Real from, Real to) {
     return select(to < greatest_count, (to + 1.0) - from, to - (from - 1.0));
   }

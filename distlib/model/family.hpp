@@ -62,10 +62,12 @@ struct LocationScale : OnRealLine {
   Wide z(Real x) const { return standardized(x, location, scale); }
   Scaled density(Real x) const { return Standard::density(z(x)).over(scale); }
   Tail tail(Real x) const { return Standard::tail(z(x)); }
+  // Frozen: a sampler reads this.
   Real quantile(Level level) const { return fma(scale, Standard::quantile(level), location); }
 };
 
 // Measures lengths within an interval, in halves if its own length overflows.
+// Frozen: a sampler reads this.
 struct Ruler {
   Real unit;
   Ruler(Real low, Real high) : unit(select(abs(high - low) == infinity, 0.5, 1.0)) {}

@@ -1,5 +1,5 @@
 // exp, log and the circular functions, to about an ulp and with the same bits on every target.
-// Samplers use them: a change to any result here is a change to the stream.
+// Frozen: a sampler reads these.
 #pragma once
 
 #include "core/lanes.hpp"

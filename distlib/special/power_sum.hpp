@@ -7,12 +7,14 @@
 namespace distlib::DISTLIB_TARGET {
 
 // The integral of (t / from)^-s from `from` to `to`.
+// Frozen: a sampler reads this.
 inline Real power_integral(Real s, Real from, Real to) {
   Real span = log1p((to - from) / from);
   return from * span * expm1_ratio((1.0 - s) * span);
 }
 
 // The `to` at which that integral is `area`.
+// Frozen: a sampler reads this.
 inline Real power_integral_end(Real s, Real from, Real area) {
   Real t = area / from;
   return from * exp(t * log1p_ratio((1.0 - s) * t));

@@ -6,6 +6,7 @@
 
 namespace distlib::DISTLIB_TARGET {
 
+// Frozen: a sampler reads this.
 inline Real stirling_error_from_one(Real n) {
   Real inverse = 1.0 / n;
   return inverse * rational(inverse, stirling_ratio_numerator, stirling_ratio_denominator);
@@ -38,6 +39,7 @@ inline Wide deviance(Real x, Wide mean, Wide gap) {
 }
 
 // The same in one double, which is enough for a sampler's acceptance test.
+// Frozen: a sampler reads this.
 inline Real rough_deviance(Real x, Real mean, Real gap) {
   Real e = binade_of_normal(x / mean).exponent, nearest = mean * power_of_two(e);
   gap = select(e == 0.0, gap, x - nearest);

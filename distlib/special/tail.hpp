@@ -12,6 +12,7 @@ struct Scaled {
   Real factor;
   Wide exponent = Wide(0.0);
 
+  // Frozen: a sampler reads this.
   Real value() const {
     return all(exponent.hi == 0.0 && exponent.lo == 0.0) ? factor : times_exp(factor, exponent);
   }
@@ -139,6 +140,7 @@ struct Level {
   Real small;
   Mask is_lower;
 
+  // Frozen: a sampler reads this.
   static Level of(Real q, Mask lower) { return {min(1.0 - q, q), (q <= 0.5) == lower}; }
   Real below() const { return select(is_lower, small, 1.0 - small); }
   Real above() const { return mirrored().below(); }

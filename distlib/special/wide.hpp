@@ -1,5 +1,6 @@
 // Numbers carried in two doubles (Dekker 1971), for exponents: exp turns their absolute error into
 // relative error, and one double holds an exponent of 700 only to 6e-14.
+// Frozen: a sampler reads these.
 #pragma once
 
 #include "core/lanes.hpp"

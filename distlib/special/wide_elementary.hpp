@@ -6,6 +6,7 @@
 
 namespace distlib::DISTLIB_TARGET {
 
+// Frozen: a sampler reads this.
 inline Reduced reduce_by_ln2(Wide x) {
   Reduced reduced = reduce_by_ln2(x.hi);
   // The bounds only tame a low part that means nothing.
@@ -13,12 +14,14 @@ inline Reduced reduce_by_ln2(Wide x) {
 }
 
 // factor e^x, with no early underflow for a factor within 1e+-200.
+// Frozen: a sampler reads this.
 inline Real times_exp(Real factor, Wide x) {
   Reduced reduced = reduce_by_ln2(x);
   return times_power_of_two(factor * (1.0 + expm1_reduced(reduced.rest)), reduced.k);
 }
 
 // The same for any factor, and for an x of one double or two.
+// Frozen: a sampler reads this.
 template <class Number>
 inline Real times_exp(Binade factor, Number x) {
   Reduced reduced = reduce_by_ln2(x);
@@ -28,9 +31,11 @@ inline Real times_exp(Binade factor, Number x) {
 
 inline Real exp(Wide x) { return times_exp(1.0, x); }
 
+// Frozen: a sampler reads this.
 inline Wide times_ln2(Real k) { return Wide(ln2, ln2_low) * k; }
 
 // atanh s - s for |s| <= 3 - 2 sqrt 2.
+// Frozen: a sampler reads this.
 inline Wide atanh_excess(Wide s) {
   Wide s2 = s * s;
   Real rest = s2.hi * polynomial(s2.hi, atanh_remainder), ratio = one_third + rest;
@@ -38,6 +43,7 @@ inline Wide atanh_excess(Wide s) {
 }
 
 // To 1e-19, relative.
+// Frozen: a sampler reads this.
 DISTLIB_OUTLINE Wide log_wide(Wide x) {
   Binade binade = binade_of(x.hi);
   Wide f = exact_sum(binade.mantissa - 1.0, times_power_of_two(x.lo, -binade.exponent));
