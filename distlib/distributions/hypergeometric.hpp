@@ -1,4 +1,8 @@
 // The hypergeometric law. Its draw fixes a two-by-two table with given margins.
+//
+// The mass is a ratio of binomial masses. The tails have no closed form, and are sums. Both samplers count
+// the table's smallest cell, which starts at zero and has the least mean: by inversion while that mean is
+// small, and otherwise by the ratio of uniforms, whose cost does not grow with it.
 #pragma once
 
 #include "model/family.hpp"
@@ -27,7 +31,8 @@ struct Hypergeometric : Discrete {
 
   Scaled density(Real k) const;
 
-  // Sums the masses away from the mean, which takes about nine terms for each standard deviation.
+  // Sums the masses away from the mean, relative to the first, so that they only fall and none underflows.
+  // That takes about nine terms for each standard deviation, hence the limit on the variance.
   Tail tail(Real k) const {
     k = only_if(!is_too_wide(), k);
     Mask is_lower = k + 0.5 < mean();
@@ -54,6 +59,7 @@ struct Hypergeometric : Discrete {
       Real next = sum + term;
       lost += (term - (next - sum)) + term_lost;
       sum = next;
+      // The shares only grow, so the rest of the sum is below term / share.
       term = select(term > 0x1p-56 * sum * share, term, 0.0);
     }
     // A symmetric law's median must not depend on rounding.
@@ -146,6 +152,7 @@ struct RatioOfUniforms : SmallestCell {
     mode_product = product(mode);
   }
 
+  // The test is u^2 <= mass / the mode's mass, squared to spare the root in Stirling's formula.
   Proposal propose(const Stream& stream) const {
     Pair<Real> uniforms = uniforms_from(stream);
     Real offset = floor(centre + width * (uniforms.second - 0.5) / uniforms.first), k = mode + offset;

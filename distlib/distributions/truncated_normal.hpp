@@ -67,8 +67,15 @@ struct CentralInversion {
   Real operator()(Real u) const { return quantile(Level::of(u, uniformly(true))); }
 };
 
-// Where the closed form cancels near a bound, and in an interval that lacks mu, this finds the distance from
-// a bound instead.
+// The closed form measures from mu, so it loses a quantile that is far nearer to a bound. There are five
+// cases:
+// 1. `sound`: the interval holds mu, and the closed form cancels by at most 16 against the level's own bound.
+// 2. `flat`: the quantile is so near that bound that the density is constant up to it. The distance is then
+//    mass over height, and stays a Scaled since it may underflow.
+// 3. `near_end`: the density changes by less than about e on the way. The root finder refines that distance.
+// 4. Further in, where the interval holds mu: the closed form again, as no bound is a better origin.
+// 5. Further in, where it does not: the root finder, from the peak. The closed form's tails would underflow.
+// The root is sought in `seen`: the law in deviations from that anchor, mirrored to lie to its right.
 inline Real TruncatedNormal::quantile(Level level) const {
   Real end = select(level.is_lower, low, high), closed = not_a_number;
   if (any(straddles())) closed = only_if(straddles(), CentralInversion(*this).quantile(level));

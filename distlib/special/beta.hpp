@@ -41,7 +41,11 @@ DISTLIB_OUTLINE Tail small_shape_series(Real a, Real bx, Real x, Wide log_leadin
   return tail_from_log_survival(log_below, Scaled::of(-log_below.hi)).mirrored();
 }
 
-// I_x(a, b) or its complement. `saddle` is beta_saddle(a, b, point).
+// I_x(a, b) or its complement. `saddle` is beta_saddle(a, b, point). The continued fraction serves, except:
+// - Near the mean of large shapes, where its length would grow with their root. The uniform expansion has a
+//   fixed length.
+// - Where the shape at the near end is below one. That tail may then be nearly one, and only the series keeps
+//   its complement.
 DISTLIB_OUTLINE Tail beta_tail(Real a, Real b, Split point, BetaSaddle saddle) {
   // Work on the near side of the mean. A small shape moves the divide to x = (a + 1) / (a + b + 2), since
   // the fraction converges slowly before it.

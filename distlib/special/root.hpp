@@ -14,7 +14,12 @@ struct Probe {
   Real bend;       // the derivative of its logarithm
 };
 
-// Halley's method, within a bracket and a reach that doubles. `spread` is about t's standard deviation.
+// Halley's method, which costs no more than Newton's: the second derivative of log tail(t) is
+// slope (bend - slope). `spread` is about t's standard deviation. Three guards cover a poor guess:
+// - Halley's correction may only halve or double Newton's step, since far from the root it can change sign.
+// - A step is at most `reach`, which doubles each round, since the slope vanishes where the tail is near one.
+// - A step that leaves the bracket of the points so far gives way to bisection.
+// t has two doubles because it may run into the hundreds, where one would cost the quantile nine bits.
 template <class ProbeAt>
 inline Wide find_root(Level level, Real guess, Real spread, ProbeAt probe_at) {
   // e^limit is out of range whatever it is scaled by.
