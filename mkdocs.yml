@@ -14,6 +14,7 @@ nav:
   - Soundness: soundness.md
   - API reference: reference.md
   - Architecture: architecture.md
+  - Numerics: numerics.md
 validation:
   omitted_files: warn
   anchors: warn

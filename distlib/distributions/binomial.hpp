@@ -52,7 +52,7 @@ struct BinomialCounts : RarerOutcome {
   }
 };
 
-// BTRS, from Hormann, The generation of binomial random variates (1993).
+// BTRS (Hormann 1993a).
 struct BinomialRejection : RarerOutcome {
   Real mode;
   TransformedHat hat;

@@ -132,7 +132,7 @@ struct HypergeometricCounts : SmallestCell {
       : SmallestCell(law), masses{exp(log_mass_if_empty()), {small.successes, small.draws, opposite()}} {}
 };
 
-// Stadlober, The ratio of uniforms approach for generating discrete random variates (1990).
+// Stadlober (1990).
 struct RatioOfUniforms : SmallestCell {
   Real mode, centre, width;  // the centre is relative to the mode, so that large counts keep their last bit
   Real row_share, mode_gap, mode_penalty, mode_product;

@@ -33,7 +33,7 @@ struct PoissonCounts {
   static Real value(Real count) { return count; }
 };
 
-// PTRS, from Hormann, The transformed rejection method for generating Poisson random variables (1993).
+// PTRS (Hormann 1993b).
 struct PoissonRejection {
   Real rate, mode, sigma;
   TransformedHat hat;

@@ -110,7 +110,7 @@ inline Real TruncatedNormal::quantile(Level level) const {
   return select(central, closed, x);
 }
 
-// An exponential hat, cut to the interval (Robert, Simulation of truncated normal variables, 1995).
+// An exponential hat, cut to the interval (Robert 1995).
 struct TailRejection {
   Real start, step;  // the peak, and one deviation into the interval
   Real touch;        // where the hat meets the density

@@ -51,8 +51,7 @@ struct LargeRanks {
   }
 };
 
-// Hormann and Derflinger, Rejection-inversion to generate variates from monotone discrete distributions
-// (1996): invert the integral of x^-s, and keep the last k^-s of the area over each k.
+// Hormann and Derflinger (1996): invert the integral of x^-s, and keep the last k^-s of the area over each k.
 struct RejectionInversion {
   Real n, s;
   Real start, area;  // measured from x = 1

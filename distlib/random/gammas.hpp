@@ -1,4 +1,4 @@
-// Gamma variates, by Marsaglia and Tsang, A simple method for generating gamma variables (2000).
+// Gamma variates, by the method of Marsaglia and Tsang (2000).
 #pragma once
 
 #include "random/sampler.hpp"

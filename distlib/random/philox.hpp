@@ -1,4 +1,4 @@
-// Philox4x32-10 (Salmon, Moraes, Dror and Shaw 2011): a keyed bijection from a counter to random bits.
+// Philox4x32-10 (Salmon et al. 2011): a keyed bijection from a counter to random bits.
 #pragma once
 
 #include "core/lanes.hpp"

@@ -12,7 +12,7 @@ inline Real poisson_penalty(Real count, Real mean, Real gap) {
   return rough_deviance(count, mean, gap) + stirling_error_from_one(count);
 }
 
-// The hat of Hormann's transformed rejection with squeeze (1993): BTRS and PTRS differ in its constants.
+// The hat of Hormann's transformed rejection with squeeze (1993a, b). BTRS and PTRS differ in its constants.
 struct TransformedHat {
   Real a, b;
   Real centre;   // relative to the mode, so that counts near 2^53 keep their last bit

@@ -1,5 +1,5 @@
-// Masses and densities by Loader's saddle-point expansion (Fast and accurate computation of binomial
-// probabilities, 2000). Differences of log-gammas would cancel; these terms are all small or positive.
+// Masses and densities by the saddle-point expansion of Loader (2000). Differences of log-gammas would
+// cancel; these terms are all small or positive.
 #pragma once
 
 #include "special/tail.hpp"
