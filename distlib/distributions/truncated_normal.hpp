@@ -67,8 +67,7 @@ struct CentralInversion {
   Real operator()(Real u) const { return quantile(Level::of(u, uniformly(true))); }
 };
 
-// The closed form measures from mu, so it loses a quantile that is far nearer to a bound. There are five
-// cases:
+// The closed form measures from mu, so it loses a quantile that is far nearer to a bound. The five cases:
 // 1. `sound`: the interval holds mu, and the closed form cancels by at most 16 against the level's own bound.
 // 2. `flat`: the quantile is so near that bound that the density is constant up to it. The distance is then
 //    mass over height, and stays a Scaled since it may underflow.
