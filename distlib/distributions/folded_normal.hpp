@@ -66,8 +66,23 @@ inline Real folded_normal_mode(Real mu, Real sigma) {
          select(beyond <= 0.0, 0.0, select(wanted == 40.0, 1.0, min(1.0, sqrt(h2) / (1.0 + wanted))));
 }
 
+// For sigma = 1. The density is even and smooth, so the trapezoid rule converges exponentially. Past nine
+// deviations the fold no longer counts.
+inline Real folded_normal_entropy(Real z) {
+  constexpr double step = 3.0 / 32;
+  z = min(9.0, z);
+  Real sum = 0.0;
+  DISTLIB_KEEP_LOOP
+  for (int i = 199; i >= 0; --i) {
+    Real x = i * step, log_density = log1p(exp(-2.0 * z * x)) - fma(0.5 * (x - z), x - z, half_log_two_pi);
+    sum = fma((i ? -step : -step / 2) * log_density, exp(log_density), sum);
+  }
+  return sum;
+}
+
 DISTLIB_EXPORT_LAW(FoldedNormal, mu, sigma);
 DISTLIB_EXPORT_FUNCTION(folding_gain);
 DISTLIB_EXPORT_FUNCTION(folded_normal_mode);
+DISTLIB_EXPORT_FUNCTION(folded_normal_entropy);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -9,7 +9,6 @@ from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
-from distlib.special.entropy import NORMAL_ENTROPY
 
 
 def _fold(xp: Any, mu: Array, sigma: Array) -> tuple[Array, Array, Array, Array]:
@@ -39,7 +38,6 @@ class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
     sigma: Parameter = parameter(POSITIVE, 1)
 
     _dtypes = FloatRule(locations=("mu",), scales=("sigma",))
-    _partial = ("entropy",)
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:
@@ -63,10 +61,7 @@ class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
 
     @staticmethod
     def _entropy(xp: Any, mu: Array, sigma: Array) -> Array:
-        # Near zero, the half-normal law of the same second moment is off by z^8 / 12.
-        z = abs(mu) / sigma
-        loss = xp.where(z > 9, 0.0, xp.where(z < 0.02, math.log(2) - xp.log1p(z * z) / 2, xp.nan))
-        return NORMAL_ENTROPY + xp.log(sigma) - loss
+        return call("folded_normal_entropy", z=abs(mu) / sigma) + xp.log(sigma)
 
     @staticmethod
     def _mode(xp: Any, mu: Array, sigma: Array) -> Array:
