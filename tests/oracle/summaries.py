@@ -309,14 +309,14 @@ def folded_normal(mu, sigma):
         )
         return mp.fsum(terms)
 
-    @mp.workdps(30)
+    @mp.workdps(20)
     def entropy():
-        # The density is even and smooth, so the trapezoid rule converges at once.
-        heights = (
-            mp.npdf(mp.mpf(j) / 16 - z) + mp.npdf(mp.mpf(j) / 16 + z) for j in range(int(16 * (z + 11)))
-        )
-        terms = [-x * mp.log(x) for x in heights]
-        return mp.log(sigma) + (mp.fsum(terms) - terms[0] / 2) / 16
+        def term(x):
+            height = mp.npdf(x - z) + mp.npdf(x + z)
+            return -height * mp.log(height)
+
+        cuts = sorted({0, 1, 3, *(x for x in (z - 5, z, z + 5, z + 11) if x > 3)})
+        return mp.log(sigma) + mp.quad(term, cuts, method="gauss-legendre")
 
     with mp.workdps(60):
         low, high = mp.mpf(0), mp.mpf(1)
