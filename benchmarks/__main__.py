@@ -7,7 +7,7 @@ import re
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks import analytics, catalogue, headline, scaling
+from benchmarks import analytics, catalogue, derived, headline, scaling
 from distlib.cpu.instruction_sets import SUPPORTED
 from tools import docs
 
@@ -16,6 +16,7 @@ PARTS = {
     "headline": headline.run,
     "small": headline.run_small_calls,
     "analytics": analytics.run,
+    "derived": derived.run,
     "samplers": catalogue.run_samplers,
     "functions": catalogue.run_functions,
 }

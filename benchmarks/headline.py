@@ -1,5 +1,6 @@
 """The four core samplers and the small calls, on one core."""
 
+import functools
 import timeit
 from functools import partial
 from typing import Any
@@ -92,6 +93,10 @@ def run_small_calls(*, write: bool) -> None:
             "distlib": lambda: BinomialDistribution(ours, 10, 0.3).sample(),
             "NumPy": lambda: theirs.binomial(10, 0.3),
         },
+        "one binomial draw from `sampler()`": {
+            "distlib": law.sampler(),
+            "NumPy": functools.partial(theirs.binomial, 10, 0.3),
+        },
         "one scalar binomial cdf": {
             "distlib": lambda: wide.cdf(290),
             "scipy.stats.Binomial": lambda: their_wide.cdf(290),
@@ -99,10 +104,11 @@ def run_small_calls(*, write: bool) -> None:
     }
     rows = []
     for label, contenders in small.items():
-        # A hundred calls at a time, since reading the clock takes a good part of one.
-        times = race(contenders, timer=lambda job: timeit.timeit(job, number=100) / 100, budget=0.005)
+        # Many calls at a time, since reading the clock takes a good part of one, and a sampler has a buffer.
+        calls = 4096 if "sampler" in label else 100
+        times = race(contenders, 50 / calls**2, lambda job, n=calls: timeit.timeit(job, number=n) / n)
         best = fastest_peer(times)
-        cells = f"{times['distlib'] * 1e6:.2f}", f"{times[best] * 1e6:.2f} ({best})"
+        cells = f"{times['distlib'] * 1e6:.3g}", f"{times[best] * 1e6:.3g} ({best})"
         rows.append([label, *cells, times_faster(times[best] / times["distlib"])])
     text = docs.table(["µs a call", "distlib", "fastest peer", "speed-up"], rows)
     docs.publish("performance.md", "small calls", text, write=write)

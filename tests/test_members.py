@@ -193,6 +193,7 @@ def test_divergence_of_nearly_equal_laws(build, change):
     ("ask", "expected"),
     [
         (lambda: laws.Cauchy().expect(lambda x: x), math.nan),
+        (lambda: laws.Normal().expect(lambda x: 1 / x), math.nan),
         (lambda: laws.Cauchy().expect(abs), INF),
         (lambda: laws.Cauchy().limited_mean(3), -INF),
         (lambda: laws.Cauchy().truncate(0).mean, INF),
@@ -238,7 +239,7 @@ def test_hard_integrals(ask, expected):
     "ask",
     [
         lambda: laws.Cauchy().expect(np.cos),
-        lambda: laws.Normal().expect(lambda x: 1 / x),
+        lambda: laws.FoldedNormal(1.7e308, 1.7e308).truncate(1).entropy,
         lambda: laws.Gamma(1e-3, 1).expect(np.log),
         lambda: laws.Pareto(2, 1).expect(lambda x: x / np.log(x) ** 1.5),
         lambda: laws.Normal(1e9, 1e-9).truncate(0).variance,
@@ -320,7 +321,8 @@ def test_new_members_follow_their_arrays_to_a_gpu(gpu):
         lambda law: law[::-1].entropy,
         lambda law: law.kl_divergence(laws.Poisson(2)),
     ):
-        assert isinstance(result := ask(there), gpu.xp.ndarray)
+        result = ask(there)
+        assert isinstance(result, gpu.xp.ndarray)
         np.testing.assert_allclose(to_host(result), ask(here), 1e-14)
 
 

@@ -60,7 +60,7 @@ def test_a_log_density_is_enough():
         stats.norm(0, 1e-30),
         stats.cauchy(3, 2),
         stats.t(0.2),
-        stats.beta(0.5, 0.3),
+        stats.beta(0.3, 0.5),
         stats.uniform(-1, 3),
         stats.laplace(0.3),
         stats.lognorm(5),

@@ -16,7 +16,7 @@ from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.flat import where
-from distlib.model.parameters import Rule, shortly
+from distlib.model.parameters import Rule, negated, shortly
 from distlib.model.pieces import Place, elementwise
 from distlib.model.primitives import Stretch
 from distlib.model.scaled import Scaled, Tail
@@ -25,7 +25,7 @@ from distlib.model.univariate import UnivariateDistribution
 
 @family
 class Affine(Derived):
-    """The law of ``shift + scale * X / divisor``. The divisor stands apart since its reciprocal is rounded."""
+    """The law of ``shift + scale * X / divisor``. A divisor's reciprocal would be rounded."""
 
     shift: Parameter = parameter(FINITE, 0)
     scale: Parameter = parameter(FINITE, 1)
@@ -37,6 +37,11 @@ class Affine(Derived):
             if not self._is_just(name, neutral):
                 text += f" {sign} {shortly(getattr(self, name))}"
         return f"({text})"
+
+    def __neg__(self) -> UnivariateDistribution:
+        return self._with_parameters(
+            {name: negated(getattr(self, name), name) for name in ("shift", "scale")}
+        )
 
     def _is_just(self, name: str, number: int) -> bool:
         return isinstance(value := getattr(self, name), int | float) and value == number
@@ -59,7 +64,7 @@ class Affine(Derived):
 
     @untraced
     def _summary(self, name: str) -> Array:
-        def moved(law: Affine, value: Array) -> Array:
+        def moved(law: Any, value: Array) -> Array:
             match name:
                 case "mean":
                     return law._image(value)
@@ -101,10 +106,10 @@ class ContinuousAffine(Affine, Transformed):
         return abs((y1 - y0) / self.scale * self.divisor)
 
     def _per_own_length(self, density: Scaled, y: Array) -> Scaled:
-        return density.times(Scaled(abs(self.divisor)).over(Scaled(abs(self.scale))))
+        return density.times(Scaled(np.abs(self.divisor)).over(Scaled(np.abs(self.scale))))
 
     def _loses_digits(self, x: Array, y: Array) -> Array:
-        return 256 * abs(y) < abs(self.shift)
+        return 256 * abs(y) < np.abs(self.shift)
 
 
 @family

@@ -5,8 +5,36 @@
 
 namespace distlib::DISTLIB_TARGET {
 
+// Where one law of this weight would make up a level alone; the level itself if it cannot.
+inline SignedTail level_for_one(SignedTail level, Real weight) {
+  Tail own = level.tail();
+  Scaled needed = own.small.over(weight);
+  Real value = needed.value();
+  Tail raised{select(value <= 0.5, needed, Scaled{1.0 - value}), own.is_lower == (value <= 0.5)};
+  return SignedTail::of(select(value < 1.0, raised, own));
+}
+
 inline Real later_choice(Real uniform, Real threshold, Real later, Real earlier) {
   return select(uniform >= threshold, later, earlier);
+}
+
+// Sums in units of a level's smaller side. Near its quantile they are moderate, so doubles can hold them.
+inline Real relative_density(Real total, Scaled density, SignedTail level, Real weight) {
+  Real term =
+      Scaled{density.factor / abs(level.scaled.factor), density.exponent - level.scaled.exponent}.value();
+  return total + select(weight == 0.0, 0.0, weight * term);
+}
+
+inline Real relative_side(Real total, SignedTail signed_tail, SignedTail level, Real weight) {
+  Tail tail = signed_tail.tail();
+  Mask direct = tail.is_lower == level.tail().is_lower;
+  Scaled side = tail.small;
+  if (!all(direct)) side = select(direct, side, Scaled{1.0 - tail.small_value()});
+  return relative_density(total, side, level, weight);
+}
+
+inline Pair<Real> relative_residual(Real side, Real density, Real level_factor) {
+  return {negate_if(level_factor < 0.0, log(side)), density / side};
 }
 
 inline Wide weight_sum(Wide total, Real weight) { return total + weight; }
@@ -17,7 +45,11 @@ inline Real weight_gap(Wide part, Wide total, Real level) {
   return ((part - leading.hi) - leading.lo - exact_product(total.lo, level)).hi;
 }
 
+DISTLIB_EXPORT_FUNCTION(level_for_one);
 DISTLIB_EXPORT_FUNCTION(later_choice);
+DISTLIB_EXPORT_FUNCTION(relative_density);
+DISTLIB_EXPORT_FUNCTION(relative_side);
+DISTLIB_EXPORT_FUNCTION(relative_residual);
 DISTLIB_EXPORT_FUNCTION(weight_sum);
 DISTLIB_EXPORT_FUNCTION(weight_gap);
 

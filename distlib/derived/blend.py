@@ -86,18 +86,14 @@ class Blend(Composite):
     def _quantile(self, level: Tail) -> Array:
         # The quantile lies among the laws' own, and no further in than where any one of them alone makes up
         # the level. Negating the upper tails' points makes both sides alike.
-        sign = np.copysign(1.0, level.factor)
+        sign, small = np.copysign(1.0, level.factor), level.small.value()
         outermost, innermost, alone = np.inf, -np.inf, np.inf
         for law, share in zip(self._laws, self._shares, strict=True):
             own = sign * law._quantile(level)
             outermost = np.minimum(outermost, where(share == 0, np.inf, own))
             innermost = np.maximum(innermost, where(share == 0, -np.inf, own))
-            needed = level.small.over(Scaled(share))
-            suffices = needed.value() < 1
-            raised = Tail.of_sides(needed, Scaled(1 - needed.value())).mirrored(level.is_upper)
-            alone = np.minimum(
-                alone, where(suffices, sign * law._quantile(where(suffices, raised, level)), np.inf)
-            )
+            raised = sign * law._quantile(Tail(*call("level_for_one", level=level, weight=share)))
+            alone = np.minimum(alone, where(small < share, raised, np.inf))
         start, (low, high) = np.minimum(innermost, alone), self._support()
         if self._is_discrete:
             return self._solved(level, sign * start)
@@ -105,8 +101,22 @@ class Blend(Composite):
         beyond = clipped(where(np.isnan(beyond), -sign * np.inf, beyond), low, high)
         x = self._solved(level, sign * start, where(level.is_upper, (low, beyond), (beyond, high)))
         # Where the density is this low, the level's last bits move the quantile.
-        is_sensitive = level.small.over(self._density(x)).value() > 256 * abs(x)
+        is_sensitive = self._relative_density(x, level) * abs(x) < 1 / 256
         return patched(x, is_sensitive, Blend._in_gap, self, level, x)
+
+    def _residual(self, x: Array, level: Tail) -> Any:
+        side = 0.0
+        for law, share in zip(self._laws, self._shares, strict=True):
+            side = call("relative_side", total=side, tail=law._tail(x), level=level, weight=share)
+        return call(
+            "relative_residual", side=side, density=self._relative_density(x, level), sign=level.factor
+        )
+
+    def _relative_density(self, x: Array, level: Tail) -> Array:
+        total = 0.0
+        for law, share in zip(self._laws, self._shares, strict=True):
+            total = call("relative_density", total=total, density=law._density(x), level=level, weight=share)
+        return total
 
     def _in_gap(self, level: Tail, x: Array) -> Array:
         def solved(law: Blend, level: Tail, x: Array) -> Array:
@@ -117,10 +127,10 @@ class Blend(Composite):
         return patched(x, is_gap, solved, self, level, x)
 
     def _opposed(self, level: Tail, x: Array) -> tuple[Scaled, Scaled, Array]:
-        """Return two sums of positive terms whose difference is the cdf's excess, and their log ratio's slope.
+        """Return two positive sums whose difference is the cdf's excess, and their log ratio's slope.
 
-        Between two laws that lie far apart, the cdf is the first one's weight to every digit. Here that weight
-        is taken from the level exactly, which leaves the two tails that face each other.
+        Between two laws that lie far apart, the cdf is the first one's weight to every digit. Here that
+        weight is taken from the level exactly, which leaves the two tails that face each other.
         """
         rising = falling = gain = loss = ZERO
         behind = []

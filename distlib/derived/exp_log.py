@@ -108,7 +108,7 @@ class Log(Transformed):
             vanishes = (last == -np.inf) | ((near > far) & (line < -750) & np.isnan(result[0]))
             is_straight = abs(near - far) <= 2e-15 * abs(last) / step + 1e-14 * far
             result = where(is_straight, (line, far), where(vanishes, (-np.inf, 0.0), result))
-        return result
+        return result[0], result[1]
 
     def _is_far(self, y: Array) -> Array:
         low, high = self.base._support()

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -52,7 +52,8 @@ class MixtureDistribution(Blend):
         if cls is not MixtureDistribution:
             return blank
         components = _checked(arguments[1] if len(arguments) > 1 else keywords.get("components", REQUIRED))
-        return object.__new__(DiscreteMixture if components[0]._is_discrete else ContinuousMixture)  # type: ignore[return-value]
+        chosen: Any = DiscreteMixture if components[0]._is_discrete else ContinuousMixture
+        return cast(Self, object.__new__(chosen))
 
     def __attrs_post_init__(self, may_be_traced: bool = True) -> None:
         fields = vars(self)
@@ -69,9 +70,8 @@ class MixtureDistribution(Blend):
     def _broadcast(self, operands: Sequence[Array]) -> tuple[int, ...]:
         shape = super()._broadcast(operands)
         if (given := operands[0].shape[-1]) != len(self.components):
-            raise ValueError(
-                f"weights must have {len(self.components)} along the last axis, one for each component, got {given}"
-            )
+            wanted = f"{len(self.components)} along the last axis, one for each component"
+            raise ValueError(f"weights must have {wanted}, got {given}")
         return shape
 
     def _check_whole(self) -> None:

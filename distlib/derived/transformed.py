@@ -85,7 +85,7 @@ class Transformed(Derived, ContinuousDistribution):
         y0, y1 = where(self._reverses, (x1, x0), (x0, x1))
         slivers = excess(end, y1) * end_rest - excess(start, y0) * start_rest
         length = self._preimage_length(x0, x1)
-        mass = mean.times(Scaled(length + where(np.isfinite(slivers), slivers, 0.0)))
+        mass: Scaled = mean.times(Scaled(length + where(np.isfinite(slivers), slivers, 0.0)))
         return patched(
             mass, ~(end - start > abs(start) * 2.0**-50), _within_ulps, self.base, start, start_rest, length
         )
@@ -127,8 +127,8 @@ def _density_between(base: Any, neighbours: Neighbours) -> Scaled:
         return near.towards(base._density(second), share)
 
     first, second, share = neighbours
-    near = base._density(first)
-    return patched(near, share != 0, corrected, base, near, second, share)  # type: ignore[no-any-return]
+    near: Scaled = base._density(first)
+    return patched(near, share != 0, corrected, base, near, second, share)
 
 
 def _tail_between(base: Any, neighbours: Neighbours) -> Tail:
@@ -136,5 +136,5 @@ def _tail_between(base: Any, neighbours: Neighbours) -> Tail:
         return Tail(*near.small.towards(base._side(second, near.is_upper), share)).mirrored(near.is_upper)
 
     first, second, share = neighbours
-    near = base._tail(first)
-    return patched(near, share != 0, corrected, base, near, second, share)  # type: ignore[no-any-return]
+    near: Tail = base._tail(first)
+    return patched(near, share != 0, corrected, base, near, second, share)

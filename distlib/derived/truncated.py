@@ -10,7 +10,7 @@ from distlib.core.arrays import Array
 from distlib.core.cached import cached
 from distlib.derived.base import Derived
 from distlib.dispatch.domains import NOT_NAN, require
-from distlib.dispatch.kernels import in_doubles
+from distlib.dispatch.kernels import call, in_doubles
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.discrete import DiscreteDistribution
@@ -40,7 +40,7 @@ class Truncated(Derived):
 
     def _check_whole(self) -> None:
         self._check_tails()
-        with in_doubles(*self._masses[1]) as (_, mass):
+        with in_doubles(*self._masses[0]) as (_, mass):
             require(~Scaled(*mass).is_zero(), "the law must have mass from low to high", **self._parameters())
 
     @cached
@@ -53,26 +53,34 @@ class Truncated(Derived):
         return elementwise(window, self.base, planes=2, low=self._operands[0], high=self._operands[1])  # type: ignore[no-any-return]
 
     @cached
-    def _masses(self) -> tuple[Scaled, ...]:
-        """The base's probability before the interval, within it, and after it."""
+    def _masses(self) -> tuple[Scaled, Array, Array]:
+        """The base's probability within the interval, and in units of that before it and after it."""
 
         def masses(base: Any, start: Array, end: Array) -> tuple[Array, ...]:
-            return *base._side(start, False), *base._interval(start, end), *base._side(end, True)
+            mass = base._interval(start, end)
+            return (
+                *mass,
+                base._side(start, False).over(mass).value(),
+                base._side(end, True).over(mass).value(),
+            )
 
-        parts = elementwise(masses, self.base, planes=9, low=self._window[0], high=self._window[1])
-        return tuple(Scaled(*parts[i : i + 3]) for i in (0, 3, 6))
+        *mass, before, after = elementwise(
+            masses, self.base, planes=5, low=self._window[0], high=self._window[1]
+        )
+        return Scaled(*mass), before, after
 
     def _density(self, x: Array) -> Scaled:
         start, end = self._window
         is_outside = (x < start + self._is_discrete) | (x > end)
-        return where(is_outside, ZERO, self.base._density(x)).over(self._masses[1])  # type: ignore[no-any-return]
+        density: Scaled = where(is_outside, ZERO, self.base._density(x))
+        return density.over(self._masses[0])
 
     def _side(self, x: Array, upper: Array) -> Scaled:
         return self._interval(*filled(where(upper, (x, math.inf), (-math.inf, x)), x))
 
     def _interval(self, x0: Array, x1: Array) -> Scaled:
         mass: Scaled = self.base._interval(clipped(x0, *self._window), clipped(x1, *self._window))
-        return mass.over(self._masses[1])
+        return mass.over(self._masses[0])
 
     def _stretches(self) -> list[Stretch]:
         start, end = self._window
@@ -87,11 +95,9 @@ class Truncated(Derived):
         )
 
     def _quantile(self, level: Tail) -> Array:
-        before, mass, after = self._masses
-        below, above = level.side(False).times(mass), level.side(True).times(mass)
-        outer = Tail.of_sides(before.plus(below), after.plus(above))
-        x = clipped(self.base._quantile(outer), *self._support())
-        share = where(level.is_upper, above, below).over(outer.small).value()
+        mass, before, after = self._masses
+        *outer, share = call("outer_level", level=level, mass=mass, before=before, after=after)
+        x = clipped(self.base._quantile(Tail(*outer)), *self._support())
         return patched(x, share < _LEAST_SHARE, Truncated._polished, self, level, x, share)
 
     def _polished(self, level: Tail, x: Array, share: Array) -> Array:

@@ -56,6 +56,10 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
         # Not NumPy's log, whose last bit differs between processors and would reach the draws.
         return cls(rng=rng, mu=call("log_normal_mu", **checked), sigma=call("log_normal_sigma", **checked))
 
+    def log(self) -> NormalDistribution:
+        """Return the normal law of the logarithm."""
+        return NormalDistribution(self.rng, self.mu, self.sigma, validate=self.validate)
+
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:
         return call("log_normal_mean", mu=mu, sigma=sigma)

@@ -229,7 +229,8 @@ class Distribution(Parametrized):
 
     @cached
     def _has_arrays(self) -> bool:
-        return any(hasattr(value, "shape") for value, _ in leaves(self))
+        """Whether any parameter has to be cut up or moved for a piece of a call."""
+        return any(getattr(value, "ndim", 0) > rank or is_on_gpu(value) for value, rank in leaves(self))
 
     @cached
     def _arrays(self) -> tuple[Array, ...]:
@@ -238,14 +239,15 @@ class Distribution(Parametrized):
 
     @cached
     def _is_settled(self) -> bool:
-        return not self._has_arrays or (self._is_checked and not has_lazy_leaves(self))
+        may_change = not self._is_checked and any(hasattr(value, "shape") for value, _ in leaves(self))
+        return not (may_change or has_lazy_leaves(self))
 
     @cached
     def _computed(self) -> Self:
         return rebuilt(self, lambda value, _: value.compute() if is_lazy(value) else value)
 
     def _settled(self) -> Self:
-        """Return this law with any Dask arrays computed, and with nothing kept that may since have changed."""
+        """Return this law with any Dask arrays computed, and nothing kept that may since have changed."""
         if self._is_settled:
             return self
         law = self._computed if has_lazy_leaves(self) else self

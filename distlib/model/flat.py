@@ -6,15 +6,17 @@ one axis and one common length. So is each parameter of each law, and each membe
 
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from distlib.core.arrays import Array, is_on_gpu
+from distlib.dispatch.kernels import call
 from distlib.model.parameters import Parametrized
 from distlib.model.tree import Change, with_changes
 
 T = TypeVar("T")
+_FEW = 2048
 
 
 def module_of(*arrays: Array) -> Any:
@@ -45,16 +47,17 @@ def each(change: Change, thing: Any, event_rank: int = 0) -> Any:
 
 def taken(thing: T, rows: Array) -> T:
     """Return these elements of anything flat."""
-    result: T = each(lambda x, rank: x[rows] if x.ndim > rank else x, thing)
-    return result
+    return cast(T, each(lambda x, rank: x[rows] if x.ndim > rank else x, thing))
 
 
 def where(condition: Array, chosen: Any, other: Any) -> Any:
-    """Choose by element, between numbers, arrays or tuples of them."""
+    """Choose by element, between float64 values or tuples of them."""
     if not is_array(condition):
         return chosen if condition else other
     if isinstance(chosen, tuple):
         return _like(chosen, [where(condition, a, b) for a, b in zip(chosen, other, strict=True)])
+    if type(condition) is np.ndarray and condition.size > _FEW:
+        return call("chosen", condition=condition, a=chosen, b=other)
     return module_of(condition).where(condition, chosen, other)
 
 
@@ -77,12 +80,13 @@ def patched(result: T, wanted: Array, function: Callable[..., Any], *arguments: 
     rows = module_of(wanted).flatnonzero(wanted)
     if not rows.size:
         return result
-    patch = function(*(arguments if rows.size == wanted.size else taken(arguments, rows)))
+    if rows.size == wanted.size:
+        return cast(T, filled(function(*arguments), wanted))
+    patch = function(*taken(arguments, rows))
     whole: Any = filled(result, wanted)
     for target, values in zip(whole, patch, strict=True) if isinstance(whole, tuple) else ((whole, patch),):
         target[rows] = values
-    merged: T = whole
-    return merged
+    return cast(T, whole)
 
 
 def _like(model: tuple[Any, ...], members: list[Any]) -> Any:

@@ -1,4 +1,8 @@
-"""The hazard of any law."""
+"""The hazard of any law.
+
+It is a density over a tail. Far out, both are exponentials of large numbers whose rounding errors may not
+cancel, and it is then taken from the slope of the tail's logarithm.
+"""
 
 from typing import Any
 
@@ -6,32 +10,31 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.model.flat import patched
-from distlib.model.scaled import Scaled
-
-# Past this logarithm of the tail, two doubles no longer hold what parts it from the density's.
-_DEEPEST_RATIO = 1e15
+from distlib.model.scaled import Tail
 
 
 def hazard(law: Any, x: Array) -> Array:
     """Return the hazard at flat points."""
     density, above = law._density(x), law._side(x, True)
-    if law._is_discrete:
-        return density.over(density.plus(above)).value()
-    depth = -above.log()
-    return patched(
-        density.over(above).value(), (depth > _DEEPEST_RATIO) & (depth < np.inf), _slope, law, x, above
-    )
-
-
-def _slope(law: Any, x: Array, above: Scaled) -> Array:
-    """Differentiate -log P(X > x), over steps that change it by a thousandth."""
-
-    def drop(before: Array, after: Array) -> Array:
-        return law._side(before, True).over(law._side(after, True)).log()
-
+    ratio = density.over(density.plus(above) if law._is_discrete else above).value()
+    # A kernel's density and tail share one exponent, but a mass has its own, and a user's has one double.
+    deepest = 1e3 if law._is_host_only else 1e6 if law._is_discrete else 1e15
     low, high = law._support()
-    room = np.minimum(np.minimum(x - low, high - x), np.maximum(abs(x), 1e-290))
-    probe = np.maximum(room * 2.0**-30, abs(x) * 2.0**-52)
-    step = np.minimum(room, probe * (-above.log() / drop(x - probe, x))) * 1e-3
-    step = (x + np.maximum(step, abs(x) * 2.0**-52)) - x
-    return (drop(x - step, x + step) * (2 / 3) - drop(x - 2 * step, x + 2 * step) / 12) / step
+    depth, room = -above.log(), np.minimum(np.minimum(x - low, high - x), np.maximum(abs(x), 1e-290))
+    is_far = (depth > deepest) & (depth < np.inf) & ~density.is_zero() & (room > 2000 * law._is_discrete)
+    return patched(ratio, is_far, _from_slope, law, x, depth, room)
+
+
+def _from_slope(law: Any, x: Array, depth: Array, room: Array) -> Array:
+    def slope(before: Array, after: Array) -> Array:
+        return law._side(before, True).over(law._side(after, True)).log() / (after - before)
+
+    # The step changes the logarithm by about a thousandth. A count's own step is from x - 1 to x.
+    unit, ulp = float(law._is_discrete), abs(x) * 2.0**-52
+    probe = np.maximum(room * 2.0**-30, ulp + unit)
+    step = np.maximum(np.minimum(room, depth / slope(x - probe, x)) * 1e-3, ulp + unit)
+    step = (x + (np.floor(step) if unit else step)) - x
+    half = step + unit / 2
+    near, far = (slope(x - unit - reach, x + reach) for reach in (step, 3 * step + unit))
+    rate = near - (far - near) * (1 - (unit / 2 / half) ** 2) / 8
+    return Tail.of_log(-rate, True).probability(False) if unit else rate

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distlib._native import Kernel
-from distlib.core.arrays import Array, is_on_gpu, without_repeats
+from distlib.core.arrays import GREATEST_COUNT, Array, is_on_gpu, without_repeats
 from distlib.core.backend import LOG, PARTS, SIGNED
 from distlib.core.cached import cached
 from distlib.core.storage import Storage
@@ -106,6 +106,8 @@ class KernelFamily(UnivariateDistribution):
         backend_for(source.device, source.threads).sample(self._sampler, out, storage, operands, source.place)
 
     def _at(self, kind: str, variant: int, x: ArrayLike) -> Array:
+        if type(x) is int and -GREATEST_COUNT <= x <= GREATEST_COUNT:
+            x = float(x)
         if type(x) is float and self._is_on_host and not self._batch_shape and TRACER not in modules:
             if kind != "Density":
                 self._check_tails()

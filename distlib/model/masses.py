@@ -63,9 +63,9 @@ class MassTable:
         if is_wrong.any() and law.validate:
             index = tuple(map(int, np.unravel_index(is_wrong.argmax(), law.batch_shape)))
             raise ValueError(
-                f"the density of {law!r} must add up to 1, got {total[is_wrong][0].item()!r}{at_index(index)}. "
-                "Check its constant and its support bounds. If it has a narrow peak or noise that the integral "
-                "cannot resolve, define cumulative_probability too"
+                f"the density of {law!r} must add up to 1, got {total[is_wrong][0].item()!r}"
+                f"{at_index(index)}. Check its constant and its support bounds. If it has a narrow peak or "
+                "noise that the integral cannot resolve, define cumulative_probability too"
             )
         self._before[is_wrong] = self._after[is_wrong] = np.nan
 
@@ -126,8 +126,8 @@ def log_tails(law: Any, x: Array, upper: bool) -> Array:
     for rows in np.array_split(np.arange(x.size), x.size // 512 + 1):
         some = taken(law, rows)
         low, high = (np.broadcast_to(end, rows.shape) for end in some._support())
-        ends = (x[rows], high) if upper else (low - law._is_discrete, x[rows])
-        results[rows] = _totals(*_partition(some, _spanning(some, *ends, _COARSE), _DEPTH), rows.size)
+        start, end = (x[rows], high) if upper else (low - law._is_discrete, x[rows])
+        results[rows] = _totals(*_partition(some, _spanning(some, start, end, _COARSE), _DEPTH), rows.size)
     return results
 
 
@@ -185,9 +185,12 @@ def _partition(law: Any, panels: Panels, depth: float) -> tuple[Panels, Array]:
         np.fmax.at(sure, panels.owner, least.max(axis=1))
         # However low a hump is at the nodes, it may be a high peak between them.
         has_hump = (top > heights[:, [0, -1]].max(axis=1) + 1 + 1e-9 * abs(top)) & (number < 40)
-        is_negligible = (top == -np.inf) | ((top + log_width < sure[panels.owner] - depth) & ~has_hump)
+        doubt = top + log_width + np.log(np.fmin(error, 1))
+        is_negligible = (top == -np.inf) | ((doubt < sure[panels.owner] - depth) & ~has_hump)
         # An error that splitting no longer shrinks is the density's own.
-        is_resolved = (error <= _TOLERANCE + 2e-14 * abs(top)) | ((error <= _NOISE) & (error > earlier / 8))
+        is_resolved = (error <= _TOLERANCE + np.minimum(2e-14 * abs(top), 1e-3)) | (
+            (error <= _NOISE) & (error > earlier / 8)
+        )
         is_end, from_end = _power_law_ends(law, panels, anchors)
         splits = ~(is_negligible | is_resolved | is_end) & rule.can_split
         is_hopeless = (np.bincount(panels.owner, splits, count) > _MOST_PANELS)[panels.owner] | (
@@ -225,6 +228,10 @@ def _power_law_ends(law: Any, panels: Panels, anchors: Array) -> tuple[Array, Ar
         distances = np.log(abs(x - origin[:, None]))
         per_log = _heights(law, owner, x) + distances
         power = np.diff(per_log)[:, 0] / abs(np.log(abs(x[:, 1] - origin) / abs(edge - origin)))
-        return np.where(per_log[:, 0] > -np.inf, per_log[:, 0] - np.log(np.maximum(power, 0)), -np.inf)
+        return np.where(
+            per_log[:, 0] > -np.inf,
+            per_log[:, 0] - np.log(np.maximum(power, 1e-15 * abs(per_log[:, 0]))),
+            -np.inf,
+        )
 
     return origin == origin, patched(origin, origin == origin, log_mass, owner, origin, low, high)

@@ -59,17 +59,21 @@ def _highest(law: Any, grid: Array) -> Array:
     owner, place = np.nonzero(heights[:, 1:-1] >= np.maximum(heights[:, :-2], heights[:, 2:]))
     edged, jobs = np.pad(grid, ((0, 0), (1, 1)), "edge"), np.arange(owner.size)
     low, best, high = (edged[owner, place + i] for i in range(3))
+    is_done = np.zeros(owner.size, bool)
     for _ in range(_MOST_ROUNDS):
         x = np.sort(np.column_stack([_sections(low, high), best]), axis=1)
         x = np.rint(x) if law._is_discrete else x
         heights = _heights(law, owner, x)
         top = heights.max(axis=1)
-        best = x[jobs, _ties(heights, top[:, None], 2 * law._is_discrete).argmax(axis=1)]
+        best = np.where(
+            is_done, best, x[jobs, _ties(heights, top[:, None], 2 * law._is_discrete).argmax(axis=1)]
+        )
         before = np.where(x < best[:, None], x, x[:, :1]).max(axis=1)
         after = np.where(x > best[:, None], x, x[:, -1:]).min(axis=1)
-        if (_ties(heights.min(axis=1), top, 16) | ((before == low) & (after == high))).all():
+        is_done |= _ties(heights.min(axis=1), top, 16) | ((before == low) & (after == high))
+        if is_done.all():
             break
-        low, high = before, after
+        low, high = np.where(is_done, (low, high), (before, after))
     highest, least = np.full(len(grid), -np.inf), np.full(len(grid), np.inf)
     np.maximum.at(highest, owner, top)
     np.minimum.at(

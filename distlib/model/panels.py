@@ -75,7 +75,7 @@ class Panels(NamedTuple):
             How many splits came before. A panel that still touches an anchor is split ever nearer to it.
         """
         owner, low, high = self
-        middle, steepest = low / 2 + high / 2, 4.0
+        middle, steepest = low / 2 + high / 2, np.full(low.shape, 4.0)
         for anchor in anchors[owner].T:
             near, far = np.sort([abs(low - anchor), abs(high - anchor)], axis=0)
             near = np.where(near == 0, far * 0.25 ** (1 + count), near)
@@ -121,7 +121,7 @@ class Rule:
             )
             self.x = low + np.clip(steps, 1, width)
             cells = (1 / width) ** 2
-            self._weights = sum(cells**k * weights for k, weights in enumerate(_WEIGHTS))
+            self._weights = np.polynomial.polynomial.polyval(cells[:, 0], _WEIGHTS).T.copy()
             self._weights[self.is_rough] = _WEIGHTS[0]
             self._weights[self._is_summed] = ((steps <= width) / width)[self._is_summed]
         else:

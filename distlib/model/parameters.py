@@ -349,7 +349,7 @@ class Parametrized:
 
 
 # For a subclass whose own constructor sets neither.
-Parametrized.rng, Parametrized.validate = None, True  # type: ignore[misc]
+Parametrized.rng, Parametrized.validate = None, True
 
 for _name in spellings.MEMBERS:
     setattr(Parametrized, _name, spellings.Misspelt(_name))

@@ -23,7 +23,7 @@ from distlib.model.flat import each, is_array
 from distlib.model.parameters import Parametrized
 
 # On the CPU a piece's temporaries stay in cache. On a GPU it is long enough to repay its launches.
-_CPU_PIECE, _GPU_PIECE = 2**15, 2**22
+_CPU_PIECE, _GPU_PIECE = 2**16, 2**22
 
 Index = tuple[Any, ...]
 
@@ -42,7 +42,7 @@ class Place(NamedTuple):
         """Return the place of one of the `pieces_of` a sample."""
         key, position, strides = placement
         strides = strides or tuple(math.prod(whole[axis + 1 :]) for axis in range(len(whole)))
-        starts = (getattr(i, "start", i) for i in index if i is not ...)
+        starts: list[int] = [i.start if isinstance(i, slice) else i for i in index if i is not ...]
         position += sum(start * stride for start, stride in zip(starts, strides, strict=False))
         shape = _shape_of(whole, index)
         return cls(shape, key, position, strides[len(whole) - len(shape) :], device)
@@ -71,9 +71,9 @@ def computing_on(device: str, arrays: Sequence[Array] = ()) -> Iterator[None]:
     """Compute quietly on a device, in this thread alone, after any work of others on these arrays."""
     token = THREADS.set(1)
     try:
-        with np.errstate(all="ignore"), DefaultMode():
-            with contextlib.nullcontext() if device == "cpu" else gpu_named(device).working_on(tuple(arrays)):
-                yield
+        ordered = contextlib.nullcontext() if device == "cpu" else gpu_named(device).working_on(tuple(arrays))
+        with np.errstate(all="ignore"), DefaultMode(), ordered:
+            yield
     finally:
         THREADS.reset(token)
 
@@ -92,7 +92,7 @@ def in_pieces(
     limit: int = 0,
 ) -> None:
     """Call ``work(index, *things)`` for each piece, with the laws and operands made flat and float64."""
-    things = tuple(x._settled() if isinstance(x, Parametrized) else x for x in things)
+    things = tuple(x._settled() if hasattr(x, "_settled") else x for x in things)
     arrays, xp = arrays_in(things), np if device == "cpu" else import_cupy()
 
     def run(index: Index) -> None:
@@ -110,6 +110,10 @@ def in_pieces(
         if device != "cpu" or device_of(arrays):
             things = each(functools.partial(_moved, device), things)
         indices = list(pieces_of(shape, limit or (_CPU_PIECE if device == "cpu" else _GPU_PIECE)))
+        if len(indices) > 1:
+            # Once glibc has freed a block this large, it keeps the pieces' temporaries for reuse. Otherwise
+            # it gives their pages back each time, and faulting them in again takes as long as the arithmetic.
+            np.empty(2**24, np.uint8)
         # A user's own code is never run in threads that it did not ask for.
         alone = (
             device != "cpu" or len(indices) == 1 or any(getattr(x, "_is_host_only", False) for x in things)
@@ -166,9 +170,8 @@ def elementwise(
 def _shape_of(whole: Shape, index: Index) -> Shape:
     if index[0] is ...:
         return whole
-    return (len(range(whole[len(index) - 1])[index[-1]]),) * isinstance(index[-1], slice) + whole[
-        len(index) :
-    ]
+    length, *rest = whole[len(index) - 1 :]
+    return (len(range(*index[-1].indices(length))), *rest) if isinstance(index[-1], slice) else tuple(rest)
 
 
 def _moved(device: str, array: Array, rank: int) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from distlib.core.arrays import Array
+from distlib.core.arrays import Array, Values, is_on_gpu
 from distlib.core.backend import LOG, UPPER
 from distlib.core.cached import cached
 from distlib.core.storage import Storage
@@ -51,8 +51,8 @@ class Primitives(Distribution):
         if self._is_discrete:
             x0, x1 = np.floor(x0), np.floor(x1)
         mass, cancels = self._tail(x0).mass_to(self._tail(x1))
-        mass = where(x0 == x1, Scaled(0 * mass.factor), mass)
-        return patched(mass, cancels & (x0 < x1), type(self)._narrow_interval, self, x0, x1)
+        held: Scaled = where(x0 == x1, Scaled(0 * mass.factor), mass)
+        return patched(held, cancels & (x0 < x1), type(self)._narrow_interval, self, x0, x1)
 
     def _narrow_interval(self, x0: Array, x1: Array) -> Scaled:
         """Return the same where the difference of the tails has cancelled."""
@@ -70,7 +70,7 @@ class Primitives(Distribution):
         """Return draws as float64 values; by default, the quantiles of uniform ones."""
         u = place.part(0).drawn(KERNELS["Uniform"], 0.0, 1.0)
         if self._is_host_only and not user_laws.has_quantile(self):
-            return self._prepared_inverse.at(self, u)
+            return clipped(self._prepared_inverse.at(self, u), *self._support())
         return self._quantile(Tail.of_probability(u, False))
 
     def _mode_candidates(self) -> list[Any]:
@@ -104,24 +104,36 @@ class Primitives(Distribution):
         low, high = bracket or self._support()
         if self._is_discrete:
             return solver.least_count(_has_reached, (self, level), start, low, high)
-        return solver.root(_residual, (self, level), start, low, high)
+        return solver.root(lambda x, law, level: law._residual(x, level), (self, level), start, low, high)
+
+    def _residual(self, x: Array, level: Tail) -> Any:
+        """Return the logarithm of the tail over the level, signed so that it rises, and its derivative."""
+        return call(
+            "tail_residual", level=level, side=self._side(x, level.is_upper), density=self._density(x)
+        )
 
     def _evaluate(
         self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]
-    ) -> Array:
+    ) -> Values:
         finish = functools.partial(_FINISHES[kind], upper=bool(variant & UPPER), log=bool(variant & LOG))
-        return elementwise(finish, self, **dict(zip(names, arguments, strict=True)))
+        values: Values = elementwise(finish, self, **dict(zip(names, arguments, strict=True)))
+        return values
 
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:
         backend = backend_for(source.device, 1)
         device, law = "cpu" if self._is_host_only else source.device, self._settled()
+
+        is_plain = out.dtype == np.float64 and device == "cpu" and not is_on_gpu(out) and law._is_checked
 
         def write(target: Array, *values: Array) -> None:
             backend.sample(KERNELS["Given"], target, storage, values, lambda _: ((0, 0, 0), 0, None))
 
         def work(index: Index, law: Primitives) -> None:
             place = Place.of(placement, out.shape, index, device)
-            write(out[index], *place.shaped((law._draw(place), *law._support())))
+            if is_plain:
+                out[index] = law._draw(place).reshape(place.shape)
+            else:
+                write(out[index], *place.shaped((law._draw(place), *law._support())))
 
         # Whatever would refuse the call does so here, before any position is taken.
         write(out[None][:0], 0.0, 0.0, 0.0)
@@ -135,13 +147,9 @@ class Primitives(Distribution):
         in_pieces(work, (law,), out.shape, device, source.threads)
 
 
-def _residual(x: Array, law: Primitives, level: Tail) -> Any:
-    return call("tail_residual", level=level, side=law._side(x, level.is_upper), density=law._density(x))
-
-
 def _has_reached(x: Array, law: Primitives, level: Tail) -> Array:
     excess = law._side(x, level.is_upper).over(level.small).log()
-    return where(level.is_upper, excess <= 0, excess >= 0)
+    return where(level.is_upper, -excess, excess) >= 0
 
 
 def _finished_density(law: Primitives, x: Array, *, upper: bool, log: bool) -> Array:

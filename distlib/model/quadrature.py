@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model.flat import taken
+from distlib.model import solver
+from distlib.model.flat import patched, taken
 from distlib.model.panels import FARTHEST, Panels, Rule, grain, on_rows, ranks_within
 from distlib.model.scaled import Tail
 
@@ -24,6 +25,7 @@ ACCURACY = 1e-9
 # The estimate is that of a kink. A smooth panel's true error is a thousand times smaller.
 _PANEL_TOLERANCE = 2e-12
 _DEPTHS = np.array([1.5, 3, 5, 8, 12, 17, 24, 32, 42, 56, 75, 100, 140, 200, 280, 400, 550, 690])
+_DEEPEST_OF_USERS = 32
 _LEAST_GAP = 2.0**-1050
 _MOST_ROUNDS, _MOST_PANELS, _PANELS_AT_ONCE = 120, 2**14, 2**13
 
@@ -50,8 +52,15 @@ class Quadrature:
         self.ends = np.column_stack([np.broadcast_to(end, count) for end in law._support()])
         depths = np.concatenate([_DEPTHS[::-1], [0], _DEPTHS])
         factors = np.concatenate([np.ones(_DEPTHS.size), [0.5], -np.ones(_DEPTHS.size)])
-        levels = Tail(np.tile(factors, count), np.tile(-depths, count))
-        quantiles = taken(law, np.repeat(self._rows, depths.size))._quantile(levels).reshape(count, -1)
+        # A user's law has to integrate for each far tail, which would take a hundred times all the rest.
+        is_near = depths <= (_DEEPEST_OF_USERS if law._is_host_only else np.inf)
+        levels = Tail(np.tile(factors[is_near], count), np.tile(-depths[is_near], count))
+        quantiles = taken(law, np.repeat(self._rows, is_near.sum()))._quantile(levels).reshape(count, -1)
+        self._exact_range = quantiles[:, 0], quantiles[:, -1]
+        if law._is_host_only:
+            middle, far = quantiles[:, quantiles.shape[1] // 2], _DEPTHS[_DEPTHS > _DEEPEST_OF_USERS]
+            sides = (self._far_rungs(middle, far, upper) for upper in (False, True))
+            quantiles = np.column_stack([quantiles, *sides])
         inner = self.ends.clip(-FARTHEST, FARTHEST)
         if not law._is_discrete:
             inner = inner + np.maximum(grain(inner), _LEAST_GAP) * [1, -1]
@@ -113,6 +122,25 @@ class Quadrature:
             np.where(is_unresolved | is_invalid, np.nan, value), size, is_unresolved & ~is_invalid
         )
 
+    def _far_rungs(self, median: Array, depths: Array, upper: bool) -> Array:
+        """Return rough quantiles, taking a tail for its density times its distance from the middle or end."""
+        sign = 1 if upper else -1
+
+        def excess(outwards: Array, law: Any, depth: Array, median: Array, end: Array) -> tuple[Array, float]:
+            x = sign * (np.floor(outwards) if law._is_discrete else outwards)
+            height, width = (
+                law._density(x).log(),
+                np.minimum(abs(x - median), abs(end - x)) + law._is_discrete,
+            )
+            # Short of where a density that is not given by its logarithm would underflow.
+            return np.where((height + np.log(width) > -depth) & (height > -650), -1.0, 1.0), np.nan
+
+        own = (self.law, median, self.ends[:, int(upper)], self._exact_range[upper])
+        law, median, end, start = taken(own, np.repeat(self._rows, depths.size))
+        given = law, np.tile(depths, self.count), median, end
+        found = sign * solver.root(excess, given, sign * start, sign * start, sign * end)
+        return (np.rint(found) if law._is_discrete else found).reshape(self.count, -1)
+
     def _totals(self, panels: Panels, terms: Array) -> Array:
         return np.bincount(panels.owner, terms, self.count)
 
@@ -128,7 +156,6 @@ class Quadrature:
 
     def _estimate(self, integrand: Integrand, panels: Panels, noise: Any) -> tuple[Array, ...]:
         rule = Rule(panels, self.law._is_discrete)
-        log_mass = taken(self.law, panels.owner)._interval(panels.low, panels.high).log()
         heights = on_rows(lambda law, x: law._density(x).log(), (self.law,), panels.owner, rule.x)
         heights = np.where(heights < np.inf, heights, -np.inf)
         top = heights.max(axis=1)
@@ -137,13 +164,19 @@ class Quadrature:
         # In a gap of the support, the function need not even be defined.
         values = np.where(weights > 0, values, np.take_along_axis(values, weights.argmax(axis=1)[:, None], 1))
 
-        total, _ = rule.mean(weights)
+        total, total_error = rule.mean(weights)
+        found = top + np.log((panels.high - panels.low) * abs(total))
+        first, last = taken(self._exact_range, panels.owner)
+        is_known = ((panels.high >= first) & (panels.low < last)) | (not self.law._is_host_only)
+        known = (taken(self.law, panels.owner), panels.low, panels.high)
+        log_mass = patched(found, is_known, lambda law, x0, x1: law._interval(x0, x1).log(), *known)
         mean = (rule.mean(weights * values)[0] / total).clip(values.min(axis=1), values.max(axis=1))
         deviations = values - mean[:, None]
         spread = abs(deviations).max(axis=1)
-        missed = abs(np.expm1(top + np.log((panels.high - panels.low) * total) - log_mass))
+        missed = abs(np.expm1(found - log_mass))
         error = np.fmin(rule.mean(weights * deviations)[1] / abs(total) + spread * missed, spread)
         error = np.where(rule.is_rough, spread, error)
+        error += np.where(is_known, 0, abs(mean * total_error / total))
         if noise:
             error = np.maximum(error - noise(abs(values).max(axis=1)), 0)
         is_finite = np.isfinite(values).all(axis=1)
@@ -163,7 +196,7 @@ class Quadrature:
         return ends[0], ends[1]
 
     def _beyond(self, integrand: Integrand, edge: Array, upper: bool) -> tuple[Array, Array, Array]:
-        """Return the tail past an edge times the function there, the integral over that tail, and its error."""
+        """Return the tail past an edge times the function there, the tail's integral, and its error."""
         end = self.ends[:, int(upper)]
         gap, reach = abs(end - edge), abs(edge - self.median)
         # Three points, at distances from the end or from the middle that are in geometric progression.
@@ -191,6 +224,8 @@ class Quadrature:
         slowing = np.maximum(earlier - growth, 0) * np.maximum(2, 200 / (depth[:, 0] - depth[:, 1]))
         diverges = (growth - 1 > slowing - 1e-9) & np.isfinite(growth) & (at_edge != 0)
         flat_doubt = np.exp(-depth[:, 0]) * abs(values[:, 0] - values[:, 1])
+        # Nothing can be said of a law that lies mostly beyond the doubles.
+        flat_doubt = np.where((abs(x[:, 1]) >= FARTHEST / 2) & (at_edge != 0), np.inf, flat_doubt)
         # A function that is settling to a limit is better taken as constant.
         has_settled = 4 * abs(values[:, 0] - values[:, 1]) <= abs(values[:, 1] - values[:, 2])
         converges &= ~(has_settled & (flat_doubt < doubt))

@@ -5,6 +5,9 @@
 
 namespace distlib::DISTLIB_TARGET {
 
+// numpy.where branches, which for a random condition is several times slower.
+inline Real chosen(Real condition, Real a, Real b) { return select(condition != 0.0, a, b); }
+
 inline Real scaled_value(Scaled x) { return x.value(); }
 inline Real scaled_log(Scaled x) { return x.log(); }
 inline Scaled scaled_product(Scaled a, Scaled b) { return a * b; }
@@ -13,7 +16,8 @@ inline Scaled scaled_quotient(Scaled a, Scaled b) { return a / b; }
 // A weight of zero drops its term, even an infinite or invalid one.
 inline Scaled scaled_sum(Scaled total, Scaled term, Real weight) {
   Scaled weighted = select(weight == 0.0, Scaled{0.0}, term.times(weight));
-  return all(total.factor == 0.0) ? weighted : select(total.factor == 0.0, weighted, total + weighted);
+  if (all(total.factor == 0.0)) return weighted;
+  return select(total.factor == 0.0, weighted, sum_of_moderate(total, weighted));
 }
 
 // The share t of the way from a to b, in their logarithms.
@@ -44,6 +48,7 @@ inline MarkedMass tail_difference(SignedTail from, SignedTail to) {
   return {difference.mass, select(difference.cancels, 1.0, 0.0)};
 }
 
+DISTLIB_EXPORT_FUNCTION(chosen);
 DISTLIB_EXPORT_FUNCTION(scaled_value);
 DISTLIB_EXPORT_FUNCTION(scaled_log);
 DISTLIB_EXPORT_FUNCTION(scaled_product);

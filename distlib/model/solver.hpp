@@ -27,6 +27,10 @@ inline Real middle_double(Real low, Real high) {
   return select(low < 0.0 && high > 0.0, 0.0, negate_if(low < 0.0, middle));
 }
 
+inline Real search_start(Real guess, Real low, Real high) {
+  return clamp(select(is_nan(guess), 0.0, guess), next_up(low), next_down(high));
+}
+
 inline Search search_step(Search last, Residual residual, Real round) {
   auto [excess, slope] = residual;
   Mask reached = excess >= 0.0, has_slope = is_positive(slope) && is_finite(excess);
@@ -62,6 +66,7 @@ inline Search search_step(Search last, Residual residual, Real round) {
 }
 
 DISTLIB_EXPORT_FUNCTION(tail_residual);
+DISTLIB_EXPORT_FUNCTION(search_start);
 DISTLIB_EXPORT_FUNCTION(search_step);
 
 }  // namespace distlib::DISTLIB_TARGET

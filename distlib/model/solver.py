@@ -12,8 +12,8 @@ from distlib.model.flat import clipped, filled, module_of, taken, where
 GREATEST = float(np.finfo(float).max)
 # Sixty steps of Newton's, and a bisection of all the doubles.
 _MOST_NEWTON_ROUNDS = 128
-# A doubling and a halving for each binade, on each side of zero.
-_MOST_COUNT_ROUNDS = 4200
+# Crossing zero, a bisection may need a halving for each binade.
+_MOST_COUNT_ROUNDS = 1100
 
 State = tuple[Array, ...]
 
@@ -34,9 +34,7 @@ def root(
         state = call("search_step", last=state, residual=residual(state[0], *given), round=float(count))
         return state, state[0], state[3] >= 0
 
-    inside = clipped(
-        where(np.isnan(start), 0.0, start), np.nextafter(low, np.inf), np.nextafter(high, -np.inf)
-    )
+    inside = call("search_start", guess=start, low=low, high=high)
     return _iterate(advance, (inside, low, high, np.inf), given, _MOST_NEWTON_ROUNDS)
 
 
@@ -45,17 +43,17 @@ def least_count(
 ) -> Array:
     """Return the least whole x from `low` to `high` at which ``is_reached(x, *given)``, as it is at `high`.
 
-    This gallops from the start until it has a bracket, and then bisects.
+    This gallops from the start, ever faster, until it has a bracket, and then bisects.
     """
 
-    def advance(state: State, given: tuple[Any, ...], _: int) -> tuple[State, Array, Array]:
+    def advance(state: State, given: tuple[Any, ...], count: int) -> tuple[State, Array, Array]:
         x, short, reached, step, active = state
         enough = is_reached(x, *given)
         reached, short = where(active & enough, x, reached), where(active & ~enough, x, short)
         move = np.minimum(step, np.floor(reached / 2 - short / 2))
-        x = where(enough, reached - move, short + move)
+        x = clipped(where(enough, reached - move, short + move), -GREATEST, GREATEST)
         active = active & (x > short) & (x < reached)
-        return (x, short, reached, 2 * step, active), reached, active
+        return (x, short, reached, step * 2.0 ** min(max(count - 8, 1), 64), active), reached, active
 
     x = clipped(
         np.floor(where(np.isnan(start), 0.0, start)), np.maximum(low, -GREATEST), np.minimum(high, GREATEST)

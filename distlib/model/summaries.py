@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from distlib.core.arrays import Array, at_index
+from distlib.core.arrays import Array, Values, at_index
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.warnings import warn
@@ -22,24 +22,24 @@ _LAWS_AT_ONCE = 256
 MOMENTS = ("mean", "variance", "standard_deviation", "skewness", "excess_kurtosis")
 
 
-def generic(law: Any, name: str) -> Array:
+def generic(law: Any, name: str) -> Values:
     """Return one of the properties, which is kept if the parameters cannot change."""
     if (defined := user_laws.spread(law, name)) is not None:
-        return defined
+        return cast(Values, defined)
     known = law._known_summaries if law._is_checked else {}
     if name not in known:
         candidates = law._mode_candidates() if name == "mode" else []
         known[name] = integrated(law, name, **{f"candidate {i}": x for i, x in enumerate(candidates)})
     with computing_on(device_of((known[name],)) or "cpu"):
-        return known[name].copy()
+        return cast(Values, known[name].copy())
 
 
-def integrated(law: Any, name: str, /, **arguments: Any) -> Array:
+def integrated(law: Any, name: str, /, **arguments: Any) -> Values:
     """Return a summary that the function of that name in integrals.py gives."""
     return completed(law, name, math.nan, **arguments)
 
 
-def completed(law: Any, name: str, known: Array, /, **arguments: Any) -> Array:
+def completed(law: Any, name: str, known: Array, /, **arguments: Any) -> Values:
     """Return the same, but only compute it where what is known is NaN."""
     from distlib.model import integrals
 
@@ -56,7 +56,7 @@ def completed(law: Any, name: str, known: Array, /, **arguments: Any) -> Array:
     return _reported(name, *results)
 
 
-def expect(law: Any, function: Callable[[Array], Any]) -> Array:
+def expect(law: Any, function: Callable[[Array], Any]) -> Values:
     """Do the work of `UnivariateDistribution.expect`."""
     from distlib.model import integrals
 
@@ -97,7 +97,7 @@ def is_connected(law: Any) -> Array:
     return where(functools.reduce(np.logical_and, joined), 1.0, 0.0)
 
 
-def _reported(name: str, value: Array, unresolved: Array) -> Array:
+def _reported(name: str, value: Values, unresolved: Array) -> Values:
     if (failed := np.asarray(to_host(unresolved)) != 0).any():
         index = tuple(map(int, np.unravel_index(failed.argmax(), failed.shape)))
         warn(

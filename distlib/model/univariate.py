@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -81,7 +81,7 @@ class UnivariateDistribution(Primitives):
         It is NaN past the support, and where even the logarithm of the tail overflows.
         """
         self._check_tails()
-        return elementwise(hazard, self, x=as_operand(x, "x"))
+        return cast(Values, elementwise(hazard, self, x=as_operand(x, "x")))
 
     def cumulative_probability(self, x: ArrayLike) -> Values:
         """Return P(X <= x). Alias: ``cdf``."""
@@ -432,7 +432,7 @@ class UnivariateDistribution(Primitives):
 
     def _probability(
         self, variant: int, x: ArrayLike | None, x1: ArrayLike | None, x0: ArrayLike | None
-    ) -> Array:
+    ) -> Values:
         if x0 is not None and x is None and x1 is not None:
             x = x0
         elif x is None or x0 is not None:
@@ -453,15 +453,15 @@ class UnivariateDistribution(Primitives):
         """Raise ValueError if the tails of these parameters would take too long."""
 
     @untraced
-    def _summary(self, name: str) -> Array:
+    def _summary(self, name: str) -> Values:
         return summaries.generic(self, name)
 
-    def _divergence_from(self, other: UnivariateDistribution) -> Array:
+    def _divergence_from(self, other: UnivariateDistribution) -> Values:
         return summaries.integrated(self, "divergence", other=other)
 
     @untraced
-    def _end(self, side: int) -> Array:
-        return elementwise(lambda law: law._support()[side], self)
+    def _end(self, side: int) -> Values:
+        return cast(Values, elementwise(lambda law: law._support()[side], self))
 
     @untraced
     def _is_finite_end(self, side: int) -> bool | NDArray[np.bool_]:

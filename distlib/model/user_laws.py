@@ -110,7 +110,12 @@ def unbuilt_table(law: Any) -> tuple[Any, Array]:
 def rehearse(law: Any) -> None:
     """Raise any error that drawing from the users' laws within this one would."""
     for node in nodes(law):
-        if node._is_host_only and not node._part_names and not has_quantile(node):
+        if (
+            node._is_host_only
+            and not node._part_names
+            and not has_quantile(node)
+            and 0 not in node.batch_shape
+        ):
             if _has_tails(node):
                 elementwise(lambda law, x: law._density(x).factor, node, x=0.0)
             else:
@@ -170,7 +175,7 @@ def _ask(law: Any, name: str, x: Array | None = None) -> Array:
         return answer
     if np.shape(answer) not in ((), x.shape):
         raise ValueError(
-            f"{type(law).__name__}.{name} gave the shape {np.shape(answer)} for {x.shape}. Parameters that are "
-            "arrays must be declared, with distlib.model.family and distlib.model.parameter"
+            f"{type(law).__name__}.{name} gave the shape {np.shape(answer)} for {x.shape}. Parameters "
+            "that are arrays must be declared, with distlib.model.family and distlib.model.parameter"
         )
     return np.broadcast_to(np.asarray(answer, float), x.shape)

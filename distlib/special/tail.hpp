@@ -68,12 +68,16 @@ inline Scaled operator/(const Scaled& a, const Scaled& b) {
   return Scaled{1.0, a.exponent - b.exponent}.times(a.factor).over(b.factor);
 }
 
-inline Scaled operator+(Scaled a, Scaled b) {
-  a = Scaled{1.0, a.exponent}.times(a.factor), b = Scaled{1.0, b.exponent}.times(b.factor);
+// For factors within 1e+-200.
+inline Scaled sum_of_moderate(const Scaled& a, const Scaled& b) {
   Wide gap = a.exponent - b.exponent;
   Mask first_leads = b.is_zero() || (gap.hi >= 0.0 && !a.is_zero());
   Scaled lead = select(first_leads, a, b), rest = select(first_leads, b, a);
   return {lead.factor + select(rest.is_zero(), 0.0, times_exp(rest.factor, -abs(gap))), lead.exponent};
+}
+
+inline Scaled operator+(const Scaled& a, const Scaled& b) {
+  return sum_of_moderate(Scaled{1.0, a.exponent}.times(a.factor), Scaled{1.0, b.exponent}.times(b.factor));
 }
 
 // 1 - small. Near one, the exponent keeps what rounding took, for the sake of the logarithm.

@@ -22,6 +22,8 @@ class Law:
         self.lower, self.upper = mp.mpf(exact.lower), mp.mpf(exact.upper)
 
     def density(self, x):
+        if x == self.lower == 0 and not self.is_discrete:
+            x = mp.mpf(10) ** -400
         return self.exact.density(x) if self.lower <= x <= self.upper and mp.isfinite(x) else mp.mpf(0)
 
     def tails(self, x):
