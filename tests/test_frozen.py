@@ -12,6 +12,7 @@ from distlib.cpu.instruction_sets import SUPPORTED
 from distlib.distributions import LogNormalDistribution, NormalDistribution
 from distlib.random import Generator
 from tests import frozen
+from tests.derived import every_derived
 from tests.families import FAMILIES
 
 
@@ -36,6 +37,15 @@ def test_digests_on_each_instruction_set(instruction_set, python):
 
 def test_digests(device):
     assert frozen.changed(device.name) == []
+
+
+@every_derived
+def test_digests_of_derived_laws(family, device):
+    pinned = {tuple(row[1]): row[2] for row in frozen.rows("derived.jsonl") if row[0] == family.name}
+    assert set(family.samplers) <= set(pinned)
+    assert {
+        parameters: frozen.derived_digest(family, parameters, device.name) for parameters in pinned
+    } == pinned
 
 
 @pytest.mark.arm
@@ -64,6 +74,13 @@ def test_a_saved_state_continues():
     assert rng.state == saved["state"]
     assert NormalDistribution(rng).sample(3).tolist() == saved["next normals"]
     assert NormalDistribution(rng.spawn(1)[0]).sample(3).tolist() == saved["next child's normals"]
+
+
+def test_saved_pickles_of_derived_laws_continue():
+    saved = pickle.loads((frozen.FOLDER / "derived-1.pkl").read_bytes())
+    assert len(saved) >= 13
+    for law, draws in saved:
+        np.testing.assert_allclose(law.sample((2, *law.batch_shape)), draws, 1e-12)
 
 
 def test_saved_pickles_continue():

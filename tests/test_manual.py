@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from distlib import distributions, random
+from distlib import derived, distributions, random
 
 ROOT = Path(__file__).parent.parent
 interop = pytest.mark.interop
@@ -39,7 +39,7 @@ def test_examples(name, size, says, python):
 )
 def test_snippets(page):
     blocks = re.findall(r"```pycon\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    test = doctest.DocTestParser().get_doctest("\n".join(blocks), {}, page, page, 0)
+    test = doctest.DocTestParser().get_doctest("\n".join(blocks), {"__name__": "__main__"}, page, page, 0)
     failed, attempted = doctest.DocTestRunner(
         optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     ).run(test)
@@ -57,7 +57,7 @@ def test_no_page_has_unexecuted_python():
         )
 
 
-@pytest.mark.parametrize("module", [distributions.binomial, random.generator])
+@pytest.mark.parametrize("module", [distributions.binomial, derived.mixture, random.generator])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0

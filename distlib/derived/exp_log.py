@@ -112,7 +112,7 @@ class Log(Transformed):
 
     def _is_far(self, y: Array) -> Array:
         low, high = self.base._support()
-        return (abs(y) > _FAR) & np.isfinite(y) & where(y < 0, low == 0, high == np.inf)
+        return np.isfinite(y) & (((y < -_FAR) & (low == 0)) | ((y > _FAR) & (high == np.inf)))
 
     def _draw(self, place: Place) -> Array:
         def redrawn(law: Log, y: Array, u: Array) -> Array:

@@ -4,12 +4,10 @@ import math
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.model.declaration import family
 from distlib.model.kernel_family import LocationScaleFamily
 from distlib.special.lengths import distance_over, log_distance
 
 
-@family
 class CauchyDistribution(LocationScaleFamily, law="Cauchy"):
     """The Cauchy distribution, which has no mean.
 

@@ -4,13 +4,11 @@ import math
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.model.declaration import family
 from distlib.model.kernel_family import LocationScaleFamily
 
 _ZETA_OF_THREE = 1.2020569031595942
 
 
-@family
 class GumbelDistribution(LocationScaleFamily, law="Gumbel"):
     """The Gumbel distribution of maxima, whose long tail is on the right.
 

@@ -5,12 +5,10 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import family
 from distlib.model.kernel_family import LocationScaleFamily
 from distlib.special.lengths import distance_over
 
 
-@family
 class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
     """The Laplace distribution, or double exponential.
 

@@ -4,11 +4,9 @@ import math
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.model.declaration import family
 from distlib.model.kernel_family import LocationScaleFamily
 
 
-@family
 class LogisticDistribution(LocationScaleFamily, law="Logistic"):
     """The logistic distribution.
 

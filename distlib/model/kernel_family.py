@@ -68,6 +68,8 @@ class KernelFamily(UnivariateDistribution):
             return
         cls._law, cls._sampler = law, KERNELS[law]
         cls._kernels = {x: KERNELS[f"{x}Kernel<{law}>"] for x in ("Density", "Tail", "Interval", "Quantile")}
+        if cls._names:
+            cls._declared()
         storage = cls._dtypes.default
         cls._usual_call = cls._sampler, storage.dtype, storage.code, cls._dtypes.needs_check(storage)
         if (owner := _LAWS_BY_NUMBER.setdefault(cls._sampler.family, law)) != law:
@@ -257,7 +259,7 @@ class DiscreteFamily(KernelFamily, DiscreteDistribution):
 
 @family
 class LocationScaleFamily(ContinuousFamily):
-    """A family whose only parameters are a location and a scale."""
+    """A family whose only parameters are a location and a scale. A subclass needs no decorator."""
 
     location: Parameter = parameter(FINITE, 0)
     scale: Parameter = parameter(POSITIVE, 1)

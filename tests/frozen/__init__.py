@@ -2,6 +2,7 @@
 
 ``digests.jsonl`` pins a long run of each sampler in the table. ``branches.jsonl`` pins the draws that take a
 branch which those runs miss, by their own parameters and position; ``python -m tools.unpinned`` finds them.
+``derived.jsonl`` pins derived laws.
 """
 
 import hashlib
@@ -14,6 +15,7 @@ import numpy as np
 
 from distlib import distributions
 from distlib.core.storage import STORAGES
+from distlib.dispatch.intake import to_host
 from distlib.gpu.compiler import SOURCE_ROOT
 from distlib.random import Generator
 from tests.kernels import write_laws_header
@@ -67,6 +69,15 @@ def changed(device="cpu"):
         for pin in pins()
         if not pin.digest == pin.current_digest(device) == pin.current_digest(device, per_element=True)
     ]
+
+
+def derived_digest(row, parameters, device="cpu"):
+    """Digest a derived law's draws, rounded if they come by inversion, whose last bits may move."""
+    draws = to_host(row(parameters, Generator(SEED, device=device).advance(START)).sample(5000))
+    by_inversion = not row.is_discrete and any(
+        kind in row.name for kind in ("Truncated", "Ranked", "Nested", "Own", "Log")
+    )
+    return digest(draws.astype(np.float32) if by_inversion else draws)
 
 
 def build_draw(folder, compiler, *options, root=SOURCE_ROOT):

@@ -3,6 +3,7 @@
 import json
 
 from tests import frozen
+from tests.derived import DERIVED
 from tests.families import FAMILIES
 
 pinned = [row[:3] for row in frozen.rows("digests.jsonl")]
@@ -13,3 +14,10 @@ with (frozen.FOLDER / "digests.jsonl").open("a") as file:
             for dtype in ["int64"] if family.is_discrete else floats:
                 if (row := [family.name, list(parameters), dtype]) not in pinned:
                     print(json.dumps([*row, frozen.Pin(*row, "").current_digest()]), file=file)
+
+pinned = [row[:2] for row in frozen.rows("derived.jsonl")]
+with (frozen.FOLDER / "derived.jsonl").open("a") as file:
+    for law in DERIVED:
+        for parameters in law.samplers:
+            if (row := [law.name, list(parameters)]) not in pinned:
+                print(json.dumps([*row, frozen.derived_digest(law, parameters)]), file=file)
