@@ -8,7 +8,8 @@ import numpy as np
 
 from benchmarks.race import Work, race, times_faster, wall_seconds
 from distlib.random import Generator
-from tests.families import BY_NAME, FAMILIES, Family
+from tests.families import BY_NAME, FAMILIES
+from tests.rows import Family
 from tools import docs
 
 FUNCTIONS = ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf")

@@ -13,8 +13,9 @@ from scipy import special
 from distlib import distributions
 from distlib.dispatch.intake import to_host
 from distlib.model import POSITIVE, Parameter, family, parameter
-from tests.families import FAMILIES, Family, Mild
+from tests.families import FAMILIES
 from tests.oracle import derived
+from tests.rows import Family, Mild
 
 INF = math.inf
 

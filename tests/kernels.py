@@ -8,7 +8,8 @@ from distlib.core.backend import LOG, PARTS, SIGNED, UPPER
 from distlib.core.storage import STORAGES
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.intake import to_host
-from tests.families import FAMILIES, Wild
+from tests.families import FAMILIES
+from tests.rows import Wild
 
 AWKWARD = np.array(
     [

@@ -14,7 +14,7 @@ from distlib.dispatch.intake import to_host
 from distlib.gpu.compiler import SAMPLER_LOOPS
 from distlib.gpu.runtime import import_cupy
 from tests import frozen, kernels
-from tests.families import Family, Mild, Wild
+from tests.rows import Family, Mild, Wild
 
 CORE = ("Binomial", "Normal", "LogNormal", "Uniform")
 KEY = (0x9E3779B9, 0xFFFFFFFF, 3)

@@ -9,9 +9,10 @@ import pytest
 from distlib import distributions
 from distlib.dispatch.intake import to_host
 from tests.derived import every_discrete_law, every_law
-from tests.families import BY_NAME, FAMILIES, Mild, Wild, every_family
+from tests.families import BY_NAME, FAMILIES, every_family
 from tests.oracle import incomplete, laws
 from tests.oracle.errors import Judge, interval_cases, relative_error, survey
+from tests.rows import Mild, Wild
 
 
 def test_the_table_has_every_family():

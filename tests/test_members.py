@@ -11,11 +11,12 @@ import pytest
 from distlib.dispatch.intake import to_host
 from distlib.random import Generator
 from tests.derived import Laws, every_derived, every_law
-from tests.families import FAMILIES, Mild, Wild
+from tests.families import FAMILIES
 from tests.kernels import assert_same_bits
 from tests.oracle import derived
 from tests.oracle.errors import Judge, log_of, relative_error
 from tests.oracle.laws import DIGITS
+from tests.rows import Mild, Wild
 
 INF = math.inf
 laws = Laws()

@@ -11,7 +11,8 @@ from scipy import stats
 from distlib.dispatch.intake import to_host
 from distlib.distributions import GammaDistribution
 from tests.derived import every_continuous_law, every_discrete_law, every_law
-from tests.families import Mild, every_family
+from tests.families import every_family
+from tests.rows import Mild
 
 LEVELS = np.array([0.001, 0.0213, 0.1771, 0.4331, 0.7717, 0.9613, 0.999])
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from distlib import special
-from tests.families import Wild
 from tests.oracle.errors import levels, log_of, relative_error
 from tests.oracle.incomplete import beta_tails, gamma_tails
+from tests.rows import Wild
 
 INCOMPLETE = {
     "beta": (

@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 from distlib.dispatch.intake import to_host
-from tests.families import BY_NAME, INF, Mild, Wild, every_family
+from tests.families import BY_NAME, INF, every_family
 from tests.oracle import summaries
 from tests.oracle.errors import relative_error
+from tests.rows import Mild, Wild
 
 BOUND = 1e-12
 NAMES = ("skewness", "excess_kurtosis", "entropy", "mode")
@@ -85,7 +86,7 @@ on_a_gpu = pytest.mark.parametrize(
 def rows_of(family, count):
     uniform = np.random.default_rng(8).random
     picked = [family.pick(kind(uniform)) for kind in (Mild, Wild, Wild) for _ in range(count)]
-    return [*family.samplers, *family.edges, *HARD.get(family.name, ()), *picked]
+    return [*family.samplers, *family.edges, *HARD.get(family.name, family.hard), *picked]
 
 
 def law_of(family, rows, device):
@@ -106,7 +107,7 @@ def errors_of(family, row, results):
     # These two reach into the normal's tail, which is 1e-440 at 45 deviations.
     has_far_tail = family.name in ("FoldedNormal", "TruncatedNormal")
     with enough_digits(family, [row], 5, 950 if has_far_tail else 150):
-        exact = getattr(summaries, family.snake_name)(*map(mp.mpf, row))
+        exact = (family.summaries or getattr(summaries, family.snake_name))(*map(mp.mpf, row))
         shape = exact.skewness_and_kurtosis()
     with enough_digits(family, [row], 2 if has_far_tail else 1, 60):
         entropy = exact.entropy()

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import mpmath as mp
 import numpy as np
 
-from tests.families import Wild
 from tests.oracle import laws
+from tests.rows import Wild
 
 FLOOR = 1e-300
 GREATEST = sys.float_info.max

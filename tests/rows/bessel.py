@@ -1,0 +1,3 @@
+"""Laws whose densities hold a Bessel function."""
+
+ROWS = []

@@ -1,0 +1,3 @@
+"""More laws of counts."""
+
+ROWS = []

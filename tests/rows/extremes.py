@@ -1,0 +1,3 @@
+"""Laws of extremes, lifetimes and losses."""
+
+ROWS = []

@@ -1,0 +1,3 @@
+"""The noncentral t and F laws, and the skew normal."""
+
+ROWS = []
