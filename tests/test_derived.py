@@ -207,3 +207,10 @@ def test_an_unchecked_base_may_change_or_be_invalid():
         np.isnan([unchecked.cdf(1), unchecked.median, unchecked.sample()]).tolist()
         == [[False, True, True]] * 3
     )
+
+
+def test_a_law_whose_tails_are_refused_still_draws_when_shifted():
+    law = Laws(Generator(0)).Hypergeometric(10**12, 5 * 10**11, 10**11) - 5 * 10**10
+    assert abs(law.sample(9)).max() < 10 * law.standard_deviation
+    with pytest.raises(ValueError, match="variance of at most 1e9"):
+        law.cdf(0)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from distlib import derived, distributions, random
+from distlib import distributions, random
+from distlib.derived import mixture
 
 ROOT = Path(__file__).parent.parent
 interop = pytest.mark.interop
@@ -57,7 +58,7 @@ def test_no_page_has_unexecuted_python():
         )
 
 
-@pytest.mark.parametrize("module", [distributions.binomial, derived.mixture, random.generator])
+@pytest.mark.parametrize("module", [distributions.binomial, mixture, random.generator])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0

@@ -23,8 +23,10 @@ inline Scaled order_density(SignedTail at, Real a, Real b) { return beta_density
 inline SignedTail order_tail(SignedTail at, Real a, Real b) {
   Tail tail = at.tail();
   Mask at_end = tail.small.is_zero();
-  tail.small.factor = only_if(!at_end, tail.small.factor);
-  return SignedTail::of(select(at_end, at.tail(), beta_tail(a, b, split_of(tail))));
+  Mask is_inside = !at_end && is_between(tail.small.value(), 0.0, 1.0) && is_shape(a) && is_shape(b);
+  Tail known{{only_if(at_end, 0.0)}, tail.is_lower};
+  tail.small.factor = only_if(is_inside, tail.small.factor);
+  return SignedTail::of(select(is_inside, beta_tail(a, b, split_of(tail)), known));
 }
 
 // The beta law's mass on a narrow interval, which runs from a tail towards the middle.

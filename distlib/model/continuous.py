@@ -24,7 +24,7 @@ class ContinuousDistribution(UnivariateDistribution):
 
     def exp(self) -> "ContinuousDistribution":
         """Return the law of ``exp(X)``."""
-        from distlib.derived import Exp
+        from distlib.derived.exp_log import Exp
 
         return Exp(self.rng, self)
 
@@ -36,7 +36,7 @@ class ContinuousDistribution(UnivariateDistribution):
         ValueError
             If X can be negative.
         """
-        from distlib.derived import Log
+        from distlib.derived.exp_log import Log
 
         return Log(self.rng, self)
 

@@ -24,7 +24,7 @@ class DiscreteDistribution(UnivariateDistribution):
 
     def zero_inflated(self, probability: ArrayLike) -> DiscreteDistribution:
         """Return the law that is 0 with this probability, and otherwise a draw from this one."""
-        from distlib.derived import ZeroInflated
+        from distlib.derived.mixture import ZeroInflated
 
         return ZeroInflated(self.rng, self, probability)
 

@@ -181,8 +181,12 @@ class TailRule(DtypeRule):
 
     def check(self, law: Any, storage: Storage) -> None:
         """Quote the probability of a draw that would not fit."""
+        greatest = float(min(storage.greatest_whole, GREATEST_COUNT))
+        with in_doubles(law.support_lower_bound, law.support_upper_bound) as (_, (low, high)):
+            if ((low >= float(max(storage.least_whole, -GREATEST_COUNT))) & (high <= greatest)).all():
+                return
         before = max(storage.least_whole - 1, -GREATEST_COUNT - 2)
-        tails = law.cdf(float(before)), law.sf(float(min(storage.greatest_whole, GREATEST_COUNT)))
+        tails = law.cdf(float(before)), law.sf(greatest)
         with in_doubles(*tails) as (_, (below, above)):
             beyond = below + above
             require(

@@ -12,8 +12,8 @@ from distlib.model.pieces import in_pieces
 from distlib.model.scaled import Tail
 
 # A table resolves each panel that holds more than exp(-70), and answers for tails above exp(-42), which is
-# less than any uniform draw. Other integrals resolve each panel within exp(-36) of the greatest.
-_TABLE_DEPTH, _LEAST_TABLED, _DEPTH = 70, math.exp(-42), 36
+# less than any uniform draw. Other integrals allow each panel an error of exp(-30) of the greatest.
+_TABLE_DEPTH, _LEAST_TABLED, _DEPTH = 70, math.exp(-42), 30
 _TOLERANCE, _NOISE, _NORMALISATION = 1e-11, 1e-8, 1e-7
 _MOST_ROUNDS, _MOST_PANELS = 150, 2**14
 

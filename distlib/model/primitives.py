@@ -122,7 +122,7 @@ class Primitives(Distribution):
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:
         backend = backend_for(source.device, 1)
         device, law = "cpu" if self._is_host_only else source.device, self._settled()
-
+        # Doubles on the host need no conversion, and are already within the support.
         is_plain = out.dtype == np.float64 and device == "cpu" and not is_on_gpu(out) and law._is_checked
 
         def write(target: Array, *values: Array) -> None:
@@ -154,13 +154,9 @@ def _has_reached(x: Array, law: Primitives, level: Tail) -> Array:
 
 def _finished_density(law: Primitives, x: Array, *, upper: bool, log: bool) -> Array:
     density = law._density(x)
-    return (
-        _finished_mass(law, density, x - 1, x, log)
-        if law._is_discrete
-        else density.log()
-        if log
-        else density.value()
-    )
+    if law._is_discrete:
+        return _finished_mass(law, density, x - 1, x, log)
+    return density.log() if log else density.value()
 
 
 def _finished_interval(law: Primitives, x0: Array, x1: Array, *, upper: bool, log: bool) -> Array:
@@ -187,12 +183,10 @@ def _finished_quantile(law: Primitives, q: Array, *, upper: bool, log: bool) -> 
 
     def inside(law: Primitives, level: Tail, q: Array) -> Array:
         x, (low, high) = law._quantile(level), law._support()
+        if not law._is_discrete:
+            return clipped(x, low, high)
         # A count must agree with the tails as they are rounded, so that ppf(cdf(k)) is k.
-        return (
-            solver.least_count(is_reached, (law, q), x, low, high)
-            if law._is_discrete
-            else clipped(x, low, high)
-        )
+        return solver.least_count(is_reached, (law, q), x, low, high)
 
     level, (low, high) = (Tail.of_log if log else Tail.of_probability)(q, upper), law._support()
     ends = where(np.isnan(q), np.nan, where(level.is_upper, high, low))

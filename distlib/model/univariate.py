@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -343,7 +344,7 @@ class UnivariateDistribution(Primitives):
         low, high : array_like
             The bounds. There must be mass between them, though it may be far too small for a double.
         """
-        return _derived("Truncated", self, low=low, high=high)
+        return _derived("truncated", "Truncated", self, low=low, high=high)
 
     def order_statistic(self, rank: ArrayLike, n: ArrayLike) -> UnivariateDistribution:
         """Return the law of the `rank`-th least of `n` independent draws.
@@ -355,7 +356,7 @@ class UnivariateDistribution(Primitives):
         n : array_like
             A whole number of at most 2**53.
         """
-        return _derived("OrderStatistic", self, rank=rank, n=n)
+        return _derived("order_statistic", "OrderStatistic", self, rank=rank, n=n)
 
     def __add__(self, shift: ArrayLike) -> UnivariateDistribution:
         """Return the law of ``X + shift``. A discrete law takes whole shifts."""
@@ -428,7 +429,7 @@ class UnivariateDistribution(Primitives):
         object.__setattr__(self, name, as_generator(value) if name == "rng" else value)
 
     def _affine(self, **change: ArrayLike) -> UnivariateDistribution:
-        return _derived("Affine", self, **change)
+        return _derived("affine", "Affine", self, **change)
 
     def _probability(
         self, variant: int, x: ArrayLike | None, x1: ArrayLike | None, x0: ArrayLike | None
@@ -477,9 +478,9 @@ class UnivariateDistribution(Primitives):
         raise NotImplementedError
 
 
-def _derived(kind: str, base: UnivariateDistribution, **parameters: ArrayLike) -> UnivariateDistribution:
-    from distlib import derived
-
-    cls = getattr(derived, f"{'Discrete' if base._is_discrete else 'Continuous'}{kind}")
-    law: UnivariateDistribution = cls(base.rng, base, **parameters)
-    return law
+def _derived(
+    module: str, kind: str, base: UnivariateDistribution, **parameters: ArrayLike
+) -> UnivariateDistribution:
+    name = f"{'Discrete' if base._is_discrete else 'Continuous'}{kind}"
+    cls = getattr(importlib.import_module(f"distlib.derived.{module}"), name)
+    return cast(UnivariateDistribution, cls(base.rng, base, **parameters))
