@@ -9,7 +9,8 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 
 .PHONY: quickstart test test-ptx test-kernels test-interop test-packaging test-arm lint docs bench accuracy soundness gpu-check gpu-bench
 
-quickstart: $(INSTALLED)
+# Only the tests need every instruction set, and they reuse what this compiles.
+quickstart: $(if $(wildcard $(INSTALLED)),$(INSTALLED),$(INSTALLED)-native)
 	$(BIN)/python examples/quickstart.py
 
 test: $(INSTALLED) .venv/group-test
@@ -75,6 +76,7 @@ build/gpu/installed: $(SOURCES)
 	touch $@
 
 # Without isolation the build folder stays valid, so only what changed is compiled again.
-$(INSTALLED): $(SOURCES) .venv/group-build
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(PIP) --no-build-isolation '.$(if $(EXTRAS),[$(EXTRAS)])'
+$(INSTALLED) $(INSTALLED)-native: $(SOURCES) .venv/group-build
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(PIP) --no-build-isolation '.$(if $(EXTRAS),[$(EXTRAS)])' \
+		--config-settings=cmake.define.DISTLIB_BUILDS=$(if $(filter %-native,$@),native,all)
 	touch $@

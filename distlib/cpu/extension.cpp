@@ -10,24 +10,13 @@
 #include <utility>
 
 #include "cpu/plan.hpp"
+#include "cpu/processor.hpp"
 #include "cpu/threads.hpp"
 
 namespace nb = nanobind;
 using namespace distlib;
 
 namespace {
-
-bool processor_has(std::string_view instruction_set) {
-#ifdef __x86_64__
-  bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (instruction_set == "avx2") return avx2;
-  if (instruction_set == "avx512") {
-    return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
-  }
-#endif
-  return instruction_set == "portable" || instruction_set == "neon";
-}
 
 // The arrays of one call, held for as long as it runs.
 class Arguments {
