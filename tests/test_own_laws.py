@@ -161,6 +161,7 @@ def test_declared_parameters_are_checked():
             return super().log_density(x / self.scale) - np.log(self.scale)
 
     np.testing.assert_allclose(Wide(scale=[[1], [3]]).standard_deviation, [[math.pi / 2], [1.5 * math.pi]])
+    assert OwnGamma(None, 2).log().mean == pytest.approx(special.digamma(2), 1e-9)
     with pytest.raises(ValueError, match="scale must be positive and finite, got -1 at index 1"):
         Wide(scale=[1, -1])
     assert np.isnan(OwnGamma(None, [1, np.nan], validate=False).cdf(1)).tolist() == [False, True]

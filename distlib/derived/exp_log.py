@@ -57,7 +57,7 @@ class Log(Transformed):
     _method = "log"
 
     def _check_whole(self) -> None:
-        with in_doubles(lower := self.base.support_lower_bound) as (_, (end,)):
+        with in_doubles(lower := self.base._end(0)) as (_, (end,)):
             require(~(end < 0), "log() needs a law whose support starts at 0 or above", start=lower)
 
     def _image(self, x: Array) -> Array:

@@ -182,7 +182,7 @@ class TailRule(DtypeRule):
     def check(self, law: Any, storage: Storage) -> None:
         """Quote the probability of a draw that would not fit."""
         greatest = float(min(storage.greatest_whole, GREATEST_COUNT))
-        with in_doubles(law.support_lower_bound, law.support_upper_bound) as (_, (low, high)):
+        with in_doubles(law._end(0), law._end(1)) as (_, (low, high)):
             if ((low >= float(max(storage.least_whole, -GREATEST_COUNT))) & (high <= greatest)).all():
                 return
         before = max(storage.least_whole - 1, -GREATEST_COUNT - 2)

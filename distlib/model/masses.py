@@ -177,12 +177,8 @@ def _partition(law: Any, panels: Panels, depth: float) -> tuple[Panels, Array]:
         error = np.where(rule.is_rough, np.inf, error / abs(mean))
 
         # Between two nodes, a density with one peak is no lower than at either.
-        least = (
-            heights
-            if law._is_discrete
-            else np.minimum(heights[:, 1:], heights[:, :-1]) + np.log(np.diff(rule.x))
-        )
-        np.fmax.at(sure, panels.owner, least.max(axis=1))
+        least = (np.minimum(heights[:, 1:], heights[:, :-1]) + np.log(np.diff(rule.x))).max(axis=1)
+        np.fmax.at(sure, panels.owner, np.fmax(least, top) if law._is_discrete else least)
         # However low a hump is at the nodes, it may be a high peak between them.
         has_hump = (top > heights[:, [0, -1]].max(axis=1) + 1 + 1e-9 * abs(top)) & (number < 40)
         doubt = top + log_width + np.log(np.fmin(error, 1))
