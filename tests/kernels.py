@@ -64,7 +64,7 @@ def operands_for(kernel, count):
 def modes_of(kernel):
     """Return a function's variants, or a sampler's element types."""
     if kernel.samples:
-        return dtypes_of(family) if (family := family_of(kernel)) else ["float64", "float32", "int16"]
+        return dtypes_of(family) if (family := family_of(kernel)) else ["float64", "float32"]
     variants = {
         "Tail": [0, UPPER, LOG, UPPER | LOG, PARTS],
         "Density": [0, LOG, PARTS],

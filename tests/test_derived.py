@@ -4,6 +4,7 @@ import copy
 import math
 import pickle
 
+import mpmath as mp
 import numpy as np
 import pytest
 
@@ -11,6 +12,7 @@ from distlib.distributions import ContinuousDistribution, DiscreteDistribution, 
 from distlib.random import Generator
 from tests.derived import Laws, every_derived
 from tests.kernels import assert_same_bits
+from tests.oracle import derived
 
 INF = math.inf
 laws = Laws()
@@ -54,6 +56,19 @@ def test_a_derived_law_shares_its_bases_generator_and_a_mixture_has_its_own():
     law.sample(5)
     MixtureDistribution(outer, [law, law.order_statistic(1, 2)]).sample(7)
     assert (inner.position, outer.position) == (5, 7)
+
+
+@mp.workdps(400)
+def test_quantiles_at_and_beside_the_plateaus_of_a_mixture():
+    rng = np.random.default_rng(6)
+    for _ in range(12):
+        weights, mus = rng.integers(1, 5, 4).tolist(), rng.uniform(5, 60, 4).cumsum().tolist()
+        law, exact = (x.Mixture([x.Normal(mu, 1) for mu in mus], weights) for x in (laws, derived.Laws()))
+        levels = np.outer(np.cumsum(weights)[:-1] / sum(weights), [1, 1 + 2**-50, 1 - 1e-9, 1.001]).ravel()
+        for side, q in (0, levels), (1, 1 - levels):
+            for level, x in zip(q.tolist(), (law.isf if side else law.ppf)(q).tolist(), strict=True):
+                ends = sorted(exact.tails(x * (1 + mp.mpf(step)))[side] for step in (-1e-12, 1e-12))
+                assert ends[0] <= level <= ends[1], (weights, mus, side, level)
 
 
 def test_a_nested_mixtures_choices_are_independent():

@@ -195,6 +195,9 @@ def test_divergence_of_nearly_equal_laws(build, change):
     [
         (lambda: laws.Cauchy().expect(lambda x: x), math.nan),
         (lambda: laws.Normal().expect(lambda x: 1 / x), math.nan),
+        (lambda: laws.Gamma(0.01, 1).expect(np.log), float(mp.digamma(0.01))),
+        (lambda: laws.Beta(0.5, 0.5).truncate(0.5).entropy, math.log(math.pi / 8)),
+        (lambda: laws.Normal().expected_shortfall(math.nan), math.nan),
         (lambda: laws.Cauchy().expect(abs), INF),
         (lambda: laws.Cauchy().limited_mean(3), -INF),
         (lambda: laws.Cauchy().truncate(0).mean, INF),
@@ -241,7 +244,7 @@ def test_hard_integrals(ask, expected):
     [
         lambda: laws.Cauchy().expect(np.cos),
         lambda: laws.FoldedNormal(1.7e308, 1.7e308).truncate(1).entropy,
-        lambda: laws.Gamma(1e-3, 1).expect(np.log),
+        lambda: laws.Gamma(2e-3, 1).expect(lambda x: np.log(x) ** 2),
         lambda: laws.Pareto(2, 1).expect(lambda x: x / np.log(x) ** 1.5),
         lambda: laws.Normal(1e9, 1e-9).truncate(0).variance,
     ],
@@ -303,6 +306,8 @@ def test_derived_laws_give_the_cpus_bits_on_a_gpu(family, gpu):
         parameters = list(map(gpu.put, parameters))
     there = family(parameters, gpu.rng())
     for name, ask in (ASKED | {"sample": lambda law, x: law.sample((300, 2))}).items():
+        if name == "logpdf" and family.name.startswith("Own"):
+            continue  # the user's own NumPy code
         result, expected = ask(there, gpu.put(x)), ask(here, x)
         assert isinstance(result, gpu.xp.ndarray) or family.name == "TruncatedCauchy", name
         if name in ("variance", "entropy", "mode"):

@@ -49,7 +49,7 @@ def expected_shortfall(laws: Quadrature, level: Array) -> Result:
     )
     if laws.law._is_discrete:
         value += np.where(np.isfinite(quantile), (quantile - centre) * (laws.law.cdf(quantile) - level), 0)
-    is_end = (level == 1) | (quantile == np.inf)
+    is_end = (level == 1) | ~(quantile < np.inf)
     return np.where(is_end, quantile, centre + value / (1 - level)), is_unresolved & ~is_end
 
 

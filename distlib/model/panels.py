@@ -105,7 +105,9 @@ class Rule:
     can_split
         Whether its halves would have room for their nodes.
     is_rough
-        Whether it has too little room itself, so that its `mean` is only a guess.
+        Whether it has too little room itself, so that its `mean` takes its nodes as they were rounded.
+    blur
+        The share of its width by which they may be off.
     """
 
     def __init__(self, panels: Panels, is_discrete: bool) -> None:
@@ -114,6 +116,7 @@ class Rule:
         grains = width[:, 0] / np.where(counts, 1, grain(np.maximum(-panels.low, panels.high)))
         self._is_summed = counts & (grains <= NODES)
         self.can_split = np.where(counts, ~self._is_summed, grains >= 2 * LEAST_GRAINS)
+        self.blur = 1 / grains
         self.is_rough = (grains < LEAST_GRAINS) & ~self._is_summed
         if is_discrete:
             steps = np.where(

@@ -2,8 +2,7 @@
 
 Quantiles cut the support into panels, out to a probability of 1e-300, so that no mass is overlooked. A
 panel's mass is known exactly, so only the function's mean within it is integrated, and a part of the density
-that the nodes miss shows as an error. Beyond the last panel the function is taken to grow as a power of the
-tail, which gives the rest of a slowly converging integral, or shows that it diverges.
+that the nodes miss shows as an error. What lies beyond the last panel is extrapolated.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,7 +13,8 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.model import solver
 from distlib.model.flat import patched, taken
-from distlib.model.panels import FARTHEST, Panels, Rule, grain, on_rows, ranks_within
+from distlib.model.panels import FARTHEST, LEAST_GRAINS, Panels, Rule, grain, on_rows, ranks_within
+from distlib.model.remainder import remainder
 from distlib.model.scaled import Tail
 
 Integrand = Callable[[Array, Array], Array]
@@ -63,7 +63,10 @@ class Quadrature:
             quantiles = np.column_stack([quantiles, *sides])
         inner = self.ends.clip(-FARTHEST, FARTHEST)
         if not law._is_discrete:
-            inner = inner + np.maximum(grain(inner), _LEAST_GAP) * [1, -1]
+            # The last few doubles before an end are too coarse for panels, unless they are all there is.
+            room = abs(np.median(quantiles, axis=1)[:, None] - inner) * 2.0**-20
+            gap = np.maximum(room.clip(grain(inner), 2 * LEAST_GRAINS * grain(inner)), _LEAST_GAP)
+            inner = inner + gap * [1, -1]
         self.ladder = np.sort(quantiles.clip(inner[:, :1], inner[:, 1:]), axis=1)
         self.median = self.ladder[:, _DEPTHS.size]
         # The quantiles at 0.22 and 0.78.
@@ -175,7 +178,11 @@ class Quadrature:
         spread = abs(deviations).max(axis=1)
         missed = abs(np.expm1(found - log_mass))
         error = np.fmin(rule.mean(weights * deviations)[1] / abs(total) + spread * missed, spread)
-        error = np.where(rule.is_rough, spread, error)
+        error = np.where(
+            rule.is_rough,
+            spread if self.law._is_discrete else np.fmin(error + spread * rule.blur, spread),
+            error,
+        )
         error += np.where(is_known, 0, abs(mean * total_error / total))
         if noise:
             error = np.maximum(error - noise(abs(values).max(axis=1)), 0)
@@ -210,24 +217,6 @@ class Quadrature:
         cuts = x - (self.law._is_discrete and not upper)
         depth = -on_rows(lambda law, x: law._side(x, upper).log(), (self.law,), self._rows, cuts)
         values = integrand(self._rows, x)
-
-        # The function grows as the tail to the power -growth.
-        growth, earlier = (np.diff(np.log(abs(values))) / np.diff(depth)).T
-        at_edge = np.where(
-            depth[:, 0] == np.inf, 0, np.sign(values[:, 0]) * np.exp(np.log(abs(values[:, 0])) - depth[:, 0])
-        )
-        decay, bend = 1 - growth, abs(growth - earlier)
-        rest = at_edge / decay
-        doubt = abs(rest) * bend * (1 + 1 / ((depth[:, 0] - depth[:, 1]) * decay)) / decay
-        converges = (decay > 1e-9) & np.isfinite(doubt)
-        # A growth that is slowing must stay too fast for a long way yet.
-        slowing = np.maximum(earlier - growth, 0) * np.maximum(2, 200 / (depth[:, 0] - depth[:, 1]))
-        diverges = (growth - 1 > slowing - 1e-9) & np.isfinite(growth) & (at_edge != 0)
-        flat_doubt = np.exp(-depth[:, 0]) * abs(values[:, 0] - values[:, 1])
+        at_edge, rest, doubt = remainder(values, depth)
         # Nothing can be said of a law that lies mostly beyond the doubles.
-        flat_doubt = np.where((abs(x[:, 1]) >= FARTHEST / 2) & (at_edge != 0), np.inf, flat_doubt)
-        # A function that is settling to a limit is better taken as constant.
-        has_settled = 4 * abs(values[:, 0] - values[:, 1]) <= abs(values[:, 1] - values[:, 2])
-        converges &= ~(has_settled & (flat_doubt < doubt))
-        rest = np.where(diverges, at_edge * np.inf, np.where(converges, rest, at_edge))
-        return at_edge, rest, np.where(converges, doubt, np.where(decay <= 1e-9, np.inf, flat_doubt))
+        return at_edge, rest, np.where((abs(x[:, 1]) >= FARTHEST / 2) & (at_edge != 0), np.inf, doubt)

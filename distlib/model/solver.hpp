@@ -39,9 +39,12 @@ inline Search search_step(Search last, Residual residual, Real round) {
 
   // The error that a step leaves is about its square times the curvature, which the last two steps show.
   Real shrinkage = select(last.stride < infinity, length / last.stride, 1.0);
-  Mask settled = has_slope &&
-                 (abs(excess) < 0x1p-44 || (abs(excess) < 1e-7 && length * square(shrinkage) <=
-                                                                      0x1p-53 * max(abs(x), 0x1p-6 / slope)));
+  Real scale = max(abs(x), 0x1p-6 / slope);
+  Mask converged = (abs(excess) < 1e-7 && length * square(shrinkage) <= 0x1p-53 * scale) ||
+                   (abs(excess) < 0x1p-44 && length <= 0x1p-30 * abs(x));
+  // Where the tail is level, a step by its rounding error could go anywhere.
+  Mask is_noise = !converged && abs(excess) <= 0x1p-50, settled = has_slope && (converged || is_noise);
+  newton = select(is_noise && has_slope, x, newton);
   Real first = next_up(low), final = next_down(high);
   Mask closed = !(first < high), ended = settled || closed || is_nan(excess);
   Real answer = only_if(excess == excess, select(slope > 0.0 && newton == newton, newton, high));

@@ -160,7 +160,7 @@ def _members_of(cls: type) -> set[str]:
     return {
         name
         for owner in cls.__mro__[:-1]
-        if not owner.__module__.startswith("distlib.")
+        if not owner.__module__.startswith("distlib.model.")
         for name in vars(owner)
     }
 
