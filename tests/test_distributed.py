@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from distlib import distributed
-from distlib.distributions import BinomialDistribution, NormalDistribution
+from distlib.distributions import BinomialDistribution, MixtureDistribution, NormalDistribution
 from distlib.random import Generator
 from tests.derived import every_law
 from tests.kernels import assert_same_bits, dtypes_of
@@ -58,6 +58,25 @@ def test_dask_parameters_stay_lazy():
     assert_same_bits(drawn.compute(), BinomialDistribution(Generator(0), [[5], [900]], p).sample())
     with pytest.raises(ValueError, match="p must be"):
         distributed.sample(BinomialDistribution(None, 5, lazy + 1), 30).compute()
+
+
+def test_dask_parameters_at_any_depth_of_a_derived_law():
+    da = importlib.import_module("dask.array")
+    mu, weights = np.arange(6.0), np.arange(12.0).reshape(6, 2)
+
+    def build(held):
+        parts = [NormalDistribution(mu=held(mu)), 2 - NormalDistribution() * held(mu + 1)]
+        return MixtureDistribution(Generator(0), parts, held(weights)).truncate(held(mu - 1))
+
+    def lazily(x):
+        return da.from_array(x, chunks=1)
+
+    expected = build(np.asarray).sample((5, 6))
+    assert_same_bits(distributed.sample(build(lazily), (5, 6), chunks=(2, 4)).compute(), expected)
+    assert_same_bits(build(lazily).sample((5, 6)), expected)
+    assert_same_bits(build(lazily)[2:4].cdf(3), build(np.asarray).cdf(3)[2:4])
+    with pytest.raises(ValueError, match="must have mass"):
+        NormalDistribution().truncate(lazily(mu), 5).cdf(1)
 
 
 def test_a_dask_parameter_may_come_from_another_law_with_one(python):

@@ -66,9 +66,10 @@ def sample(
     for axis, sizes in enumerate(chunks):
         extents = list(zip(itertools.accumulate(sizes, initial=0), sizes, strict=False))
         arguments += da.from_array(np.array(extents, "i8,i8"), chunks=1), (axis,)
-    for number, (value, rank) in enumerate(arrays):
+    spare_axes = itertools.count(len(axes))
+    for value, rank in arrays:
         # A parameter's event axes are its own, and are never cut.
-        event = tuple(f"event {number} {axis}" for axis in range(rank))
+        event = tuple(itertools.islice(spare_axes, rank))
         arguments += _aligned(da, value, rank, chunks), axes + event
 
     source = source_of(distribution.rng)
