@@ -11,6 +11,8 @@ from scipy import stats
 from distlib import distributed
 from distlib.distributions import (
     BinomialDistribution,
+    ExponentialDistribution,
+    GeometricDistribution,
     NormalDistribution,
     ParetoDistribution,
     ZipfDistribution,
@@ -49,6 +51,14 @@ def test_no_sample_is_hidden(law, kind, scale):
         np.testing.assert_allclose(
             heights, np.mean((claims[:, None] > edges[:-1]) == (kind == "survival"), axis=0)
         )
+
+
+@pytest.mark.parametrize(
+    "law", [ExponentialDistribution(rng=0, scale=4), GeometricDistribution(rng=0, p=0.25)], ids=repr
+)
+def test_the_samples_hazard_is_deaths_over_exposure(law):
+    heights, _, _ = law.plot("hazard", Figure().subplots(), 200_000).patches[0].get_data()
+    np.testing.assert_allclose(heights[:5], 0.25, 0.05)
 
 
 def test_a_quantile_plot():

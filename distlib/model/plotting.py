@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -89,7 +90,8 @@ def _refuse_hidden(axes: "Axes", kind: str, ordered: Array) -> None:
 
 def _label(law: "UnivariateDistribution") -> str:
     text = repr(law).replace("Distribution", "")
-    return re.sub(r"\d+\.\d+(e[-+]?\d+)?", lambda number: f"{float(number[0]):.4g}", text)
+    rounded = re.sub(r"\d+\.\d+(e[-+]?\d+)?", lambda number: f"{float(number[0]):.4g}", text)
+    return textwrap.fill(rounded, 44, break_long_words=False)
 
 
 def _quantiles(axes: "Axes", law: "UnivariateDistribution", ordered: Array, style: dict[str, Any]) -> None:
@@ -190,6 +192,8 @@ def _samples(
             exposure = (
                 np.diff(lived[below]) - np.diff(below) * edges[:-1] + (size - below[1:]) * np.diff(edges)
             )
+            # A rate among the last few would only be noise.
+            exposure[size - below[:-1] < 20] = np.nan
         with np.errstate(invalid="ignore", divide="ignore"):
             axes.stairs(np.diff(below) / exposure, edges, **style)
     else:
