@@ -198,6 +198,7 @@ def test_divergence_of_nearly_equal_laws(build, change):
         (lambda: laws.Gamma(0.01, 1).expect(np.log), float(mp.digamma(0.01))),
         (lambda: laws.Beta(0.5, 0.5).truncate(0.5).entropy, math.log(math.pi / 8)),
         (lambda: laws.Normal().expected_shortfall(math.nan), math.nan),
+        (lambda: laws.Pareto(1, 0.5).limited_mean([1e300, math.nan]), [2e150, math.nan]),
         (lambda: laws.Cauchy().expect(abs), INF),
         (lambda: laws.Cauchy().limited_mean(3), -INF),
         (lambda: laws.Cauchy().truncate(0).mean, INF),

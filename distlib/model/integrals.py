@@ -9,6 +9,7 @@ from distlib.model.divergence import divergence
 from distlib.model.mode import mode
 from distlib.model.panels import grain, on_rows, ranks_within
 from distlib.model.quadrature import Quadrature
+from distlib.model.scaled import Scaled
 
 __all__ = ["Quadrature", "divergence", "mode"]
 
@@ -31,11 +32,18 @@ def expect(laws: Quadrature, function: Callable[[Array], Array]) -> Result:
 def limited_mean(laws: Quadrature, limit: Array) -> Result:
     """Integrate about the lesser of the limit and the median, so that a narrow law keeps its digits."""
     centre = np.minimum(limit, laws.median)
+    above = laws.law._side(limit, True)
+    capped = np.where(above.is_zero(), 0, above.times(Scaled(limit - centre)).value())
     value, _, is_unresolved = laws.mean_of(
-        lambda owner, x: np.minimum(x, limit[owner, None]) - centre[owner, None], [limit], abs(centre)
+        lambda owner, x: np.where(x <= limit[owner, None], x - centre[owner, None], 0),
+        [limit],
+        abs(centre) + capped,
     )
-    is_below = limit <= laws.ends[:, 0]
-    return np.where(is_below, limit, centre + value), is_unresolved & ~is_below
+    # A limit beyond the last panel looks like none.
+    is_unresolved |= (value == np.inf) & (limit < np.inf)
+    is_below = ~(limit > laws.ends[:, 0])
+    value = np.where(is_unresolved, np.nan, centre + (value + capped))
+    return np.where(is_below, limit, value), is_unresolved & ~is_below
 
 
 def expected_shortfall(laws: Quadrature, level: Array) -> Result:
