@@ -20,7 +20,6 @@ from distlib.model.parameters import Rule, negated, shortly
 from distlib.model.pieces import Place, elementwise
 from distlib.model.primitives import Stretch
 from distlib.model.scaled import Scaled, Tail
-from distlib.model.univariate import UnivariateDistribution
 
 
 @family
@@ -38,7 +37,7 @@ class Affine(Derived):
                 text += f" {sign} {shortly(getattr(self, name))}"
         return f"({text})"
 
-    def __neg__(self) -> UnivariateDistribution:
+    def __neg__(self) -> Any:
         return self._with_parameters(
             {name: negated(getattr(self, name), name) for name in ("shift", "scale")}
         )
@@ -46,7 +45,7 @@ class Affine(Derived):
     def _is_just(self, name: str, number: int) -> bool:
         return isinstance(value := getattr(self, name), int | float) and value == number
 
-    def _affine(self, **change: ArrayLike) -> UnivariateDistribution:
+    def _affine(self, **change: ArrayLike) -> Any:
         # So that ``a + b * law`` is one law, whose point is rounded once.
         if "shift" in change and self._is_just("shift", 0):
             return self._with_parameters(change)

@@ -1,6 +1,6 @@
 """What all continuous laws share."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +39,10 @@ class ContinuousDistribution(UnivariateDistribution):
         from distlib.derived.exp_log import Log
 
         return Log(self.rng, self)
+
+    if TYPE_CHECKING:
+
+        def _affine(self, **change: ArrayLike) -> "ContinuousDistribution": ...
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Array:
         # The cdf has the right shape and device, and NaN wherever an input is NaN or invalid.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from numpy.typing import ArrayLike
 
@@ -35,6 +35,10 @@ class DiscreteDistribution(UnivariateDistribution):
     def logpmf(self, x: ArrayLike) -> Values:
         """Return log P(X = x), as `log_probability` does."""
         return self.log_density(x)
+
+    if TYPE_CHECKING:
+
+        def _affine(self, **change: ArrayLike) -> DiscreteDistribution: ...
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Values:
         return self.log_density(x) if variant else self.density(x)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,6 +28,15 @@ from distlib.random.sources import as_generator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+Kind = TypeVar("Kind", covariant=True)
+
+
+class _OfKind(Protocol[Kind]):
+    """Tells a type checker that a derived law is continuous or discrete as its base is."""
+
+    def _affine(self, **change: ArrayLike) -> Kind: ...
 
 
 class UnivariateDistribution(Primitives):
@@ -336,7 +345,7 @@ class UnivariateDistribution(Primitives):
         """
         return Sampler(self)
 
-    def truncate(self, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> UnivariateDistribution:
+    def truncate(self: _OfKind[Kind], low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> Kind:
         """Return the law of X, given that ``low <= X <= high``.
 
         Parameters
@@ -346,7 +355,7 @@ class UnivariateDistribution(Primitives):
         """
         return _derived("truncated", "Truncated", self, low=low, high=high)
 
-    def order_statistic(self, rank: ArrayLike, n: ArrayLike) -> UnivariateDistribution:
+    def order_statistic(self: _OfKind[Kind], rank: ArrayLike, n: ArrayLike) -> Kind:
         """Return the law of the `rank`-th least of `n` independent draws.
 
         Parameters
@@ -358,34 +367,40 @@ class UnivariateDistribution(Primitives):
         """
         return _derived("order_statistic", "OrderStatistic", self, rank=rank, n=n)
 
-    def __add__(self, shift: ArrayLike) -> UnivariateDistribution:
+    def __add__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
         """Return the law of ``X + shift``. A discrete law takes whole shifts."""
         return NotImplemented if isinstance(shift, Distribution) else self._affine(shift=shift)
 
-    def __sub__(self, shift: ArrayLike) -> UnivariateDistribution:
+    def __sub__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
         """Return the law of ``X - shift``."""
         return (
             NotImplemented if isinstance(shift, Distribution) else self._affine(shift=negated(shift, "shift"))
         )
 
-    def __rsub__(self, shift: ArrayLike) -> UnivariateDistribution:
+    def __rsub__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
         """Return the law of ``shift - X``."""
-        return -self + shift
+        negative: Any = self
+        return cast(Kind, -negative + shift)
 
-    def __mul__(self, scale: ArrayLike) -> UnivariateDistribution:
+    def __mul__(self: _OfKind[Kind], scale: ArrayLike) -> Kind:
         """Return the law of ``X * scale``, for a scale other than 0. A discrete law takes 1 and -1."""
         return NotImplemented if isinstance(scale, Distribution) else self._affine(scale=scale)
 
-    def __truediv__(self, divisor: ArrayLike) -> UnivariateDistribution:
+    def __truediv__(self: _OfKind[Kind], divisor: ArrayLike) -> Kind:
         """Return the law of ``X / divisor``."""
         return NotImplemented if isinstance(divisor, Distribution) else self._affine(divisor=divisor)
 
-    def __neg__(self) -> UnivariateDistribution:
+    def __neg__(self: _OfKind[Kind]) -> Kind:
         """Return the law of ``-X``."""
         return self._affine(scale=-1)
 
-    __radd__ = __add__
-    __rmul__ = __mul__
+    def __radd__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
+        """Return the law of ``shift + X``."""
+        return self._affine(shift=shift)
+
+    def __rmul__(self: _OfKind[Kind], scale: ArrayLike) -> Kind:
+        """Return the law of ``scale * X``."""
+        return self._affine(scale=scale)
 
     def plot(
         self,
@@ -429,7 +444,8 @@ class UnivariateDistribution(Primitives):
         object.__setattr__(self, name, as_generator(value) if name == "rng" else value)
 
     def _affine(self, **change: ArrayLike) -> UnivariateDistribution:
-        return _derived("affine", "Affine", self, **change)
+        law: UnivariateDistribution = _derived("affine", "Affine", self, **change)
+        return law
 
     def _probability(
         self, variant: int, x: ArrayLike | None, x1: ArrayLike | None, x0: ArrayLike | None
@@ -478,9 +494,8 @@ class UnivariateDistribution(Primitives):
         raise NotImplementedError
 
 
-def _derived(
-    module: str, kind: str, base: UnivariateDistribution, **parameters: ArrayLike
-) -> UnivariateDistribution:
-    name = f"{'Discrete' if base._is_discrete else 'Continuous'}{kind}"
+def _derived(module: str, kind: str, base: _OfKind[Kind], **parameters: ArrayLike) -> Kind:
+    law: Any = base
+    name = f"{'Discrete' if law._is_discrete else 'Continuous'}{kind}"
     cls = getattr(importlib.import_module(f"distlib.derived.{module}"), name)
-    return cast(UnivariateDistribution, cls(base.rng, base, **parameters))
+    return cast(Kind, cls(law.rng, law, **parameters))
