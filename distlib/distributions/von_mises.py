@@ -1,0 +1,61 @@
+"""The von Mises distribution."""
+
+from typing import Any
+
+from distlib.core.arrays import Array
+from distlib.dispatch.domains import FINITE, RATE
+from distlib.dispatch.kernels import call
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
+
+
+@family
+class VonMisesDistribution(ContinuousFamily, law="VonMises"):
+    """The von Mises distribution of an angle in radians, from ``mu - pi`` to ``mu + pi``.
+
+    The density is ``exp(kappa * cos(x - mu)) / (2 * pi * I(0, kappa))``, where I is the modified Bessel
+    function of the first kind. `density` and `log_density` are periodic, so they take an angle from any turn.
+    Every other member, and every law derived from this one, treats it as a law on that one interval: the cdf
+    is 0 below it and 1 above, and the variance is the ordinary one, not the circular.
+
+    Parameters
+    ----------
+    mu : array_like
+        The mean direction, and the middle of the support.
+    kappa : array_like
+        The concentration, from 0 to 1e300. 0 gives the uniform law.
+    """
+
+    mu: Parameter = parameter(FINITE)
+    kappa: Parameter = parameter(RATE)
+
+    _dtypes = FloatRule(locations=("mu",))
+    _finite_ends = (True, True)
+
+    @staticmethod
+    def _mean(xp: Any, mu: Array, kappa: Array) -> Array:
+        return mu
+
+    @staticmethod
+    def _variance(xp: Any, mu: Array, kappa: Array) -> Array:
+        variance, _, _ = call("von_mises_summaries", kappa=kappa)
+        return variance
+
+    @staticmethod
+    def _skewness(xp: Any, mu: Array, kappa: Array) -> Array:
+        return 0.0
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, mu: Array, kappa: Array) -> Array:
+        _, kurtosis, _ = call("von_mises_summaries", kappa=kappa)
+        return kurtosis
+
+    @staticmethod
+    def _entropy(xp: Any, mu: Array, kappa: Array) -> Array:
+        _, _, entropy = call("von_mises_summaries", kappa=kappa)
+        return entropy
+
+    @staticmethod
+    def _mode(xp: Any, mu: Array, kappa: Array) -> Array:
+        return mu
