@@ -101,6 +101,8 @@ def test_log_quantiles_at_the_ends_and_on_the_steps(family):
     if family.is_discrete:
         k = np.unique([law.ilogcdf(-np.geomspace(1, 3000, 30)), law.ilogsf(-np.geomspace(1, 600, 30))])
         np.testing.assert_array_equal(law.ilogcdf(law.logcdf(k)), k)
+        # Far down a support with no lower end, the logarithm of the upper tail underflows.
+        k = k[(law.logsf(k) < -1e-300) | np.isfinite(ends[0])]
         np.testing.assert_array_equal(law.ilogsf(law.logsf(k)), k)
 
 
@@ -156,6 +158,8 @@ def test_summaries_of_derived_laws(family):
 @mp.workdps(20)
 def test_divergence_from_a_wider_law(family):
     def wider(laws):
+        if family.name == "Skellam":
+            return laws.Skellam(40, 30)
         return laws.NegativeBinomial(1, 0.01) - 20 if family.is_discrete else laws.Cauchy(1, 3)
 
     law, exact, other = family(), oracle_of(family), wider(derived.Laws())

@@ -38,7 +38,15 @@ def test_every_function_agrees_with_scipy(family, data):
             np.testing.assert_allclose(getattr(law, name)(x), getattr(theirs, name)(x), 1e-6, 1e-9)
         for name in ("ppf", "isf"):
             levels = LEVELS * (1 + 1e-7)  # off the steps of a discrete law
-            np.testing.assert_allclose(getattr(law, name)(levels), getattr(theirs, name)(levels), 1e-6, 1e-9)
+            found = getattr(law, name)(levels)
+            below = levels if name == "ppf" else 1 - levels
+            # SciPy's search for these quantiles can fail, or is slow, so its cdf judges them.
+            if family.name == "Skellam":
+                assert ((theirs.cdf(found - 1) < below) & (below <= theirs.cdf(found))).all()
+            elif family.name == "VonMises":
+                np.testing.assert_allclose(theirs.cdf(found), below, 1e-6, 1e-9)
+            else:
+                np.testing.assert_allclose(found, getattr(theirs, name)(levels), 1e-6, 1e-9)
         np.testing.assert_allclose(
             [law.support_lower_bound, law.support_upper_bound], theirs.support(), 1e-12, 1e-12
         )
@@ -81,7 +89,8 @@ def test_identities(family, data):
 @given(data=st.data())
 def test_masses_sum_to_the_cdf(family, data):
     law = family(parameters_of(family, data))
-    k = np.arange(law.support_lower_bound - 1, min(law.isf(1e-6), 20000) + 2)
+    first = law.support_lower_bound if law.is_support_lower_bound_inclusive else law.ppf(1e-320)
+    k = np.arange(first - 1, min(law.isf(1e-6), 20000) + 2)
     np.testing.assert_allclose(law.probability(k).cumsum(), law.cdf(k + 0.5), rtol=1e-12, atol=1e-300)
     assert not law.probability(k + 0.5).any()
     assert (law.log_probability(k + 0.5) == -np.inf).all()

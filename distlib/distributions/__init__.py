@@ -19,15 +19,19 @@ from distlib.distributions.log_uniform import LogUniformDistribution
 from distlib.distributions.logistic import LogisticDistribution
 from distlib.distributions.nakagami import NakagamiDistribution
 from distlib.distributions.negative_binomial import NegativeBinomialDistribution
+from distlib.distributions.noncentral_chi_squared import NoncentralChiSquaredDistribution
 from distlib.distributions.normal import NormalDistribution
 from distlib.distributions.pareto import ParetoDistribution
 from distlib.distributions.poisson import PoissonDistribution
+from distlib.distributions.rice import RiceDistribution
+from distlib.distributions.skellam import SkellamDistribution
 from distlib.distributions.t import TDistribution
 from distlib.distributions.trapezoidal import TrapezoidalDistribution
 from distlib.distributions.triangular import TriangularDistribution
 from distlib.distributions.truncated_normal import TruncatedNormalDistribution
 from distlib.distributions.uniform import UniformDistribution
 from distlib.distributions.uniform_discrete import UniformDiscreteDistribution
+from distlib.distributions.von_mises import VonMisesDistribution
 from distlib.distributions.weibull import WeibullDistribution
 from distlib.distributions.zipf import ZipfDistribution
 from distlib.model.continuous import ContinuousDistribution
@@ -58,9 +62,12 @@ __all__ = [
     "MixtureDistribution",
     "NakagamiDistribution",
     "NegativeBinomialDistribution",
+    "NoncentralChiSquaredDistribution",
     "NormalDistribution",
     "ParetoDistribution",
     "PoissonDistribution",
+    "RiceDistribution",
+    "SkellamDistribution",
     "TDistribution",
     "TrapezoidalDistribution",
     "TriangularDistribution",
@@ -68,6 +75,7 @@ __all__ = [
     "UniformDiscreteDistribution",
     "UniformDistribution",
     "UnivariateDistribution",
+    "VonMisesDistribution",
     "WeibullDistribution",
     "ZipfDistribution",
 ]

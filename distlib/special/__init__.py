@@ -4,6 +4,7 @@ They broadcast their arguments and return float64: a CuPy array if any argument 
 array, or a scalar for scalars. NaN in gives NaN out; any other argument outside its range is a ValueError.
 """
 
+from distlib.special.bessel import log_scaled_bessel_i, scaled_bessel_i
 from distlib.special.beta import (
     inverse_regularized_beta,
     inverse_regularized_beta_complement,
@@ -40,10 +41,12 @@ __all__ = [
     "log_regularized_beta_complement",
     "log_regularized_gamma_p",
     "log_regularized_gamma_q",
+    "log_scaled_bessel_i",
     "regularized_beta",
     "regularized_beta_complement",
     "regularized_gamma_p",
     "regularized_gamma_q",
+    "scaled_bessel_i",
     "stirling_error",
     "trigamma",
 ]
