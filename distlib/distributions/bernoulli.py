@@ -1,0 +1,55 @@
+"""The Bernoulli distribution."""
+
+from typing import Any
+
+from distlib.core.arrays import Array
+from distlib.dispatch.domains import PROBABILITY
+from distlib.distributions.binomial import BinomialDistribution
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily
+
+
+@family
+class BernoulliDistribution(DiscreteFamily, law="Bernoulli"):
+    """The outcome of one trial: 1 for a success, and 0 for a failure.
+
+    The mass is ``p`` at 1 and ``1 - p`` at 0.
+
+    Parameters
+    ----------
+    p : array_like
+        The probability of success, from 0 to 1.
+    """
+
+    p: Parameter = parameter(PROBABILITY)
+
+    _dtypes = CountRule(lambda p: (0, 1))
+
+    @staticmethod
+    def _mean(xp: Any, p: Array) -> Array:
+        return p
+
+    @staticmethod
+    def _variance(xp: Any, p: Array) -> Array:
+        return p * (1 - p)
+
+    @staticmethod
+    def _skewness(xp: Any, p: Array) -> Array:
+        return BinomialDistribution._skewness(xp, 1.0, p)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, p: Array) -> Array:
+        return BinomialDistribution._excess_kurtosis(xp, 1.0, p)
+
+    @staticmethod
+    def _entropy(xp: Any, p: Array) -> Array:
+        return xp.where((p > 0) & (p < 1), -p * xp.log(p) - (1 - p) * xp.log1p(-p), 0.0)
+
+    @staticmethod
+    def _mode(xp: Any, p: Array) -> Array:
+        return xp.where(p > 0.5, 1.0, 0.0)
+
+    @staticmethod
+    def _divergence(xp: Any, p: Array, other_p: Array) -> Array:
+        return BinomialDistribution._divergence(xp, 1.0, p, 1.0, other_p)
