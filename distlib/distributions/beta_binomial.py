@@ -1,0 +1,67 @@
+"""The beta-binomial distribution."""
+
+from typing import Any
+
+from distlib.core.arrays import Array
+from distlib.dispatch.domains import SHAPE, Domain
+from distlib.dispatch.kernels import call
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily
+
+
+@family
+class BetaBinomialDistribution(DiscreteFamily, law="BetaBinomial"):
+    """The number of successes in `n` trials that share one probability, which has a beta distribution.
+
+    The mass is ``comb(n, k) * B(k + alpha, n - k + beta) / B(alpha, beta)`` for k from 0 to `n`.
+
+    Parameters
+    ----------
+    n : array_like
+        The number of trials, a whole number from 0 to 1e8. A tail's cost grows at most with its root.
+    alpha : array_like
+        The beta distribution's shape at 0, from 1e-300 to 1e300.
+    beta : array_like
+        Its shape at 1, from 1e-300 to 1e300.
+    """
+
+    n: Parameter = parameter(Domain("a whole number from 0 to 1e8", 0, 10**8, whole=True))
+    alpha: Parameter = parameter(SHAPE)
+    beta: Parameter = parameter(SHAPE)
+
+    _dtypes = CountRule(lambda n, alpha, beta: (0, n.greatest))
+
+    @staticmethod
+    def _mean(xp: Any, n: Array, alpha: Array, beta: Array) -> Array:
+        return n * alpha / (alpha + beta)
+
+    @staticmethod
+    def _variance(xp: Any, n: Array, alpha: Array, beta: Array) -> Array:
+        total, least, most = alpha + beta, xp.minimum(alpha, beta), xp.maximum(alpha, beta)
+        return n * least / total * (most / total) * ((total + n) / (total + 1))
+
+    @staticmethod
+    def _standard_deviation(xp: Any, n: Array, alpha: Array, beta: Array) -> Array:
+        total = alpha + beta
+        return xp.sqrt(n * ((total + n) / (total + 1))) * (xp.sqrt(alpha) * xp.sqrt(beta) / total)
+
+    @staticmethod
+    def _skewness(xp: Any, n: Array, alpha: Array, beta: Array) -> Array:
+        total, lean = alpha + beta, (beta - alpha) / (xp.sqrt(alpha) * xp.sqrt(beta))
+        skewness = lean * ((total + 2 * n) / (total + 2) * xp.sqrt((total + 1) / (total + n) / n))
+        return xp.where(n > 0, skewness, xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, n: Array, alpha: Array, beta: Array) -> Array:
+        total = alpha + beta
+        # Every quotient is bounded, and the normal law's 3 has been subtracted on paper.
+        per_trial, ratio = total / (total + n) / n, (total + 1) / (total + 2)
+        gain = ratio * (per_trial * ((total - 1) / (total + 3)) + 6 / (total + 3))
+        loss = ratio * per_trial * (total / (total + 3)) + (5 * total + 6) / (total + 2) / (total + 3)
+        kurtosis = gain * total / xp.minimum(alpha, beta) * (total / xp.maximum(alpha, beta)) - 6 * loss
+        return xp.where(n > 0, kurtosis, xp.nan)
+
+    @staticmethod
+    def _mode(xp: Any, n: Array, alpha: Array, beta: Array) -> Array:
+        return call("beta_binomial_mode", n=n, alpha=alpha, beta=beta)
