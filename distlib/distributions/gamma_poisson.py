@@ -1,0 +1,92 @@
+"""The gamma-Poisson distribution."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from distlib.core.arrays import Array
+from distlib.dispatch.domains import RATE
+from distlib.dispatch.extents import Extent
+from distlib.dispatch.kernels import call
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily, KernelFamily
+from distlib.special.entropy import entropy_of_counts, gamma_entropy
+
+
+def _reach(mu: Extent, dispersion: Extent) -> tuple[float, float]:
+    # Bernstein's inequality, for an upper tail that falls like that of a gamma law of this scale.
+    scale = 1 + mu.greatest * dispersion.greatest
+    return 0, mu.greatest + 12 * math.sqrt(mu.greatest * scale) + 70 * scale
+
+
+class _ReachRule(CountRule):
+    """A huge dispersion moves the mass back to zero, so the longest tail need not be at a corner."""
+
+    def sure_to_hold(self, law: KernelFamily, parameters: list[Extent], sizes: list[Extent]) -> Iterator[str]:
+        return CountRule(self.reach).sure_to_hold(law, parameters, sizes)
+
+
+def _root_of_variance_over_mean(xp: Any, mu: Array, dispersion: Array) -> Array:
+    return xp.hypot(1.0, xp.sqrt(mu) * xp.sqrt(dispersion))
+
+
+@family
+class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson"):
+    """The negative binomial distribution by its mean, with the variance ``mu + dispersion * mu**2``.
+
+    It is a Poisson count whose rate has a gamma distribution. With ``r = 1 / dispersion`` and
+    ``p = r / (r + mu)``, the mass is ``gamma(k + r) / (gamma(r) * k!) * p**r * (1 - p)**k`` for k from 0.
+
+    Parameters
+    ----------
+    mu : array_like
+        The mean, from 0 to 1e300.
+    dispersion : array_like
+        From 0, which gives the Poisson distribution, to 1e300.
+    """
+
+    mu: Parameter = parameter(RATE)
+    dispersion: Parameter = parameter(RATE)
+
+    _dtypes = _ReachRule(_reach, unbounded=True)
+    _finite_ends = (True, None)
+    _partial = ("entropy",)
+
+    @staticmethod
+    def _mean(xp: Any, mu: Array, dispersion: Array) -> Array:
+        return mu
+
+    @staticmethod
+    def _variance(xp: Any, mu: Array, dispersion: Array) -> Array:
+        return mu + mu * dispersion * mu
+
+    @staticmethod
+    def _standard_deviation(xp: Any, mu: Array, dispersion: Array) -> Array:
+        return xp.sqrt(mu) * _root_of_variance_over_mean(xp, mu, dispersion)
+
+    @staticmethod
+    def _skewness(xp: Any, mu: Array, dispersion: Array) -> Array:
+        root = _root_of_variance_over_mean(xp, mu, dispersion)
+        return xp.where(mu > 0, (2 * root - 1 / root) / xp.sqrt(mu), xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, mu: Array, dispersion: Array) -> Array:
+        return xp.where(mu > 0, 6 * dispersion + 1 / (mu + mu * dispersion * mu), xp.nan)
+
+    @staticmethod
+    def _entropy(xp: Any, mu: Array, dispersion: Array) -> Array:
+        law, parameters = GammaPoissonDistribution, (xp, mu, dispersion)
+        deviation, shape = law._standard_deviation(*parameters), 1 / dispersion
+        series = entropy_of_counts(
+            xp, deviation, law._skewness(*parameters), law._excess_kurtosis(*parameters)
+        )
+        # The gamma law of the same shape and mean is off by about this power of its scale.
+        log_scale = xp.log(mu) + xp.log(dispersion)
+        smooth = log_scale * xp.minimum(shape, 1) > 37
+        return xp.where(smooth, gamma_entropy(xp, shape) + log_scale, series)
+
+    @staticmethod
+    def _mode(xp: Any, mu: Array, dispersion: Array) -> Array:
+        below = call("whole_below", a=(mu, 0.0), b=(1.0, -xp.minimum(dispersion, 1)), c=(1.0, 0.0))
+        return xp.maximum(below, 0)
