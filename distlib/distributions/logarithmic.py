@@ -1,0 +1,70 @@
+"""The logarithmic distribution."""
+
+import math
+from typing import Any
+
+from distlib.core.arrays import Array
+from distlib.dispatch.domains import POSITIVE, Domain
+from distlib.dispatch.kernels import call
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import CountRule
+from distlib.model.kernel_family import DiscreteFamily
+
+
+def _masses(p: Array) -> tuple[Array, Array]:
+    """Return the mass at one, and the rest over p. Moments in these two do not cancel for a small p."""
+    rest = call("log_series_rest", p=p)
+    first = 1 / (1 + p * rest)
+    return first, rest * first
+
+
+@family
+class LogarithmicDistribution(DiscreteFamily, law="Logarithmic"):
+    """The logarithmic distribution, or Fisher's log series.
+
+    The mass is ``-p**k / (k * log(1 - p))`` for k from 1.
+
+    Parameters
+    ----------
+    p : array_like
+        Above 0 and below 1. Sampling needs it below about 1 - 7e-15.
+    """
+
+    p: Parameter = parameter(Domain("above 0 and below 1", POSITIVE.low, 1 - 2**-53))
+
+    _dtypes = CountRule(lambda p: (1, 1 + 70 / (1 - min(p.greatest, 1))), unbounded=True)
+    _finite_ends = (True, False)
+    _partial = ("entropy",)
+
+    @staticmethod
+    def _mean(xp: Any, p: Array) -> Array:
+        return _masses(p)[0] / (1 - p)
+
+    @staticmethod
+    def _variance(xp: Any, p: Array) -> Array:
+        first, rest = _masses(p)
+        return first * rest / (1 - p) ** 2 * p
+
+    @staticmethod
+    def _standard_deviation(xp: Any, p: Array) -> Array:
+        first, rest = _masses(p)
+        return xp.sqrt(first * rest) * xp.sqrt(p) / (1 - p)
+
+    @staticmethod
+    def _skewness(xp: Any, p: Array) -> Array:
+        first, rest = _masses(p)
+        return (1 / rest - 1 + 2 * p * rest) / xp.sqrt(first * rest) / xp.sqrt(p)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, p: Array) -> Array:
+        first, rest = _masses(p)
+        return (1 + p * (4 + 1 / rest)) / (first * rest) / p - 6
+
+    @staticmethod
+    def _entropy(xp: Any, p: Array) -> Array:
+        # Here only the counts 1 and 2 matter.
+        return xp.where(p < 1e-17, (1 + math.log(2) - xp.log(p)) / 2 * p, xp.nan)
+
+    @staticmethod
+    def _mode(xp: Any, p: Array) -> Array:
+        return 1.0
