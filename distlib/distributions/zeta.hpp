@@ -1,0 +1,86 @@
+// The zeta law: Zipf's, with no last rank.
+#pragma once
+
+#include "model/family.hpp"
+#include "special/power_sum.hpp"
+#include "special/zeta.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct Zeta : Discrete {
+  Real exponent;
+
+  Mask is_valid() const { return exponent > 1.0 && exponent < infinity; }
+  static Real lower() { return 1.0; }
+  static Real upper() { return infinity; }
+
+  // The sum of k^-exponent without its first term, which would swamp it.
+  Real excess() const { return hurwitz_sum(exponent, 2.0).value(); }
+
+  Scaled density(Real k) const { return {1.0, log_wide(k) * -exponent - log1p_wide(excess())}; }
+  Tail tail(Real k) const {
+    Real total = 1.0 + excess();
+    Scaled small = hurwitz_sum(exponent, k + 1.0);
+    Mask is_lower = small.value() > 0.5 * total;
+    if (any(is_lower)) small = select(is_lower, power_sum(exponent, 1.0, only_if(is_lower, k)), small);
+    return {small.over(total), is_lower};
+  }
+  // Each mass is nearly the integral over its unit interval.
+  Real quantile(Level level) const {
+    Real rest = excess(), power = exponent - 1.0;
+    Real far = exp(-(level.log_above() + log(power * (1.0 + rest))) / power);
+    // For an exponent near one those logarithms cancel, so a lower level is measured from the start.
+    Real area = fma(level.small, 1.0 + rest, -1.0) * exp(exponent * log(Real(1.5)));
+    return ceil(select(level.is_lower, power_integral_end(exponent, 1.5, area), far) - 0.5);
+  }
+};
+
+// Among small counts a panel's nodes are rounded far from Gauss's, so panels are kept short.
+inline Real smooth_reach(const Zeta&, Real x) { return max(floor(0.125 * x), double(panel_size)); }
+
+// A block of counts from 2^j to 2^(j + 1) is chosen by the mass at its start, which makes j geometric. A
+// count within it is made of a uniform's bits with no rounding, and kept in proportion to its own mass. At
+// least log 2 of the proposals are kept.
+struct DoublingBlocks {
+  Real s, scale;
+
+  explicit DoublingBlocks(const Zeta& law) : s(law.exponent), scale(-1.0 / (ln2 * (s - 1.0))) {}
+  Proposal propose(const Stream& stream) const {
+    Block block = stream.block();
+    Real u = refined_uniform_from(block.first, [&] { return stream.sub_draw(1).rare_block().first; });
+    Real j = floor(scale * log_of_normal(u)), size = power_of_two(min(j, 52.0));
+    Real place = uniform_from(block.second) * size, offset = floor(place), height = place - offset;
+    // The bits that the offset leaves decide the test, unless they are too few.
+    if (any(j > 16.0)) height = select(j > 16.0, uniforms_from(stream.sub_draw(2)).first, height);
+    Real mantissa = 1.0 + offset * power_of_two(-min(j, 52.0));
+    return {times_power_of_two(mantissa, j), log_of_normal(height) < -s * log_of_normal(mantissa)};
+  }
+};
+
+template <>
+struct Sampling<Zeta> : SamplingByRejection<DoublingBlocks, 34> {};
+
+// log zeta - s zeta' / zeta. The derivative is that of the Euler-Maclaurin series, term by term.
+inline Real zeta_entropy(Real exponent) {
+  constexpr double cut = 12;
+  // Past this exponent the entropy underflows.
+  Real s = min(exponent, 1100.0), slope = 0.0;
+  DISTLIB_KEEP_LOOP
+  for (double k = 2; k < cut; ++k) slope = fma(log(Real(k)), exp(log_wide(Real(k)) * -s), slope);
+  Real log_cut = log(Real(cut)), derivative = s / cut, log_slope = 1.0 / s;
+  Real rest = fma(cut / (s - 1.0), log_cut + 1.0 / (s - 1.0), 0.5 * log_cut);
+  DISTLIB_KEEP_LOOP
+  for (int j = 0; j < bernoulli_term_count; ++j) {
+    rest = fma(bernoulli_terms[j] * derivative, log_cut - log_slope, rest);
+    Real odd = s + (2.0 * j + 1), even = odd + 1.0;
+    derivative *= odd * even / (cut * cut);
+    log_slope += 1.0 / odd + 1.0 / even;
+  }
+  Real excess = Zeta{{}, s}.excess();
+  return log1p(excess) + s * fma(exp(-s * log_cut), rest, slope) / (1.0 + excess);
+}
+
+DISTLIB_EXPORT_LAW(Zeta, exponent);
+DISTLIB_EXPORT_FUNCTION(zeta_entropy);
+
+}  // namespace distlib::DISTLIB_TARGET
