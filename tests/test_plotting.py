@@ -30,7 +30,9 @@ def test_the_curve_is_the_function_over_the_body_of_the_law(family, kind, functi
     assert law.plot(kind, ax) is ax
     x, y = ax.lines[0].get_data()
     np.testing.assert_array_equal(y, getattr(law, function)(x))
-    assert x[0] <= law.ppf(0.1) < law.ppf(0.75) <= x[-1]
+    assert x[0] <= law.ppf(0.1) <= law.ppf(0.75) <= x[-1]
+    # A steep zeta law has both quantiles at one.
+    assert law.ppf(0.1) < law.ppf(0.75) or family.name == "Zeta"
     assert bool(ax.collections) == (family.is_discrete and kind in ("density", "hazard"))
 
 

@@ -1,7 +1,9 @@
 """Probability distributions. `UnivariateDistribution` documents the members that they all have."""
 
 from distlib.derived.mixture import MixtureDistribution
+from distlib.distributions.bernoulli import BernoulliDistribution
 from distlib.distributions.beta import BetaDistribution
+from distlib.distributions.beta_binomial import BetaBinomialDistribution
 from distlib.distributions.binomial import BinomialDistribution
 from distlib.distributions.cauchy import CauchyDistribution
 from distlib.distributions.chi_squared import ChiSquaredDistribution
@@ -9,6 +11,7 @@ from distlib.distributions.exponential import ExponentialDistribution
 from distlib.distributions.f import FDistribution
 from distlib.distributions.folded_normal import FoldedNormalDistribution
 from distlib.distributions.gamma import GammaDistribution
+from distlib.distributions.gamma_poisson import GammaPoissonDistribution
 from distlib.distributions.geometric import GeometricDistribution
 from distlib.distributions.gumbel import GumbelDistribution
 from distlib.distributions.hypergeometric import HypergeometricDistribution
@@ -16,6 +19,7 @@ from distlib.distributions.laplace import LaplaceDistribution
 from distlib.distributions.levy import LevyDistribution
 from distlib.distributions.log_normal import LogNormalDistribution
 from distlib.distributions.log_uniform import LogUniformDistribution
+from distlib.distributions.logarithmic import LogarithmicDistribution
 from distlib.distributions.logistic import LogisticDistribution
 from distlib.distributions.nakagami import NakagamiDistribution
 from distlib.distributions.negative_binomial import NegativeBinomialDistribution
@@ -33,6 +37,7 @@ from distlib.distributions.uniform import UniformDistribution
 from distlib.distributions.uniform_discrete import UniformDiscreteDistribution
 from distlib.distributions.von_mises import VonMisesDistribution
 from distlib.distributions.weibull import WeibullDistribution
+from distlib.distributions.zeta import ZetaDistribution
 from distlib.distributions.zipf import ZipfDistribution
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
@@ -40,6 +45,8 @@ from distlib.model.distribution import Distribution
 from distlib.model.univariate import UnivariateDistribution
 
 __all__ = [
+    "BernoulliDistribution",
+    "BetaBinomialDistribution",
     "BetaDistribution",
     "BinomialDistribution",
     "CauchyDistribution",
@@ -51,6 +58,7 @@ __all__ = [
     "FDistribution",
     "FoldedNormalDistribution",
     "GammaDistribution",
+    "GammaPoissonDistribution",
     "GeometricDistribution",
     "GumbelDistribution",
     "HypergeometricDistribution",
@@ -58,6 +66,7 @@ __all__ = [
     "LevyDistribution",
     "LogNormalDistribution",
     "LogUniformDistribution",
+    "LogarithmicDistribution",
     "LogisticDistribution",
     "MixtureDistribution",
     "NakagamiDistribution",
@@ -77,5 +86,6 @@ __all__ = [
     "UnivariateDistribution",
     "VonMisesDistribution",
     "WeibullDistribution",
+    "ZetaDistribution",
     "ZipfDistribution",
 ]

@@ -65,7 +65,10 @@ def entropy(laws: Quadrature) -> Result:
     """Return the mean of the negative log density."""
     value, _, is_unresolved = laws.mean_of(
         lambda owner, x: -on_rows(lambda law, x: law.log_density(x), (laws.law,), owner, x),
-        floor=0.0 if laws.law._is_discrete else 1.0,
+        # A count with nearly all the mass needs its own panel, or its rounding error would swamp the rest.
+        [laws.median - 1] if laws.law._is_discrete else [],
+        # The panels leave out a probability of 1e-300.
+        floor=1e-280 if laws.law._is_discrete else 1.0,
     )
     return _unless_narrow(laws, value, is_unresolved)
 

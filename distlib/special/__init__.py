@@ -26,10 +26,12 @@ from distlib.special.gamma import (
     trigamma,
 )
 from distlib.special.saddle_point import deviance_part, log_binomial_probability, stirling_error
+from distlib.special.zeta import hurwitz_zeta
 
 __all__ = [
     "deviance_part",
     "digamma",
+    "hurwitz_zeta",
     "inverse_regularized_beta",
     "inverse_regularized_beta_complement",
     "inverse_regularized_gamma_p",
