@@ -64,11 +64,6 @@ DISTLIB_OUTLINE BetaSaddle OverdispersedPoisson::saddle(Wide count, const Split&
           min(r, k) * (max(r, k) / total.hi)};
 }
 
-// Among small counts a panel's nodes are rounded far from Gauss's, so panels are kept short.
-inline Real smooth_reach(const OverdispersedPoisson&, Real x) {
-  return max(floor(0.125 * x), double(panel_size));
-}
-
 // The negative binomial's sampler, with a scale that no probability has rounded.
 struct OverdispersedPoissonSampler : GammaPoisson {
   // From a shape of 2^120 on, every gamma variate rounds to its mean.

@@ -35,9 +35,6 @@ struct Zeta : Discrete {
   }
 };
 
-// Among small counts a panel's nodes are rounded far from Gauss's, so panels are kept short.
-inline Real smooth_reach(const Zeta&, Real x) { return max(floor(0.125 * x), double(panel_size)); }
-
 // A block of counts from 2^j to 2^(j + 1) is chosen by the mass at its start, which makes j geometric. A
 // count within it is made of a uniform's bits with no rounding, and kept in proportion to its own mass. At
 // least log 2 of the proposals are kept.

@@ -60,17 +60,18 @@ inline Scaled panel_mass(const Law& law, Real from, Real to) {
   return first.times(sum).times(select(few, 1.0, width));
 }
 
-// How far past x one panel may go. A density may have a pole at the lower end of its support.
+// How far past x one panel may go. A density may have a pole at the lower end of its support. Among small
+// counts the nodes are rounded far from Gauss's, so those panels are kept short.
 template <class Law>
 inline Real smooth_reach(const Law& law, Real x) {
-  return Law::is_discrete ? max(floor(0.25 * (x - law.lower())), double(panel_size)) : x - law.lower();
+  return Law::is_discrete ? max(floor(0.125 * (x - law.lower())), double(panel_size)) : x - law.lower();
 }
 
 template <class Law>
 DISTLIB_OUTLINE Scaled integrate_density(const Law& law, Real from, Real end) {
   Scaled total{0.0};
-  // Enough for panels that grow by a quarter through all the doubles.
-  for (int panel = 0; panel < 7000 && any(from < end); ++panel) {
+  // Enough for panels that grow by an eighth through all the doubles.
+  for (int panel = 0; panel < 13000 && any(from < end); ++panel) {
     Real to = min(from + smooth_reach(law, from), end);
     to = select(to > from, to, end);
     total = select(from < end, total + panel_mass(law, only_if(from < end, from), to), total);
