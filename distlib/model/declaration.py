@@ -34,7 +34,9 @@ class Parameter:
         def __set__(self, law: object, value: ArrayLike) -> None: ...
 
 
-def parameter(domain: Domain = FINITE, default: Any = REQUIRED, *, event_rank: int = 0) -> Any:
+def parameter(
+    domain: Domain = FINITE, default: Any = REQUIRED, *, event_rank: int = 0, kw_only: bool = False
+) -> Any:
     """Declare a parameter of a class that `family` decorates.
 
     Parameters
@@ -45,8 +47,12 @@ def parameter(domain: Domain = FINITE, default: Any = REQUIRED, *, event_rank: i
         Without one, the parameter is required.
     event_rank : int
         How many of its last axes belong to one law, and not to the batch.
+    kw_only : bool
+        Whether it can be given only by keyword.
     """
-    return attrs.field(default=default, metadata={"domain": domain, "event_rank": event_rank})
+    return attrs.field(
+        default=default, kw_only=kw_only, metadata={"domain": domain, "event_rank": event_rank}
+    )
 
 
 def part() -> Any:

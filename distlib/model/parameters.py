@@ -344,7 +344,9 @@ class Parametrized:
         rng = (
             importlib.import_module("torch").default_generator if saved.get("torch default") else saved["rng"]
         )
-        fields = saved.get("others", {}) | saved["parameters"] | arrays
+        # A pickle may be older than some of the class's parameters.
+        defaults = {field.name: field.default for field in self.__attrs_attrs__ if field.name in self._names}
+        fields = defaults | saved.get("others", {}) | saved["parameters"] | arrays
         self._restored(self, fields | {"rng": rng, "validate": saved["validate"]})
 
 
