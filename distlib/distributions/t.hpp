@@ -2,63 +2,103 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "special/distance.hpp"
 #include "special/inverses.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
 struct StudentT : OnRealLine {
-  Real df;
+  Real df, location, scale;
 
-  Mask is_valid() const { return df >= 1e-300; }
+  Mask is_valid() const { return df >= 1e-300 && is_finite(location) && is_positive(scale); }
   // A greater df changes nothing but the logarithms beyond 1e140, where `restored` puts it back.
   Real finite_df() const { return min(1e300, df); }
-  // So near zero, the law is the same as at zero.
-  static Real size(Real x) { return max(1e-200, abs(x)); }
-  Split point(Real x) const { return split_at_odds(Magnitude::of(size(x)) * size(x) / finite_df()); }
+  // |x - location| / scale. Below the bound, the law is the same as at zero.
+  Magnitude size(Real x) const {
+    Magnitude z = exact_distance(x, location) / scale;
+    return select(z.value().hi < 1e-200, Magnitude::of(1e-200), z);
+  }
+  Split point(const Magnitude& z) const { return split_at_odds(z * z / finite_df()); }
 
-  Scaled restored(const Scaled& capped, Real x) const {
-    Mask differs = df > 1e300 && abs(x) > 1e140;
-    if (!any(differs)) return capped;
-    Real z = abs(x) / sqrt(df);
-    Real drop = select(z < 1e100, 0.5 * x * log1p_ratio(z * z) * x, df * log(z));
-    return select(differs, Scaled{1.0, -drop}, capped);
+  Scaled restored(const Scaled& capped, const Magnitude& z) const {
+    if (!any(df > 1e300)) return capped;
+    Magnitude root_odds = z / sqrt(df);
+    Real size = z.value().hi, root = root_odds.value().hi;
+    Real drop = select(root < 1e100, 0.5 * size * log1p_ratio(root * root) * size, df * root_odds.log().hi);
+    return select(df > 1e300 && size > 1e140, Scaled{1.0, -drop}, capped);
   }
 
   Scaled density(Real x) const {
-    return restored(beta_saddle(0.5, 0.5 * finite_df(), point(x)).value().over(size(x)), x);
+    Magnitude z = size(x);
+    Real rounded = z.value().rounded();
+    // Where z overflows, the distance is taken in halves.
+    Mask overflows = rounded == infinity;
+    Scaled per_log = beta_saddle(0.5, 0.5 * finite_df(), point(z)).value();
+    return restored(per_log.over(select(overflows, abs(0.5 * x - 0.5 * location), rounded))
+                        .over(select(overflows, 2.0, scale)),
+                    z);
   }
   Tail tail(Real x) const {
-    Tail both = beta_tail(0.5, 0.5 * finite_df(), point(x));
-    return {select(both.is_lower, Scaled{0.5 - 0.5 * both.small_value()}, restored(both.small.times(0.5), x)),
-            x < 0.0};
+    Magnitude z = size(x);
+    Tail both = beta_tail(0.5, 0.5 * finite_df(), point(z));
+    return {select(both.is_lower, Scaled{0.5 - 0.5 * both.small_value()}, restored(both.small.times(0.5), z)),
+            x < location};
   }
   Real quantile(Level level) const {
     Wide log_square = beta_quantile(0.5, 0.5 * finite_df(), Level::of(2.0 * level.small, uniformly(false)));
-    return select(level.small == 0.5, 0.0, negate_if(level.is_lower, exp(scaled(log_square, 0.5))));
+    Wide log_size = scaled(log_square, 0.5);
+    Real sign = select(level.is_lower, -1.0, 1.0), z = select(level.small == 0.5, 0.0, sign * exp(log_size));
+    Mask overflows = abs(z) == infinity;
+    Real x = fma(scale, z, location);
+    return any(overflows) ? select(overflows, far(sign, log_size), x) : x;
+  }
+
+  // location + scale factor e^power, which may be finite where e^power is not.
+  // Frozen: a sampler reads this.
+  DISTLIB_OUTLINE Real far(Real factor, Wide power) const {
+    Binade size = binade_of(scale);
+    return fma(2.0, times_exp(Binade{size.mantissa * factor, size.exponent - 1.0}, power), location);
   }
 };
 
-// The density has poles at plus and minus i sqrt(df).
-inline Real smooth_reach(const StudentT& law, Real x) { return 0.5 * max(abs(x), sqrt(law.df)); }
+// The density has poles at the location plus and minus i scale sqrt(df).
+inline Real smooth_reach(const StudentT& law, Real x) {
+  return 0.5 * max(abs(x - law.location), law.scale * sqrt(law.df));
+}
+
+// Those may be nearer than an ulp of the location. So an interval that reaches towards it is moved to zero.
+inline Scaled narrow_interval(const StudentT& law, Real x0, Real x1) {
+  Real from = x0 - law.location, to = x1 - law.location;
+  Real shift = select(8.0 * (x1 - x0) > abs(from) && is_finite(to), law.location, 0.0);
+  return integrate_density(StudentT{{}, law.df, law.location - shift, law.scale}, x0 - shift, x1 - shift);
+}
 
 // One coordinate of a spherical t pair (Bailey 1994), which is Box and Muller's method with another radius.
 struct PolarT {
+  StudentT law;
   Real df, inverse_df;
 
-  explicit PolarT(const StudentT& law) : df(min(1e100, law.df)), inverse_df(1.0 / df) {}
+  explicit PolarT(const StudentT& parameters)
+      : law(parameters), df(min(1e100, law.df)), inverse_df(1.0 / df) {}
   Proposal propose(const Stream& stream) const {
     Block block = stream.block();
     Real u = refined_uniform_from(block.first, [&] { return stream.sub_draw(1).rare_block().first; });
     // The squared radius, df (u^(-2 / df) - 1), is in two factors so that it overflows no sooner than its
     // root.
-    Real excess = expm1(-log_of_normal(u) * inverse_df);
-    return {circle_point(sqrt(df * excess) * sqrt(excess + 2.0), block.second).first, uniformly(true)};
+    Real power = -log_of_normal(u) * inverse_df, excess = expm1(power);
+    Real radius = sqrt(df * excess) * sqrt(excess + 2.0),
+         cosine = circle_point(Real(1.0), block.second).first;
+    Real x = fma(law.scale, radius * cosine, law.location);
+    Mask shrinks_back = radius == infinity && law.scale < 1.0;
+    if (__builtin_expect(any(shrinks_back), 0))
+      x = select(shrinks_back, law.far(sqrt(df) * cosine, power), x);
+    return {x, uniformly(true)};
   }
 };
 
 template <>
 struct Sampling<StudentT> : SamplingByRejection<PolarT, 15> {};
 
-DISTLIB_EXPORT_LAW(StudentT, df);
+DISTLIB_EXPORT_LAW(StudentT, df, location, scale);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -3,51 +3,68 @@
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.dispatch.domains import DEGREES
+from distlib.dispatch.domains import DEGREES, FINITE, POSITIVE
 from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
+
+
+def _standard_variance(xp: Any, df: Array) -> Array:
+    return xp.where(df > 2, 1 + 2 / (df - 2), xp.where(df > 1, xp.inf, xp.nan))
 
 
 @family
 class TDistribution(ContinuousFamily, law="StudentT"):
     """Student's t distribution.
 
-    The density is ``(1 + x**2 / df)**(-(df + 1) / 2) / (sqrt(df) * B(df / 2, 1 / 2))``.
+    The density is ``(1 + z**2 / df)**(-(df + 1) / 2) / (scale * sqrt(df) * B(df / 2, 1 / 2))``, with
+    ``z = (x - location) / scale``.
 
     Parameters
     ----------
     df : array_like
-        The degrees of freedom, at least 1e-300. Infinity gives the standard normal.
+        The degrees of freedom, at least 1e-300. Infinity gives the normal.
+    location : array_like, default 0
+        The median. By keyword only.
+    scale : array_like, default 1
+        Above 0. By keyword only.
     """
 
     df: Parameter = parameter(DEGREES)
+    location: Parameter = parameter(FINITE, 0, kw_only=True)
+    scale: Parameter = parameter(POSITIVE, 1, kw_only=True)
 
+    _dtypes = FloatRule(locations=("location",), scales=("scale",))
     _finite_ends = (False, False)
 
     @staticmethod
-    def _mean(xp: Any, df: Array) -> Array:
-        return xp.where(df > 1, 0.0, xp.nan)
+    def _mean(xp: Any, df: Array, location: Array, scale: Array) -> Array:
+        return xp.where(df > 1, location, xp.nan)
 
     @staticmethod
-    def _variance(xp: Any, df: Array) -> Array:
-        return xp.where(df > 2, 1 + 2 / (df - 2), xp.where(df > 1, xp.inf, xp.nan))
+    def _variance(xp: Any, df: Array, location: Array, scale: Array) -> Array:
+        return _standard_variance(xp, df) * scale * scale
 
     @staticmethod
-    def _skewness(xp: Any, df: Array) -> Array:
+    def _standard_deviation(xp: Any, df: Array, location: Array, scale: Array) -> Array:
+        return xp.sqrt(_standard_variance(xp, df)) * scale
+
+    @staticmethod
+    def _skewness(xp: Any, df: Array, location: Array, scale: Array) -> Array:
         return xp.where(df > 3, 0.0, xp.nan)
 
     @staticmethod
-    def _excess_kurtosis(xp: Any, df: Array) -> Array:
+    def _excess_kurtosis(xp: Any, df: Array, location: Array, scale: Array) -> Array:
         return xp.where(df > 4, 6 / (df - 4), xp.where(df > 2, xp.inf, xp.nan))
 
     @staticmethod
-    def _entropy(xp: Any, df: Array) -> Array:
+    def _entropy(xp: Any, df: Array, location: Array, scale: Array) -> Array:
         shape = xp.minimum(df, 1e300) / 2
         entropy, mean = log_gamma_law(shape)
         rest = entropy - log_gamma_law(shape + 0.5)[0] + (xp.log1p(1 / df) - mean) / 2
-        return NORMAL_ENTROPY + (rest + 1 / df)
+        return NORMAL_ENTROPY + (rest + 1 / df) + xp.log(scale)
 
     @staticmethod
-    def _mode(xp: Any, df: Array) -> Array:
-        return 0.0
+    def _mode(xp: Any, df: Array, location: Array, scale: Array) -> Array:
+        return location
