@@ -1,0 +1,82 @@
+// The generalized extreme value law: the power transform of a Gumbel variable.
+#pragma once
+
+#include "model/family.hpp"
+#include "special/gamma_moments.hpp"
+#include "special/hazard.hpp"
+#include "special/power_transform.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct GeneralizedExtremeValue : Continuous {
+  Real location, scale, shape;
+
+  PowerTransform transform() const { return {location, scale, shape}; }
+  Mask is_valid() const { return transform().is_valid(); }
+  Real lower() const { return transform().lower(); }
+  Real upper() const { return transform().upper(); }
+
+  Scaled density(Real x) const {
+    auto [y, log_base] = transform().point(x);
+    Scaled standard{1.0, Hazard(-y).density().exponent - log_base};
+    Mask at_end = log_base.hi == -infinity;
+    if (any(at_end)) {
+      Scaled limit = select(shape < 0.0, density_at_end(-1.0 / shape, Scaled{1.0}), Scaled{0.0});
+      standard = select(at_end, limit, standard);
+    }
+    return standard.over(scale);
+  }
+  Tail tail(Real x) const { return Hazard(-transform().point(x).y).tail().mirrored(); }
+  Real quantile(Level level) const { return transform()(-log_wide(-level.mirrored().wide_log_above())); }
+};
+
+// The density may have a pole at the upper end, which no panel would resolve.
+DISTLIB_OUTLINE Scaled narrow_interval(const GeneralizedExtremeValue& law, Real x0, Real x1) {
+  PowerTransform::Point from = law.transform().point(x0), to = law.transform().point(x1);
+  Scaled span = law.transform().span(x0, from, x1, to);
+  // How much log P(X <= x) rises.
+  Scaled rise = span * Scaled{expm1_ratio(span.value()), -to.y};
+  return rise * Scaled{expm1_ratio(-rise.value()), -exp_wide(-to.y)};
+}
+
+struct GeneralizedExtremeValueSampler {
+  using Source = ExponentialSource;
+  RoughPowerTransform transform;
+
+  explicit GeneralizedExtremeValueSampler(const GeneralizedExtremeValue& law) : transform(law.transform()) {}
+  Real operator()(Real exponential) const { return transform(-log_of_normal(exponential)); }
+};
+
+template <>
+struct Sampling<GeneralizedExtremeValue> : SamplingDefaults {
+  static constexpr u32 family = 35;
+  static constexpr Ends ends = Ends::included;
+  using Direct = GeneralizedExtremeValueSampler;
+};
+
+// The base of the transform has the raw moments Gamma(1 - j shape).
+inline FourMoments extreme_value_moments(Real location, Real scale, Real shape) {
+  // So near zero they are Gumbel's.
+  shape = select(abs(shape) < 1e-30, 1e-30, shape);
+  ForwardDifferences differences;
+  differences.add_log_gamma(1.0, -shape);
+  FourMoments moments = moments_from(differences, Scaled::of(scale).over(abs(shape)),
+                                     [&](double order) { return fma(-order, shape, 1.0) > 0.0; });
+  // The fit keeps the mean's digits where it passes the location, at a shape of -1.
+  Wide log_mean =
+      select(is_between(shape, -2.0, 0.5), Wide(log_factorial_of_small(-shape)), differences.of_order[0]);
+  moments.mean = select(shape < 1.0, PowerTransform{location, scale, shape}(log_mean / shape), infinity);
+  moments.skewness = negate_if(shape < 0.0, moments.skewness);
+  return moments;
+}
+
+inline Real extreme_value_mode(Real location, Real scale, Real shape) {
+  PowerTransform transform{location, scale, shape};
+  return select(shape > -1.0, transform(-log1p_wide(shape)), transform.outer_end());
+}
+
+DISTLIB_EXPORT_LAW(GeneralizedExtremeValue, location, scale, shape);
+DISTLIB_EXPORT_FUNCTION(extreme_value_moments);
+DISTLIB_EXPORT_FUNCTION(extreme_value_mode);
+
+}  // namespace distlib::DISTLIB_TARGET

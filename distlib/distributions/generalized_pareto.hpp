@@ -1,0 +1,61 @@
+// The generalized Pareto law: the power transform of an exponential variable.
+#pragma once
+
+#include "model/family.hpp"
+#include "special/power_transform.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct GeneralizedPareto : Continuous {
+  Real location, scale, shape;
+
+  PowerTransform transform() const { return {location, scale, shape}; }
+  Mask is_valid() const { return transform().is_valid(); }
+  Real lower() const { return location; }
+  Real upper() const { return transform().upper(); }
+
+  Scaled density(Real x) const {
+    auto [y, log_base] = transform().point(x);
+    Scaled standard{1.0, -(y + log_base)};
+    Mask at_end = log_base.hi == -infinity;
+    if (any(at_end)) standard = select(at_end, density_at_end(-1.0 / shape, Scaled{1.0}), standard);
+    return standard.over(scale);
+  }
+  TailWithLog tail(Real x) const {
+    Wide y = transform().point(x).y;
+    Scaled hazard{y.hi};
+    Mask tiny = y.hi < 0x1p-600;
+    if (any(tiny)) hazard = select(tiny, Scaled::of(x - location).over(scale), hazard);
+    return tail_from_log_survival(-y, hazard);
+  }
+  Real quantile(Level level) const { return transform()(-level.wide_log_above()); }
+};
+
+// The density may have a pole at the upper end, which no panel would resolve.
+DISTLIB_OUTLINE Scaled narrow_interval(const GeneralizedPareto& law, Real x0, Real x1) {
+  PowerTransform::Point from = law.transform().point(x0);
+  Scaled span = law.transform().span(x0, from, x1, law.transform().point(x1));
+  return span * Scaled{expm1_ratio(-span.value()), -from.y};
+}
+
+struct GeneralizedParetoSampler : RoughPowerTransform {
+  using Source = ExponentialSource;
+  explicit GeneralizedParetoSampler(const GeneralizedPareto& law) : RoughPowerTransform(law.transform()) {}
+};
+
+template <>
+struct Sampling<GeneralizedPareto> : SamplingDefaults {
+  static constexpr u32 family = 36;
+  static constexpr Ends ends = Ends::included;
+  using Direct = GeneralizedParetoSampler;
+};
+
+inline Real generalized_pareto_mode(Real location, Real scale, Real shape) {
+  Real inside = select(shape == -1.0, fma(0.5, scale, location), location);
+  return select(shape < -1.0, PowerTransform{location, scale, shape}.outer_end(), inside);
+}
+
+DISTLIB_EXPORT_LAW(GeneralizedPareto, location, scale, shape);
+DISTLIB_EXPORT_FUNCTION(generalized_pareto_mode);
+
+}  // namespace distlib::DISTLIB_TARGET
