@@ -1,0 +1,70 @@
+"""The inverse Gaussian distribution."""
+
+import math
+from typing import Any
+
+from distlib.core.arrays import Array
+from distlib.dispatch.domains import POSITIVE
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
+from distlib.special.entropy import NORMAL_ENTROPY
+from distlib.special.gamma import regularized_gamma_q
+
+
+def _scaled_exponential_integral(xp: Any, x: Array) -> Array:
+    """Return ``exp(x) * E1(x)``: the limit of Q(a, x) / a, or before that underflows a continued fraction."""
+    near = regularized_gamma_q(1e-30, x) * 1e30 * xp.exp(x)
+    return xp.where(x < 500, near, 1 / (x + 1 - 1 / (x + 3 - 4 / (x + 5))))
+
+
+@family
+class InverseGaussianDistribution(ContinuousFamily, law="InverseGaussian"):
+    """The inverse Gaussian, or Wald, distribution, with mean `mu` and variance ``mu**3 / shape``.
+
+    The density is ``sqrt(shape / (2 * pi * x**3)) * exp(-shape * (x - mu)**2 / (2 * mu**2 * x))`` for x > 0.
+
+    Parameters
+    ----------
+    mu : array_like
+        The mean, above 0.
+    shape : array_like
+        Above 0, in the units of x. It is often written lambda, and is the `scale` of NumPy's ``wald``.
+    """
+
+    mu: Parameter = parameter(POSITIVE)
+    shape: Parameter = parameter(POSITIVE)
+
+    _dtypes = FloatRule(typical=("the lesser of mu and shape", lambda xp, mu, shape: xp.minimum(mu, shape)))
+
+    @staticmethod
+    def _mean(xp: Any, mu: Array, shape: Array) -> Array:
+        return mu
+
+    @staticmethod
+    def _standard_deviation(xp: Any, mu: Array, shape: Array) -> Array:
+        return mu * (xp.sqrt(mu) / xp.sqrt(shape))
+
+    @staticmethod
+    def _skewness(xp: Any, mu: Array, shape: Array) -> Array:
+        return 3 * (xp.sqrt(mu) / xp.sqrt(shape))
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, mu: Array, shape: Array) -> Array:
+        return 15 * (mu / shape)
+
+    @staticmethod
+    def _entropy(xp: Any, mu: Array, shape: Array) -> Array:
+        # Below this ratio the law is Levy's, whose entropy does not depend on mu.
+        ratio = xp.maximum(shape / mu, 1e-20)
+        log_mu = xp.minimum(xp.log(mu), xp.log(shape) - math.log(1e-20))
+        return (
+            NORMAL_ENTROPY + 1.5 * (log_mu - _scaled_exponential_integral(xp, 2 * ratio)) - xp.log(shape) / 2
+        )
+
+    @staticmethod
+    def _mode(xp: Any, mu: Array, shape: Array) -> Array:
+        lean = 1.5 * (mu / shape)
+        return xp.where(
+            lean < 1, mu / (xp.hypot(1, lean) + lean), shape / (1.5 * (xp.hypot(1, 1 / lean) + 1))
+        )
