@@ -1,0 +1,72 @@
+"""The Burr distribution."""
+
+import math
+from typing import Any
+
+from distlib.core.arrays import Array
+from distlib.dispatch.domains import POSITIVE, SHAPE
+from distlib.dispatch.kernels import call
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.dtypes import FloatRule
+from distlib.model.kernel_family import ContinuousFamily
+
+
+def _median(xp: Any, c: Array, k: Array, scale: Array) -> Array:
+    depth = math.log(2) / k
+    return xp.exp(xp.log(scale) + (depth + xp.log(-xp.expm1(-depth))) / c)
+
+
+def _digamma_from_one(xp: Any, k: Array) -> Array:
+    """Return ``digamma(k) - digamma(1)``. Where that cancels, Gauss's two-point rule integrates trigamma."""
+    middle, offset = (k + 1) / 2, (k - 1) / math.sqrt(12)
+    slope = (call("trigamma", x=middle - offset) + call("trigamma", x=middle + offset)) / 2
+    return xp.where(abs(k - 1) < 1e-3, (k - 1) * slope, call("digamma", x=k) + xp.euler_gamma)
+
+
+@family
+class BurrDistribution(ContinuousFamily, law="Burr"):
+    """The Burr distribution of type XII, with ``P(X > x) = (1 + (x / scale)**c)**-k``.
+
+    The density is ``c * k / x * y / (1 + y)**(k + 1)`` for x >= 0, with ``y = (x / scale)**c``. It is SciPy's
+    ``burr12``, and is also named after Singh and Maddala.
+
+    Parameters
+    ----------
+    c : array_like
+        From 1e-300 to 1e300. 1 gives the Lomax distribution.
+    k : array_like
+        From 1e-300 to 1e300. 1 gives the log-logistic. The tail index is ``c * k``.
+    scale : array_like, default 1
+        Above 0.
+    """
+
+    c: Parameter = parameter(SHAPE)
+    k: Parameter = parameter(SHAPE)
+    scale: Parameter = parameter(POSITIVE, 1)
+
+    _dtypes = FloatRule(typical=("the median", _median))
+
+    @staticmethod
+    def _mean(xp: Any, c: Array, k: Array, scale: Array) -> Array:
+        return call("burr_moments", c=c, k=k, scale=scale)[0]
+
+    @staticmethod
+    def _standard_deviation(xp: Any, c: Array, k: Array, scale: Array) -> Array:
+        return call("burr_moments", c=c, k=k, scale=scale)[1]
+
+    @staticmethod
+    def _skewness(xp: Any, c: Array, k: Array, scale: Array) -> Array:
+        return call("burr_moments", c=c, k=k, scale=scale)[2]
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, c: Array, k: Array, scale: Array) -> Array:
+        return call("burr_moments", c=c, k=k, scale=scale)[3]
+
+    @staticmethod
+    def _entropy(xp: Any, c: Array, k: Array, scale: Array) -> Array:
+        rest = 1 + xp.euler_gamma + call("digamma_excess", x=k) - _digamma_from_one(xp, k) / c
+        return xp.log(scale) - xp.log(c) + rest
+
+    @staticmethod
+    def _mode(xp: Any, c: Array, k: Array, scale: Array) -> Array:
+        return xp.where(c > 1, scale * ((c - 1) / c / (k + 1 / c)) ** (1 / c), 0.0)
