@@ -25,7 +25,7 @@ NUMPY: dict[str, Callable[..., Any]] = {
     "Gamma": _rng.gamma,
     "ChiSquared": _rng.chisquare,
     "Beta": _rng.beta,
-    "T": _rng.standard_t,
+    "T": lambda df, _location, _scale, size: _rng.standard_t(df, size),
     "F": _rng.f,
     "Exponential": _rng.exponential,
     "Cauchy": lambda _location, _scale, size: _rng.standard_cauchy(size),

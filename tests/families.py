@@ -207,7 +207,13 @@ _CLASSICAL = [
             (49.9, 1e4),
         ),
     ),
-    Family("T", lambda pick: (pick.shape(),), stats.t, [(5.0,), (0.5,), (1e9,)], ((1,), (2,), (3,), (1e20,))),
+    Family(
+        "T",
+        lambda pick: (pick.shape(), *pick.choice((0, 1), pick.placed())),
+        stats.t,
+        [(5.0, 0.0, 1.0), (0.5, 0.0, 1.0), (1e9, 0.0, 1.0), (3.0, 1.5, 2.0), (0.002, 0.0, 1e-30)],
+        (*((df, 0, 1) for df in (1, 2, 3, 1e20)), (3, 1e308, 1e308), (0.5, 0, 1e-300), (1e-20, 1e8, 1)),
+    ),
     Family(
         "F",
         lambda pick: (pick.shape(), pick.shape()),

@@ -52,11 +52,13 @@ def test_any_array_gives_what_a_clean_one_does(form, validate):
 
 @every_family
 def test_signature_broadcasting_and_empty_arrays(family):
+    by_keyword = ["location", "scale"] if family.name == "T" else []
     assert list(inspect.signature(family.cls.__init__).parameters) == [
         "self",
         "rng",
-        *family.parameter_names,
+        *(name for name in family.parameter_names if name not in by_keyword),
         "validate",
+        *by_keyword,
     ]
     first, *rest = family.samplers[0]
     law = family((np.full((2, 1), first), *rest))

@@ -54,7 +54,7 @@ HARD = {
     "ChiSquared": [(df,) for df in SHAPES],
     "Nakagami": [*((shape, GREATEST) for shape in SHAPES), (0.499, LEAST), (0.501, LEAST)],
     "Beta": [*itertools.product(SHAPES, SHAPES), (2, 1e12), (1e12, 2e12), (1e12, 1e12 + 1)],
-    "T": [(df,) for df in (*SHAPES, 2.5, 3.5, 4, 4.000001, GREATEST, INF)],
+    "T": [(df, 0, 1) for df in (*SHAPES, 2.5, 3.5, 4, 4.000001, GREATEST, INF)],
     "F": [*itertools.product(SHAPES, SHAPES), *((3, df) for df in (5, 6, 7, 8, 8.01)), (1e-9, 1.000001e-9)],
     "TruncatedNormal": [
         *((0, 1, low, high) for low in (-30, -3, -1, -0.01, 0) for high in (0.01, 0.99, 1.01, 2, 9, 31)),

@@ -5,6 +5,7 @@ from distlib.distributions.bernoulli import BernoulliDistribution
 from distlib.distributions.beta import BetaDistribution
 from distlib.distributions.beta_binomial import BetaBinomialDistribution
 from distlib.distributions.binomial import BinomialDistribution
+from distlib.distributions.burr import BurrDistribution
 from distlib.distributions.cauchy import CauchyDistribution
 from distlib.distributions.chi_squared import ChiSquaredDistribution
 from distlib.distributions.exponential import ExponentialDistribution
@@ -12,11 +13,16 @@ from distlib.distributions.f import FDistribution
 from distlib.distributions.folded_normal import FoldedNormalDistribution
 from distlib.distributions.gamma import GammaDistribution
 from distlib.distributions.gamma_poisson import GammaPoissonDistribution
+from distlib.distributions.generalized_extreme_value import GeneralizedExtremeValueDistribution
+from distlib.distributions.generalized_pareto import GeneralizedParetoDistribution
 from distlib.distributions.geometric import GeometricDistribution
 from distlib.distributions.gumbel import GumbelDistribution
 from distlib.distributions.hypergeometric import HypergeometricDistribution
+from distlib.distributions.inverse_gamma import InverseGammaDistribution
+from distlib.distributions.inverse_gaussian import InverseGaussianDistribution
 from distlib.distributions.laplace import LaplaceDistribution
 from distlib.distributions.levy import LevyDistribution
+from distlib.distributions.log_logistic import LogLogisticDistribution
 from distlib.distributions.log_normal import LogNormalDistribution
 from distlib.distributions.log_uniform import LogUniformDistribution
 from distlib.distributions.logarithmic import LogarithmicDistribution
@@ -27,6 +33,7 @@ from distlib.distributions.noncentral_chi_squared import NoncentralChiSquaredDis
 from distlib.distributions.normal import NormalDistribution
 from distlib.distributions.pareto import ParetoDistribution
 from distlib.distributions.poisson import PoissonDistribution
+from distlib.distributions.rayleigh import RayleighDistribution
 from distlib.distributions.rice import RiceDistribution
 from distlib.distributions.skellam import SkellamDistribution
 from distlib.distributions.t import TDistribution
@@ -49,6 +56,7 @@ __all__ = [
     "BetaBinomialDistribution",
     "BetaDistribution",
     "BinomialDistribution",
+    "BurrDistribution",
     "CauchyDistribution",
     "ChiSquaredDistribution",
     "ContinuousDistribution",
@@ -59,11 +67,16 @@ __all__ = [
     "FoldedNormalDistribution",
     "GammaDistribution",
     "GammaPoissonDistribution",
+    "GeneralizedExtremeValueDistribution",
+    "GeneralizedParetoDistribution",
     "GeometricDistribution",
     "GumbelDistribution",
     "HypergeometricDistribution",
+    "InverseGammaDistribution",
+    "InverseGaussianDistribution",
     "LaplaceDistribution",
     "LevyDistribution",
+    "LogLogisticDistribution",
     "LogNormalDistribution",
     "LogUniformDistribution",
     "LogarithmicDistribution",
@@ -75,6 +88,7 @@ __all__ = [
     "NormalDistribution",
     "ParetoDistribution",
     "PoissonDistribution",
+    "RayleighDistribution",
     "RiceDistribution",
     "SkellamDistribution",
     "TDistribution",

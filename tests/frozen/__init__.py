@@ -11,6 +11,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 
 from distlib import distributions
@@ -38,9 +39,16 @@ class Pin(NamedTuple):
     def cls(self):
         return getattr(distributions, f"{self.family}Distribution")
 
+    def completed(self):
+        """Return the pin with the defaults of the parameters that are younger than it."""
+        younger = self.cls._names[len(self.parameters) :]
+        defaults = [attrs.fields_dict(self.cls)[name].default for name in younger]
+        return self._replace(parameters=[*self.parameters, *defaults])
+
     def current_digest(self, device="cpu", *, per_element=False):
         parameters = [np.full(self.size, x, float) if per_element else x for x in self.parameters]
-        law = self.cls(Generator(SEED, device=device).advance(self.position), *parameters)
+        named = dict(zip(self.cls._names, parameters, strict=True))
+        law = self.cls(Generator(SEED, device=device).advance(self.position), **named)
         return digest(law.sample(out=np.empty(self.size, STORAGES[self.dtype].dtype)))
 
     def arguments(self):
@@ -55,7 +63,7 @@ def rows(name):
 
 
 def pins():
-    return [Pin(*row) for name in ("digests.jsonl", "branches.jsonl") for row in rows(name)]
+    return [Pin(*row).completed() for name in ("digests.jsonl", "branches.jsonl") for row in rows(name)]
 
 
 def digest(draws):

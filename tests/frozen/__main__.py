@@ -6,7 +6,7 @@ from tests import frozen
 from tests.derived import DERIVED
 from tests.families import FAMILIES
 
-pinned = [row[:3] for row in frozen.rows("digests.jsonl")]
+pinned = [list(frozen.Pin(*row).completed()[:3]) for row in frozen.rows("digests.jsonl")]
 with (frozen.FOLDER / "digests.jsonl").open("a") as file:
     for family in FAMILIES:
         for index, parameters in enumerate(family.samplers):

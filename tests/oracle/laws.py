@@ -238,20 +238,21 @@ def beta(alpha, beta):
     )
 
 
-def t(df):
+def t(df, location=0, scale=1):
     if df == mp.inf:
-        return normal(0, 1)
+        return normal(location, scale)
 
     def tails(x):
         inside, outside = beta_tails(mp.mpf(0.5), df / 2, x * x / (df + x * x), df / (df + x * x))
         return (outside / 2, (1 + inside) / 2)[:: 1 if x < 0 else -1]
 
-    return Exact(
-        -mp.inf,
-        mp.inf,
+    return _on_line(
+        location,
+        scale,
         lambda x: mp.rf(df / 2, 0.5) / mp.sqrt(mp.pi * df) * (1 + x * x / df) ** (-(df + 1) / 2),
         tails,
-        lambda: (0 if df > 1 else mp.nan, df / (df - 2) if df > 2 else mp.inf if df > 1 else mp.nan),
+        0 if df > 1 else mp.nan,
+        df / (df - 2) if df > 2 else mp.inf if df > 1 else mp.nan,
     )
 
 

@@ -234,9 +234,9 @@ def beta(a, b):
     )
 
 
-def t(df):
+def t(df, location, scale):
     if df == mp.inf:
-        return normal(0, 1)
+        return normal(location, scale)
     return Summaries(
         _listed(
             0,
@@ -248,8 +248,9 @@ def t(df):
             (df + 1) / 2 * (mp.digamma((df + 1) / 2) - mp.digamma(df / 2))
             + mp.log(df) / 2
             + _log_beta(df / 2, 0.5)
+            + mp.log(scale)
         ),
-        0,
+        location,
     )
 
 

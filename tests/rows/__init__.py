@@ -125,7 +125,8 @@ class Family(NamedTuple):
         return [field.name for field in attrs.fields(self.cls) if field.name not in ("rng", "validate")]
 
     def __call__(self, parameters=None, rng=None, **options):
-        return self.cls(rng, *(self.samplers[0] if parameters is None else parameters), **options)
+        given = self.samplers[0] if parameters is None else parameters
+        return self.cls(rng, **dict(zip(self.cls._names, given, strict=False)), **options)
 
     def mixed(self, count):
         """Return arrays of parameters that cycle through `samplers`."""
