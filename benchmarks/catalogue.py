@@ -35,12 +35,28 @@ NUMPY: dict[str, Callable[..., Any]] = {
     "Pareto": lambda _scale, shape, size: _rng.pareto(shape, size),
     "Weibull": lambda shape, _scale, size: _rng.weibull(shape, size),
     "Triangular": _rng.triangular,
+    "Bernoulli": partial(_rng.binomial, 1),
+    "BetaBinomial": lambda n, alpha, beta, size: _rng.binomial(n, _rng.beta(alpha, beta, size)),
+    "GammaPoisson": lambda mu, dispersion, size: _rng.negative_binomial(
+        1 / dispersion, 1 / (1 + mu * dispersion), size
+    ),
+    "Logarithmic": _rng.logseries,
+    "Zeta": _rng.zipf,
+    "InverseGaussian": _rng.wald,
+    "Rayleigh": _rng.rayleigh,
+    "NoncentralChiSquared": _rng.noncentral_chisquare,
+    "NoncentralF": _rng.noncentral_f,
+    "VonMises": _rng.vonmises,
 }
 
 
 def ns_each(ours: Callable[[int], Work], theirs: Callable[[int], Work], size: int) -> tuple[float, float]:
     """Race on `size` elements. A peer that needs over 5 µs for each gets fewer, which cannot slow it much."""
-    their_size = size if wall_seconds(theirs(512)) < 512 * 5e-6 else 512
+    their_size = 8
+    for count, limit in (512, 2e-4), (size, 5e-6):
+        if wall_seconds(theirs(their_size)) >= their_size * limit:
+            break
+        their_size = count
     times = race({"ours": ours(size), "theirs": theirs(their_size)}, budget=0.1)
     return times["ours"] / size * 1e9, times["theirs"] / their_size * 1e9
 
@@ -75,10 +91,13 @@ def function_row(family: Family, size: int = 2**17) -> list[str]:
     for name in FUNCTIONS:
         arguments = levels if name in ("ppf", "isf") else points
         theirs = getattr(frozen, name.replace("pdf", "pmf") if family.is_discrete else name)
-        mine, other = ns_each(
-            partial(on, getattr(law, name), arguments), partial(on, theirs, arguments), size
-        )
-        cells.append(times_faster(other / mine))
+        try:
+            mine, other = ns_each(
+                partial(on, getattr(law, name), arguments), partial(on, theirs, arguments), size
+            )
+            cells.append(times_faster(other / mine))
+        except RuntimeError:
+            cells.append("SciPy fails")
     return cells
 
 
@@ -86,6 +105,7 @@ def run_samplers(*, write: bool) -> None:
     spread = 10 ** _rng.uniform(-1, 3, 2**20)
     others = {
         "Poisson": (1000.5,),
+        "Zeta": (2.0,),
         "Gamma": (0.3, 1.0),
         "Beta": (0.5, 0.5),
         "Hypergeometric": (1000, 700, 800),

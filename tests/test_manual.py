@@ -4,6 +4,7 @@ import doctest
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from distlib import distributions, random
@@ -45,6 +46,18 @@ def test_snippets(page):
         optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     ).run(test)
     assert attempted > failed == 0
+
+
+def test_each_of_numpys_univariate_samplers_has_a_row_in_the_migration_table():
+    others = {"bit_generator", "bytes", "choice", "dirichlet", "permutation", "permuted", "shuffle", "spawn"}
+    names = {name for name in dir(np.random.Generator) if not name.startswith(("_", "multi"))} - others
+    cells = [
+        row.split("|")[3]
+        for row in (ROOT / "docs/migrating.md").read_text().splitlines()
+        if row.startswith("| `")
+    ]
+    assert len(names) > 30
+    assert names <= set(re.findall(r"(\w+)\(", " ".join(cells)))
 
 
 def test_no_page_has_unexecuted_python():

@@ -10,7 +10,7 @@ from tools import docs
 
 if __name__ == "__main__":
     families = sorted(FAMILIES, key=lambda family: (not family.is_discrete, family.name))
-    figure, axes = plt.subplots(8, 4, figsize=(12, 16), layout="constrained")
+    figure, axes = plt.subplots(12, 4, figsize=(12, 24), layout="constrained")
     for family, ax in zip(families, axes.flat, strict=False):
         family(rng=Generator(0)).plot(ax=ax, samples=20_000)
         ax.get_legend().remove()
