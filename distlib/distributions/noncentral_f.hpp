@@ -1,0 +1,84 @@
+// The noncentral F law: df1 F / df2 is the odds of a Poisson mixture of beta variables.
+#pragma once
+
+#include "distributions/f.hpp"
+#include "random/noncentral.hpp"
+#include "special/noncentral_beta.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+struct NoncentralF : OnHalfLine {
+  Real df1, df2, noncentrality;
+
+  Mask is_valid() const {
+    return is_mixed_df(df1) && is_mixed_df(df2) && is_between(noncentrality, 0.0, 1e15);
+  }
+  NoncentralBeta mixture(const Magnitude& x) const {
+    return {0.5 * df1, 0.5 * df2, 0.5 * noncentrality, x * df1 / df2};
+  }
+  Real numerator_mean() const { return 1.0 + noncentrality / df1; }
+  DISTLIB_OUTLINE Probe probe(const Magnitude& x) const {
+    Mask lower = x.value().hi < numerator_mean();
+    MixtureSums sums =
+        on_smaller_side(lower, [&](Mask side) { return mixture(x).sums(0, side, Wanted::tail); });
+    return {{sums.tail, lower}, sums.density, sums.bend};
+  }
+
+  Scaled density(Real x) const {
+    MixtureSums sums = mixture(Magnitude::of(only_if(x > 0.0, x))).sums(0, uniformly(true), Wanted::density);
+    return select(x == 0.0, density_at_end(0.5 * df1, {1.0, -0.5 * noncentrality}), sums.density.over(x));
+  }
+  Tail tail(Real x) const { return probe(Magnitude::of(x)).tail; }
+  Real quantile(Level level) const {
+    // The guess takes the numerator for the gamma variable with its mean and variance (Patnaik 1949).
+    Real total = df1 + noncentrality, a = 0.5 * total * (total / (total + noncentrality)), b = 0.5 * df2;
+    Real guess = negate_if(a > b, guess_beta_quantile(min(a, b), max(a, b), level.mirrored_if(a > b)));
+    auto point = [&](Wide t) { return Magnitude::exp(t) * numerator_mean(); };
+    // The lower tail can be much wider than that gamma variable's.
+    Real spread = log_spread(min(a, b)) + select(level.is_lower, noncentrality / total, 0.0);
+    return point(find_root(level, guess, spread, [&](Wide t) { return probe(point(t)); })).value().hi;
+  }
+};
+
+// With small degrees of freedom, the density can rise steeply where the tail hardly moves.
+inline Real smooth_reach(const NoncentralF&, Real x) { return 0.25 * x; }
+
+// The central law's two gamma variates, with the noncentrality's excess added to the first.
+struct RaisedGammaRatio {
+  FromTwoGammas<FisherF> central;
+  Real noncentrality;
+
+  explicit RaisedGammaRatio(const NoncentralF& law)
+      : central(FisherF{{}, law.df1, law.df2}), noncentrality(law.noncentrality) {}
+  Proposal propose(const Stream& stream) const {
+    GammaVariate variates[2];
+    Mask accepted = propose_gammas(central.hats, stream, variates);
+    Real excess = noncentral_excess(noncentrality, stream.sub_draw(2));
+    auto [value, log_factor] = variates[0];
+    GammaVariate raised{select(excess > 0.0, fma(value, times_factor(1.0, log_factor), 0.5 * excess), value),
+                        select(excess > 0.0, 0.0, log_factor)};
+    return {central.law.from_gammas(raised, variates[1]), accepted};
+  }
+};
+
+template <>
+struct Sampling<NoncentralF> : SamplingByRejection<RaisedGammaRatio, 48> {};
+
+// By bisection in log x, for where the density of log x rises as fast as x does.
+inline Real noncentral_f_mode(Real df1, Real df2, Real noncentrality) {
+  NoncentralF law{{}, df1, df2, noncentrality};
+  Mask at_zero = df1 < 2.0 || (df1 == 2.0 && noncentrality <= 2.0);
+  Real high = only_if(law.is_valid() && !at_zero, law.numerator_mean()), low = 1e-30 * high;
+  DISTLIB_KEEP_LOOP
+  for (int round = 0; round < 60; ++round) {
+    Real x = sqrt(low * high);
+    Mask rises = law.mixture(Magnitude::of(x)).sums(0, uniformly(true), Wanted::density).bend > 1.0;
+    low = select(rises, x, low), high = select(rises, high, x);
+  }
+  return select(at_zero, 0.0, high);
+}
+
+DISTLIB_EXPORT_LAW(NoncentralF, df1, df2, noncentrality);
+DISTLIB_EXPORT_FUNCTION(noncentral_f_mode);
+
+}  // namespace distlib::DISTLIB_TARGET
