@@ -1,5 +1,6 @@
 """Owen's T, and what is particular to the skew normal and the noncentral t and F laws."""
 
+import itertools
 import math
 
 import mpmath as mp
@@ -127,3 +128,20 @@ def test_the_density_falls_on_both_sides_of_the_mode(family, device):
             assert (
                 density(mode * (1 - mp.mpf(1e-12))) < density(mode) > density(mode * (1 + mp.mpf(1e-12)))
             ), row
+
+
+@pytest.mark.parametrize(
+    ("family", "parameters", "ends"),
+    [
+        (T, (1e-6, 0.7), [-1e300, -1e40, -2, 1e-3, 1e9, 1e200]),
+        (T, (1e-10, -7), [-1e10, -3e-5, 0, 1e-5, 1e100]),
+        (F, (1e-6, 1e-7, 0.5), [1e-300, 1e-40, 3, 1e30, 1e300]),
+    ],
+    ids=["T", "steep T", "F"],
+)
+@mp.workdps(60)
+def test_intervals_of_many_decades_that_hold_little(family, parameters, ends):
+    law, judge = family(parameters), Judge(family, parameters)
+    for x0, x1 in itertools.combinations(ends, 2):
+        exact = judge.tails(x1)[0] - judge.tails(x0)[0]
+        assert relative_error(law.probability(x0, x1), exact) < family.bound, (x0, x1)

@@ -4,6 +4,7 @@
 #include "distributions/f.hpp"
 #include "random/noncentral.hpp"
 #include "special/noncentral_beta.hpp"
+#include "special/power_law.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -42,6 +43,15 @@ struct NoncentralF : OnHalfLine {
 
 // With small degrees of freedom, the density can rise steeply where the tail hardly moves.
 inline Real smooth_reach(const NoncentralF&, Real x) { return 0.25 * x; }
+
+inline Scaled narrow_interval(const NoncentralF& law, Real x0, Real x1) {
+  // Beyond these, each tail is a power to 1e-18.
+  Real total = law.df1 + law.df2, low = 1e-18 * (law.df2 / total) / (1.0 + law.df1 + law.noncentrality);
+  Real high = 1e18 * law.df2 * ((1.0 + total + law.noncentrality) / law.df1);
+  return power_law_mass(law, min(low, x1), max(0.0, x0), 0.5 * law.df1, x0 < low) +
+         integrate_density(law, max(low, x0), min(high, x1)) +
+         power_law_mass(law, max(high, x0), x1, 0.5 * law.df2, x1 > high && x0 == x0);
+}
 
 // The central law's two gamma variates, with the noncentrality's excess added to the first.
 struct RaisedGammaRatio {

@@ -6,6 +6,7 @@
 #include "random/gammas.hpp"
 #include "random/normal_pair.hpp"
 #include "special/noncentral_beta.hpp"
+#include "special/power_law.hpp"
 #include "special/signed_root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -148,6 +149,14 @@ struct NoncentralT : OnRealLine {
 inline Real smooth_reach(const NoncentralT& law, Real x) {
   Real width = sqrt(law.df);
   return select(abs(x) < 8.0 * width, 0.1, 0.4) * max(abs(x), width / (1.0 + abs(law.noncentrality)));
+}
+
+inline Scaled narrow_interval(const NoncentralT& law, Real x0, Real x1) {
+  // Beyond this, each tail is a power to 1e-18.
+  Real width = sqrt(law.df), edge = 1e9 * width * (1.0 + width + abs(law.noncentrality));
+  return power_law_mass(law, min(-edge, x1), x0, law.df, x0 < -edge) +
+         integrate_density(law, max(-edge, x0), min(edge, x1)) +
+         power_law_mass(law, max(edge, x0), x1, law.df, x1 > edge && x0 == x0);
 }
 
 struct ShiftedNormalOverChi {
