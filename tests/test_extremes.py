@@ -80,7 +80,7 @@ def test_valid_parameters_give_probabilities_and_invalid_ones_nan(family, device
             argument,
         )
     check("interval", device.call(law.probability, x0, device.put(x1)), valid & ~np.isnan(x1), 0, 1, x0, x1)
-    if family.name not in ("Cauchy", "T"):
+    if family.name not in ("Cauchy", "T", "NoncentralT"):
         check("mean", to_host(law.mean), valid, -np.inf, np.inf)
         check("variance", to_host(law.variance), valid, 0, np.inf)
     if not family.is_discrete or law.is_support_upper_bound_inclusive is True:

@@ -54,8 +54,9 @@ def test_every_function_agrees_with_scipy(family, data):
         if family.name == "T" and parameters[0] <= 1:
             # Both tails diverge, so the mean is undefined, though SciPy calls it infinite.
             moments[0] = np.nan
-        if family.name in ("GeneralizedExtremeValue", "GeneralizedPareto", "LogLogistic", "Burr"):
-            # SciPy gives NaN for their moments that diverge.
+        heavy = ("GeneralizedExtremeValue", "GeneralizedPareto", "LogLogistic", "Burr", "NoncentralF")
+        if family.name in heavy or (family.name == "NoncentralT" and parameters[0] > 1):
+            # These moments diverge to infinity, though SciPy calls them undefined.
             moments = np.where(np.isnan(moments), np.inf, moments)
         np.testing.assert_allclose([law.mean, law.variance], moments, 1e-6, 1e-9)
 

@@ -109,6 +109,8 @@ def errors_of(family, row, results):
     with enough_digits(family, [row], 5, 950 if has_far_tail else 150):
         exact = (family.summaries or getattr(summaries, family.snake_name))(*map(mp.mpf, row))
         shape = exact.skewness_and_kurtosis()
+    if exact.entropy is None:
+        return [relative_error(result, float(x)) for result, x in zip(results, shape, strict=False)]
     with enough_digits(family, [row], 2 if has_far_tail else 1, 60):
         entropy = exact.entropy()
         values, sizes = (*shape, entropy, exact.mode), (*exact.sizes, 1, 0)
@@ -122,7 +124,9 @@ def errors_of(family, row, results):
 def test_summaries(family, device):
     rows = rows_of(family, 4 if family.is_discrete or family.name == "FoldedNormal" else 20)
     law = law_of(family, rows, device)
-    columns = [to_host(getattr(law, name)).tolist() for name in NAMES]
+    # The entropy and the mode of these two have no formula to compare with: see test_skewed.py.
+    names = NAMES[:2] if family.name in ("NoncentralT", "NoncentralF") else NAMES
+    columns = [to_host(getattr(law, name)).tolist() for name in names]
     for row, *results in zip(rows, *columns, strict=True):
         assert max(errors := errors_of(family, row, results)) < BOUND, (row, results, errors)
 

@@ -30,12 +30,15 @@ from distlib.distributions.logistic import LogisticDistribution
 from distlib.distributions.nakagami import NakagamiDistribution
 from distlib.distributions.negative_binomial import NegativeBinomialDistribution
 from distlib.distributions.noncentral_chi_squared import NoncentralChiSquaredDistribution
+from distlib.distributions.noncentral_f import NoncentralFDistribution
+from distlib.distributions.noncentral_t import NoncentralTDistribution
 from distlib.distributions.normal import NormalDistribution
 from distlib.distributions.pareto import ParetoDistribution
 from distlib.distributions.poisson import PoissonDistribution
 from distlib.distributions.rayleigh import RayleighDistribution
 from distlib.distributions.rice import RiceDistribution
 from distlib.distributions.skellam import SkellamDistribution
+from distlib.distributions.skew_normal import SkewNormalDistribution
 from distlib.distributions.t import TDistribution
 from distlib.distributions.trapezoidal import TrapezoidalDistribution
 from distlib.distributions.triangular import TriangularDistribution
@@ -85,12 +88,15 @@ __all__ = [
     "NakagamiDistribution",
     "NegativeBinomialDistribution",
     "NoncentralChiSquaredDistribution",
+    "NoncentralFDistribution",
+    "NoncentralTDistribution",
     "NormalDistribution",
     "ParetoDistribution",
     "PoissonDistribution",
     "RayleighDistribution",
     "RiceDistribution",
     "SkellamDistribution",
+    "SkewNormalDistribution",
     "TDistribution",
     "TrapezoidalDistribution",
     "TriangularDistribution",

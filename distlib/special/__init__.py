@@ -25,6 +25,7 @@ from distlib.special.gamma import (
     regularized_gamma_q,
     trigamma,
 )
+from distlib.special.owens_t import owens_t
 from distlib.special.saddle_point import deviance_part, log_binomial_probability, stirling_error
 from distlib.special.zeta import hurwitz_zeta
 
@@ -44,6 +45,7 @@ __all__ = [
     "log_regularized_gamma_p",
     "log_regularized_gamma_q",
     "log_scaled_bessel_i",
+    "owens_t",
     "regularized_beta",
     "regularized_beta_complement",
     "regularized_gamma_p",
