@@ -3,7 +3,7 @@
 
 #include "model/family.hpp"
 #include "random/gammas.hpp"
-#include "random/normals.hpp"
+#include "random/noncentral.hpp"
 #include "special/marcum.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -45,11 +45,8 @@ struct ShiftedSquares {
     Mask accepted = propose_gammas(hat, stream, gamma);
     Pair<Real> z = normals_from(stream.sub_draw(2));
     Real shifted = square(z.first + shift);
-    if (!all(spares_degree)) {
-      Real left = fma(2.0, log_of_normal(uniforms_from(stream.sub_draw(4)).first), noncentrality);
-      Real length2 = fma(z.second, z.second, square(z.first + sqrt(max(left, 0.0))));
-      shifted = select(spares_degree, shifted, select(left > 0.0, length2, 0.0));
-    }
+    if (!all(spares_degree))
+      shifted = select(spares_degree, shifted, noncentral_excess(noncentrality, z, stream.sub_draw(2)));
     return {fma(gamma[0].value, times_factor(2.0, gamma[0].log_factor), shifted), accepted};
   }
 };

@@ -63,7 +63,7 @@ struct RaisedGammaRatio {
   Proposal propose(const Stream& stream) const {
     GammaVariate variates[2];
     Mask accepted = propose_gammas(central.hats, stream, variates);
-    Real excess = noncentral_excess(noncentrality, stream.sub_draw(2));
+    Real excess = noncentral_excess(noncentrality, normals_from(stream.sub_draw(2)), stream.sub_draw(2));
     auto [value, log_factor] = variates[0];
     GammaVariate raised{select(excess > 0.0, fma(value, times_factor(1.0, log_factor), 0.5 * excess), value),
                         select(excess > 0.0, 0.0, log_factor)};

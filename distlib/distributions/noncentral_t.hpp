@@ -4,7 +4,7 @@
 
 #include "model/family.hpp"
 #include "random/gammas.hpp"
-#include "random/normal_pair.hpp"
+#include "random/normals.hpp"
 #include "special/noncentral_beta.hpp"
 #include "special/power_law.hpp"
 #include "special/signed_root.hpp"

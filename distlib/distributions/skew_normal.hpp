@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/family.hpp"
-#include "random/normal_pair.hpp"
+#include "random/normals.hpp"
 #include "special/owens_t.hpp"
 #include "special/signed_root.hpp"
 
