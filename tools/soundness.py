@@ -43,6 +43,11 @@ OTHER_SAMPLERS = [
     ("Gamma", (0.05, 1.0), None),
     ("Beta", (0.2, 3.0), None),
     ("TruncatedNormal", (0.0, 1.0, 100.0, 115.0), None),
+    ("BetaBinomial", (200, 0.3, 0.6), None),
+    ("Logarithmic", (0.5,), None),
+    ("Zeta", (2.0,), None),
+    ("Skellam", (1000.5, 0.1), None),
+    ("NoncentralChiSquared", (0.4, 1.5), None),
 ]
 # All but those that dieharder itself marks as suspect (5, 6, 7, 14), and its three slowest (17, 200, 203).
 DIEHARDER_TESTS = [(test,) for test in (0, 1, 2, 3, 4, 8, 9, 10, 11, 12, 13, 15, 16, 100, 101, 102)]
