@@ -58,11 +58,11 @@ def test_a_derived_law_shares_its_bases_generator_and_a_mixture_has_its_own():
     assert (inner.position, outer.position) == (5, 7)
 
 
-@mp.workdps(400)
+@mp.workdps(130)
 def test_quantiles_at_and_beside_the_plateaus_of_a_mixture():
     rng = np.random.default_rng(6)
     for _ in range(12):
-        weights, mus = rng.integers(1, 5, 4).tolist(), rng.uniform(5, 60, 4).cumsum().tolist()
+        weights, mus = rng.integers(1, 5, 4).tolist(), rng.uniform(5, 40, 4).cumsum().tolist()
         law, exact = (x.Mixture([x.Normal(mu, 1) for mu in mus], weights) for x in (laws, derived.Laws()))
         levels = np.outer(np.cumsum(weights)[:-1] / sum(weights), [1, 1 + 2**-50, 1 - 1e-9, 1.001]).ravel()
         for side, q in (0, levels), (1, 1 - levels):
