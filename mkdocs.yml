@@ -6,6 +6,7 @@ nav:
   - index.md
   - Guide: guide.md
   - Families: families.md
+  - Vectors and categories: vectors.md
   - Coming from SciPy, NumPy or Commons: migrating.md
   - Other libraries: interop.md
   - Reproducibility: reproducibility.md

@@ -19,6 +19,7 @@ LAYERS = [
     {"random", "special"},
     {"model"},
     {"derived"},
+    {"multivariate"},
     {"distributions", "distributed"},
 ]
 HEIGHTS = {name: height for height, layer in enumerate(LAYERS) for name in layer}

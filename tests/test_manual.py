@@ -34,6 +34,7 @@ def test_examples(name, size, says, python):
     [
         "README.md",
         "docs/guide.md",
+        "docs/vectors.md",
         "docs/migrating.md",
         "docs/reproducibility.md",
         pytest.param("docs/interop.md", marks=interop),
@@ -65,6 +66,7 @@ def test_no_page_has_unexecuted_python():
         assert "```python" not in page.read_text()
         assert "```pycon" not in page.read_text() or page.stem in (
             "guide",
+            "vectors",
             "migrating",
             "reproducibility",
             "interop",

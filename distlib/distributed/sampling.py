@@ -38,9 +38,9 @@ def sample(
         Its parameters may be Dask arrays. Those are checked chunk by chunk as they are computed, and an
         error then gives the index within the chunk.
     shape : int or tuple of int
-        The shape of the whole sample.
+        The shape of the whole sample but for the law's `event_shape`, which follows it.
     chunks : optional
-        In any form that Dask takes.
+        In any form that Dask takes. A vector stays in one chunk unless its axis is given chunks of its own.
     dtype : dtype, optional
         As for `Distribution.sample`.
 
@@ -52,13 +52,14 @@ def sample(
     if not isinstance(distribution, Distribution):
         raise TypeError(f"distribution must be a distlib distribution, got {distribution!r}")
     arrays = [(value, rank) for value, rank in leaves(distribution) if _is_chunked(value, rank)]
-    whole = distribution._sample_shape(shape)
+    whole, event_shape = distribution._sample_shape(shape), distribution.event_shape
     if has_lazy_leaves(distribution):
         storage = distribution._dtypes.default if dtype is None else storage_of(dtype)
         distribution._dtypes.needs_check(storage)
     else:
         storage = distribution._storage(dtype)
-    chunks = da.core.normalize_chunks(chunks, whole, dtype=storage.dtype) or ((1,),)
+    wanted = _normalized(da, chunks, whole, event_shape, storage.dtype)
+    chunks = wanted[: len(whole)] or ((1,),)
     lengths, axes = whole or (1,), tuple(range(len(chunks)))
 
     # Each task gets its start and length along every axis, and then its piece of every parameter.
@@ -67,6 +68,7 @@ def sample(
         extents = list(zip(itertools.accumulate(sizes, initial=0), sizes, strict=False))
         arguments += da.from_array(np.array(extents, "i8,i8"), chunks=1), (axis,)
     spare_axes = itertools.count(len(axes))
+    event_axes = {next(spare_axes): length for length in event_shape}
     for value, rank in arrays:
         # A parameter's event axes are its own, and are never cut.
         event = tuple(itertools.islice(spare_axes, rank))
@@ -74,15 +76,16 @@ def sample(
 
     source = source_of(distribution.rng)
     device = "cpu" if source.device == "auto" else source.device
-    meta = (np if device == "cpu" else import_cupy()).empty((0,) * len(axes), storage.dtype)
+    meta = (np if device == "cpu" else import_cupy()).empty((0,) * len(axes) + event_shape, storage.dtype)
     key, position, _ = source.place(math.prod(whole))
     # Dask runs tasks side by side, so each takes one thread unless the generator asks for more.
     outline = rebuilt(distribution, _emptied, rng=None)
     plan = _Plan(outline, storage.name, device, source.threads or 1, key, position, lengths)
     drawn = da.blockwise(
         functools.partial(_draw_chunk, plan),
-        axes,
+        (*axes, *event_axes),
         *arguments,
+        new_axes=event_axes,
         align_arrays=False,
         concatenate=True,
         adjust_chunks=dict(enumerate(chunks)),
@@ -90,7 +93,8 @@ def sample(
         meta=meta,
         token="distlib-sample",
     )
-    return drawn if whole else drawn[0]
+    drawn = drawn if whole else drawn[0]
+    return drawn.rechunk(wanted) if event_shape else drawn
 
 
 class _Plan(NamedTuple):
@@ -102,6 +106,16 @@ class _Plan(NamedTuple):
     key: Key
     position: int
     shape: Shape
+
+
+def _normalized(da: Any, chunks: Any, whole: Shape, event_shape: Shape, dtype: Any) -> Any:
+    """Return the chunks' lengths along every axis, from a request that may leave out the event's."""
+    if event_shape and not isinstance(chunks, dict):
+        if not isinstance(chunks, tuple | list):
+            chunks = (chunks,) * len(whole)
+        if len(chunks) == len(whole):
+            chunks = (*chunks, *event_shape)
+    return da.core.normalize_chunks(chunks, whole + event_shape, dtype=dtype)
 
 
 def _is_chunked(value: Array, event_rank: int) -> bool:

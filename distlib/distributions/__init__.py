@@ -53,6 +53,7 @@ from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.distribution import Distribution
 from distlib.model.univariate import UnivariateDistribution
+from distlib.multivariate.base import MultivariateDistribution
 
 __all__ = [
     "BernoulliDistribution",
@@ -85,6 +86,7 @@ __all__ = [
     "LogarithmicDistribution",
     "LogisticDistribution",
     "MixtureDistribution",
+    "MultivariateDistribution",
     "NakagamiDistribution",
     "NegativeBinomialDistribution",
     "NoncentralChiSquaredDistribution",

@@ -115,8 +115,8 @@ class Distribution(Parametrized):
         Parameters
         ----------
         shape : int or tuple of int, optional
-            The shape of the whole output, to which the parameters must broadcast. By default that of
-            `out`, else `batch_shape`.
+            The shape of the whole output but for `event_shape`, which follows it. The parameters must
+            broadcast to it. By default that of `out`, else `batch_shape`.
         dtype : dtype, optional
             For a continuous law float64 (the default), float32, float16 or bfloat16, if it can hold the
             parameters. For a discrete law int64 (the default), or any integer, bool or floating-point type
@@ -137,7 +137,7 @@ class Distribution(Parametrized):
         if out is None:
             storage = self._storage(dtype)
             device = self._device(source)
-            array = backend_for(device).empty(self._sample_shape(shape), storage)
+            array = backend_for(device).empty(self._sample_shape(shape) + self.event_shape, storage)
             self._fill(array, storage, source._replace(device=device))
             swapped = (
                 dtype is not None
@@ -151,8 +151,12 @@ class Distribution(Parametrized):
         array, storage = output.array, self._storage(output.storage.name)
         if dtype is not None and storage_of(dtype) != storage:
             raise TypeError(f"dtype is {storage_of(dtype).name}, but out holds {storage.name}")
-        if (shape := self._sample_shape(array.shape if shape is None else shape)) != array.shape:
-            raise ValueError(f"shape is {shape}, but out has shape {array.shape}")
+        event = self.event_shape
+        if event and array.shape[-len(event) :] != event:
+            raise ValueError(f"the shape of out must end in the event shape {event}, got {array.shape}")
+        draws = array.shape[: array.ndim - len(event)]
+        if (shape := self._sample_shape(draws if shape is None else shape)) != draws:
+            raise ValueError(f"shape is {shape + event}, but out has shape {array.shape}")
         device = source.device if source.device != "auto" else device_of((array,)) or "cpu"
         with output.filling(source.place) as place:
             self._fill(array, storage, source._replace(device=device, place=place))

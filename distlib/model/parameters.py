@@ -189,7 +189,9 @@ class Parametrized:
         shapes = [(name, law.batch_shape) for name, law in self._parts()]
         for name, x, rank in zip(self._names, operands, self._event_ranks, strict=True):
             if (axes := getattr(x, "ndim", 0)) < rank:
-                raise ValueError(f"{name} must have at least {rank} axis, got {shortly(x)}")
+                raise ValueError(
+                    f"{name} must have at least {rank} {'axes' if rank > 1 else 'axis'}, got {shortly(x)}"
+                )
             shapes.append((name, getattr(x, "shape", ())[: axes - rank]))
         return broadcast_named(shapes)
 
@@ -294,11 +296,14 @@ class Parametrized:
         """Return whether both are the same law, whatever their generators."""
         if not isinstance(other, Parametrized) or type(other) is not type(self):
             return NotImplemented
-        pairs = zip(self._operands, other._operands, strict=True)
+        ranked = zip(self._operands, other._operands, self._event_ranks, strict=True)
         return (
             self.batch_shape == other.batch_shape
             and self._has_the_extras_of(other)
-            and all(np.all(to_host(a) == to_host(b)) for a, b in pairs)
+            and all(
+                (not rank or a.shape[-rank:] == b.shape[-rank:]) and np.all(to_host(a) == to_host(b))
+                for a, b, rank in ranked
+            )
         )
 
     def _has_the_extras_of(self, other: Self) -> bool:

@@ -1,0 +1,1 @@
+"""Laws whose draws are vectors. `distlib.distributions` exports them."""
