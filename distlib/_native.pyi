@@ -5,6 +5,11 @@ _Array = np.ndarray | tuple[object, int] | tuple[int, int, tuple[int, ...], tupl
 _Operands = tuple[float | _Array, ...]
 # A function's variant, or a sampler's key, first position and position strides.
 _Mode = int | tuple[tuple[int, ...], int, tuple[int, ...] | None]
+# The address of a row kernel's workspace, how many Reals each worker has there, and the number of workers.
+_Scratch = tuple[int, int, int]
+
+# The most doubles that a Real holds on any processor.
+MOST_LANES: int
 
 class Positions:
     next: int
@@ -24,13 +29,16 @@ class Kernel:
     # How many planes the parts variant writes. `out` is then the first of them.
     planes: int
     samples: bool
-    # A sampler's number in the stream's tag, and its operands' names, parted by commas.
+    # A sampler's number in the stream's tag, and its operands' names, parted by commas. A row kernel
+    # has digits for names: the event rank of each operand, and then of the output.
     family: int
     parameters: str
     def run(self, mode: _Mode | Positions, out: _Array, operands: _Operands, threads: int, /) -> None: ...
     def run_on_scalars(self, variant: int, operands: tuple[float, ...], /) -> float: ...
     # The Launch struct; whether it is one run of positions; whether all operands are scalars.
     def describe(self, mode: _Mode, out: _Array, operands: _Operands, /) -> tuple[bytes, bool, bool]: ...
+    def run_rows(self, mode: _Mode, out: _Array, operands: _Operands, scratch: _Scratch, /) -> None: ...
+    def describe_rows(self, mode: _Mode, out: _Array, operands: _Operands, scratch: _Scratch, /) -> bytes: ...
 
 def setting(environment_variable: str, /) -> str | None: ...
 def instruction_sets() -> list[str]: ...

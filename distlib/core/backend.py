@@ -15,6 +15,11 @@ Placement: TypeAlias = tuple[Key, int, tuple[int, ...] | None]
 """A key, the first position, and each axis's position stride (None for C order)."""
 
 
+def event_ranks(kernel: Kernel) -> list[int]:
+    """Return how many event axes each operand of a row kernel has, and then its output."""
+    return list(map(int, kernel.parameters))
+
+
 class Backend(Protocol):
     """Runs kernels on one device. Operands are floats or host arrays, or for a GPU any arrays."""
 
@@ -33,3 +38,14 @@ class Backend(Protocol):
         place: Callable[[int], Placement],
     ) -> None:
         """Fill `out` with draws. `place` takes its size, and is called once nothing can refuse any more."""
+
+    def fill_rows(
+        self,
+        kernel: Kernel,
+        out: Array,
+        storage: Storage,
+        operands: tuple[Array, ...],
+        place: Callable[[int], Placement],
+        scratch: int,
+    ) -> None:
+        """Run a row kernel with a workspace of `scratch` Reals. `place` takes the size of the batch."""

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/row_launch.hpp"
 #include "cpu/plan.hpp"
 #include "cpu/processor.hpp"
 #include "cpu/threads.hpp"
@@ -27,12 +28,18 @@ class Arguments {
     for (int i = 0; i < held_; ++i) PyBuffer_Release(&buffers_[i]);
   }
 
-  void read(Launch& launch, const Kernel& kernel, nb::handle out, nb::tuple operands,
+  template <class AnyLaunch>
+  void read(AnyLaunch& launch, const Kernel& kernel, nb::handle out, nb::tuple operands,
             nb::handle position_strides) {
     if (operands.size() != size_t(kernel.arity)) throw std::invalid_argument("wrong number of operands");
     View views[max_operands], target;
     for (int j = 0; j < kernel.arity; ++j) read_view(views[j], operands[j], PyBUF_STRIDES);
     if (!out.is_none()) read_view(target, out, PyBUF_STRIDES | PyBUF_WRITABLE);
+    if constexpr (is_same<AnyLaunch, RowLaunch>) {
+      for (int j = 0; j < kernel.arity; ++j)
+        launch.events[j] = take_event(views[j], kernel.parameters[j] - '0');
+      launch.out_event = take_event(target, kernel.parameters[kernel.arity] - '0');
+    }
     u64 steps[View::numpy_max_rank];
     bool given = !position_strides.is_none();
     for (int axis = 0; given && axis < target.rank; ++axis)
@@ -41,6 +48,15 @@ class Arguments {
   }
 
  private:
+  // Leaves the view with its batch axes.
+  static Event take_event(View& view, int rank) {
+    if (view.rank < rank) throw std::invalid_argument("an array lacks its event axes");
+    Event event = {{1, 1}, {0, 0}};
+    for (int axis = 1; axis > 1 - rank; --axis)
+      event.lengths[axis] = view.shape[--view.rank], event.strides[axis] = view.strides[view.rank];
+    return event;
+  }
+
   // A float, a host array, (host array, storage), or (device address, storage, shape, strides).
   void read_view(View& view, nb::handle argument, int flags) {
     if (PyFloat_Check(argument.ptr())) {
@@ -141,6 +157,16 @@ struct WithoutGil {
   }
 };
 
+template <class Run>
+void run_without_gil(Run run, i64 size, i64 least_chunk, int threads) {
+  bool completed;
+  {
+    WithoutGil released;
+    completed = run_in_parallel(run, size, least_chunk, threads, [&] { return released.is_interrupted(); });
+  }
+  if (!completed) throw nb::python_error();
+}
+
 void run(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands, int threads) {
   Launch launch;
   Arguments arguments;
@@ -153,12 +179,40 @@ void run(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operan
   }
   // Getting the GIL back from a busy thread can take longer than a tiny call.
   if (launch.size <= 64) return run_range(kernel, launch, 0, launch.size);
-  bool completed;
-  {
-    WithoutGil released;
-    completed = run_in_parallel(kernel, launch, threads, [&] { return released.is_interrupted(); });
-  }
-  if (!completed) throw nb::python_error();
+  run_without_gil([&](i64 begin, i64 end, int) { run_range(kernel, launch, begin, end); }, launch.size, 1024,
+                  threads);
+}
+
+// The lanes of the widest build.
+constexpr int most_lanes = 16;
+
+// A scratch is (address, Reals for each worker, workers).
+void read_rows(RowLaunch& launch, Arguments& arguments, const Kernel& kernel, nb::handle mode, nb::handle out,
+               nb::tuple operands, nb::tuple scratch) {
+  std::memset(&launch, 0, sizeof launch);
+  arguments.read(launch, kernel, out, operands, read_mode(launch, kernel, mode));
+  launch.scratch = reinterpret_cast<double*>(nb::cast<u64>(scratch[0]));
+  launch.scratch_length = nb::cast<i64>(scratch[1]), launch.workers = nb::cast<i64>(scratch[2]);
+}
+
+void run_rows(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands, nb::tuple scratch) {
+  RowLaunch launch;
+  Arguments arguments;
+  read_rows(launch, arguments, kernel, mode, out, operands, scratch);
+  auto run = [&](i64 begin, i64 end, int worker) {
+    RowLaunch own = launch;
+    own.scratch += worker * own.scratch_length * most_lanes;
+    run_range(kernel, own, begin, end);
+  };
+  run_without_gil(run, launch.size, most_lanes, int(launch.workers));
+}
+
+nb::bytes describe_rows(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands,
+                        nb::tuple scratch) {
+  RowLaunch launch;
+  Arguments arguments;
+  read_rows(launch, arguments, kernel, mode, out, operands, scratch);
+  return nb::bytes(&launch, sizeof launch);
 }
 
 double run_on_scalars(const Kernel& kernel, int variant, nb::tuple operands) {
@@ -204,7 +258,10 @@ NB_MODULE(_native, module) {
       .def_ro("samples", &Kernel::samples)
       .def("run", run)
       .def("run_on_scalars", run_on_scalars)
-      .def("describe", describe);
+      .def("describe", describe)
+      .def("run_rows", run_rows)
+      .def("describe_rows", describe_rows);
+  module.attr("MOST_LANES") = most_lanes;
 
   nb::class_<Positions>(module, "Positions")
       .def("__init__",

@@ -1,16 +1,17 @@
 """Launches kernels with CuPy, on the current stream."""
 
 import functools
+import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from distlib._native import Kernel
 from distlib.core.arrays import Array, Shape, is_on_gpu, pieces_of, without_repeats
-from distlib.core.backend import PARTS, Placement
+from distlib.core.backend import PARTS, Placement, event_ranks
 from distlib.core.storage import FLOAT64, Storage, storage_of
 from distlib.gpu.ordering import refuse_capture, working_on
 from distlib.gpu.runtime import import_cupy, why_unsupported
@@ -19,8 +20,12 @@ THREADS_PER_BLOCK = 256  # mirrored in memory.hpp
 # Several waves even out the blocks' finishing times, while each thread still repays its set-up.
 BLOCKS_PER_MULTIPROCESSOR = 32
 STAGING_BYTES = 2**26
+SCRATCH_BYTES = 2**28
 _MOST_KEPT_UPLOADS = 8
 _PER_THREAD_STREAM = 2
+
+_Launcher: TypeAlias = Callable[[Array, tuple[Array, ...], Callable[[int], Placement]], None]
+"""Takes an output and operands that are on the GPU, and what gives the placement."""
 
 
 class Gpu:
@@ -61,22 +66,20 @@ class Gpu:
         place: Callable[[int], Placement],
     ) -> None:
         """Fill an array on this GPU without waiting for it, or one in host memory piece by piece."""
-        with self._device:
-            refuse_capture()
-        if is_on_gpu(out) and out.device.id != self._device.id:
-            raise ValueError(
-                f"out is on cuda:{out.device.id}, but the generator's device is cuda:{self._device.id}"
-            )
-        if out.size == 0:
-            place(0)
-            return
-        with self.working_on((out, *operands)):
-            operands = tuple(map(self.fetched, operands))
-            if is_on_gpu(out):
-                apart = tuple(x.copy() if _may_overlap(x, out) else x for x in operands)
-                self._sample(kernel, out, storage, apart, place)
-            else:
-                self._sample_to_host(kernel, out, storage, operands, place)
+        self._fill(functools.partial(self._sample, kernel, storage), kernel, out, storage, operands, place)
+
+    def fill_rows(
+        self,
+        kernel: Kernel,
+        out: Array,
+        storage: Storage,
+        operands: tuple[Array, ...],
+        place: Callable[[int], Placement],
+        scratch: int,
+    ) -> None:
+        """Do the same with a row kernel's results."""
+        launch = functools.partial(self._run_rows, kernel, storage, scratch)
+        self._fill(launch, kernel, out, storage, operands, place, event_ranks(kernel))
 
     def working_on(self, operands: tuple[Array, ...]) -> AbstractContextManager[None]:
         """Make this GPU current, with its stream ordered against those of the operands' owners."""
@@ -118,11 +121,57 @@ class Gpu:
                 )
         return tuple(uploaded)
 
-    def _sample(
+    def _fill(
         self,
+        launch: _Launcher,
         kernel: Kernel,
         out: Array,
         storage: Storage,
+        operands: tuple[Array, ...],
+        place: Callable[[int], Placement],
+        ranks: list[int] | None = None,
+    ) -> None:
+        *ranks, out_rank = ranks or [0] * (len(operands) + 1)
+        if kernel.samples:
+            with self._device:
+                refuse_capture()
+        if is_on_gpu(out) and out.device.id != self._device.id:
+            raise ValueError(
+                f"out is on cuda:{out.device.id}, but the generator's device is cuda:{self._device.id}"
+            )
+        if out.size == 0:
+            place(0)
+            return
+        with self.working_on((out, *operands)):
+            events = [
+                x.shape[x.ndim - rank :] if rank else () for x, rank in zip(operands, ranks, strict=True)
+            ]
+            operands = tuple(map(self.fetched, operands))
+            if not is_on_gpu(out):
+                batch = out.shape[: out.ndim - out_rank]
+                whole = self._stretched(operands, [batch + event for event in events])
+                self._fill_host(launch, np.asarray(out).view(f"u{storage.itemsize}"), batch, whole, place)
+                return
+            operands = tuple(x.copy() if _may_overlap(x, out) else x for x in operands)
+            if any(events):
+                # An event axis keeps its length even where it only repeats.
+                shapes = [
+                    x.shape[: -len(e)] + e if e else None for x, e in zip(operands, events, strict=True)
+                ]
+                operands = self._stretched(operands, shapes)
+            launch(out, operands, place)
+
+    def _stretched(self, operands: tuple[Array, ...], shapes: Sequence[Shape | None]) -> tuple[Array, ...]:
+        return tuple(
+            x if type(x) is float or shape is None else self._cupy.broadcast_to(x, shape)
+            for x, shape in zip(operands, shapes, strict=True)
+        )
+
+    def _sample(
+        self,
+        kernel: Kernel,
+        storage: Storage,
+        out: Array,
         operands: tuple[Array, ...],
         place: Callable[[int], Placement],
     ) -> None:
@@ -141,36 +190,57 @@ class Gpu:
         prepared(((0, 0, 0), 0, None))
         self._launch(*prepared(place(out.size)))
 
-    def _sample_to_host(
+    def _run_rows(
         self,
         kernel: Kernel,
-        out: Array,
         storage: Storage,
+        scratch: int,
+        out: Array,
         operands: tuple[Array, ...],
         place: Callable[[int], Placement],
     ) -> None:
-        raw = np.asarray(out).view(f"u{storage.itemsize}")
-        staging = self._cupy.empty(min(raw.size, STAGING_BYTES // raw.itemsize), raw.dtype)
-        whole: list[Array] = [
-            x if type(x) is float else self._cupy.broadcast_to(x, raw.shape) for x in operands
-        ]
-        placement = functools.cache(lambda: place(raw.size))
+        from distlib.gpu.compiler import rows_source
+
+        function = self._function(rows_source(kernel))
+        size = math.prod(out.shape[: out.ndim - event_ranks(kernel)[-1]])
+        workers, address = min(size, _most_blocks(self._device.id) * THREADS_PER_BLOCK), 0
+        if scratch:
+            workers = max(1, min(workers, SCRATCH_BYTES // (8 * scratch)))
+            workspace = self._cupy.empty(workers * scratch, np.float64)
+            address = workspace.data.ptr
+        mode = place(size) if kernel.samples else 0
+        arrays = _described(out, storage), _all_described(operands)
+        self._launch(function, kernel.describe_rows(mode, *arrays, (address, scratch, workers)), workers - 1)
+
+    def _fill_host(
+        self,
+        launch: _Launcher,
+        raw: Array,
+        batch: Shape,
+        operands: tuple[Array, ...],
+        place: Callable[[int], Placement],
+    ) -> None:
+        size = math.prod(batch)
+        width = raw.size // size
+        most = max(1, min(size, STAGING_BYTES // (width * raw.itemsize)))
+        staging = self._cupy.empty(most * width, raw.dtype)
+        placement = functools.cache(lambda: place(size))
 
         def place_from(done: int, _size: int) -> Placement:
             key, position, strides = placement()
             return key, position + done, strides
 
         done = 0
-        for piece in pieces_of(raw.shape, staging.size):
+        for piece in pieces_of(batch, most):
             target = raw[piece]
             staged = staging[: target.size].reshape(target.shape)
-            parts = tuple(x if type(x) is float else x[piece] for x in whole)
-            self._sample(kernel, staged, storage, parts, functools.partial(place_from, done))
+            parts = tuple(x if type(x) is float else x[piece] for x in operands)
+            launch(staged, parts, functools.partial(place_from, done))
             if target.flags.c_contiguous:
                 staged.get(out=target)
             else:
                 target[...] = staged.get()
-            done += target.size
+            done += target.size // width
 
     def _function(self, source: str) -> Any:
         return _load(source, self._device.id)

@@ -46,6 +46,11 @@ def sampler_source(kernel: Kernel, storage: Storage, loop: str) -> str:
     return _source(kernel, f"Sampler<{kernel.name}, {storage.cpp_type}>::{loop}")
 
 
+def rows_source(kernel: Kernel) -> str:
+    """Return the translation unit of a row kernel, which serves every element type and layout."""
+    return '#include "gpu/rows.hpp"\n' + _source(kernel, f"each_row<{kernel.name}>", "RowLaunch")
+
+
 def compile_source(source: str, architecture: str, *options: str) -> Compiled:
     """Compile for an architecture such as ``"sm_90"``."""
     from cuda.bindings import nvrtc
@@ -94,10 +99,10 @@ def cached_cubin(source: str, architecture: str) -> Path:
     return path
 
 
-def _source(kernel: Kernel, loop: str) -> str:
+def _source(kernel: Kernel, loop: str, launch: str = "Launch") -> str:
     return (
         f'#include "{kernel.header}"\n#define DISTLIB_ENTRY {ENTRY}\n#define DISTLIB_LOOP {loop}\n'
-        '#include "gpu/entry.cu"\n'
+        f'#define DISTLIB_LAUNCH {launch}\n#include "gpu/entry.cu"\n'
     )
 
 

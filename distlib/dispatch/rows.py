@@ -1,0 +1,69 @@
+"""Calls a row kernel, whose operands and results have event axes after those of the batch."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from distlib.core.arrays import Array, Shape, broadcast_named
+from distlib.core.backend import Placement, event_ranks
+from distlib.core.storage import FLOAT64, Storage
+from distlib.cpu.instruction_sets import ROW_KERNELS
+from distlib.dispatch.devices import backend_for, device_of
+from distlib.dispatch.intake import as_operand
+from distlib.dispatch.kernels import THREADS
+
+
+class _Source(Protocol):
+    @property
+    def device(self) -> str: ...
+    @property
+    def threads(self) -> int | None: ...
+    @property
+    def place(self) -> Callable[[int], Placement]: ...
+
+
+def call_rows(
+    function: str, event: Shape = (), /, *, scratch: int = 0, threads: int | None = None, **arguments: Array
+) -> Array:
+    """Return the float64 results of an exported C++ function, on the device of its arguments.
+
+    Parameters
+    ----------
+    function : str
+        Its name.
+    event : tuple of int
+        The shape of one result.
+    scratch : int
+        The length of its workspace.
+    threads : int, optional
+        The most that it may use.
+    **arguments
+        In its order. Their batch axes broadcast together. The caller checks the lengths of the others.
+    """
+    kernel = ROW_KERNELS[function]
+    operands = tuple(_readable(x, name) for name, x in arguments.items())
+    batches = [
+        (name, () if type(x) is float else x.shape[: x.ndim - rank])
+        for name, x, rank in zip(arguments, operands, event_ranks(kernel), strict=False)
+    ]
+    backend = backend_for(device_of(operands) or "cpu", threads or THREADS.get())
+    out = backend.empty(broadcast_named(batches) + event, FLOAT64)
+    backend.fill_rows(kernel, out, FLOAT64, operands, lambda _: ((0, 0, 0), 0, None), scratch)
+    return out
+
+
+def sample_rows(
+    function: str, out: Array, storage: Storage, source: _Source, *operands: Array, scratch: int = 0
+) -> None:
+    """Fill `out` with the draws of an exported C++ function, each of which takes one position.
+
+    For the CPU the operands must be in host memory.
+    """
+    readable = tuple(_readable(x, "an operand") for x in operands)
+    backend = backend_for(source.device, source.threads)
+    backend.fill_rows(ROW_KERNELS[function], out, storage, readable, source.place, scratch)
+
+
+def _readable(value: Array, name: str) -> Array:
+    """Unlike the elementwise kernels, these read a host array of bfloat16 as it is."""
+    is_bfloat16 = getattr(value, "ndim", 0) and value.dtype.kind == "V" and value.dtype.name == "bfloat16"
+    return value if is_bfloat16 else as_operand(value, name)
