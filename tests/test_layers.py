@@ -20,6 +20,7 @@ LAYERS = [
     {"model"},
     {"derived"},
     {"multivariate"},
+    {"fitting"},
     {"distributions", "distributed"},
 ]
 HEIGHTS = {name: height for height, layer in enumerate(LAYERS) for name in layer}

@@ -1,0 +1,251 @@
+"""What a fit gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, Self, TypeVar
+
+import attrs
+import numpy as np
+
+from distlib.core.arrays import Array, Shape, Values
+from distlib.dispatch.domains import PROBABILITY, Domain
+from distlib.dispatch.intake import to_host
+from distlib.dispatch.warnings import warn
+from distlib.fitting.coordinates import natural_ends
+from distlib.fitting.table import table
+from distlib.gpu.runtime import import_cupy
+from distlib.model.distribution import Distribution
+from distlib.model.pieces import computing_on
+
+Law = TypeVar("Law", bound=Distribution, covariance=True)
+_MOST_ROWS = 12
+
+
+@attrs.define(eq=False, repr=False, slots=False, kw_only=True)
+class Fit(Generic[Law]):
+    """A maximum-likelihood fit, or an array of them. ``fit[index]`` picks from the array.
+
+    Its numbers are on the device that held the data. A pickle keeps all but the data, which `plot` needs.
+
+    Attributes
+    ----------
+    law : Distribution
+        The fitted law, before any censoring or truncation, and for an exposure of one. If a fixed parameter
+        differs by observation, it keeps the observations' axis.
+    """
+
+    law: Law
+    # These arrays are on the host, and begin with the axes of the batch.
+    _estimates: dict[str, Array]
+    _errors: dict[str, Array]
+    _covariance: Array
+    _log_likelihood: Array
+    _size: Array
+    _converged: Array
+
+    _domains: dict[str, Domain]
+    # Fewer than the estimates' entries, where those are constrained.
+    _freedom: int
+    _device: str = "cpu"
+    # Where the law has the observations' axis, if it does.
+    _kept_axis: int | None = None
+    # Takes the fit, its index in the original batch in C order, and the arguments of `plot`.
+    _plotter: Callable[..., Any] | None = None
+    _places: Array = attrs.Factory(lambda fit: np.arange(fit._size.size).reshape(fit._size.shape), True)
+
+    @property
+    def batch_shape(self) -> Shape:
+        """The shape of the array of fits."""
+        return np.shape(self._size)
+
+    @property
+    def parameters(self) -> dict[str, Values]:
+        """The estimates of the free parameters, by name."""
+        return {name: self._given(x) for name, x in self._estimates.items()}
+
+    @property
+    def standard_errors(self) -> dict[str, Values]:
+        """Their standard errors, from the observed information. NaN on an edge, or without a maximum."""
+        return {name: self._given(x) for name, x in self._errors.items()}
+
+    @property
+    def covariance(self) -> Values:
+        """The estimates' covariance along the last two axes, with their entries in `parameters`' order."""
+        return self._given(self._covariance)
+
+    @property
+    def log_likelihood(self) -> Values:
+        """The logarithm of the likelihood at the estimates."""
+        return self._given(self._log_likelihood)
+
+    @property
+    def aic(self) -> Values:
+        """Akaike's criterion: twice the number of free parameters, less twice the log-likelihood."""
+        return self._given(self._criterion(2.0))
+
+    @property
+    def bic(self) -> Values:
+        """Schwarz's criterion, in which the number of observations is the sum of their weights."""
+        return self._given(self._criterion(np.log(self._size)))
+
+    @property
+    def converged(self) -> Any:
+        """Whether the estimates are a maximum: a bool, or an array of them."""
+        return self._given(self._converged) if self.batch_shape else bool(self._converged)
+
+    def interval(self, confidence: float = 0.95) -> dict[str, tuple[Values, Values]]:
+        """Return each free parameter's confidence interval, by name.
+
+        It is Wald's, taken on the logarithm of a positive parameter and the log odds of a probability, so it
+        stays within the domain. It is NaN where the standard error is.
+
+        Parameters
+        ----------
+        confidence : float
+            From 0 to 1.
+        """
+        intervals = self._intervals(confidence)
+        return {name: (self._given(low), self._given(high)) for name, (low, high) in intervals.items()}
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw one fit over its data, which must not have changed since, and return the matplotlib axes.
+
+        A univariate fit has three panels: the density over a histogram, a Q-Q plot, and the survival function
+        over the Kaplan-Meier curve. Each allows for censoring and truncation.
+
+        Parameters
+        ----------
+        axes : sequence of matplotlib.axes.Axes, optional
+            One for each panel. By default a new figure's.
+        """
+        if self.batch_shape:
+            raise ValueError(f"plot takes one fit, got the batch shape {self.batch_shape}: use fit[index]")
+        if self._plotter is None:
+            raise ValueError("plot needs the data, which a fit loses when it is pickled")
+        return self._plotter(self, int(self._places), axes)
+
+    def __getitem__(self, index: Any) -> Self:
+        """Return the fits at this index of the batch."""
+        parts = tuple(map(to_host, index if isinstance(index, tuple) else (index,)))
+        rows = np.arange(self._size.size).reshape(self.batch_shape)[parts]
+        at = np.unravel_index(rows, self.batch_shape or (1,))[: len(self.batch_shape)]
+        part = attrs.evolve(self)
+        for name in ("_covariance", "_log_likelihood", "_size", "_converged", "_places"):
+            if (whole := getattr(self, name)) is not None:
+                setattr(part, name, np.asarray(whole)[at])
+        part._estimates = {name: x[at] for name, x in self._estimates.items()}
+        part._errors = {name: x[at] for name, x in self._errors.items()}
+        if (axis := self._kept_axis) is not None:
+            each = np.arange(self.law.batch_shape[axis]).reshape(-1, *[1] * np.ndim(rows))
+            at, part._kept_axis = (*at[:axis], each, *at[axis:]), 0
+        part.law = self.law[at]
+        return part
+
+    def __iter__(self) -> Iterator[Self]:
+        """Return the fits along the first axis of the batch."""
+        if not self.batch_shape:
+            raise TypeError("this is one fit, and has no axis to iterate over")
+        return map(self.__getitem__, range(self.batch_shape[0]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_plotter": None, "_device": "cpu"}
+
+    def __repr__(self) -> str:
+        rows = self._batch_rows() if self.batch_shape else self._rows()
+        if len(rows) > _MOST_ROWS + 1:
+            rows[_MOST_ROWS:] = [["...", *[""] * (len(rows[0]) - 1)]]
+        if self.batch_shape:
+            title = f"{self._name}: fits of shape {self.batch_shape}"
+            summary = f"{np.count_nonzero(self._converged):,} of {self._size.size:,} converged"
+        else:
+            title = f"{self._name} fit to {self._size:,.10g} observations"
+            title += "" if self._converged else ": NOT CONVERGED"
+            summary = (
+                f"log-likelihood {self._log_likelihood:.2f}, AIC {self._criterion(2.0):.2f}, "
+                f"BIC {self._criterion(np.log(self._size)):.2f}"
+            )
+        return "\n".join([title, table(rows), summary] if len(rows) > 1 else [title, summary])
+
+    def _rows(self) -> list[list[str]]:
+        rows, intervals = [["", "estimate", "std. error", "95% from", "to"]], self._intervals(0.95)
+        for label, name, entry in self._entries():
+            columns = self._estimates[name], self._errors[name], *intervals[name]
+            estimate, error, low, high = (np.asarray(column)[entry] for column in columns)
+            rows.append([label, f"{estimate:.6g}", f"{error:.4g}", f"{low:.6g}", f"{high:.6g}"])
+        return rows
+
+    def _batch_rows(self) -> list[list[str]]:
+        rows = [["", "least", "median", "greatest"]]
+        for label, name, entry in self._entries() if self._converged.any() else ():
+            ordered = np.sort(self._estimates[name][(self._converged, *entry)])
+            rows.append([label, *(f"{ordered[i]:.6g}" for i in (0, ordered.size // 2, -1))])
+        return rows
+
+    def _entries(self) -> list[tuple[str, str, Shape]]:
+        """Return the label, the parameter and the index of the first few numbers that were estimated."""
+        return [
+            (name + (str(list(entry)) if entry else ""), name, entry)
+            for name, x in self._estimates.items()
+            for entry, _ in zip(
+                np.ndindex(np.shape(x)[len(self.batch_shape) :]), range(_MOST_ROWS + 1), strict=False
+            )
+        ]
+
+    @property
+    def _name(self) -> str:
+        return _name_of(self.law)
+
+    def _criterion(self, price: Array) -> Array:
+        return price * self._freedom - 2 * self._log_likelihood
+
+    def _intervals(self, confidence: float) -> dict[str, tuple[Array, Array]]:
+        from distlib.distributions import NormalDistribution
+
+        level = to_host(PROBABILITY.argument("confidence", confidence))
+        reach = NormalDistribution().isf((1 - level) / 2)
+
+        def moved(name: str, sign: int) -> Array:
+            domain, x, step = self._domains[name], self._estimates[name], sign * reach * self._errors[name]
+            low, high = natural_ends(domain)
+            if high < np.inf and low > -np.inf:
+                odds = (high - x) / (x - low) * np.exp(-step / (x - low) - step / (high - x))
+                x = low + (high - low) / (1 + odds)
+            elif np.isfinite(end := low if low > -np.inf else high):
+                x = end + (x - end) * np.exp(step / (x - end))
+            else:
+                x = x + step
+            return np.clip(x, domain.low, domain.high)
+
+        with computing_on("cpu"):
+            return {name: (moved(name, -1), moved(name, 1)) for name in self._estimates}
+
+    def _given(self, array: Array) -> Values:
+        values: Values = on_device(array, self._device)
+        return values
+
+    def _warned(self) -> Self:
+        """Return this fit, with a warning if it is a single one that did not converge."""
+        if not self.batch_shape and not self._converged:
+            warn(
+                f"the {self._name} fit did not converge: its likelihood has no single finite maximum, or "
+                "none was found. Data that are constant, all censored or at a pole of the density have none",
+                RuntimeWarning,
+            )
+        return self
+
+
+def on_device(array: Array, device: str) -> Array:
+    """Return a copy of a host array on a device. On the CPU, one without axes becomes a scalar."""
+    if device == "cpu":
+        return np.array(array)[()]
+    with computing_on(device):
+        return import_cupy().asarray(np.array(array))
+
+
+def _name_of(law: Any) -> str:
+    if hasattr(law, "components"):
+        return " + ".join(map(_name_of, law.components))
+    if law._part_names == ("base",):
+        return f"zero-inflated {_name_of(law.base)}"
+    return type(law).__name__.removesuffix("Distribution")
