@@ -5,7 +5,7 @@ from typing import Protocol
 
 from distlib.core.arrays import Array, Shape, broadcast_named
 from distlib.core.backend import Placement, event_ranks
-from distlib.core.storage import FLOAT64, Storage
+from distlib.core.storage import FLOAT64, Storage, storage_of
 from distlib.cpu.instruction_sets import ROW_KERNELS
 from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.intake import as_operand
@@ -22,7 +22,14 @@ class _Source(Protocol):
 
 
 def call_rows(
-    function: str, event: Shape = (), /, *, scratch: int = 0, threads: int | None = None, **arguments: Array
+    function: str,
+    event: Shape = (),
+    /,
+    *,
+    out: Array = None,
+    scratch: int = 0,
+    threads: int | None = None,
+    **arguments: Array,
 ) -> Array:
     """Return the float64 results of an exported C++ function, on the device of its arguments.
 
@@ -32,6 +39,8 @@ def call_rows(
         Its name.
     event : tuple of int
         The shape of one result.
+    out : array, optional
+        Takes the results instead, in its own element type.
     scratch : int
         The length of its workspace.
     threads : int, optional
@@ -41,13 +50,17 @@ def call_rows(
     """
     kernel = ROW_KERNELS[function]
     operands = tuple(_readable(x, name) for name, x in arguments.items())
-    batches = [
-        (name, () if type(x) is float else x.shape[: x.ndim - rank])
-        for name, x, rank in zip(arguments, operands, event_ranks(kernel), strict=False)
-    ]
     backend = backend_for(device_of(operands) or "cpu", threads or THREADS.get())
-    out = backend.empty(broadcast_named(batches) + event, FLOAT64)
-    backend.fill_rows(kernel, out, FLOAT64, operands, lambda _: ((0, 0, 0), 0, None), scratch)
+    if out is None:
+        batches = [
+            (name, x.shape[: x.ndim - rank])
+            for name, x, rank in zip(arguments, operands, event_ranks(kernel), strict=False)
+            if type(x) is not float and x.ndim > rank
+        ]
+        out = backend.empty(
+            (batches[0][1] if len(batches) == 1 else broadcast_named(batches)) + event, FLOAT64
+        )
+    backend.fill_rows(kernel, out, storage_of(out.dtype), operands, lambda _: ((0, 0, 0), 0, None), scratch)
     return out
 
 

@@ -5,7 +5,7 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,7 @@ SCRATCH_BYTES = 2**28
 _MOST_KEPT_UPLOADS = 8
 _PER_THREAD_STREAM = 2
 
+T = TypeVar("T")
 _Launcher: TypeAlias = Callable[[Array, tuple[Array, ...], Callable[[int], Placement]], None]
 """Takes an output and operands that are on the GPU, and what gives the placement."""
 
@@ -102,24 +103,35 @@ class Gpu:
             return compact.copy()
 
     def uploaded_once(self, operands: tuple[Array, ...], kept: dict[Any, Any]) -> tuple[Array, ...]:
-        """Return the operands with their host arrays, which must never change, uploaded and put in `kept`.
+        """Return the operands with their host arrays, which must never change, uploaded and put in `kept`."""
 
-        Each stream has its own upload, so that none need wait for another's, or outlive its memory.
+        def uploaded() -> tuple[Array, ...]:
+            return tuple(
+                self._cupy.broadcast_to(self.fetched(x), x.shape) if type(x) is np.ndarray else x
+                for x in operands
+            )
+
+        with self._device:
+            if np.ndarray not in map(type, operands) or self._cupy.cuda.get_current_stream().is_capturing():
+                return operands
+        return self.once_a_stream(uploaded, kept)
+
+    def once_a_stream(self, make: Callable[[], T], kept: dict[Any, T]) -> T:
+        """Return what `make` gives on this GPU, from `kept` if it has been made.
+
+        Each stream has its own, so that none need wait for another's, or outlive its memory.
         """
         with self._device:
             stream = self._cupy.cuda.get_current_stream()
-            # An upload that is captured does not happen.
-            if np.ndarray not in map(type, operands) or stream.is_capturing():
-                return operands
+            # Work that is captured does not happen.
+            if stream.is_capturing():
+                return make()
             key = self._device.id, stream, stream.ptr == _PER_THREAD_STREAM and threading.current_thread()
-            if (uploaded := kept.get(key)) is None:
+            if (made := kept.get(key)) is None:
                 if len(kept) >= _MOST_KEPT_UPLOADS:
                     kept.clear()
-                uploaded = kept[key] = tuple(
-                    self._cupy.broadcast_to(self.fetched(x), x.shape) if type(x) is np.ndarray else x
-                    for x in operands
-                )
-        return tuple(uploaded)
+                made = kept[key] = make()
+        return made
 
     def _fill(
         self,
