@@ -17,6 +17,8 @@ from tests.rows import Mild, Wild
 
 def test_the_table_has_every_family():
     bases = {
+        "CategoricalDistribution",
+        "EmpiricalDistribution",
         "MixtureDistribution",
         "Distribution",
         "UnivariateDistribution",

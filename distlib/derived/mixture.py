@@ -52,7 +52,8 @@ class MixtureDistribution(Blend):
         if cls is not MixtureDistribution:
             return blank
         components = _checked(arguments[1] if len(arguments) > 1 else keywords.get("components", REQUIRED))
-        chosen: Any = DiscreteMixture if components[0]._is_discrete else ContinuousMixture
+        usual = DiscreteMixture if components[0]._is_discrete else ContinuousMixture
+        chosen: Any = next(filter(None, (law._mixture_class(components) for law in components)), usual)
         return cast(Self, object.__new__(chosen))
 
     def __attrs_post_init__(self, may_be_traced: bool = True) -> None:

@@ -54,6 +54,10 @@ from distlib.model.discrete import DiscreteDistribution
 from distlib.model.distribution import Distribution
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import MultivariateDistribution
+from distlib.multivariate.categorical import CategoricalDistribution
+from distlib.multivariate.empirical import EmpiricalDistribution
+from distlib.multivariate.hypergeometric import MultivariateHypergeometricDistribution
+from distlib.multivariate.multinomial import MultinomialDistribution
 
 __all__ = [
     "BernoulliDistribution",
@@ -61,11 +65,13 @@ __all__ = [
     "BetaDistribution",
     "BinomialDistribution",
     "BurrDistribution",
+    "CategoricalDistribution",
     "CauchyDistribution",
     "ChiSquaredDistribution",
     "ContinuousDistribution",
     "DiscreteDistribution",
     "Distribution",
+    "EmpiricalDistribution",
     "ExponentialDistribution",
     "FDistribution",
     "FoldedNormalDistribution",
@@ -86,7 +92,9 @@ __all__ = [
     "LogarithmicDistribution",
     "LogisticDistribution",
     "MixtureDistribution",
+    "MultinomialDistribution",
     "MultivariateDistribution",
+    "MultivariateHypergeometricDistribution",
     "NakagamiDistribution",
     "NegativeBinomialDistribution",
     "NoncentralChiSquaredDistribution",

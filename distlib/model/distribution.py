@@ -166,6 +166,10 @@ class Distribution(Parametrized):
         """Write draws, computed on the source's device. Nothing may refuse once it has given a place."""
         raise NotImplementedError
 
+    def _for_pieces(self) -> Distribution:
+        """Return an equal law whose parameters are cheap to repeat for each element of a call."""
+        return self
+
     def _device(self, source: Source) -> str:
         if source.device != "auto":
             return source.device

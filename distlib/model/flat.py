@@ -38,6 +38,7 @@ def each(change: Change, thing: Any, event_rank: int = 0) -> Any:
     law: Any = thing
     if not law._has_arrays:
         return law
+    law = law._for_pieces()
     twin = with_changes(
         law, lambda x, rank: each(change, x, rank), lambda x: each(change, x), {"validate": False}
     )

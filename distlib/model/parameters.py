@@ -222,7 +222,9 @@ class Parametrized:
 
     def _fields(self) -> dict[str, Any]:
         """Return the generator, the parameters, and whatever else a subclass holds."""
-        declared = {field.name: getattr(self, field.name, attrs.NOTHING) for field in self.__attrs_attrs__}
+        # Of parameters that stand for each other, a law holds only the one that it was given.
+        names = (x.name for x in self.__attrs_attrs__ if x.name in self._names or x.name not in self._domains)
+        declared = {name: getattr(self, name, attrs.NOTHING) for name in names}
         held = {
             name: x
             for name, x in vars(self).items()

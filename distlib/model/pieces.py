@@ -108,7 +108,7 @@ def in_pieces(
 
     with computing_on(device, arrays):
         if device != "cpu" or device_of(arrays):
-            things = each(functools.partial(_moved, device), things)
+            things = each(functools.partial(moved, device), things)
         indices = list(pieces_of(shape, limit or (_CPU_PIECE if device == "cpu" else _GPU_PIECE)))
         if len(indices) > 1:
             # Once glibc has freed a block this large, it keeps the pieces' temporaries for reuse. Otherwise
@@ -174,7 +174,8 @@ def _shape_of(whole: Shape, index: Index) -> Shape:
     return (len(range(*index[-1].indices(length))), *rest) if isinstance(index[-1], slice) else tuple(rest)
 
 
-def _moved(device: str, array: Array, rank: int) -> Array:
+def moved(device: str, array: Array, rank: int = 0) -> Array:
+    """Return an array on a device, with its broadcast axes still broadcast. Call it in `computing_on`."""
     if device != "cpu":
         return import_cupy().broadcast_to(gpu_named(device).fetched(array), array.shape)
     if not is_on_gpu(array):

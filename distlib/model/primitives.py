@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from distlib.core.arrays import Array, Values, is_on_gpu
-from distlib.core.backend import LOG, UPPER
+from distlib.core.backend import LOG, UPPER, Backend
 from distlib.core.cached import cached
 from distlib.core.storage import Storage
 from distlib.cpu.instruction_sets import KERNELS
@@ -77,6 +77,10 @@ class Primitives(Distribution):
         """Return arrays of the batch's shape, which are the mode wherever a search ends beside one."""
         return []
 
+    def _mixture_class(self, components: tuple[Any, ...]) -> type | None:
+        """Return the class of a mixture that has this law among its components, if the usual will not do."""
+        return None
+
     @cached
     def _known_summaries(self) -> dict[str, Array]:
         return {}
@@ -125,18 +129,15 @@ class Primitives(Distribution):
         # Doubles on the host need no conversion, and are already within the support.
         is_plain = out.dtype == np.float64 and device == "cpu" and not is_on_gpu(out) and law._is_checked
 
-        def write(target: Array, *values: Array) -> None:
-            backend.sample(KERNELS["Given"], target, storage, values, lambda _: ((0, 0, 0), 0, None))
-
         def work(index: Index, law: Primitives) -> None:
             place = Place.of(placement, out.shape, index, device)
             if is_plain:
                 out[index] = law._draw(place).reshape(place.shape)
             else:
-                write(out[index], *place.shaped((law._draw(place), *law._support())))
+                write_draws(backend, out[index], storage, *place.shaped((law._draw(place), *law._support())))
 
         # Whatever would refuse the call does so here, before any position is taken.
-        write(out[None][:0], 0.0, 0.0, 0.0)
+        write_draws(backend, out[None][:0], storage, 0.0, 0.0, 0.0)
         if law._is_host_only:
             user_laws.rehearse(law)
         if not law._is_checked:
@@ -145,6 +146,11 @@ class Primitives(Distribution):
                 law = each(lambda x, _: x.copy(), law)
         placement = source.place(out.size)
         in_pieces(work, (law,), out.shape, device, source.threads)
+
+
+def write_draws(backend: Backend, out: Array, storage: Storage, *draws_and_support: Array) -> None:
+    """Round float64 draws into an array, and keep them between the ends of their support."""
+    backend.sample(KERNELS["Given"], out, storage, draws_and_support, lambda _: ((0, 0, 0), 0, None))
 
 
 def _has_reached(x: Array, law: Primitives, level: Tail) -> Array:

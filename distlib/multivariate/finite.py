@@ -1,0 +1,104 @@
+"""The summaries and the derived laws of a law on finitely many values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from distlib.core.arrays import Array, Values, broadcast_named
+from distlib.core.storage import Storage
+from distlib.core.tracing import untraced
+from distlib.dispatch.domains import NOT_NAN, PROBABILITY, require
+from distlib.dispatch.kernels import in_doubles
+from distlib.model.discrete import DiscreteDistribution
+from distlib.model.parameters import taken_in
+from distlib.model.pieces import computing_on, elementwise
+from distlib.model.univariate import UnivariateDistribution
+from distlib.multivariate.tabulated import Tabulated
+from distlib.multivariate.weighted import on_device
+from distlib.random.sources import Source
+
+
+class Finite(Tabulated):
+    """A law whose summaries are plain sums. Truncating it only drops some weights."""
+
+    @untraced
+    def expect(self, f: Callable[[NDArray[np.float64]], ArrayLike]) -> Values:
+        """Return the mean of ``f(X)``. It is given the values along an axis before those of the batch."""
+        if not callable(f):
+            raise TypeError(f"f must be callable, got {f!r}")
+        return cast(Values, _sums().expect(self._settled(), f))
+
+    @untraced
+    def limited_mean(self, limit: ArrayLike) -> Values:
+        """Return the mean of ``min(X, limit)``."""
+        return cast(Values, elementwise(_sums().limited_mean, self, limit=NOT_NAN.argument("limit", limit)))
+
+    @untraced
+    def expected_shortfall(self, level: ArrayLike) -> Values:
+        """Return the mean of the quantile function from `level`, which is from 0 to 1, to 1."""
+        checked = PROBABILITY.argument("level", level)
+        return cast(Values, elementwise(_sums().expected_shortfall, self, level=checked))
+
+    @property
+    def is_support_connected(self) -> bool | NDArray[np.bool_]:
+        """Whether the support is every integer between its ends."""
+        with in_doubles(self._summary("connected")) as (xp, (connected,)):
+            return (
+                xp.broadcast_to(connected, self.batch_shape) == 1
+                if self.batch_shape
+                else bool(connected == 1)
+            )
+
+    @untraced
+    def truncate(self, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> DiscreteDistribution:
+        """Return the law of X, given that ``low <= X <= high``. There must be mass between the two."""
+        tables, ends = (
+            self._settled()._tables,
+            (taken_in("low", low, NOT_NAN), taken_in("high", high, NOT_NAN)),
+        )
+        named = [("low", np.shape(ends[0])), ("high", np.shape(ends[1])), ("the law", self.batch_shape)]
+        size = tables.weights.shape[-1]
+        shape, none = (*broadcast_named(named), size), -np.inf if tables.is_log else 0.0
+        points = np.arange(float(size)) if tables.labels is None else tables.labels
+        with in_doubles(tables.weights, points, *ends) as (xp, (weights, x, first, last)):
+            require(first <= last, "low must be at most high", low=low, high=high)
+            kept = xp.where((x >= first[..., None]) & (x <= last[..., None]), weights, none)
+            if self.validate:
+                require(
+                    kept.max(axis=-1) > none, "the law must have mass from low to high", low=low, high=high
+                )
+            return self._alike(tables.labels, xp.broadcast_to(kept, shape), tables.is_log)
+
+    def _alike(self, labels: Array, weights: Array, is_log: bool) -> DiscreteDistribution:
+        """Return a law with this one's generator, and these arrays for its `Tables`."""
+        from distlib.distributions import CategoricalDistribution, EmpiricalDistribution
+
+        options = {"logits" if is_log else "weights": weights, "validate": self.validate}
+        if labels is None:
+            return CategoricalDistribution(self.rng, **options)
+        return EmpiricalDistribution(self.rng, labels, **options)
+
+    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+        law = self._settled()
+        law._tables.on(source.device).draw(out, storage, source, on_device(law._row, source.device))
+
+    @untraced
+    def _summary(self, name: str) -> Values:
+        from distlib.multivariate.ranked import entry
+
+        law = self._settled()
+        with computing_on(law._tables.home):
+            return cast(Values, entry(getattr(law._ranked().sums, name)[:, None], law._row))
+
+    def _divergence_from(self, other: UnivariateDistribution) -> Values:
+        return cast(Values, _sums().divergence(self._settled(), other._settled()))
+
+
+def _sums() -> Any:
+    from distlib.multivariate import sums
+
+    return sums

@@ -1,0 +1,133 @@
+"""The multinomial distribution."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array, is_on_gpu
+from distlib.core.storage import Storage
+from distlib.dispatch.devices import device_of
+from distlib.dispatch.domains import COUNT
+from distlib.dispatch.kernels import call, in_doubles
+from distlib.dispatch.rows import call_rows, sample_rows
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.univariate import UnivariateDistribution
+from distlib.multivariate.base import DiscreteMultivariateDistribution
+from distlib.multivariate.categorical import CategoricalDistribution
+from distlib.multivariate.halving import scratch_for
+from distlib.multivariate.weighted import LOGITS, WEIGHTS, BoundRule, Weighted, on_device
+from distlib.random.sources import Source
+
+
+@family
+class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
+    """How many of `n` independent trials fall in each category.
+
+    The mass is ``factorial(n) * prod(p**x / factorial(x))`` for counts x whose sum is `n`.
+
+    Parameters
+    ----------
+    n : array_like
+        The number of trials, a whole number from 0 to 2**53.
+    p, weights, logits : array_like, optional
+        One of these, as for `CategoricalDistribution`.
+
+    Examples
+    --------
+    >>> float(MultinomialDistribution(n=4, p=[0.5, 0.25, 0.25]).pmf([2, 1, 1]).round(12))
+    0.1875
+    """
+
+    n: Parameter = parameter(COUNT)
+    p: Parameter = parameter(WEIGHTS, None, event_rank=1)
+    weights: Parameter = parameter(WEIGHTS, None, event_rank=1, kw_only=True)
+    logits: Parameter = parameter(LOGITS, None, event_rank=1, kw_only=True)
+
+    _dtypes = BoundRule(lambda law: law._operands[0])
+
+    @property
+    def _length(self) -> int:
+        return self._size
+
+    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+        law = self._settled()
+        table, size = law._tables.on(source.device), self._size
+        n, row = (on_device(x, source.device) for x in (law._operands[0], law._row))
+        # A table that no element needs is not built. Asking a GPU which they need would mean waiting for it.
+        halves: Any = (table.weights.reshape(*law._tables.batch, size),) * 2
+        guided = (table.weights,) * 2
+        if out.size and (is_on_gpu(n) or np.any(n > size)):
+            halves = (x.T.reshape(*law._tables.batch, size) for x in table.halves)
+        if out.size and (is_on_gpu(n) or np.any((n > 0) & (n <= size))):
+            guided = table.guided
+        sample_rows(
+            "draw_multinomial", out, storage, source, n, row, *halves, *guided, scratch=scratch_for(size)
+        )
+
+    def _log_density(self, x: Array) -> Array:
+        table, batch = self._tables.on(device_of((x, *self._operands)) or "cpu"), self._tables.batch
+        weights, total = table.weights.reshape(*batch, self._size), table.totals.reshape(*batch, 3)
+        given = {"n": self._trials(), "weights": weights, "total": total, "is_log": table.is_log}
+        return call_rows("multinomial_log_density", threads=self._threads, x=x, **given)[()]
+
+    def _trials(self) -> Array:
+        """Return n for the whole batch, or NaN where the law is invalid."""
+        if not self.batch_shape and self.validate:
+            return self._operands[0]
+        with in_doubles(self._operands[0], self._row) as (xp, (n, row)):
+            is_valid = (n >= 0) & (n <= COUNT.high) & (xp.floor(n) == n) & (row == row)
+            return xp.broadcast_to(xp.where(is_valid, n, np.nan), self.batch_shape)
+
+    def _is_valid(self, xp: Any, *parameters: Array) -> Array:
+        return ~xp.isnan(xp.asarray(self._trials()))
+
+    def _mean(self, xp: Any, n: Array, _: Array) -> Array:
+        return n[..., None] * xp.asarray(self._shares())
+
+    def _variance(self, xp: Any, n: Array, weights: Array) -> Array:
+        return self._mean(xp, n, weights) * self._complements(xp)
+
+    def _covariance(self, xp: Any, n: Array, weights: Array) -> Array:
+        p = xp.asarray(self._shares())
+        products = 0 - n[..., None, None] * (p[..., :, None] * p[..., None, :])
+        return xp.where(xp.eye(self._size) > 0, self._variance(xp, n, weights)[..., None], products)
+
+    def _complements(self, xp: Any) -> Array:
+        """Return one less each probability, which the logarithm keeps where that is near one."""
+        return 0 - xp.expm1(xp.asarray(self._shares(log=True)))
+
+    def _entropy(self, xp: Any, n: Array, _: Array) -> Array:
+        """Take the mean of each category's term of the log density, under its binomial law."""
+        from distlib.distributions import BinomialDistribution
+
+        p, n = xp.asarray(self._shares()), n[..., None]
+        # The likeliest count is taken as n less the others, and its term cancels against that of n.
+        is_most = xp.arange(self._size) == xp.argmax(p, axis=-1)[..., None]
+        share = xp.where(is_most, self._complements(xp), p)
+        mean, whole = n * share, xp.where(is_most, call("log_factorial_rest", k=n), 0.0)
+
+        def surprise(k: Array) -> Array:
+            x, rise = xp.where(is_most, n - k, k), xp.where(is_most, k - mean, mean - k)
+            deviance = call("deviance_by_rise", x=x, mean=xp.where(is_most, n - mean, mean), rise=rise)
+            return xp.where(rise == 0, 0.0, deviance) + (call("log_factorial_rest", k=x) - whole)
+
+        return xp.sum(BinomialDistribution(None, n, share, validate=self.validate).expect(surprise), axis=-1)
+
+    def _marginal(self, i: int) -> UnivariateDistribution:
+        from distlib.distributions import BinomialDistribution
+
+        return BinomialDistribution(self.rng, self.n, self._shares()[..., i], validate=self.validate)
+
+    def _divergence(self, other: Any) -> Array:
+        if not isinstance(other, MultinomialDistribution):
+            return NotImplemented
+        of_one = self._one_trial().kl_divergence(other._one_trial())
+        with in_doubles(self._trials(), other._trials(), of_one) as (xp, (n, other_n, each)):
+            total = xp.where(n == other_n, xp.where(n == 0, 0.0, n * each), np.inf + 0 * (n + other_n))
+            return xp.broadcast_to(total, np.broadcast_shapes(self.batch_shape, other.batch_shape)).copy()[()]
+
+    def _one_trial(self) -> CategoricalDistribution:
+        form = "logits" if self._tables.is_log else "weights"
+        return CategoricalDistribution(None, **{form: self._tables.weights}, validate=False)

@@ -1,0 +1,182 @@
+"""The summaries of laws on finitely many values, as sums over those."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array, broadcast_named
+from distlib.core.cached import cached
+from distlib.dispatch.devices import device_of
+from distlib.dispatch.intake import as_operand
+from distlib.dispatch.kernels import call, in_doubles
+from distlib.model.flat import where
+from distlib.model.pieces import computing_on, elementwise
+from distlib.multivariate.ranked import Ranked, entry
+from distlib.multivariate.tabulated import Tabulated
+
+
+class Sums:
+    """Has a summary for each row of a table. Use it within `computing_on` that table's device."""
+
+    def __init__(self, table: Ranked) -> None:
+        self.xp, self._points, self._is_live = table.xp, table.points, table.is_live
+        self._weights, self._shares = table.weights, table.shares()
+        self.p = self._shares.value()
+
+    @cached
+    def mean(self) -> Array:
+        """The mean."""
+        return self._mean_of(self._points)
+
+    @cached
+    def variance(self) -> Array:
+        """The variance."""
+        return self._central(2) * self._unit * self._unit
+
+    @cached
+    def standard_deviation(self) -> Array:
+        """Its square root."""
+        return self.xp.sqrt(self._central(2)) * self._unit
+
+    @cached
+    def skewness(self) -> Array:
+        """The skewness."""
+        return self._central(3) / self._central(2) / self.xp.sqrt(self._central(2))
+
+    @cached
+    def excess_kurtosis(self) -> Array:
+        """The excess kurtosis."""
+        return self._central(4) / self._central(2) / self._central(2) - 3
+
+    @cached
+    def entropy(self) -> Array:
+        """The entropy."""
+        return 0 - self._mean_of(self._shares.log())
+
+    @cached
+    def mode(self) -> Array:
+        """The least value of the greatest weight."""
+        place = self.xp.argmax(call("identity", x=self._weights), axis=1)
+        return self.xp.take_along_axis(self._points, place[:, None], 1)[:, 0]
+
+    @cached
+    def connected(self) -> Array:
+        """One where the support is a run of integers, else zero."""
+        xp, x, is_live = self.xp, self._points, self._is_live
+        width = xp.where(is_live, x, -np.inf).max(axis=1) - xp.where(is_live, x, np.inf).min(axis=1)
+        are_whole = xp.all((xp.floor(x) == x) | ~is_live, axis=1)
+        return xp.where(are_whole & (xp.sum(is_live, axis=1) == width + 1), 1.0, 0.0)
+
+    @cached
+    def before(self) -> Array:
+        """What the first 0, 1, 2, ... categories add to the mean."""
+        return self._running(self.p * self._points)
+
+    @cached
+    def after(self) -> Array:
+        """What the rest add."""
+        return self._running((self.p * self._points)[:, ::-1])[:, ::-1]
+
+    def _running(self, terms: Array) -> Array:
+        return self.xp.concatenate(
+            [self.xp.zeros((terms.shape[0], 1)), self.xp.cumsum(terms, axis=1)], axis=1
+        )
+
+    def _mean_of(self, values: Array) -> Array:
+        return self.xp.sum(self.xp.where(self.p == 0, 0.0, self.p * values), axis=1)
+
+    @cached
+    def _unit(self) -> Array:
+        """A power of two, in which no power of a deviation overflows."""
+        sizes = self.xp.where(self.p > 0, abs(self._points), 0.0).max(axis=1)
+        return self.xp.exp2(self.xp.floor(self.xp.log2(self.xp.maximum(sizes, 1e-300))) - 1)
+
+    @cached
+    def _deviations(self) -> Array:
+        # The second step takes out the mean's own rounding error, which a narrow law would show.
+        rough = self._points / self._unit[:, None] - (self.mean / self._unit)[:, None]
+        return rough - self._mean_of(rough)[:, None]
+
+    def _central(self, order: int) -> Array:
+        squares = self._deviations * self._deviations
+        return self._mean_of(
+            squares if order == 2 else squares * (squares if order == 4 else self._deviations)
+        )
+
+
+def limited_mean(law: Tabulated, limit: Array) -> Array:
+    """Take flat values."""
+    table, row = law._ranked(limit), law._row
+    count = table.count(row, limit)
+    above = table.side(row, count, True).value()
+    return where(
+        count == 0,
+        limit + 0 * row,
+        entry(table.sums.before, row, count) + where(above == 0, 0.0, limit * above),
+    )
+
+
+def expected_shortfall(law: Tabulated, level: Array) -> Array:
+    """Take flat values."""
+    table, row, quantile = law._ranked(level), law._row, law.ppf(level)
+    count = table.count(row, quantile)
+    above = table.side(row, count, True).value()
+    # The quantile makes up whatever those above it leave of the tail.
+    total = entry(table.sums.after, row, count) + quantile * ((1 - level) - above)
+    return where(above == 0, quantile, total / (1 - level))
+
+
+def expect(law: Tabulated, function: Callable[[Array], Any]) -> Array:
+    """Return the mean of a function, which may hold arrays that widen the batch."""
+    mode = law.mode
+    with computing_on(law._tables.home):
+        rank = max(len(law.batch_shape), np.ndim(as_operand(function(mode), "f(x)")))
+        x, p, is_live = _along_first(law, rank)
+        # The function need not be defined where there is no mass.
+        values = as_operand(function(law._ranked().xp.where(is_live, x, mode)), "f(x)")
+    with in_doubles(values, p, is_live) as (xp, (values, _, _)):
+        p, is_live = xp.asarray(p), xp.asarray(is_live)
+        return _sum(xp, xp.where(is_live, xp.where(xp.isinf(values), values, p * values), 0 * p))
+
+
+def divergence(law: Tabulated, other: Any) -> Array:
+    """Return the divergence from any discrete law."""
+
+    def terms(own: Tabulated, other: Any, x: Array) -> Array:
+        if not isinstance(other, Tabulated):
+            p, q = own._density(x), other._density(x)
+            return where(q.is_zero(), np.inf, p.value() * p.over(q).log())
+        log_p, log_q = (one._ranked(x).wide_log_mass(one._row, x) for one in (own, other))
+        return call("category_divergence", log_p=log_p, log_q=log_q)
+
+    def uncovered(other: Tabulated, own: Tabulated, x: Array) -> Array:
+        return where(own._density(x).is_zero(), other._density(x).value(), 0.0)
+
+    def summed(term: Callable[..., Array], one: Tabulated, another: Any) -> Array:
+        with computing_on(one._tables.home):
+            x, _, is_live = _along_first(one, rank)
+        values = elementwise(term, one, other=another, x=x)
+        with in_doubles(values, is_live) as (xp, (values, _)):
+            return _sum(xp, xp.where(xp.asarray(is_live), values, 0.0))
+
+    rank = len(broadcast_named([("other", other.batch_shape), ("the law", law.batch_shape)]))
+    # Between tables, each term is made positive by adding q - p, and the rest of q is then added too.
+    parts = [summed(terms, law, other)] + (
+        [summed(uncovered, other, law)] if isinstance(other, Tabulated) else []
+    )
+    with computing_on(device_of(tuple(parts)) or "cpu"):
+        return (parts[0] + parts[1] if parts[1:] else parts[0])[()]
+
+
+def _along_first(law: Tabulated, rank: int) -> tuple[Array, Array, Array]:
+    """Return the values, their probabilities and whether they have any, before `rank` axes of the batch."""
+    table, row = law._ranked(), law._row
+    places = table.xp.arange(float(table.size)).reshape(-1, *[1] * rank)
+    x, p, is_live = (entry(values, row, places) for values in (table.points, table.sums.p, table.is_live))
+    return x, p, is_live != 0
+
+
+def _sum(xp: Any, terms: Array) -> Array:
+    # NumPy sums by pairs only along a contiguous axis.
+    return xp.sum(xp.ascontiguousarray(xp.moveaxis(terms, 0, -1)), axis=-1)

@@ -1,0 +1,118 @@
+// The sums of a row of weights or logits, and the shares that follow from them.
+#pragma once
+
+#include "multivariate/fold.hpp"
+#include "multivariate/lookup.hpp"
+#include "special/tail.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+// Weights are summed in units of 2^level, and logits in units of e^level, so that no sum leaves the doubles.
+// Frozen: a sampler reads `level_of`, `unit` and `term`.
+struct Units {
+  bool are_logits;
+
+  explicit Units(double is_log) : are_logits(is_log != 0) {}
+  Real none() const { return are_logits ? -infinity : 0.0; }
+  Real level_of(Real weight) const {
+    return are_logits ? max(-greatest_double, weight)
+                      : select(weight > 0.0, binade_of(weight).exponent, -1074.0);
+  }
+  // The unit of a level that lies this far above another, in the other's.
+  Real unit(Real rise) const {
+    if (!are_logits) return times_power_of_two(1.0, rise);
+    // Underflow is slow on some processors, and masked logits are common.
+    Mask vanishes = rise < -746.0;
+    return select(vanishes, 0.0, exp(select(vanishes, 0.0, rise)));
+  }
+  Real term(Real weight, Real level) const {
+    return are_logits ? unit(weight - level) : times_power_of_two(weight, -level);
+  }
+  Wide log_unit(Real level, Real other) const {
+    return are_logits ? exact_sum(level, -other) : times_ln2(level - other);
+  }
+};
+
+struct WeightSum {
+  Real level;
+  Wide sum;
+
+  static WeightSum empty(Units units) { return {units.level_of(units.none()), Real(0.0)}; }
+  static WeightSum of(Units units, Real weight) {
+    Real level = units.level_of(weight);
+    return {level, units.term(weight, level)};
+  }
+  template <class Row>
+  static WeightSum read(const Row& row) {
+    return {row[0], {row[1], row[2]}};
+  }
+  void write(const Vectors& row) const { row.set(0, level), row.set(1, sum.hi), row.set(2, sum.lo); }
+
+  // The level seldom moves, so that the difference of two running sums is exact to both doubles.
+  void add(Units units, Real weight) {
+    Real own = units.level_of(weight);
+    Mask rises = own - level > 64.0 || (sum.hi == 0.0 && own > level);
+    if (any(rises)) {
+      sum = select(rises, sum * units.unit(select(rises, level - own, 0.0)), sum);
+      level = select(rises, own, level);
+    }
+    sum = loose_sum(sum, units.term(weight, level));
+  }
+
+  // A share of weights is rounded once, so that k of n equal ones are exactly k / n.
+  Scaled share_of(Units units, const WeightSum& whole) const {
+    Wide ratio = sum / whole.sum;
+    Real rounded = ratio.hi + ratio.lo;
+    Scaled share{rounded, units.log_unit(level, whole.level)};
+    if (!units.are_logits) {
+      Real rise = level - whole.level;
+      share = select(rise > -200.0, Scaled{rounded * power_of_two(max(rise, -200.0))}, share);
+    }
+    // Near one, the logarithm needs what rounding took.
+    Mask is_most = level == whole.level && rounded > 1 - 0x1p-8;
+    share = select(is_most, Scaled{rounded, (ratio.hi - rounded) + ratio.lo}, share);
+    return select(sum.hi == 0.0 || share.exponent.hi == -infinity, Scaled{0.0}, share);
+  }
+  Wide log_share_of(Units units, const WeightSum& whole) const {
+    return units.log_unit(level, whole.level) + log_wide(sum / whole.sum);
+  }
+};
+
+inline WeightSum select(Mask which, const WeightSum& a, const WeightSum& b) {
+  return {select(which, a.level, b.level), select(which, a.sum, b.sum)};
+}
+
+// The WeightSum of a block of a row, at the level of its greatest. The sum is NaN if any weight is invalid.
+// Frozen: a sampler reads this.
+inline void sum_block(Vectors weights, double is_log, Vectors out) {
+  const Units units(is_log);
+  auto checked = [&](auto read) {
+    Real weight = read(weights);
+    return select(weight >= units.none(), weight, infinity);
+  };
+  Real greatest = fold(weights, units.none(), checked, [](Real a, Real b) { return max(a, b); });
+  Real level = units.level_of(min(greatest, greatest_double));
+  Wide sum = fold(
+      weights, Wide(0.0), [&](auto read) { return Wide(units.term(read(weights), read(level))); },
+      [](Wide a, Wide b) { return loose_sum(a, b); });
+  WeightSum{level, renormalized(only_if(greatest < infinity, sum.hi), sum.lo)}.write(out);
+}
+
+// The running sums of those, all at the highest level.
+// Frozen: a sampler reads this.
+inline void join_blocks(Matrices blocks, double is_log, Matrices out) {
+  Real level = -infinity;
+  for (i64 b = 0; b < blocks.size; ++b) level = max(level, blocks[b][0]);
+  Wide sum = Real(0.0);
+  DISTLIB_KEEP_LOOP
+  for (i64 b = 0; b < blocks.size; ++b) {
+    WeightSum block = WeightSum::read(blocks[b]);
+    sum = loose_sum(sum, block.sum * Units(is_log).unit(block.level - level));
+    WeightSum{level, renormalized(sum.hi, sum.lo)}.write(out[b]);
+  }
+}
+
+DISTLIB_EXPORT_ROWS(sum_block);
+DISTLIB_EXPORT_ROWS(join_blocks);
+
+}  // namespace distlib::DISTLIB_TARGET
