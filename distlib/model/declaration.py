@@ -78,7 +78,8 @@ def family(cls: T) -> T:
         if isinstance(getattr(made, name, None), property):
             setattr(made, name, made._domains[name])
     made._has_rules = made._rules.__qualname__ != "Parametrized._rules"
-    made._plain_ranges = tuple((name, *_plain_range(domain)) for name, domain in made._domains.items())
+    ranked = zip(made._domains.items(), made._event_ranks, strict=True)
+    made._plain_ranges = tuple((name, *_plain_range(domain, rank)) for (name, domain), rank in ranked)
     made._foreign_keywords = frozenset(spellings.KEYWORDS).difference(attrs.fields_dict(made))
     # These would fill the first screen of help().
     made.__init__.__annotations__ = {}
@@ -86,8 +87,10 @@ def family(cls: T) -> T:
     return cls
 
 
-def _plain_range(domain: Domain) -> tuple[bool, float, float]:
+def _plain_range(domain: Domain, event_rank: int) -> tuple[bool, float, float]:
     """Return the numbers that a comparison alone shows to be valid. An int converts exactly up to 2**53."""
+    if event_rank:
+        return False, 1, 0
     low, high = max(domain.low, -GREATEST_COUNT), min(domain.high, GREATEST_COUNT)
     if domain.whole:
         return True, int(low), int(high)
