@@ -18,7 +18,7 @@ from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
 from distlib.model.pieces import computing_on
 
-Law = TypeVar("Law", bound=Distribution, covariance=True)
+Law = TypeVar("Law", bound=Distribution, covariant=True)
 _MOST_ROWS = 12
 
 
