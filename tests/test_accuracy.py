@@ -25,7 +25,8 @@ def test_the_table_has_every_family():
         "ContinuousDistribution",
         "DiscreteDistribution",
     }
-    assert {family.cls.__name__ for family in FAMILIES} == set(distributions.__all__) - bases
+    of_vectors = {name for name in distributions.__all__ if hasattr(getattr(distributions, name), "marginal")}
+    assert {family.cls.__name__ for family in FAMILIES} == set(distributions.__all__) - bases - of_vectors
 
 
 @pytest.mark.parametrize(

@@ -55,9 +55,13 @@ from distlib.model.distribution import Distribution
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import MultivariateDistribution
 from distlib.multivariate.categorical import CategoricalDistribution
+from distlib.multivariate.copula import CopulaDistribution
+from distlib.multivariate.dirichlet import DirichletDistribution
 from distlib.multivariate.empirical import EmpiricalDistribution
 from distlib.multivariate.hypergeometric import MultivariateHypergeometricDistribution
 from distlib.multivariate.multinomial import MultinomialDistribution
+from distlib.multivariate.normal import MultivariateNormalDistribution
+from distlib.multivariate.t import MultivariateTDistribution
 
 __all__ = [
     "BernoulliDistribution",
@@ -69,6 +73,8 @@ __all__ = [
     "CauchyDistribution",
     "ChiSquaredDistribution",
     "ContinuousDistribution",
+    "CopulaDistribution",
+    "DirichletDistribution",
     "DiscreteDistribution",
     "Distribution",
     "EmpiricalDistribution",
@@ -95,6 +101,8 @@ __all__ = [
     "MultinomialDistribution",
     "MultivariateDistribution",
     "MultivariateHypergeometricDistribution",
+    "MultivariateNormalDistribution",
+    "MultivariateTDistribution",
     "NakagamiDistribution",
     "NegativeBinomialDistribution",
     "NoncentralChiSquaredDistribution",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from distlib.core.arrays import Array, Shape, Values, broadcast_named
+from distlib.core.arrays import Array, Shape, Values, broadcast_named, is_on_gpu
 from distlib.core.tracing import untraced
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
@@ -188,7 +188,16 @@ class MultivariateDistribution(Distribution):
         law = self._settled()
         with law._in_rows() as (xp, parameters):
             value = xp.asarray(getattr(law, formula)(xp, *parameters), dtype=np.float64)
+            if not law.validate:
+                value = xp.where(law._is_valid(xp, *parameters)[(..., *[None] * rank)], value, np.nan)
             return cast(Values, xp.broadcast_to(value, law.batch_shape + law.event_shape * rank).copy()[()])
+
+    def _is_valid(self, xp: Any, *parameters: Array) -> Array:
+        """Return which laws of an unchecked batch would have passed."""
+        is_valid = xp.asarray(True)
+        for x, domain, rank in zip(parameters, self._domains.values(), self._event_ranks, strict=True):
+            is_valid = is_valid & xp.all((x >= domain.low) & (x <= domain.high), axis=tuple(range(-rank, 0)))
+        return is_valid
 
     @contextlib.contextmanager
     def _in_rows(self, *others: MultivariateDistribution) -> Iterator[tuple[Any, list[Array]]]:
@@ -196,14 +205,14 @@ class MultivariateDistribution(Distribution):
         laws = self, *others
         operands = [x for law in laws for x in law._operands]
         ranks = [rank for law in laws for rank in law._event_ranks]
-        with in_doubles(*operands) as (xp, values):
-            yield (
-                xp,
-                [
-                    xp.broadcast_to(x, x.shape[:-rank] + whole.shape[-rank:]) if rank else x
-                    for x, whole, rank in zip(values, operands, ranks, strict=True)
-                ],
-            )
+        # A law's parts may be all that is on a GPU.
+        of_parts = [x for law in laws for _, part in law._parts() for x in part._arrays if is_on_gpu(x)]
+        with in_doubles(*operands, *of_parts[:1]) as (xp, values):
+            rows = [
+                xp.broadcast_to(x, x.shape[:-rank] + whole.shape[-rank:]) if rank else x
+                for x, whole, rank in zip(values, operands, ranks, strict=False)
+            ]
+            yield xp, rows
 
     def _points(self, x: ArrayLike, name: str = "x") -> Array:
         points = as_operand(x, name)

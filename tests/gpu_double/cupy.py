@@ -76,6 +76,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     min, max, all, any = map(_operation, (np.min, np.max, np.all, np.any))
     view = _viewing(lambda x, dtype: x.view(dtype))
     reshape = _viewing(lambda x, *shape: x.reshape(*shape))
+    transpose = _viewing(lambda x, *axes: x.transpose(*axes))
     ravel = _viewing(lambda x: x.reshape(-1))
 
     def __init__(self, host, allocation, base=None):

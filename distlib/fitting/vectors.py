@@ -1,0 +1,193 @@
+"""Maximum-likelihood fits of the Dirichlet and the multivariate normal law."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array, Values, broadcast_named
+from distlib.dispatch.domains import FINITE, SHAPE
+from distlib.dispatch.intake import to_host
+from distlib.dispatch.kernels import call
+from distlib.fitting.result import Fit, on_device
+from distlib.fitting.vector_data import VectorData, vector_data
+from distlib.model.parameters import taken_in
+from distlib.model.pieces import computing_on
+from distlib.multivariate.dirichlet import sum_tolerance
+from distlib.multivariate.factor import diagonal_of
+from distlib.random.sources import as_generator
+
+_MOST_STEPS = 100
+# The concentration is about the inverse of the data's spread. Below this, that spread is rounding error.
+_LEAST_SPREAD = 2.0**-46
+
+
+def fit_dirichlet(family: Any, data: Any, axis: int, weights: Any, rng: Any) -> Fit[Any]:
+    """Do the work of `DirichletDistribution.fit`."""
+    with vector_data(data, axis, weights) as given:
+        xp, length = given.xp, given.x.shape[-1]
+        given.require(given.x >= 0, "data must be at least 0", given.x)
+        sums = xp.sum(given.x, axis=-1)
+        given.require(abs(sums - 1) <= sum_tolerance(data, length), "each vector of data must sum to 1", sums)
+        x, shares = given.kept(1.0)
+        x = x / xp.sum(x, axis=-1, keepdims=True)
+        mean_logs, size = to_host(_mean_along_first(xp, xp.log(x), shares)), to_host(given.size)
+
+        with computing_on("cpu"):
+            alpha, converged = _concentrations(mean_logs)
+            own, shared = _inverse_information(np.where(converged[..., None], alpha, np.nan))
+            covariance = shared[..., None] * own[..., None, :] + own[..., None] * np.eye(length)
+            covariance /= size[..., None, None]
+        law = family(as_generator(rng), on_device(alpha, given.device))
+        log_likelihood = to_host(_mean_along_first(xp, law.log_density(x)[..., None], shares))[..., 0] * size
+    return Fit(
+        law=law,
+        estimates={"alpha": alpha},
+        errors={"alpha": np.sqrt(diagonal_of(covariance))},
+        covariance=covariance,
+        log_likelihood=np.where(converged, log_likelihood, np.nan),
+        size=size,
+        converged=converged,
+        domains={"alpha": SHAPE},
+        freedom=length,
+        device=given.device,
+        plotter=given.plot,
+    )._warned()
+
+
+def _mean_along_first(xp: Any, values: Array, shares: Array) -> Array:
+    # NumPy sums by pairs only along a contiguous axis, and a running sum loses digits.
+    return xp.sum(xp.ascontiguousarray(xp.moveaxis(values * shares, 0, -1)), axis=-1)
+
+
+def _concentrations(mean_logs: Array) -> tuple[Array, Array]:
+    """Solve the likelihood equations by Newton's method (Minka 2000). Without a solution, give ones."""
+    spread = -np.log(np.exp(mean_logs).sum(axis=-1, keepdims=True))
+    has_maximum = (spread[..., 0] > _LEAST_SPREAD) & np.isfinite(mean_logs).all(axis=-1)
+    # The start inverts digamma roughly, for the total that Stirling's formula gives.
+    wanted = call("digamma", x=(mean_logs.shape[-1] - 1) / (2 * spread)) + mean_logs
+    alpha = np.where(wanted > -2.22, np.exp(wanted) + 0.5, -1 / (wanted + np.euler_gamma))
+    pending = has_maximum
+    for _ in range(_MOST_STEPS):
+        total = alpha.sum(axis=-1, keepdims=True)
+        # The digammas' logarithms are taken together, or the rounding of each would swamp a small spread.
+        slope = (mean_logs - np.log(alpha / total)) + (_less_its_log(total) - _less_its_log(alpha))
+        own, shared = _inverse_information(alpha)
+        rise = (own * slope + shared * (own * slope).sum(axis=-1, keepdims=True)) / alpha
+        # A step down is taken in the inverse, which stays positive.
+        alpha = np.where(pending[..., None], alpha * np.where(rise > 0, 1 + rise, 1 / (1 - rise)), alpha)
+        pending = pending & ~(abs(rise) < 1e-9 + 2.0**-48 / spread).all(axis=-1)
+        if not pending.any():
+            break
+    converged = has_maximum & ~pending
+    return np.where(converged[..., None], alpha, 1.0), np.asarray(converged)
+
+
+def _less_its_log(x: Array) -> Array:
+    """Return ``digamma(x) - log(x)``."""
+    return call("digamma_excess", x=x) - 1 / x
+
+
+def _inverse_information(alpha: Array) -> tuple[Array, Array]:
+    """Return u and v, for which that of one observation is ``diag(u) + outer(v, u)``."""
+    own, of_total = (1 / call("trigamma", x=x) for x in (alpha, alpha.sum(axis=-1, keepdims=True)))
+    return own, own / (of_total - own.sum(axis=-1, keepdims=True))
+
+
+class NormalFit(Fit[Any]):
+    """A fit of the multivariate normal law. In d dimensions `covariance` has d**4 entries, so it waits."""
+
+    @property
+    def covariance(self) -> Values:
+        """The estimates' covariance, with both triangles of the matrix among them."""
+        length, batch = self.law.event_shape[0], self.batch_shape
+        with computing_on("cpu"):
+            matrix = to_host(self.law.covariance) * np.where(self._converged, 1, np.nan)[..., None, None]
+            blocks = [matrix] if "mu" in self._estimates else []
+            if "covariance" in self._estimates:
+                products = matrix[..., :, None, :, None] * matrix[..., None, :, None, :]
+                blocks.append((products + products.swapaxes(-1, -2)).reshape(*batch, length**2, length**2))
+            count = sum(block.shape[-1] for block in blocks)
+            whole, start = np.zeros((*batch, count, count)), 0
+            for block in blocks:
+                span = slice(start, start := start + block.shape[-1])
+                whole[..., span, span] = block
+            return self._given(whole / np.where(self._converged, self._size, np.nan)[..., None, None])
+
+
+def fit_normal(family: Any, data: Any, axis: int, weights: Any, fixed: Any, rng: Any) -> Fit[Any]:
+    """Do the work of `MultivariateNormalDistribution.fit`."""
+    known = _known(fixed, family._names)
+    with vector_data(data, axis, weights) as given:
+        xp, length, size = given.xp, given.x.shape[-1], to_host(given.size)
+        _check_shapes(known, size.shape, length)
+        x, shares = given.kept(0.0)
+        mu = xp.asarray(known["mu"]) if "mu" in known else _mean_of(given, x, shares)
+        if "covariance" in known:
+            covariance = xp.asarray(known["covariance"])
+        else:
+            spread = xp.moveaxis((x - mu) * xp.sqrt(shares), 0, -1)
+            covariance = spread @ xp.swapaxes(spread, -1, -2)
+            covariance = covariance / 2 + xp.swapaxes(covariance, -1, -2) / 2
+        law = family(as_generator(rng), xp.broadcast_to(mu, (*size.shape, length)), covariance)
+        if "covariance" in known:
+            mean_log = _mean_along_first(xp, law.log_density(xp.where(shares > 0, x, mu))[..., None], shares)[
+                ..., 0
+            ]
+        else:
+            # At the maximum, the mean of the squared distances is the law's own.
+            mean_log = -law.entropy
+        values = {
+            name: np.broadcast_to(to_host(getattr(law, name)), size.shape + (length,) * rank)
+            for name, rank in zip(law._names, law._event_ranks, strict=True)
+        }
+        converged = np.broadcast_to(~to_host(law._factor.is_singular), size.shape)
+
+    with computing_on("cpu"):
+        matrix, root = values["covariance"], np.sqrt(np.where(converged, size, np.nan))[..., None]
+        scale = np.sqrt(diagonal_of(matrix))
+        errors = {
+            "mu": scale / root,
+            "covariance": np.hypot(scale[..., None] * scale[..., None, :], matrix) / root[..., None],
+        }
+        log_likelihood = np.where(converged, to_host(mean_log) * size, np.nan)
+    free = [name for name in values if name not in known]
+    return NormalFit(
+        law=law,
+        estimates={name: values[name] for name in free},
+        errors={name: errors[name] for name in free},
+        covariance=None,
+        log_likelihood=log_likelihood,
+        size=size,
+        converged=converged,
+        domains=dict.fromkeys(free, FINITE),
+        freedom=sum(length if name == "mu" else length * (length + 1) // 2 for name in free),
+        device=given.device,
+        plotter=given.plot,
+    )._warned()
+
+
+def _mean_of(given: VectorData, x: Array, shares: Array) -> Array:
+    """Average the differences from one observation, so that a constant coordinate stays exact."""
+    xp = given.xp
+    origin = xp.take_along_axis(x, xp.broadcast_to(xp.argmax(shares, axis=0), x.shape[1:])[None], axis=0)[0]
+    return origin + _mean_along_first(xp, x - origin, shares)
+
+
+def _known(fixed: Any, names: tuple[str, ...]) -> dict[str, Array]:
+    if fixed is None:
+        return {}
+    if not isinstance(fixed, Mapping):
+        raise TypeError(f"fixed must map names to values, got {fixed!r}")
+    if unknown := [name for name in fixed if name not in names]:
+        raise ValueError(f"fixed must name only {' and '.join(names)}, got {unknown[0]!r}")
+    return {name: taken_in(name, value, FINITE) for name, value in fixed.items()}
+
+
+def _check_shapes(known: dict[str, Array], batch: tuple[int, ...], length: int) -> None:
+    for name, value in known.items():
+        event = (length,) * (1 if name == "mu" else 2)
+        shape = getattr(value, "shape", ())
+        whole = broadcast_named([(name, shape), ("the fits", batch + event)])
+        if whole != batch + event or (name != "mu" and shape[-2:] != event):
+            raise ValueError(f"a fixed {name} must have the shape {event}, or {batch + event}, got {shape}")

@@ -1,0 +1,265 @@
+"""Any marginals, joined by a Gaussian or a t copula."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array, Shape
+from distlib.core.cached import cached
+from distlib.core.storage import FLOAT64, INT64, Storage
+from distlib.core.tracing import untraced
+from distlib.dispatch.devices import backend_for, device_of
+from distlib.dispatch.domains import DEGREES, FINITE, require
+from distlib.dispatch.intake import to_host
+from distlib.dispatch.kernels import in_doubles
+from distlib.dispatch.rows import sample_rows
+from distlib.dispatch.warnings import warn
+from distlib.model import user_laws
+from distlib.model.declaration import REQUIRED, Parameter, family, parameter, part
+from distlib.model.dtypes import DtypeRule
+from distlib.model.flat import clipped, each, filled, module_of, patched, where
+from distlib.model.parameters import shortly
+from distlib.model.pieces import Index, Place, computing_on, elementwise, in_pieces
+from distlib.model.primitives import write_draws
+from distlib.model.scaled import Tail
+from distlib.model.tree import rebuilt
+from distlib.model.univariate import UnivariateDistribution
+from distlib.multivariate import elliptical
+from distlib.multivariate.factor import diagonal_of
+from distlib.multivariate.latent import Latent, log_joint_density
+from distlib.random.sources import Source
+
+# The diagonal of a correlation matrix that was computed in float32 is this near to one.
+_DIAGONAL_ERROR = 2.0**-21
+# How many latent values a piece of a sample holds, on the CPU and on a GPU.
+_CPU_PIECE, _GPU_PIECE = 2**20, 2**25
+
+
+class _MarginalsRule(DtypeRule):
+    """The type must suit every marginal."""
+
+    def __init__(self, marginals: Sequence[UnivariateDistribution]) -> None:
+        self._rules = [law._dtypes for law in marginals]
+        vars(self)["default"] = INT64 if all(rule.default is INT64 for rule in self._rules) else FLOAT64
+
+    def needs_check(self, storage: Storage) -> bool:
+        """Ask each, since any may refuse."""
+        return sum(rule.needs_check(storage) for rule in self._rules) > 0
+
+    def check(self, law: Any, storage: Storage) -> None:
+        """Name the marginal that the type cannot hold."""
+        for i, marginal in enumerate(law.marginals):
+            try:
+                marginal._storage(storage.name)
+            except ValueError as error:
+                raise ValueError(f"for marginals[{i}], {error}") from None
+
+
+@family
+class CopulaDistribution(elliptical.MatrixLaw):
+    """A vector with given marginals, whose ranks are those of a normal or a t vector.
+
+    Each coordinate is its marginal's quantile at the level of one coordinate of that vector. The level is
+    passed as the smaller tail and its logarithm, so no far tail rounds to 0 or 1. The density and the entropy
+    need continuous marginals. `covariance` is integrated numerically, to 1e-6 of a correlation.
+
+    Parameters
+    ----------
+    marginals : sequence of UnivariateDistribution
+        Continuous, discrete or both. Their batch shapes broadcast, and their generators are not used.
+    correlation : array_like
+        That of the normal or t vector, on the last two axes: symmetric and positive semidefinite, with ones
+        on the diagonal. Kendall's tau for continuous marginals is ``2 / pi * arcsin(correlation)``.
+    df : array_like, default inf
+        The degrees of freedom, at least 1e-300. The fewer, the more often extremes come together. Infinity
+        gives the Gaussian copula.
+    """
+
+    marginals: Sequence[UnivariateDistribution] = part()
+    correlation: Parameter = parameter(FINITE, event_rank=2)
+    df: Parameter = parameter(DEGREES, math.inf)
+
+    _matrix_name = "correlation"
+
+    @untraced
+    def __attrs_post_init__(self, may_be_traced: bool = True) -> None:
+        vars(self)["marginals"] = _checked(self.marginals)
+        super().__attrs_post_init__()
+
+    def __repr__(self) -> str:
+        parameters = f"correlation={shortly(self.correlation)}, df={shortly(self.df)}"
+        return f"CopulaDistribution(marginals={list(self.marginals)}, {parameters})"
+
+    @property
+    def _length(self) -> int:
+        return len(self.marginals)
+
+    @cached
+    def _dtypes(self) -> DtypeRule:  # type: ignore[override]
+        return _MarginalsRule(self.marginals)
+
+    @cached
+    def _is_host_only(self) -> bool:  # type: ignore[override]
+        return any(law._is_host_only for law in self.marginals)
+
+    def _matrix(self) -> Array:
+        with in_doubles(given := self._operands[0]) as (xp, (compact,)):
+            matrix = xp.broadcast_to(compact, compact.shape[:-2] + given.shape[-2:])
+            is_one = abs((diagonal := diagonal_of(matrix)) - 1) <= _DIAGONAL_ERROR
+            if self.validate:
+                require(is_one, "the diagonal of correlation must be 1", diagonal=diagonal)
+            return xp.where(is_one[..., None], matrix, np.nan)
+
+    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+        law, shape = self._settled(), out.shape[:-1]
+        device, backend = "cpu" if law._is_host_only else source.device, backend_for(source.device, 1)
+
+        def work(index: Index, df: Array, *marginals: Any) -> None:
+            place = Place.of(placement, shape, index, device).part(0)
+            here = Source(device, 1, lambda _: (place.key, place.position, place.strides))
+            xp, batch = module_of(df), place.shape
+            z, log_radius = xp.empty((law._length, *batch)), xp.empty(batch)
+            own = (_broadcast_to(x, shape + x.shape[singular.ndim :])[index] for x in (high, singular))
+            vectors = z.transpose(*range(1, z.ndim), 0)
+            elliptical.draw(vectors, FLOAT64, here, math.inf, xp.zeros(law._length), *own)
+            sample_rows("draw_log_radius", log_radius, FLOAT64, here, df.reshape(batch))
+            for i, marginal in enumerate(marginals):
+                level = Latent.of_product(z[i].reshape(-1), log_radius.reshape(-1)).tail(df)
+                support = marginal._support()
+                x = where(np.isnan(level.factor), np.nan, clipped(marginal._quantile(level), *support))
+                write_draws(backend, out[index][..., i], storage, *place.shaped((x, *support)))
+
+        # Whatever would refuse the call does so here, before any position is taken.
+        write_draws(backend, out[None][:0], storage, 0.0, 0.0, 0.0)
+        for marginal in law.marginals:
+            marginal._check_tails()
+            if marginal._is_host_only:
+                user_laws.rehearse(marginal)
+        with computing_on(device_of(law._arrays) or "cpu", law._arrays):
+            # The draws must not overwrite a parameter before it is read.
+            inputs = law._operands[1], *law.marginals
+            inputs = inputs if law._is_checked else each(lambda x, _: x.copy(), inputs)
+        high, singular = law._on(device, "draws", law._factor.high, law._factor.is_singular)
+        placement = source.place(math.prod(shape))
+        limit = max(2**12, (_CPU_PIECE if device == "cpu" else _GPU_PIECE) // max(16, law._length))
+        in_pieces(work, inputs, shape, device, source.threads, limit)
+
+    def _log_density(self, x: Array) -> Array:
+        self._refuse_discrete("a density")
+        factor = self._invertible_factor
+        columns = []
+        for i, marginal in enumerate(self.marginals):
+            marginal._check_tails()
+            columns += elementwise(_latent_at, marginal, planes=3, x=x[..., i][()], df=self._operands[1])
+        with in_doubles(self._operands[1], self._operands[0], *columns) as (xp, (df, matrix, *columns)):
+            batch = np.broadcast_shapes(x.shape[:-1], self.batch_shape)
+            t, excess, rest = (_stacked(xp, columns[i::3], batch) for i in range(3))
+            # Towards an end of its support, a coordinate takes the density to zero unless it is independent.
+            links = xp.sum(xp.broadcast_to(matrix, (*matrix.shape[:-2], *self.event_shape * 2)) != 0, axis=-1)
+            is_free = (links == 1) & ((df == np.inf) | (self._length == 1))[..., None]
+            is_zero = xp.any((rest == -np.inf) | (xp.isinf(t) & ~is_free), axis=-1)
+            joint = log_joint_density(Latent(xp.where(xp.isinf(t), 0.0, t), excess), df, factor)
+            total = joint + sum(rest[..., i] for i in range(self._length))
+            return xp.where(is_zero & ~xp.isnan(joint), -np.inf, total)[()]
+
+    def _refuse_discrete(self, wanted: str) -> None:
+        for i, marginal in enumerate(self.marginals):
+            if marginal._is_discrete:
+                raise NotImplementedError(
+                    f"{wanted} needs continuous marginals, got {marginal!r} at index {i}"
+                )
+
+    def _of_marginals(self, xp: Any, name: str) -> Array:
+        values = [getattr(marginal, name) for marginal in self.marginals]
+        return _stacked(xp, [xp.asarray(x) for x in values], self.batch_shape)
+
+    def _mean(self, xp: Any, *_: Array) -> Array:
+        return self._of_marginals(xp, "mean")
+
+    def _variance(self, xp: Any, *_: Array) -> Array:
+        return self._of_marginals(xp, "variance")
+
+    def _standard_deviation(self, xp: Any, *_: Array) -> Array:
+        return self._of_marginals(xp, "standard_deviation")
+
+    def _covariance(self, xp: Any, *_: Array) -> Array:
+        from distlib.multivariate.copula_covariance import covariances
+
+        on_host = rebuilt(self, lambda value, _: to_host(value))
+        matrices, is_unresolved = np.full(self.batch_shape + self.event_shape * 2, np.nan), False
+        for index in np.ndindex(self.batch_shape):
+            one = on_host[index] if index else on_host
+            if not np.isnan(one._factor.log_determinant) and one.df >= DEGREES.low:
+                matrices[index], has_gaps = covariances(list(one.marginals), one._matrix(), float(one.df))
+                is_unresolved |= has_gaps
+        if is_unresolved:
+            warn(
+                "some covariances could not be resolved, and are NaN: a marginal's tail is too heavy, or the "
+                "dependence too nearly perfect",
+                RuntimeWarning,
+            )
+        return matrices
+
+    def _entropy(self, xp: Any, correlation: Array, df: Array) -> Array:
+        self._refuse_discrete("the entropy")
+        joint, single = (elliptical.standard_entropy(xp, df, length) for length in (self._length, 1))
+        dependence = (joint - self._length * single) + xp.asarray(self._factor.log_determinant)
+        return xp.sum(self._of_marginals(xp, "entropy"), axis=-1) + dependence
+
+    def _marginal(self, i: int) -> UnivariateDistribution:
+        def spread(value: Array, rank: int) -> Array:
+            shape = getattr(value, "shape", ())
+            return _broadcast_to(value, self.batch_shape + shape[len(shape) - rank :])
+
+        is_whole = self.marginals[i].batch_shape == self.batch_shape
+        return rebuilt(self.marginals[i], (lambda value, _: value) if is_whole else spread, rng=self.rng)
+
+    def _divergence(self, other: Any) -> Array:
+        if not isinstance(other, CopulaDistribution) or self.marginals != other.marginals:
+            return NotImplemented
+        with self._in_rows(other) as (xp, (_, df, _, other_df)):
+            if any(law._is_discrete for law in self.marginals) or xp.any(xp.minimum(df, other_df) < np.inf):
+                return NotImplemented
+            # Transforming both laws alike changes no divergence.
+            centre = xp.zeros(np.broadcast_shapes(self.batch_shape, other.batch_shape) + self.event_shape)
+            return elliptical.normal_divergence(xp, self, other, centre, centre)
+
+    def _pair_log_density(self, i: int, j: int, points: Array) -> Array | None:
+        marginals = self.marginals[i], self.marginals[j]
+        pair = CopulaDistribution(None, marginals, self.correlation[np.ix_([i, j], [i, j])], self.df)
+        has_none = pair._factor.is_singular or any(law._is_discrete for law in marginals)
+        return None if has_none else pair.log_density(points)
+
+
+def _latent_at(law: UnivariateDistribution, x: Array, df: Array) -> tuple[Array, Array, Array]:
+    """Return the latent variable at x, and the logarithm of the law's density over that variable's.
+
+    At an end of the support the variable is infinite, and its density is taken at zero.
+    """
+    level = Tail(*filled(law._tail(x), x))
+    is_end = level.small.is_zero()
+    latent = patched(Latent(filled(0.0, x), filled(0.0, x)), ~is_end, Latent.at, level, df)
+    rest = law._density(x).log() - latent.log_density(df)
+    return where(is_end, np.inf, latent.t), latent.excess, rest
+
+
+def _stacked(xp: Any, columns: Sequence[Array], batch: Shape) -> Array:
+    return xp.stack([xp.broadcast_to(column, batch) for column in columns], axis=-1)
+
+
+def _broadcast_to(value: Array, shape: Shape) -> Array:
+    return module_of(value).broadcast_to(value, shape)
+
+
+def _checked(marginals: Any) -> tuple[UnivariateDistribution, ...]:
+    if marginals is REQUIRED:
+        raise TypeError("CopulaDistribution() is missing its required argument 'marginals'")
+    # A batch of laws is a sequence of them, too.
+    if not isinstance(marginals, Iterable) or getattr(marginals, "batch_shape", None) == ():
+        raise TypeError(f"marginals must be a list of distributions, got {marginals!r}")
+    for i, law in enumerate(laws := tuple(marginals)):
+        if not isinstance(law, UnivariateDistribution):
+            raise TypeError(f"marginals must be univariate distributions, got {law!r} at index {i}")
+    return laws

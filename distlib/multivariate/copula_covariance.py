@@ -1,0 +1,169 @@
+"""The covariances of a copula's coordinates, by quadrature on the host.
+
+Each coordinate is a function of its normal score. That function may have kinks and jumps, so it is integrated
+on a fine grid of its own, against smooth functions in which the joint density of two scores is expanded.
+For a Gaussian copula those are Hermite's polynomials (Mehler 1866). For a t copula they interpolate the
+density on a coarse grid.
+"""
+
+import functools
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from distlib.core.arrays import Array
+from distlib.model.flat import clipped
+from distlib.multivariate.factor import factor_of
+from distlib.multivariate.latent import Latent, log_joint_density, standard
+
+# Of a correlation.
+_TOLERANCE = 1e-6
+_NODES, _WEIGHTS = legendre.leggauss(8)
+_MOST_NODES, _MOST_TERMS = 5000, 2**14
+_FINE_PANELS, _SEARCHED_POINTS = 128, 4096
+_LEAST_REACH, _MOST_REACH = 6, 37
+_NORMAL = standard()
+
+
+def covariances(marginals: list[Any], correlation: Array, df: float) -> tuple[Array, bool]:
+    """Return one law's covariance matrix, and whether any of it is NaN because it could not be resolved."""
+    curves = {law: _Curve(law) for law in marginals}
+    reach = max(curve.reach for curve in curves.values())
+    matrix = np.diag([law.variance for law in marginals])
+    deviations = np.sqrt(matrix.diagonal())
+
+    @functools.cache
+    def shared(first: _Curve, second: _Curve, rho: float) -> float:
+        if first.deviation == 0 or second.deviation == 0 or (rho == 0 and df == np.inf):
+            return 0.0
+        if not (first.is_resolved and second.is_resolved):
+            return math.nan
+        if abs(rho) >= 1:
+            return _monotone(first, second, rho)
+        return _by_series(first, second, rho) if df == np.inf else _refined(first, second, rho, df, reach)
+
+    is_unresolved = False
+    for i, j in itertools.combinations(range(len(marginals)), 2):
+        first, second = curves[marginals[i]], curves[marginals[j]]
+        value = shared(first, second, correlation[i, j])
+        if not math.isfinite(first.mean + second.mean):
+            value = math.nan
+        else:
+            is_unresolved |= math.isnan(value)
+        matrix[i, j] = matrix[j, i] = value and value * deviations[i] * deviations[j]
+    return matrix, is_unresolved
+
+
+class _Curve:
+    """A standardised coordinate, as a function of its normal score from ``-reach`` to ``reach``."""
+
+    def __init__(self, law: Any) -> None:
+        self._law, self.mean, self.deviation = law, float(law.mean), float(law.standard_deviation)
+        self.reach, self.is_resolved = _LEAST_REACH, False
+        self._moments: dict[tuple[int, int], Array] = {}
+        if not 0 < self.deviation < math.inf:
+            return
+        while self.reach < _MOST_REACH:
+            ends = np.array([-1.0, 1.0]) * self.reach
+            if (self.at(ends) ** 2 * _NORMAL.density(ends)).max() < _TOLERANCE / 1e4:
+                break
+            self.reach += 1
+        self.edges = np.union1d(self._grid(_FINE_PANELS), self._jumps())
+        self._scores, weights = _rule(self.edges, 3)
+        values = self.at(self._scores)
+        self._weighted = values * weights
+        density = _NORMAL.density(self._scores)
+        self._square = (self._weighted * values) @ density
+        self.is_resolved = abs(self._square - 1) < _TOLERANCE
+        self._coefficients, self._last_two = [self._weighted @ density], (0 * density, density)
+
+    def at(self, z: Array) -> Array:
+        law = self._law
+        return (clipped(law._quantile(_NORMAL._tail(z)), *law._support()) - self.mean) / self.deviation
+
+    def series(self, count: int) -> tuple[Array, float]:
+        """Return its first coefficients in the orthonormal Hermite basis, and the norm of the others."""
+        for k in range(len(self._coefficients), count):
+            before, last = self._last_two
+            self._last_two = last, (self._scores * last - math.sqrt(k - 1) * before) / math.sqrt(k)
+            self._coefficients.append(self._weighted @ self._last_two[1])
+        first = np.array(self._coefficients[:count])
+        return first, math.sqrt(abs(self._square - first @ first))
+
+    def moments(self, reach: int, panels: int) -> Array:
+        """Return its integral against each of the polynomials that interpolate at a grid's nodes."""
+        if (reach, panels) not in self._moments:
+            panel, within = np.divmod((self._scores + reach) * panels, 1)
+            terms = legendre.legvander(2 * within - 1, _NODES.size - 1).T * self._weighted
+            sums = np.array([np.bincount(panel.astype(int), term, 2 * reach * panels) for term in terms])
+            self._moments[reach, panels] = np.linalg.solve(
+                legendre.legvander(_NODES, _NODES.size - 1).T, sums
+            ).T.ravel()
+        return self._moments[reach, panels]
+
+    def _grid(self, per_unit: int) -> Array:
+        return np.linspace(-self.reach, self.reach, 2 * self.reach * per_unit + 1)
+
+    def _jumps(self) -> Array:
+        law = self._law
+        if law._is_discrete:
+            points = np.unique(law._quantile(_NORMAL._tail(self._grid(_SEARCHED_POINTS))))
+        else:
+            points = np.array([float(end) for _, end in law._stretches()])
+        below, above = law.cdf(points), law.sf(points)
+        scores = np.where(below < above, _NORMAL.ppf(below), _NORMAL.isf(above))
+        return scores[abs(scores) < self.reach]
+
+
+def _rule(edges: Array, order: int) -> tuple[Array, Array]:
+    """Return the nodes and the weights of a Gauss-Legendre rule on each panel."""
+    (nodes, weights), half = legendre.leggauss(order), np.diff(edges)[:, None] / 2
+    return (edges[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()
+
+
+def _monotone(first: _Curve, second: _Curve, rho: float) -> float:
+    """Return the correlation where one score is the other, or its negative."""
+    sign = math.copysign(1, rho)
+    z, weights = _rule(np.union1d(first.edges, sign * second.edges), 3)
+    return float((first.at(z) * second.at(sign * z)) @ (weights * _NORMAL.density(z)))
+
+
+def _by_series(first: _Curve, second: _Curve, rho: float) -> float:
+    """Return the correlation under a Gaussian copula. Cauchy's inequality bounds the terms left out."""
+    count = 16
+    while True:
+        (own, own_rest), (others, others_rest) = first.series(count), second.series(count)
+        error = abs(rho) ** count * own_rest * others_rest
+        if error < _TOLERANCE / 1e4 or count == _MOST_TERMS:
+            return float((own * others) @ rho ** np.arange(count)) if error < _TOLERANCE else math.nan
+        count *= 2
+
+
+def _refined(first: _Curve, second: _Curve, rho: float, df: float, reach: int) -> float:
+    """Return the correlation from the first grid that agrees with the last, and holds all the mass."""
+    factor, previous, panels = factor_of(np.array([[1, rho], [rho, 1]])), math.nan, 1
+    while 2 * reach * panels * _NODES.size <= _MOST_NODES and not factor.is_singular:
+        weights, latents, stretch = _scores(df, reach, panels)
+        left, right = first.moments(reach, panels), second.moments(reach, panels)
+        value = mass = 0.0
+        for rows in np.array_split(np.arange(weights.size), panels**2):
+            pairs = (np.stack(np.broadcast_arrays(x[rows, None], x), axis=-1) for x in latents)
+            density = np.exp(log_joint_density(Latent(*pairs), df, factor) + stretch[rows, None] + stretch)
+            value += left[rows] @ density @ right
+            mass += weights[rows] @ density @ weights
+        if abs(mass - 1) < _TOLERANCE and abs(value - previous) < _TOLERANCE:
+            return value
+        previous, panels = value, 2 * panels
+    return math.nan
+
+
+@functools.lru_cache(8)
+def _scores(df: float, reach: int, panels: int) -> tuple[Array, Latent, Array]:
+    """Return a grid's weights, the latent variable at its nodes, and the logarithm of that one's slope."""
+    z, weights = _rule(np.linspace(-reach, reach, 2 * reach * panels + 1), _NODES.size)
+    degrees = np.full(z.size, df)
+    latents = Latent.at(_NORMAL._tail(z), degrees)
+    return weights, latents, _NORMAL.log_density(z) - latents.log_density(degrees)

@@ -1,0 +1,59 @@
+"""The multivariate t distribution."""
+
+from typing import Any
+
+from distlib.core.arrays import Array
+from distlib.dispatch.domains import DEGREES, FINITE
+from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.univariate import UnivariateDistribution
+from distlib.multivariate.elliptical import Elliptical
+from distlib.multivariate.factor import diagonal_of
+
+
+@family
+class MultivariateTDistribution(Elliptical):
+    """Student's t distribution of a vector: a normal vector over one common ``sqrt(chi_squared / df)``.
+
+    In d dimensions the density is in proportion to ``(1 + q / df)**(-(df + d) / 2)``, with
+    ``q = (x - location) @ inv(scale_matrix) @ (x - location)``.
+
+    Parameters
+    ----------
+    df : array_like
+        The degrees of freedom, at least 1e-300. Infinity gives the normal.
+    location : array_like
+        The centre, along the last axis.
+    scale_matrix : array_like
+        As the covariance of `MultivariateNormalDistribution`. This law's is ``df / (df - 2)`` times it.
+    """
+
+    df: Parameter = parameter(DEGREES)
+    location: Parameter = parameter(FINITE, event_rank=1)
+    scale_matrix: Parameter = parameter(FINITE, event_rank=2)
+
+    _matrix_name = "scale_matrix"
+
+    @property
+    def _df(self) -> Array:
+        return self._operands[0]
+
+    def _mean(self, xp: Any, df: Array, location: Array, scale_matrix: Array) -> Array:
+        return xp.where((df[..., None] > 1) | (diagonal_of(scale_matrix) == 0), location, xp.nan)
+
+    def _variance(self, xp: Any, df: Array, location: Array, scale_matrix: Array) -> Array:
+        squares = diagonal_of(scale_matrix)
+        inflation = xp.where(df > 2, 1 + 2 / (df - 2), xp.where(df > 1, xp.inf, xp.nan))
+        return xp.where(squares == 0, 0.0, inflation[..., None] * squares)
+
+    def _covariance(self, xp: Any, df: Array, location: Array, scale_matrix: Array) -> Array:
+        variance = self._variance(xp, df, location, scale_matrix)
+        rows, columns, df = variance[..., :, None], variance[..., None, :], df[..., None, None]
+        # Without variances, a product has both signs and no mean.
+        products = xp.where(df > 2, (1 + 2 / (df - 2)) * scale_matrix, xp.nan)
+        return xp.where(xp.eye(self._length) > 0, rows, xp.where((rows == 0) | (columns == 0), 0.0, products))
+
+    def _marginal(self, i: int) -> UnivariateDistribution:
+        from distlib.distributions import TDistribution
+
+        location, scale = self._location_and_scale(i)
+        return TDistribution(self.rng, self._df, location=location, scale=scale, validate=self.validate)
