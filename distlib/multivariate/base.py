@@ -195,8 +195,9 @@ class MultivariateDistribution(Distribution):
     def _is_valid(self, xp: Any, *parameters: Array) -> Array:
         """Return which laws of an unchecked batch would have passed."""
         is_valid = xp.asarray(True)
-        for x, domain, rank in zip(parameters, self._domains.values(), self._event_ranks, strict=True):
-            is_valid = is_valid & xp.all((x >= domain.low) & (x <= domain.high), axis=tuple(range(-rank, 0)))
+        for x, name, rank in zip(parameters, self._names, self._event_ranks, strict=True):
+            _, low, high, _ = self._domains[name]
+            is_valid = is_valid & xp.all((x >= low) & (x <= high), axis=tuple(range(-rank, 0)))
         return is_valid
 
     @contextlib.contextmanager
