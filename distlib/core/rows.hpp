@@ -177,8 +177,18 @@ struct Vectors {
   }
 
  private:
+  static bool are_side_by_side(const i64* offsets, int width) {
+    Bits given;
+    copy_element<Bits>(&given, offsets);
+    // As doubles near 2^52, since only those can be compared.
+    return all(from_bits(given + to_bits(Real(0x1p52))) == fma(counting_from(0), double(width), 0x1p52));
+  }
   static DISTLIB_OUTLINE Real gathered(char* first, Storage storage, const i64* offsets) {
     Lanes lanes;
+    if (storage == Storage::float64 && are_side_by_side(offsets, 8)) {
+      copy_element<Lanes>(&lanes, first);
+      return lanes.joined();
+    }
     with_element_type(storage, [&](auto element) {
       for (int i = 0; i < lane_count; ++i) lanes.lane[i] = read_as<decltype(element)>(first + offsets[i]);
     });
@@ -189,10 +199,14 @@ struct Vectors {
     with_element_type(storage, [&](auto element) {
       using Element = decltype(element);
       // A loop of their own lets the conversions be vectorised.
-      Element elements[lane_count];
-      for (int i = 0; i < lane_count; ++i) elements[i] = to_element<Element>(lanes.lane[i]);
+      struct {
+        Element lane[lane_count];
+      } elements;
+      for (int i = 0; i < lane_count; ++i) elements.lane[i] = to_element<Element>(lanes.lane[i]);
+      if (are_side_by_side(offsets, sizeof element))
+        return copy_element<decltype(elements)>(first, &elements);
       DISTLIB_UNROLL
-      for (int i = 0; i < lane_count; ++i) copy_element<Element>(first + offsets[i], elements + i);
+      for (int i = 0; i < lane_count; ++i) copy_element<Element>(first + offsets[i], elements.lane + i);
     });
   }
 };

@@ -60,7 +60,7 @@ def call_rows(
         out = backend.empty(
             (batches[0][1] if len(batches) == 1 else broadcast_named(batches)) + event, FLOAT64
         )
-    backend.fill_rows(kernel, out, storage_of(out.dtype), operands, lambda _: ((0, 0, 0), 0, None), scratch)
+    backend.fill_rows(kernel, out, storage_of(out.dtype), operands, unplaced, scratch)
     return out
 
 
@@ -74,6 +74,11 @@ def sample_rows(
     readable = tuple(_readable(x, "an operand") for x in operands)
     backend = backend_for(source.device, source.threads)
     backend.fill_rows(ROW_KERNELS[function], out, storage, readable, source.place, scratch)
+
+
+def unplaced(_size: int) -> Placement:
+    """Stand in for the placement of a kernel that draws nothing."""
+    return (0, 0, 0), 0, None
 
 
 def _readable(value: Array, name: str) -> Array:

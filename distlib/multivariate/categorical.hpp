@@ -1,33 +1,23 @@
-// Draws of a category, by inversion.
+// The category that a uniform draw u stands for.
+// Frozen: these are samplers.
 //
 // A draw is the first category whose threshold reaches a uniform share of the total. A threshold is the
 // running sum from the start of its block, held to the block's end, which the block's last positive weight
-// also gets. The samplers differ only in how much of that they find in a table.
+// also gets. The searches differ only in how much of that they find in a table.
 #pragma once
 
+#include "multivariate/guide.hpp"
 #include "multivariate/weights.hpp"
-#include "random/draws.hpp"
-#include "random/variates.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
 constexpr i64 block_length = 496;  // mirrored in table.py
-using CategoryDraws = Draws<49>;
-
-inline Real uniform_of(const CategoryDraws& draws) {
-  return uniform_from(draws.stream().sub_draw(first_own_sub_draw).block().first);
-}
-
-inline Real labelled(Real row, Real category, const Matrices& labels, double has_labels) {
-  return has_labels != 0 ? entry(row, category, labels) : only_if(row == row, category);
-}
 
 // `levels` and `ends` are the first two numbers of each of `join_blocks`' sums.
-inline Real draw_by_blocks(CategoryDraws draws, Real row, Matrices weights, Matrices levels, Matrices ends,
-                           double is_log, Matrices labels, double has_labels) {
+inline Real category_by_blocks(Real u, Real row, Matrices weights, Matrices levels, Matrices ends,
+                               double is_log, Matrices labels, double has_labels) {
   const i64 size = weights.first.size, length = size < block_length ? size : block_length;
-  const Real level = Picked(levels, row)[0],
-             target = uniform_of(draws) * Picked(ends, row)[ends.first.size - 1];
+  const Real level = Picked(levels, row)[0], target = u * Picked(ends, row)[ends.first.size - 1];
   Real first = 0.0;
   Wide sum = Real(0.0);
   if (size > block_length) {
@@ -47,7 +37,7 @@ inline Real draw_by_blocks(CategoryDraws draws, Real row, Matrices weights, Matr
     pending = pending && sum.hi + sum.lo < target;
     if (!any(pending)) break;
   }
-  return labelled(row, category, labels, has_labels);
+  return has_labels != 0 ? entry(row, category, labels) : only_if(row == row, category);
 }
 
 inline void block_thresholds(Vectors weights, Real level, Real before, Real end, double is_log, Vectors out) {
@@ -67,19 +57,50 @@ inline void block_thresholds(Vectors weights, Real level, Real before, Real end,
   }
 }
 
-inline Real draw_by_guide(CategoryDraws draws, Real row, Matrices thresholds, Matrices guide, Matrices labels,
-                          double has_labels) {
-  return labelled(row, guided_count(row, uniform_of(draws), thresholds, guide).joined(), labels, has_labels);
+// These two take a run of draws from one row, which on the CPU is long.
+
+inline void category_by_guide(Vector u, double row, Matrix thresholds, Matrix guide, Matrix labels,
+                              double has_labels, Vector out) {
+  constexpr i64 most_in_cache = 1 << 15, ahead = 12;
+  const Guided table{row_of(thresholds, row), row_of(guide, row)};
+  const Vector values = row_of(labels, row);
+  i64 j = 0;
+  // The usual case has a loop to itself, which fits the registers.
+  if (lane_count > 1 && row == row && has_labels == 0 && out.storage == Storage::int64 && u.step == 8 &&
+      table.thresholds.step == 8 && table.guide.step == 4 && table.thresholds.size <= most_in_cache) {
+    for (; j < out.size; ++j) set_count(out, j, table.search(element<double>(u, j)));
+  }
+  DISTLIB_KEEP_LOOP
+  for (; j < out.size; ++j) {
+    if (table.thresholds.size > most_in_cache && j + 2 * ahead < out.size)
+      table.prefetch(element<double>(u, j + ahead), element<double>(u, j + 2 * ahead));
+    const i64 category = table.search(element<double>(u, j));
+    if (row == row && has_labels == 0)
+      set_count(out, j, category);
+    else
+      out.set(j, row == row ? values[category] : not_a_number);
+  }
 }
 
 // For weights of one, whose thresholds are 1, 2, 3, ...
-inline Real draw_evenly(CategoryDraws draws, Real row, Matrices labels) {
-  return entry(row, ceil(uniform_of(draws) * double(labels.first.size)) - 1.0, labels);
+inline void even_category(Vector u, double row, Matrix labels, Vector out) {
+  const Vector values = row_of(labels, row);
+  auto category = [&](i64 j) {
+    // A whole number belongs to the category before it.
+    return i64(
+        __builtin_bit_cast(double, __builtin_bit_cast(u64, element<double>(u, j) * double(values.size)) - 1));
+  };
+  i64 j = 0;
+  if (lane_count > 1 && row == row && values.storage == Storage::float64 && out.storage == Storage::float64) {
+    for (; j < out.size; ++j) write_as<double>(out.data + j * out.step, element<double>(values, category(j)));
+  }
+  DISTLIB_KEEP_LOOP
+  for (; j < out.size; ++j) out.set(j, row == row ? values[category(j)] : not_a_number);
 }
 
-DISTLIB_EXPORT_ROWS(draw_by_blocks);
+DISTLIB_EXPORT_ROWS(category_by_blocks);
 DISTLIB_EXPORT_ROWS(block_thresholds);
-DISTLIB_EXPORT_ROWS(draw_by_guide);
-DISTLIB_EXPORT_ROWS(draw_evenly);
+DISTLIB_EXPORT_ROWS(category_by_guide);
+DISTLIB_EXPORT_ROWS(even_category);
 
 }  // namespace distlib::DISTLIB_TARGET

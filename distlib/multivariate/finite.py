@@ -84,7 +84,8 @@ class Finite(Tabulated):
 
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:
         law = self._settled()
-        law._tables.on(source.device).draw(out, storage, source, on_device(law._row, source.device))
+        row = on_device(law._row, source.device)
+        law._tables.on(source.device).draw(out, storage, source, row, at_once=not self._is_checked)
 
     @untraced
     def _summary(self, name: str) -> Values:

@@ -4,6 +4,7 @@
 // has h categories, node i moves part of the count of category 2ih to category (2i + 1)h.
 #pragma once
 
+#include "multivariate/lookup.hpp"
 #include "random/counts.hpp"
 #include "random/draws.hpp"
 
@@ -24,15 +25,6 @@ inline Real draw_count(const Law& law, const Law& small, Mask is_small, const St
   return count;
 }
 
-// int64 is the usual type of counts, and is spared a call.
-inline double count_at(const Vector& counts, i64 j) {
-  return counts.storage == Storage::int64 ? read_as<i64>(counts.data + j * counts.step) : counts[j];
-}
-inline void set_count(const Vector& counts, i64 j, double count) {
-  if (counts.storage != Storage::int64) return counts.set(j, count);
-  write_as<i64>(counts.data + j * counts.step, count);
-}
-
 // With zeros, or with the mark of an invalid law.
 inline void clear_counts(const Vector& counts, bool is_valid) {
 #ifndef __CUDACC_RTC__
@@ -41,7 +33,7 @@ inline void clear_counts(const Vector& counts, bool is_valid) {
   if (is_valid && counts.step == width) return void(__builtin_memset(counts.data, 0, counts.size * width));
 #endif
   DISTLIB_KEEP_LOOP
-  for (i64 j = 0; j < counts.size; ++j) set_count(counts, j, is_valid ? 0 : not_a_number);
+  for (i64 j = 0; j < counts.size; ++j) counts.set(j, is_valid ? 0 : not_a_number);
 }
 
 // Calls visit(half, first node, number of nodes) for each level.
@@ -69,8 +61,8 @@ inline void halve_along(const Draw& draw, const Vector& lefts, const Vector& rig
       const Lanes kept = Lanes::of(split(counts.joined(), lefts.pack(first + i, 0), rights.pack(first + i, 0),
                                          draw.parts_from(first + i).sub_draw(first_own_sub_draw)));
       for (int k = 0; k < width; ++k) {
-        set_count(out, 2 * (i + k) * half, kept.lane[k]);
-        set_count(out, (2 * (i + k) + 1) * half, counts.lane[k] - kept.lane[k]);
+        set_count(out, 2 * (i + k) * half, i64(kept.lane[k]));
+        set_count(out, (2 * (i + k) + 1) * half, i64(counts.lane[k] - kept.lane[k]));
       }
     }
   });
@@ -87,7 +79,7 @@ inline void halve(const Draws<family>& draws, Real count, const Vectors& lefts, 
       const double own = Lanes::of(count).lane[lane];
       clear_counts(out.of_lane(lane), own == own);
       if (!(own > 0)) continue;
-      set_count(out.of_lane(lane), 0, own);
+      set_count(out.of_lane(lane), 0, i64(own));
       halve_along<split>(draws.of_lane(lane), lefts.of_lane(lane), rights.of_lane(lane), out.of_lane(lane));
     }
     return;

@@ -18,8 +18,29 @@ struct Indices {
   }
 };
 
+// Only for a row of this element type.
+template <class Element>
+inline Element element(const Vector& row, i64 j) {
+  Element value;
+  copy_element<Element>(&value, row.data + j * row.step);
+  return value;
+}
+
 // NaN gives zero.
 inline Real index_below(Real x, i64 size) { return min(max(x, 0.0), double(size - 1)); }
+
+inline Vector row_of(const Matrix& table, double row) {
+  return table[row > 0 && row < double(table.size) ? i64(row) : 0];
+}
+
+// int64 is the usual type of counts, and is spared a call.
+inline double count_at(const Vector& counts, i64 j) {
+  return counts.storage == Storage::int64 ? double(element<i64>(counts, j)) : counts[j];
+}
+inline void set_count(const Vector& counts, i64 j, i64 count) {
+  if (counts.storage != Storage::int64) return counts.set(j, double(count));
+  copy_element<i64>(counts.data + j * counts.step, &count);
+}
 
 // Each lane's row, from a column on.
 class Picked {
@@ -32,13 +53,7 @@ class Picked {
   }
 
   Real operator[](i64 j) const { return vectors()[j]; }
-  // Only for a table of this element type.
-  template <class Element>
-  Element at(int lane, i64 j) const {
-    Element element;
-    copy_element<Element>(&element, first_.data + offsets_.lane[lane] + j * first_.step);
-    return element;
-  }
+  Vector of_lane(int lane) const { return vectors().of_lane(lane); }
 
  private:
   Vectors vectors() const {
@@ -63,39 +78,11 @@ inline Real count_below(Real row, Real target, Matrices table) {
     const i64 step = left > 1 ? left / 2 : 1;
     DISTLIB_UNROLL
     for (int i = 0; i < lane_count; ++i)
-      counts.lane[i] += -i64(rows.at<double>(i, counts.lane[i] + step - 1) < targets.lane[i]) & step;
+      counts.lane[i] +=
+          -i64(element<double>(rows.of_lane(i), counts.lane[i] + step - 1) < targets.lane[i]) & step;
     left -= step;
   }
   return only_if(row == row && target == target, counts.joined());
-}
-
-// The same for u times the row's last entry, by Chen and Asau's (1974) guide table. Its entry c, a uint32, is
-// the count for u = c / (its length - 1), and that divisor is a power of two.
-inline Indices guided_count(Real row, Real u, const Matrices& table, const Matrices& guide) {
-  const Picked rows(table, row), guides(guide, row);
-  const i64 last = table.first.size - 1;
-  const Indices cells = Indices::of(floor(u * double(guide.first.size - 1)));
-  const Lanes uniforms = Lanes::of(u);
-  Indices counts;
-  DISTLIB_UNROLL
-  for (int i = 0; i < lane_count; ++i) {
-    const i64 start = guides.at<u32>(i, cells.lane[i]);
-    counts.lane[i] = start < last ? start : last;
-  }
-  DISTLIB_UNROLL
-  for (int i = 0; i < lane_count; ++i) {
-    const double target = uniforms.lane[i] * rows.at<double>(i, last);
-    i64 count = counts.lane[i] + (rows.at<double>(i, counts.lane[i]) < target);
-    if (__builtin_expect(rows.at<double>(i, count) < target, 0)) {
-      for (i64 end = guides.at<u32>(i, cells.lane[i] + 1); count < end;) {
-        const i64 middle = (count + end) / 2;
-        const bool is_below = rows.at<double>(i, middle) < target;
-        count = is_below ? middle + 1 : count, end = is_below ? end : middle;
-      }
-    }
-    counts.lane[i] = count;
-  }
-  return counts;
 }
 
 DISTLIB_EXPORT_ROWS(entry);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "distributions/binomial.hpp"
+#include "multivariate/guide.hpp"
 #include "multivariate/halving.hpp"
 #include "multivariate/weights.hpp"
 
@@ -16,10 +17,9 @@ DISTLIB_OUTLINE Real binomial_split(Real count, Real left, Real right, const Str
 }
 
 // With no more trials than categories, each trial draws its category: part j gives trials 2j and 2j + 1. The
-// tables of a method that no element takes are not read.
-inline void draw_multinomial(Draws<50> draws, Real n, Real row, Vectors lefts, Vectors rights,
-                             Matrices thresholds, Matrices guide, Scratch counts, Vectors out) {
-  n = only_if(is_count(n) && row == row, n);
+// tables of a method that no element takes are not read. `n` is NaN for an invalid law.
+inline void draw_multinomial(Draws<50> draws, Real n, Vectors lefts, Vectors rights, Vectors thresholds,
+                             Vectors guide, Scratch counts, Vectors out) {
   const Mask are_few = n <= double(out.size);
   halve<binomial_split>(draws, select(are_few, 0.0, n), lefts, rights, counts, out);
   const Lanes trials = Lanes::of(select(are_few, n, 0.0));
@@ -28,13 +28,12 @@ inline void draw_multinomial(Draws<50> draws, Real n, Real row, Vectors lefts, V
   for (i64 trial = 0; trial < out.size; ++trial) {
     if (!any(trials.joined() > double(trial))) break;
     if (trial % 2 == 0) uniforms = uniforms_from(draws.part(u32(trial / 2)).sub_draw(first_own_sub_draw + 1));
-    const Indices categories =
-        guided_count(row, trial % 2 ? uniforms.second : uniforms.first, thresholds, guide);
+    const Lanes u = Lanes::of(trial % 2 ? uniforms.second : uniforms.first);
     DISTLIB_KEEP_LOOP
     for (int lane = 0; lane < out.count; ++lane) {
-      const Vector own = out.of_lane(lane);
-      if (trials.lane[lane] > double(trial))
-        set_count(own, categories.lane[lane], count_at(own, categories.lane[lane]) + 1);
+      if (!(trials.lane[lane] > double(trial))) continue;
+      const i64 category = Guided{thresholds.of_lane(lane), guide.of_lane(lane)}.search(u.lane[lane]);
+      set_count(out.of_lane(lane), category, i64(count_at(out.of_lane(lane), category)) + 1);
     }
   }
 }

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from distlib.core.arrays import Array, is_on_gpu
-from distlib.core.storage import Storage
-from distlib.dispatch.devices import device_of
+from distlib.core.storage import FLOAT64, Storage
+from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.domains import COUNT
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.dispatch.rows import call_rows, sample_rows
@@ -53,28 +53,27 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
 
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:
         law = self._settled()
-        table, size = law._tables.on(source.device), self._size
-        n, row = (on_device(x, source.device) for x in (law._operands[0], law._row))
+        table, size, n = law._tables.on(source.device), self._size, on_device(law._trials(), source.device)
         # A table that no element needs is not built. Asking a GPU which they need would mean waiting for it.
-        halves: Any = (table.weights.reshape(*law._tables.batch, size),) * 2
-        guided = (table.weights,) * 2
+        halves = guided = (table.weights, table.weights)
         if out.size and (is_on_gpu(n) or np.any(n > size)):
-            halves = (x.T.reshape(*law._tables.batch, size) for x in table.halves)
+            halves = table.halves[0].T, table.halves[1].T
         if out.size and (is_on_gpu(n) or np.any((n > 0) & (n <= size))):
             guided = table.guided
-        sample_rows(
-            "draw_multinomial", out, storage, source, n, row, *halves, *guided, scratch=scratch_for(size)
-        )
+        rows = (x.reshape(*law._tables.batch, x.shape[-1]) for x in halves + guided)
+        sample_rows("draw_multinomial", out, storage, source, n, *rows, scratch=scratch_for(size))
 
     def _log_density(self, x: Array) -> Array:
         table, batch = self._tables.on(device_of((x, *self._operands)) or "cpu"), self._tables.batch
         weights, total = table.weights.reshape(*batch, self._size), table.totals.reshape(*batch, 3)
         given = {"n": self._trials(), "weights": weights, "total": total, "is_log": table.is_log}
-        return call_rows("multinomial_log_density", threads=self._threads, x=x, **given)[()]
+        shape = np.broadcast_shapes(x.shape[:-1], self.batch_shape)
+        out = backend_for(table.device).empty(shape, FLOAT64)
+        return call_rows("multinomial_log_density", out=out, threads=self._threads, x=x, **given)[()]
 
     def _trials(self) -> Array:
-        """Return n for the whole batch, or NaN where the law is invalid."""
-        if not self.batch_shape and self.validate:
+        """Return n, or NaN where the law is invalid."""
+        if self.validate:
             return self._operands[0]
         with in_doubles(self._operands[0], self._row) as (xp, (n, row)):
             is_valid = (n >= 0) & (n <= COUNT.high) & (xp.floor(n) == n) & (row == row)

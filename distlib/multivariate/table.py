@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distlib.core.arrays import Array, Shape, without_repeats
+from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
 from distlib.core.cached import cached
-from distlib.core.storage import STORAGES, Storage
+from distlib.core.storage import FLOAT64, STORAGES, Storage
+from distlib.cpu.instruction_sets import KERNELS, ROW_KERNELS
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
 from distlib.dispatch.kernels import call
-from distlib.dispatch.rows import call_rows, sample_rows
+from distlib.dispatch.rows import call_rows, unplaced
 from distlib.model.flat import module_of
-from distlib.model.pieces import computing_on, moved
+from distlib.model.pieces import Index, Place, computing_on, in_pieces, moved
 from distlib.model.scaled import Scaled
 from distlib.multivariate.halving import halves
 from distlib.random.sources import Source
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 _BLOCK_LENGTH = 496  # mirrored in categorical.hpp
 # A guide with more cells is right more often. It gets this many, or up to four for each category if fewer.
 _CELLS_IN_CACHE = 2**13
+_CELLS_IN_A_RUN = 256
+# On the CPU a piece's uniforms stay in cache.
+_CPU_PIECE, _GPU_PIECE = 2**17, 2**26
 
 
 class Tables:
@@ -113,40 +117,62 @@ class Table:
         blocks, length = sums.shape[1], min(self.size, _BLOCK_LENGTH)
         cells = 1 << (self.size - 1).bit_length()
         cells = max(cells, min(4 * cells, _CELLS_IN_CACHE >> self.rows.bit_length() - 1))
+        run = min(cells, _CELLS_IN_A_RUN)
         with computing_on(self.device):
             starts = self.xp.concatenate([self.xp.zeros((self.rows, 1)), sums[:, :-1, 1]], axis=1)
-            targets = self.xp.arange(cells + 1.0) / cells * self.totals[:, 1, None]
-            rows = self.xp.arange(float(self.rows))[:, None]
-        padded = backend.empty((self.rows, blocks, length), STORAGES["float64"])
+            runs = {"first": self.xp.arange(0.0, cells, run), "length": float(cells)}
+        padded = backend.empty((self.rows, blocks, length), FLOAT64)
         for at, weights in self._blocks():
             bounds = {"level": sums[:, at, 0], "before": starts[:, at], "end": sums[:, at, 1]}
             self._fill("block_thresholds", padded[:, at, : weights.shape[-1]], weights=weights, **bounds)
         thresholds = padded.reshape(self.rows, blocks * length)[:, : self.size]
-        guide = backend.empty(targets.shape, STORAGES["uint32"])
-        call_rows("count_below", out=guide, threads=self.threads, row=rows, target=targets, table=thresholds)
-        return thresholds, guide
+        guide = backend.empty((self.rows, cells // run, run), STORAGES["uint32"])
+        call_rows("fill_guide", out=guide, threads=self.threads, thresholds=thresholds[:, None], **runs)
+        return thresholds, guide.reshape(self.rows, cells)
 
-    def draw(self, out: Array, storage: Storage, source: Source, row: Array) -> None:
-        """Fill an array with draws from these rows. All three ways give the same."""
-        labels = (self.weights, 0.0) if self.labels is None else (self.labels, 1.0)
-        self._drawn += out.size
+    def draw(
+        self, out: Array, storage: Storage, source: Source, row: Array, *, at_once: bool = False
+    ) -> None:
+        """Fill an array with draws from these rows: a piece at a time, unless it may overlap the table."""
+        backend = backend_for(source.device, source.threads if at_once or out.size <= _CPU_PIECE else 1)
+        (search, tables), on_host = self._search_for(out.size), source.device == "cpu"
+        rows = row if type(row) is float else module_of(row).broadcast_to(row, out.shape)
+
+        def write(target: Array, u: Array, own: Array) -> None:
+            if search != "category_by_blocks":
+                target, u, own = _in_runs(target, u, own, on_host)
+            backend.fill_rows(ROW_KERNELS[search], target, storage, (u, own, *tables), unplaced, 0)
+
+        def work(index: Index) -> None:
+            at = Place.of(placement, out.shape, index, source.device)
+            u = at.drawn(KERNELS["Uniform"], 0.0, 1.0).reshape(at.shape)
+            write(out[index], u, rows if type(rows) is float else rows[index])
+
+        # Whatever would refuse the call does so here, before any position is taken.
+        if not on_host or is_on_gpu(out):
+            backend.sample(KERNELS["Uniform"], out[None][:0], storage, (0.0, 1.0), unplaced)
+        placement = source.place(out.size)
+        piece = out.size if at_once else _CPU_PIECE if on_host else _GPU_PIECE
+        if on_host and 0 < out.size <= piece:
+            return work((...,))
+        in_pieces(work, (), out.shape, source.device, source.threads, piece)
+
+    def _search_for(self, draws: int) -> tuple[str, tuple[Array, ...]]:
+        """Return a kernel and its tables. All three give the same draws."""
         if self._is_even:
-            sample_rows("draw_evenly", out, storage, source, row, self.labels)
+            return "even_category", (self.labels,)
+        labels = (self.weights, 0.0) if self.labels is None else (self.labels, 1.0)
+        self._drawn += draws
         # Once scanning a block for each draw would have cost more than the guide does.
-        elif self.rows and self._drawn * min(self.size, _BLOCK_LENGTH) > 8 * self.weights.size + 2**14:
-            sample_rows("draw_by_guide", out, storage, source, row, *self.guided, *labels)
-        else:
-            blocks = self._running_blocks[..., 0], self._running_blocks[..., 1]
-            sample_rows(
-                "draw_by_blocks", out, storage, source, row, self.weights, *blocks, self.is_log, *labels
-            )
+        if self._drawn * min(self.size, _BLOCK_LENGTH) > 8 * self.weights.size + 2**14:
+            return "category_by_guide", (*self.guided, *labels)
+        sums = self._running_blocks
+        return "category_by_blocks", (self.weights, sums[..., 0], sums[..., 1], self.is_log, *labels)
 
     @cached
     def _running_blocks(self) -> Array:
         """The sum up to the end of each block. Blocks give a GPU many threads for a few long rows."""
-        sums = backend_for(self.device).empty(
-            (self.rows, -(-self.size // _BLOCK_LENGTH), 3), STORAGES["float64"]
-        )
+        sums = backend_for(self.device).empty((self.rows, -(-self.size // _BLOCK_LENGTH), 3), FLOAT64)
         for at, weights in self._blocks():
             self._fill("sum_block", sums[:, at], weights=weights)
         if self.size <= _BLOCK_LENGTH:
@@ -163,3 +189,16 @@ class Table:
 
     def _fill(self, function: str, out: Array, **arguments: Array) -> None:
         call_rows(function, out=out, threads=self.threads, **arguments, is_log=self.is_log)
+
+
+def _in_runs(out: Array, u: Array, row: Array, on_host: bool) -> tuple[Array, Array, Array]:
+    """Put last an axis of draws that share their row. A GPU thread takes only one."""
+    lengths = [n if type(row) is float or not row.strides[i] else 0 for i, n in enumerate(out.shape)]
+    if not (on_host and any(lengths)):
+        return out[..., None], u[..., None], row
+    axis = lengths.index(max(lengths))
+    return (
+        out.swapaxes(axis, -1),
+        u.swapaxes(axis, -1),
+        row if type(row) is float else row.swapaxes(axis, -1)[..., 0],
+    )

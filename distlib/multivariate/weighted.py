@@ -14,13 +14,13 @@ from distlib.core.arrays import Array, Shape, without_repeats
 from distlib.core.cached import cached
 from distlib.core.storage import INT64, Storage
 from distlib.core.tracing import untraced
-from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import NOT_NEGATIVE, Domain, require
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
+from distlib.gpu.ordering import working_on
+from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
 from distlib.model.dtypes import DtypeRule
-from distlib.model.flat import module_of
 from distlib.model.pieces import computing_on
 from distlib.model.tree import has_lazy_leaves
 
@@ -44,8 +44,10 @@ class _Entries(Domain):
     def copy(self, operand: Array) -> Array:
         if type(operand) is float or operand.dtype.kind in "biu":
             return super().copy(operand)
-        with computing_on(device_of((operand,)) or "cpu", (operand,)):
-            return module_of(operand).broadcast_to(without_repeats(operand).copy(), operand.shape)
+        if type(operand) is np.ndarray:
+            return np.broadcast_to(without_repeats(operand).copy(), operand.shape)
+        with working_on(operand.device, [operand]):
+            return import_cupy().broadcast_to(without_repeats(operand).copy(), operand.shape)
 
 
 WEIGHTS = _Entries(*NOT_NEGATIVE)
@@ -205,7 +207,7 @@ class BoundRule(DtypeRule):
 def _tolerance(p: Any, size: int) -> float:
     """Allow for a sum that was rounded at each step, or a softmax taken through its logarithm."""
     dtype = getattr(p, "dtype", "")
-    name = getattr(dtype, "name", str(dtype)).removeprefix("torch.")
+    name = dtype.type.__name__ if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
     # The 16-bit types are summed in float32, and rounded twice.
     narrow = {"float32": 0.0, "float16": 2.0**-10 + size * 2.0**-25, "bfloat16": 2.0**-7}
     steps = 4 * math.sqrt(size)
