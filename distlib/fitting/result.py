@@ -45,8 +45,8 @@ class Fit(Generic[Law]):
     _converged: Array
 
     _domains: dict[str, Domain]
-    # Fewer than the estimates' entries, where those are constrained.
-    _freedom: int
+    # Fewer than the estimates' entries, where those are constrained. A number, or one for each fit.
+    _freedom: Array
     _device: str = "cpu"
     # Where the law has the observations' axis, if it does.
     _kept_axis: int | None = None
@@ -72,6 +72,8 @@ class Fit(Generic[Law]):
     @property
     def covariance(self) -> Values:
         """The estimates' covariance along the last two axes, with their entries in `parameters`' order."""
+        if self._covariance is None:
+            raise ValueError("this fit has too many estimates to keep their covariance: see standard_errors")
         return self._given(self._covariance)
 
     @property
@@ -134,6 +136,7 @@ class Fit(Generic[Law]):
         for name in ("_covariance", "_log_likelihood", "_size", "_converged", "_places"):
             if (whole := getattr(self, name)) is not None:
                 setattr(part, name, np.asarray(whole)[at])
+        part._freedom = np.broadcast_to(self._freedom, self.batch_shape)[at]
         part._estimates = {name: x[at] for name, x in self._estimates.items()}
         part._errors = {name: x[at] for name, x in self._errors.items()}
         if (axis := self._kept_axis) is not None:

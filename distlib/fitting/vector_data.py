@@ -59,10 +59,17 @@ class VectorData(NamedTuple):
 
 
 @contextlib.contextmanager
-def vector_data(data: Any, axis: int, weights: Any) -> Iterator[VectorData]:
-    """Check the arguments of a fit, and work on their device. A masked coordinate drops its vector."""
+def vector_data(data: Any, axis: int, weights: Any, *, of_numbers: bool = False) -> Iterator[VectorData]:
+    """Check the arguments of a fit, and work on their device. A masked coordinate drops its vector.
+
+    Data `of_numbers` have no axis of coordinates, and are given one of length one.
+    """
     masked = np.ma.getmaskarray(data) if isinstance(data, np.ma.MaskedArray) else None
     points = as_operand(data, "data")
+    if of_numbers:
+        if not -(rank := getattr(points, "ndim", 0)) <= axis < rank:
+            raise ValueError(f"axis must be one of data's {rank} axes, got {axis!r}")
+        points, masked, axis = points[..., None], None if masked is None else masked[..., None], axis % rank
     if len(shape := getattr(points, "shape", ())) < 2 or not shape[-1]:
         raise ValueError(f"data must have an axis of observations and a last one of coordinates, got {shape}")
     axis = _checked_axis(axis, shape)
@@ -82,7 +89,8 @@ def vector_data(data: Any, axis: int, weights: Any) -> Iterator[VectorData]:
                 f"data must have an observation that is kept, got none{at_index(tuple(empty[0].tolist()))}"
             )
         taken = VectorData(xp, x, frequencies, axis, size)
-        taken.require(xp.isfinite(x), "data must be finite", x)
+        quoted = x[..., 0] if of_numbers else x
+        taken.require(xp.isfinite(quoted), "data must be finite", quoted)
         yield taken
 
 

@@ -1,7 +1,6 @@
 """Runs a law that is written in Python over any shape and on any device, a flat piece at a time."""
 
 import contextlib
-import functools
 import hashlib
 import math
 import struct
@@ -108,7 +107,7 @@ def in_pieces(
 
     with computing_on(device, arrays):
         if device != "cpu" or device_of(arrays):
-            things = each(functools.partial(moved, device), things)
+            things = each(lambda x, _: moved_to(device, x), things)
         indices = list(pieces_of(shape, limit or (_CPU_PIECE if device == "cpu" else _GPU_PIECE)))
         if len(indices) > 1:
             # Once glibc has freed a block this large, it keeps the pieces' temporaries for reuse. Otherwise
@@ -174,8 +173,8 @@ def _shape_of(whole: Shape, index: Index) -> Shape:
     return (len(range(*index[-1].indices(length))), *rest) if isinstance(index[-1], slice) else tuple(rest)
 
 
-def moved(device: str, array: Array, rank: int = 0) -> Array:
-    """Return an array on a device, with its broadcast axes still broadcast. Call it in `computing_on`."""
+def moved_to(device: str, array: Array) -> Array:
+    """Return the array on a device, with its broadcast axes still broadcast."""
     if device != "cpu":
         return import_cupy().broadcast_to(gpu_named(device).fetched(array), array.shape)
     if not is_on_gpu(array):

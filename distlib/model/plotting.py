@@ -111,12 +111,18 @@ def _curves(
     may_rescale: bool,
 ) -> None:
     discrete, (function, label) = isinstance(laws[0], DiscreteDistribution), _CURVES[kind]
-    low, high = body = _body(axes, laws)
+    atoms = _atoms(axes, laws)
+    low, high = body = _body(axes, laws) if atoms is None else (atoms[0], atoms[-1])
     if ordered is not None and (finite := ordered[np.isfinite(ordered)]).size:
         low, high = min(low, finite[0]), max(high, finite[-1])
         if may_rescale and axes.get_xscale() == "linear" and high - low > 4 * (body[1] - body[0]) > 0:
             axes.set_xscale("symlog", linthresh=max(map(abs, body)), linscale=3)
-    if discrete:
+    if atoms is not None:
+        x, half = atoms, (high - low) / 100 or abs(low) / 2 or 0.5
+        edges = np.concatenate(
+            [[max(low - half, low / 2) if low > 0 else low - half], x[:-1] / 2 + x[1:] / 2, [high + half]]
+        )
+    elif discrete:
         x = np.unique(_spread(axes, low, high, _MOST_STEMS).round())
         edges = np.concatenate([x[:1] - 0.5, np.floor((x[:-1] + x[1:]) / 2) + 0.5, x[-1:] + 0.5])
     else:
@@ -129,12 +135,27 @@ def _curves(
         if stems:
             axes.vlines(x, 0, y, color=line.get_color(), alpha=line.get_alpha(), linewidth=1)
     if ordered is not None:
-        _samples(axes, kind, ordered, edges, body, discrete)
-    if discrete and axes.get_xscale() == "linear":
+        _samples(axes, kind, ordered, edges, body, discrete, atoms is not None)
+    if discrete and atoms is None and axes.get_xscale() == "linear":
         axes.locator_params(axis="x", integer=True)
     axes.set(xlabel="x", ylabel="P(X = x)" if discrete and kind == "density" else label)
     if axes.get_yscale() == "linear":
         axes.set_ylim(bottom=0, auto=None)
+
+
+def _atoms(axes: "Axes", laws: list[Any]) -> Array:
+    """Return the points of laws that list theirs, or as many as can be seen. Otherwise return None."""
+    if not hasattr(laws[0], "_atoms"):
+        return None
+    atoms = np.unique(np.concatenate([law._atoms() for law in laws]))
+    if axes.get_xscale() == "log":
+        _positive_range(laws[0])
+        atoms = atoms[atoms > 0]
+    # Each of the outermost, and enough between.
+    ranks = (
+        np.concatenate([np.geomspace(1, atoms.size, 500), np.linspace(1, atoms.size, 1000)]).astype(int) - 1
+    )
+    return np.unique(atoms[np.concatenate([ranks, ~ranks])])
 
 
 def _body(axes: "Axes", laws: list["UnivariateDistribution"]) -> tuple[float, float]:
@@ -174,7 +195,13 @@ def _spread(axes: "Axes", low: float, high: float, count: int) -> Array:
 
 
 def _samples(
-    axes: "Axes", kind: str, ordered: Array, edges: Array, body: tuple[float, float], discrete: bool
+    axes: "Axes",
+    kind: str,
+    ordered: Array,
+    edges: Array,
+    body: tuple[float, float],
+    discrete: bool,
+    by_atom: bool,
 ) -> None:
     style: dict[str, Any] = {
         "fill": True,
@@ -186,7 +213,9 @@ def _samples(
     if kind in ("density", "hazard"):
         below = np.append(np.searchsorted(ordered, edges[0]), np.searchsorted(ordered, edges[1:], "right"))
         exposure = size * np.diff(edges)
-        if kind == "hazard":
+        if by_atom:
+            exposure = size - below[:-1] * (kind == "hazard")
+        elif kind == "hazard":
             # The length of each bin that the samples lived through. A count lives through its own unit.
             lived = np.append(0, np.cumsum(ordered.clip(edges[0], edges[-1]) + discrete / 2))
             exposure = (

@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Self
+
+from numpy.typing import ArrayLike
+
+from distlib.core.tracing import untraced
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.multivariate.finite import Finite
 from distlib.multivariate.weighted import LOGITS, WEIGHTS, BoundRule, Weighted
+from distlib.random.sources import RandomSource
+
+if TYPE_CHECKING:
+    from distlib.fitting.result import Fit
 
 
 @family
@@ -34,3 +43,33 @@ class CategoricalDistribution(Weighted, Finite):
     logits: Parameter = parameter(LOGITS, None, event_rank=1, kw_only=True)
 
     _dtypes = BoundRule(lambda law: law.support_upper_bound, lambda law: law._size - 1)
+
+    @classmethod
+    @untraced
+    def fit(
+        cls,
+        data: ArrayLike,
+        *,
+        axis: int = 0,
+        weights: ArrayLike | None = None,
+        categories: int | None = None,
+        rng: RandomSource = None,
+    ) -> Fit[Self]:
+        """Fit `p` by maximum likelihood: it is each category's share of the observations.
+
+        Parameters
+        ----------
+        data : array_like
+            Whole numbers from 0.
+        axis : int
+            That of the observations. The other axes are independent fits.
+        weights : array_like, optional
+            A frequency for each observation. A weight of 0 or a mask drops it, even if it is NaN.
+        categories : int, optional
+            How many there are. By default one more than the greatest that is observed.
+        rng : optional
+            The fitted law's generator.
+        """
+        from distlib.fitting.categories import fit_categorical
+
+        return fit_categorical(cls, data, axis, weights, categories, rng)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +23,10 @@ from distlib.model.scaled import Scaled
 from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.multivariate.finite import Finite
 from distlib.multivariate.weighted import LOGITS, WEIGHTS, Weighted, rows_of
+from distlib.random.sources import RandomSource
 
 if TYPE_CHECKING:
+    from distlib.fitting.result import Fit
     from distlib.multivariate.table import Tables
 
 
@@ -110,6 +112,11 @@ class OnReals(Finite):
             is_dropped = ~(weights > (-np.inf if tables.is_log else 0)) | (x != x)
             require(holds(x) | is_dropped, f"values must be {rule}", values=x)
 
+    def _atoms(self) -> Array:
+        """Return the values that one law on the host takes, for a plot."""
+        table = self._ranked()
+        return table.points[table.is_live]
+
     def _mixture_class(self, components: tuple[Any, ...]) -> type | None:
         if all(isinstance(law, Finite) for law in components):
             return Pooled
@@ -142,6 +149,28 @@ class EmpiricalDistribution(Weighted, OnReals):
     values: Parameter = parameter(FINITE, event_rank=1)
     weights: Parameter = parameter(WEIGHTS, None, event_rank=1)
     logits: Parameter = parameter(LOGITS, None, event_rank=1, kw_only=True)
+
+    @classmethod
+    @untraced
+    def fit(
+        cls, data: ArrayLike, *, axis: int = 0, weights: ArrayLike | None = None, rng: RandomSource = None
+    ) -> Fit[Self]:
+        """Fit the likeliest of all laws. It has no `parameters`, and each distinct value but one is free.
+
+        Parameters
+        ----------
+        data : array_like
+            Finite numbers.
+        axis : int
+            That of the observations. The other axes are independent fits.
+        weights : array_like, optional
+            A frequency for each observation. A weight of 0 or a mask drops it, even if it is NaN.
+        rng : optional
+            The fitted law's generator.
+        """
+        from distlib.fitting.categories import fit_empirical
+
+        return fit_empirical(cls, data, axis, weights, rng)
 
 
 class Pooled(OnReals, MixtureDistribution):

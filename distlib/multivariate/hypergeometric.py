@@ -56,9 +56,6 @@ class MultivariateHypergeometricDistribution(DiscreteMultivariateDistribution):
 
     @untraced
     def __attrs_post_init__(self, may_be_traced: bool = True) -> None:
-        # Otherwise two plain numbers would pass unseen.
-        if np.isscalar(self.counts):
-            raise ValueError(f"counts must have at least 1 axis, got {self.counts!r}")
         super().__attrs_post_init__(False)
         if self.validate and not has_lazy_leaves(self):
             with self._in_rows() as (xp, (counts, draws)):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array, is_on_gpu
 from distlib.core.storage import FLOAT64, Storage
+from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.domains import COUNT
 from distlib.dispatch.kernels import call, in_doubles
@@ -18,7 +21,10 @@ from distlib.multivariate.base import DiscreteMultivariateDistribution
 from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.multivariate.halving import scratch_for
 from distlib.multivariate.weighted import LOGITS, WEIGHTS, BoundRule, Weighted, on_device
-from distlib.random.sources import Source
+from distlib.random.sources import RandomSource, Source
+
+if TYPE_CHECKING:
+    from distlib.fitting.result import Fit
 
 
 @family
@@ -46,6 +52,36 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
     logits: Parameter = parameter(LOGITS, None, event_rank=1, kw_only=True)
 
     _dtypes = BoundRule(lambda law: law._operands[0])
+
+    @classmethod
+    @untraced
+    def fit(
+        cls,
+        data: ArrayLike,
+        *,
+        axis: int = 0,
+        weights: ArrayLike | None = None,
+        fixed: Mapping[str, ArrayLike] | None = None,
+        rng: RandomSource = None,
+    ) -> Fit[Self]:
+        """Fit `p` by maximum likelihood: it is each category's share of all the trials.
+
+        Parameters
+        ----------
+        data : array_like
+            Counts along the last axis. Each vector's sum is its `n`, which may differ by observation.
+        axis : int
+            That of the observations. The other axes are independent fits.
+        weights : array_like, optional
+            A frequency for each observation. A weight of 0 or a mask drops it, even if it is NaN.
+        fixed : dict, optional
+            `n`, which the sums must then equal, and `p`, which leaves only the log-likelihood to find.
+        rng : optional
+            The fitted law's generator.
+        """
+        from distlib.fitting.categories import fit_multinomial
+
+        return fit_multinomial(cls, data, axis, weights, fixed, rng)
 
     @property
     def _length(self) -> int:

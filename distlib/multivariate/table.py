@@ -16,7 +16,7 @@ from distlib.dispatch.devices import backend_for, device_of, gpu_named
 from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import call_rows, unplaced
 from distlib.model.flat import module_of
-from distlib.model.pieces import Index, Place, computing_on, in_pieces, moved
+from distlib.model.pieces import Index, Place, computing_on, in_pieces, moved_to
 from distlib.model.scaled import Scaled
 from distlib.multivariate.halving import halves
 from distlib.random.sources import Source
@@ -64,7 +64,7 @@ class Tables:
 
     def _made(self, device: str) -> Table:
         def in_rows(array: Array) -> Array:
-            here, size = moved(device, array), array.shape[-1]
+            here, size = moved_to(device, array), array.shape[-1]
             if here.shape[:-1] != self.batch:
                 here = module_of(here).broadcast_to(without_repeats(here), (*self.batch, size))
             return here.reshape(math.prod(self.batch), size)

@@ -86,9 +86,6 @@ class Weighted(Distribution):
             raise TypeError(f"{cls.__name__}() takes one of {', '.join(offered)}, got {got}")
         kept = [i for i, name in enumerate(cls._names) if name in given or name not in offered]
         fields.update(given, **{fact: tuple(getattr(cls, fact)[i] for i in kept) for fact in _PER_LAW})
-        # No plain number passes for a row.
-        ranges = zip(self._plain_ranges, self._event_ranks, strict=True)
-        fields["_plain_ranges"] = tuple((plain[0], False, 1, 0) if rank else plain for plain, rank in ranges)
         super().__attrs_post_init__(False)
         if "p" in given:
             tolerances = (_tolerance(x, self._size) for x in (given["p"], fields["p"]))

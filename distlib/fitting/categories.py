@@ -1,0 +1,154 @@
+"""Maximum-likelihood fits of the categorical, the multinomial and the empirical law."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import GREATEST_COUNT, Array, broadcast_named
+from distlib.dispatch.domains import COUNT, PROBABILITY
+from distlib.dispatch.intake import as_operand, to_host
+from distlib.dispatch.kernels import in_doubles
+from distlib.fitting.result import Fit, on_device
+from distlib.fitting.vector_data import VectorData, vector_data
+from distlib.model.pieces import computing_on
+
+# A stray code in the data must not fill the memory unasked, and nor must the covariance of many categories.
+_MOST_INFERRED, _MOST_COVARIANCES, _FEW = 2**24, 2**22, 64
+
+
+def fit_categorical(family: Any, data: Any, axis: int, weights: Any, categories: Any, rng: Any) -> Fit[Any]:
+    """Do the work of `CategoricalDistribution.fit`."""
+    limit = _MOST_INFERRED if categories is None else _checked_categories(categories)
+    with vector_data(data, axis, weights, of_numbers=True) as given:
+        xp, x = given.xp, given.x[..., 0]
+        rule = f"data must be whole numbers from 0 to {limit - 1}"
+        advice = ", unless categories is given" if categories is None else ""
+        given.require((x >= 0) & (x < limit) & (xp.floor(x) == x), rule + advice, x)
+        x, frequencies = _last(given, xp.where(given.weights > 0, x, 0.0)), _last(given, given.weights)
+        size, fits = limit if categories else int(x.max()) + 1 if x.size else 1, given.size.size
+        cells = x.astype(np.int64) + size * xp.arange(fits).reshape(*given.size.shape, 1)
+        counts = (
+            to_host(xp.bincount(cells.ravel(), frequencies.ravel(), fits * size)) if fits else np.empty(0)
+        )
+        counts = counts.reshape(*given.size.shape, size)
+        p, facts = _proportions(counts)
+        law = family(rng, on_device(p, given.device))
+        logs = to_host(law.logits)
+    with computing_on("cpu"):
+        return _fit(given, law, np.where(counts > 0, counts * logs, 0).sum(axis=-1), **facts)
+
+
+def fit_multinomial(
+    family: Any, data: Any, axis: int, weights: Any, fixed: Mapping[str, Any] | None, rng: Any
+) -> Fit[Any]:
+    """Do the work of `MultinomialDistribution.fit`."""
+    if unknown := set(fixed := fixed or {}) - {"n", "p"}:
+        raise ValueError(f"fixed may hold n and p, got {', '.join(map(repr, sorted(unknown)))}")
+    with vector_data(data, axis, weights) as given:
+        xp, is_kept = given.xp, given.weights > 0
+        given.require(
+            (given.x >= 0) & (xp.floor(given.x) == given.x), "data must be whole and at least 0", given.x
+        )
+        x = xp.where(is_kept[..., None], given.x, 0.0)
+        n = xp.sum(x, axis=-1)
+        is_exact = (n <= GREATEST_COUNT) & (xp.sum(x.astype(np.int64), axis=-1) <= GREATEST_COUNT)
+        given.require(is_exact, "each vector of data must have a sum of at most 2**53", n)
+        if "n" in fixed:
+            _require_sums(given, n, fixed["n"])
+        counts = xp.sum(_last(given, x * given.weights[..., None]), axis=-1)
+        p, facts = _proportions(to_host(counts))
+        # Where the sums differ, the law has one for each observation.
+        trials = n.max(axis=given.axis, keepdims=True)
+        is_common = bool(xp.all((n == trials) | ~is_kept))
+        common = {"p": on_device(p, given.device)}
+        if "p" in fixed:
+            common, facts = {"p": fixed["p"]}, _no_estimates(given, 0)
+        each = family(rng, n, **(common if "p" in fixed else {"p": xp.expand_dims(common["p"], given.axis)}))
+        if each.batch_shape != n.shape:
+            raise ValueError(
+                f"fixed p must broadcast to the vectors of data {n.shape}, got {each.batch_shape}"
+            )
+        logs = xp.where(is_kept, given.weights * each.log_density(x), 0.0)
+        log_likelihood = to_host(xp.sum(_last(given, logs), axis=-1))
+        if is_common and ("p" not in fixed or np.ndim(each.p) == 1):
+            return _fit(given, family(rng, xp.squeeze(trials, given.axis), **common), log_likelihood, **facts)
+    return _fit(given, each, log_likelihood, kept_axis=given.axis, **facts)
+
+
+def fit_empirical(family: Any, data: Any, axis: int, weights: Any, rng: Any) -> Fit[Any]:
+    """Do the work of `EmpiricalDistribution.fit`."""
+    with vector_data(data, axis, weights, of_numbers=True) as given:
+        xp, x, frequencies = given.xp, given.x[..., 0], _last(given, given.weights)
+        values = _last(given, xp.where(xp.isfinite(x), x, 0.0))
+        law = family(rng, values, None if weights is None and xp.all(frequencies == 1) else frequencies)
+        distinct = xp.sum(law._ranked().is_live, axis=-1).reshape(law._tables.batch)
+        freedom = np.broadcast_to(to_host(distinct), given.size.shape) - 1
+        return _fit(given, law, to_host(0 - given.size * law.entropy), **_no_estimates(given, freedom))
+
+
+def _checked_categories(categories: Any) -> int:
+    try:
+        count = operator.index(categories)
+    except TypeError:
+        raise TypeError(f"categories must be their number, got {categories!r}") from None
+    if not 1 <= count <= 2**31:
+        raise ValueError(f"categories must be from 1 to 2**31, got {count}")
+    return count
+
+
+def _require_sums(given: VectorData, sums: Array, n: Any) -> None:
+    COUNT.check("n", operand := as_operand(n, "n"), n, allow_nan=True)
+    if (
+        broadcast_named([("the vectors of data", sums.shape), ("n", getattr(operand, "shape", ()))])
+        != sums.shape
+    ):
+        raise ValueError(f"fixed n must broadcast to the vectors of data {sums.shape}, got {operand.shape}")
+    with in_doubles(sums, operand) as (xp, (totals, wanted)):
+        given.require(
+            xp.broadcast_to(xp.asarray(totals == wanted), sums.shape),
+            "each vector of data must have the sum n",
+            sums,
+        )
+
+
+def _last(given: VectorData, values: Array) -> Array:
+    """Put the observations last and side by side, where NumPy sums by pairs."""
+    return given.xp.ascontiguousarray(given.xp.moveaxis(values, given.axis, -1))
+
+
+def _proportions(counts: Array) -> tuple[Array, dict[str, Any]]:
+    """Return each count's share, and what a fit knows of those. Without any counts, the shares are equal."""
+    with computing_on("cpu"):
+        size, total = counts.shape[-1], counts.sum(axis=-1, keepdims=True)
+        converged = (total > 0) & (total < np.inf)
+        p = np.where(converged, counts / total, 1 / size)
+        # One less a share near one would cancel.
+        is_most = p > 0.5
+        rest = np.where(is_most, np.where(is_most, 0, p).sum(axis=-1, keepdims=True), 1 - p)
+        inner = np.where(converged & (p > 0) & (rest > 0), p, np.nan)
+        variances, covariance = inner * rest / total, None
+        if size <= _FEW or p.size * size <= _MOST_COVARIANCES:
+            products = -inner[..., :, None] * inner[..., None, :] / total[..., None]
+            covariance = np.where(np.eye(size, dtype=bool), variances[..., None], products)
+        facts = {"estimates": {"p": p}, "errors": {"p": np.sqrt(variances)}, "covariance": covariance}
+        return p, facts | {"converged": converged[..., 0], "freedom": size - 1}
+
+
+def _no_estimates(given: VectorData, freedom: Array) -> dict[str, Any]:
+    batch = given.size.shape
+    facts = {"estimates": {}, "errors": {}, "covariance": np.empty((*batch, 0, 0))}
+    return facts | {"converged": np.ones(batch, bool), "freedom": freedom}
+
+
+def _fit(given: VectorData, law: Any, log_likelihood: Array, **facts: Any) -> Fit[Any]:
+    return Fit(
+        law=law,
+        log_likelihood=np.asarray(log_likelihood),
+        size=np.asarray(to_host(given.size)),
+        domains={"p": PROBABILITY},
+        device=given.device,
+        plotter=given.plot,
+        **facts,
+    )._warned()
