@@ -14,11 +14,57 @@ namespace distlib::DISTLIB_TARGET {
 // run along a level, and the counts are in the output.
 constexpr i64 most_in_scratch = 256;  // mirrored in halving.py
 
+template <class Rejection>
+DISTLIB_OUTLINE Mask passes_test(Rejection sampler, Proposal proposal) {
+  return sampler.accepts(proposal);
+}
+
+// What `draw_until_accepted` gives. Some lane of a pack nearly always needs three attempts, and each step of
+// one waits for the last, so the first three go through their steps together.
+template <class Rejection>
+inline Real draw_eagerly(const Rejection& sampler, const Stream& stream, Mask pending) {
+  constexpr int together = 3;
+  auto start = [&](u32 attempt) {
+    return Philox(stream.low, stream.high, stream.tag + attempt, *stream.key);
+  };
+  Philox states[together] = {start(0), start(1), start(2)};
+  DISTLIB_UNROLL
+  for (int round = 0; round < philox_rounds; ++round) {
+    DISTLIB_UNROLL
+    for (Philox& state : states) state.run(round, *stream.key);
+  }
+  auto propose = [&](int attempt) {
+    const Block block = states[attempt].block();
+    return sampler.propose({stream.low, stream.high, stream.tag, stream.key, &block});
+  };
+  const Proposal proposals[together] = {propose(0), propose(1), propose(2)};
+  const Verdict verdicts[together] = {sampler.screen(proposals[0]), sampler.screen(proposals[1]),
+                                      sampler.screen(proposals[2])};
+  Real value = 0.0;
+  DISTLIB_UNROLL
+  for (int attempt = 0; attempt < together; ++attempt) {
+    const Proposal& proposal = proposals[attempt];
+    Mask accepted = proposal.accepted || widen(verdicts[attempt].accepted);
+    const Mask undecided = pending && !(accepted || widen(verdicts[attempt].rejected));
+    if (any(undecided)) accepted = accepted || (undecided && passes_test(sampler, proposal));
+    value = select(pending, proposal.value, value), pending = pending && !accepted;
+  }
+  return any(pending)
+             ? select(pending, draw_until_accepted(sampler, stream.attempt(together), pending), value)
+             : value;
+}
+
 // One of a family's own draws. `small` is its law where inversion applies, and a trivial one elsewhere.
 template <class Law>
 inline Real draw_count(const Law& law, const Law& small, Mask is_small, const Stream& stream) {
+  using Rejection = typename Sampling<Law>::Rejection;
   Real count = 0.0;
-  if (!all(is_small)) count = draw_until_accepted(typename Sampling<Law>::Rejection(law), stream, !is_small);
+  if (!all(is_small)) {
+    if constexpr (lane_count > 1 && has_test<Rejection>)
+      count = draw_eagerly(Rejection(law), stream, !is_small);
+    else
+      count = draw_until_accepted(Rejection(law), stream, !is_small);
+  }
   if (any(is_small))
     count =
         select(is_small, typename Sampling<Law>::Direct(small)(uniform_from(stream.block().first)), count);
@@ -68,7 +114,8 @@ inline void halve_along(const Draw& draw, const Vector& lefts, const Vector& rig
   });
 }
 
-// split(count, left, right, stream) draws how much of a count stays in the left half. NaN marks an invalid
+// split(count, left, right, stream) draws how much of a count stays in the left half, given the node's two
+// numbers. NaN marks an invalid
 // law.
 template <auto split, u32 family>
 inline void halve(const Draws<family>& draws, Real count, const Vectors& lefts, const Vectors& rights,

@@ -9,19 +9,19 @@
 namespace distlib::DISTLIB_TARGET {
 
 // The lighter half's count is the one that is drawn, since one less its share could round to one.
-DISTLIB_OUTLINE Real binomial_split(Real count, Real left, Real right, const Stream& stream) {
-  const Binomial law{{}, count, select(count > 0.0, min(left, right) / (left + right), 0.0)};
+DISTLIB_OUTLINE Real binomial_split(Real count, Real lighter_share, Real left_excess, const Stream& stream) {
+  const Binomial law{{}, count, lighter_share};
   const Mask is_small = BinomialCounts::applies(law);
   Real lighter = draw_count(law, Binomial{{}, select(is_small, count, 0.0), law.p}, is_small, stream);
-  return select(left <= right, lighter, count - lighter);
+  return select(left_excess <= 0.0, lighter, count - lighter);
 }
 
 // With no more trials than categories, each trial draws its category: part j gives trials 2j and 2j + 1. The
 // tables of a method that no element takes are not read. `n` is NaN for an invalid law.
-inline void draw_multinomial(Draws<50> draws, Real n, Vectors lefts, Vectors rights, Vectors thresholds,
+inline void draw_multinomial(Draws<50> draws, Real n, Vectors shares, Vectors excesses, Vectors thresholds,
                              Vectors guide, Scratch counts, Vectors out) {
   const Mask are_few = n <= double(out.size);
-  halve<binomial_split>(draws, select(are_few, 0.0, n), lefts, rights, counts, out);
+  halve<binomial_split>(draws, select(are_few, 0.0, n), shares, excesses, counts, out);
   const Lanes trials = Lanes::of(select(are_few, n, 0.0));
   Pair<Real> uniforms = {0.5, 0.5};
   DISTLIB_KEEP_LOOP

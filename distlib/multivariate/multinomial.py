@@ -91,12 +91,12 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
         law = self._settled()
         table, size, n = law._tables.on(source.device), self._size, on_device(law._trials(), source.device)
         # A table that no element needs is not built. Asking a GPU which they need would mean waiting for it.
-        halves = guided = (table.weights, table.weights)
+        splits = guided = (table.weights, table.weights)
         if out.size and (is_on_gpu(n) or np.any(n > size)):
-            halves = table.halves[0].T, table.halves[1].T
+            splits = table.splits
         if out.size and (is_on_gpu(n) or np.any((n > 0) & (n <= size))):
             guided = table.guided
-        rows = (x.reshape(*law._tables.batch, x.shape[-1]) for x in halves + guided)
+        rows = (x.reshape(*law._tables.batch, x.shape[-1]) for x in splits + guided)
         sample_rows("draw_multinomial", out, storage, source, n, *rows, scratch=scratch_for(size))
 
     def _log_density(self, x: Array) -> Array:

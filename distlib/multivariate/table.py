@@ -104,11 +104,14 @@ class Table:
         return ranked(self)
 
     @cached
-    def halves(self) -> tuple[Array, Array]:
-        """The probabilities of each node's halves, with the nodes along the first axis."""
+    def splits(self) -> tuple[Array, Array]:
+        """At each node of `halves`, the lighter half's share, and the left's excess over the right."""
         shares = self.shares().value()
         with computing_on(self.device):
-            return halves(self.xp, shares.T)
+            left, right = halves(self.xp, shares.T)
+            return self.xp.where(left + right > 0, self.xp.minimum(left, right) / (left + right), 0.0).T, (
+                left - right
+            ).T
 
     @cached
     def guided(self) -> tuple[Array, Array]:

@@ -60,6 +60,7 @@ struct WeightSum {
   }
 
   // A share of weights is rounded once, so that k of n equal ones are exactly k / n.
+  // Frozen: a sampler reads this.
   Scaled share_of(Units units, const WeightSum& whole) const {
     Wide ratio = sum / whole.sum;
     Real rounded = ratio.hi + ratio.lo;
