@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks import gpu as benchmark
+from benchmarks import vector_work
 from benchmarks.race import wall_seconds
 from benchmarks.work import headline_jobs
 from distlib.core.storage import STORAGES
@@ -89,6 +90,12 @@ def test_the_benchmark_outlives_its_peers(gpu, monkeypatch, capsys):
     assert (label, broken) == ("uniform float64", "failed")
     assert float(ratio.removesuffix("x")) == pytest.approx(float(sound) / float(ours), abs=0.01)
     assert "broken failed on uniform float64: ZeroDivisionError" in capsys.readouterr().out
+
+
+def test_the_benchmarks_vectors_are_the_same_work_as_the_peers():
+    for job in vector_work.jobs(2000):
+        ours, theirs = vector_work.with_distlib(None, np, job)(), vector_work.with_cupy(np, job)()
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
 
 
 def test_errors_name_the_element(gpu):
