@@ -7,7 +7,7 @@ import re
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks import analytics, catalogue, derived, headline, scaling
+from benchmarks import analytics, catalogue, categorical, derived, headline, scaling
 from distlib.cpu.instruction_sets import SUPPORTED
 from tools import docs
 
@@ -17,6 +17,7 @@ PARTS = {
     "small": headline.run_small_calls,
     "analytics": analytics.run,
     "derived": derived.run,
+    "categories": categorical.run,
     "samplers": catalogue.run_samplers,
     "functions": catalogue.run_functions,
 }

@@ -70,7 +70,8 @@ def vector_data(data: Any, axis: int, weights: Any, *, of_numbers: bool = False)
         if not -(rank := getattr(points, "ndim", 0)) <= axis < rank:
             raise ValueError(f"axis must be one of data's {rank} axes, got {axis!r}")
         points, masked, axis = points[..., None], None if masked is None else masked[..., None], axis % rank
-    if len(shape := getattr(points, "shape", ())) < 2 or not shape[-1]:
+    shape: Shape = getattr(points, "shape", ())
+    if len(shape) < 2 or not shape[-1]:
         raise ValueError(f"data must have an axis of observations and a last one of coordinates, got {shape}")
     axis = _checked_axis(axis, shape)
     frequencies = _frequencies(weights, shape)

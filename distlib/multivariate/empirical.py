@@ -12,6 +12,7 @@ from distlib.core.arrays import Array, broadcast_named
 from distlib.core.cached import cached
 from distlib.core.storage import FLOAT64, Storage
 from distlib.core.tracing import untraced
+from distlib.derived.blend import Blend
 from distlib.derived.mixture import MixtureDistribution
 from distlib.dispatch.domains import FINITE, PROBABILITY, require
 from distlib.dispatch.kernels import in_doubles
@@ -175,6 +176,8 @@ class EmpiricalDistribution(Weighted, OnReals):
 
 class Pooled(OnReals, MixtureDistribution):
     """A mixture of finite laws, as one table of all their values."""
+
+    _carried = Blend._carried
 
     @cached
     def _tables(self) -> Tables:

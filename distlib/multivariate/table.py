@@ -139,7 +139,7 @@ class Table:
         """Fill an array with draws from these rows: a piece at a time, unless it may overlap the table."""
         backend = backend_for(source.device, source.threads if at_once or out.size <= _CPU_PIECE else 1)
         (search, tables), on_host = self._search_for(out.size), source.device == "cpu"
-        rows = row if type(row) is float else module_of(row).broadcast_to(row, out.shape)
+        rows: Array = row if type(row) is float else module_of(row).broadcast_to(row, out.shape)
 
         def write(target: Array, u: Array, own: Array) -> None:
             if search != "category_by_blocks":

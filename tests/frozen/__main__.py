@@ -5,6 +5,7 @@ import json
 from tests import frozen
 from tests.derived import DERIVED
 from tests.families import FAMILIES
+from tests.table_laws import TABLE_LAWS, table_digest
 
 pinned = [list(frozen.Pin(*row).completed()[:3]) for row in frozen.rows("digests.jsonl")]
 with (frozen.FOLDER / "digests.jsonl").open("a") as file:
@@ -14,6 +15,12 @@ with (frozen.FOLDER / "digests.jsonl").open("a") as file:
             for dtype in ["int64"] if family.is_discrete else floats:
                 if (row := [family.name, list(parameters), dtype]) not in pinned:
                     print(json.dumps([*row, frozen.Pin(*row, "").current_digest()]), file=file)
+
+pinned = [row[0] for row in frozen.rows("tables.jsonl")]
+with (frozen.FOLDER / "tables.jsonl").open("a") as file:
+    for name in TABLE_LAWS:
+        if name not in pinned:
+            print(json.dumps([name, table_digest(name)]), file=file)
 
 pinned = [row[:2] for row in frozen.rows("derived.jsonl")]
 with (frozen.FOLDER / "derived.jsonl").open("a") as file:
