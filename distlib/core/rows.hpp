@@ -161,9 +161,20 @@ struct Vectors {
     }
     of_lane(0).set(j, first_lane(values));
   }
+  // Starts to fetch the memory of short vectors that lie end to end, so that `set_all` need not wait for it.
+  DISTLIB_PRIMITIVE void prefetch() const {
+#ifdef DISTLIB_PACKED
+    const i64 extent = is_shared() ? 0 : offsets[lane_count - 1] + size * step;
+    for (i64 offset = 0; offset < extent && extent <= 4096; offset += 64)
+      __builtin_prefetch(data + offset, 1);
+#endif
+  }
   // Writes the first `size` Reals of a workspace, sooner than `set` would.
   DISTLIB_OUTLINE void set_all(Scratch values) const {
     const Vectors own = *this;
+#ifdef DISTLIB_PACKED
+    if (storage == Storage::float64 && step == 8 && size > 1 && !is_shared()) return own.set_in_pairs(values);
+#endif
     with_element_type(storage, [&](auto element) {
       for (int lane = 0; lane < own.count; ++lane) {
         char* address = own.of_lane(lane).data;
@@ -183,6 +194,27 @@ struct Vectors {
     // As doubles near 2^52, since only those can be compared.
     return all(from_bits(given + to_bits(Real(0x1p52))) == fma(counting_from(0), double(width), 0x1p52));
   }
+#ifdef DISTLIB_PACKED
+  // A shuffle puts two neighbours side by side, which halves the stores. The last pair may overlap.
+  void set_in_pairs(Scratch values) const {
+    for (i64 next = 0; next < size; next += 2) {
+      const i64 j = next + 2 <= size ? next : size - 2;
+      const Real first = canonical(values[j]), second = canonical(values[j + 1]);
+      constexpr int per_part = registers::bytes / 8;
+      DISTLIB_UNROLL
+      for (int part = 0; part < DISTLIB_PACKED; ++part) {
+        const registers::Doubles a = first.part[part], b = second.part[part];
+        const registers::Doubles pairs[2] = {registers::interleave<0>(a, b, registers::indices<double>),
+                                             registers::interleave<1>(a, b, registers::indices<double>)};
+        DISTLIB_UNROLL
+        for (int i = 0; i < per_part; ++i) {
+          __builtin_memcpy(data + 8 * j + offsets[part * per_part + i],
+                           reinterpret_cast<const char*>(pairs + i % 2) + i / 2 * 16, 16);
+        }
+      }
+    }
+  }
+#endif
   static DISTLIB_OUTLINE Real gathered(char* first, Storage storage, const i64* offsets) {
     Lanes lanes;
     if (storage == Storage::float64 && are_side_by_side(offsets, 8)) {

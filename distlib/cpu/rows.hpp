@@ -61,7 +61,7 @@ class RowCursor {
   DISTLIB_OUTLINE void walk(int count, const u64* first) {
     for (int lane = 0; lane < lane_count; ++lane) {
       for (int j = 0; j <= arrays; ++j) {
-        across_[j][lane] = lane < count ? i64(offsets_[j] - first[j]) : across_[j][count - 1];
+        across_[j][lane] = !lane || lane < count ? i64(offsets_[j] - first[j]) : across_[j][lane - 1];
         differs_[j] = lane > 0 && (differs_[j] || across_[j][lane]);
       }
       if (lane < count) advance(1);
