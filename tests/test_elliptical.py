@@ -116,6 +116,17 @@ def test_a_singular_matrix_draws_within_its_range(length, rank, dtype):
         assert law.entropy == -np.inf
 
 
+@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+def test_a_large_matrix_on_a_gpu(gpu):
+    matrix = random_covariance(65)
+    expected = Normal(rng=0, mu=np.ones(65), covariance=matrix).sample(2)
+    np.testing.assert_array_equal(
+        Normal(rng=0, mu=np.ones(65), covariance=gpu.put(matrix)).sample(2).get(), expected
+    )
+    with pytest.raises(ValueError, match=r"semidefinite, got an eigenvalue of -1 .* at index 1"):
+        Normal(None, [0, 0], gpu.put([np.eye(2), [[1, 2], [2, 1]]]))
+
+
 def test_a_singular_matrix_has_no_density():
     law = Normal(None, [0, 0, 0], [COVARIANCE, SINGULAR])
     with pytest.raises(ValueError, match=r"a density needs a covariance that is not singular.* at index 1"):

@@ -114,6 +114,18 @@ class NormalFit(Fit[Any]):
                 whole[..., span, span] = block
             return self._given(whole / np.where(self._converged, self._size, np.nan)[..., None, None])
 
+    def _intervals(self, confidence: float) -> dict[str, tuple[Array, Array]]:
+        intervals = super()._intervals(confidence)
+        if (matrix := self._estimates.get("covariance")) is not None:
+            # A variance's interval is taken on its logarithm.
+            with computing_on("cpu"):
+                is_variance = np.eye(matrix.shape[-1], dtype=bool)
+                low, high = (
+                    np.where(is_variance, matrix * np.exp(x / matrix - 1), x) for x in intervals["covariance"]
+                )
+            intervals["covariance"] = low, high
+        return intervals
+
 
 def fit_normal(family: Any, data: Any, axis: int, weights: Any, fixed: Any, rng: Any) -> Fit[Any]:
     """Do the work of `MultivariateNormalDistribution.fit`."""
@@ -141,7 +153,7 @@ def fit_normal(family: Any, data: Any, axis: int, weights: Any, fixed: Any, rng:
             name: np.broadcast_to(to_host(getattr(law, name)), size.shape + (length,) * rank)
             for name, rank in zip(law._names, law._event_ranks, strict=True)
         }
-        converged = np.broadcast_to(~to_host(law._factor.is_singular), size.shape)
+        converged = np.broadcast_to(to_host(law._factor.is_singular) == 0, size.shape)
 
     with computing_on("cpu"):
         matrix, root = values["covariance"], np.sqrt(np.where(converged, size, np.nan))[..., None]

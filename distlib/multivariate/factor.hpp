@@ -1,41 +1,10 @@
-// A matrix's Cholesky factor, and products and solutions with it. See factor.py.
+// Products and solutions with a factor from cholesky.hpp.
 #pragma once
 
 #include "core/rows.hpp"
 #include "special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
-
-// One entry of the factor, from the entries before it in its own row and in the pivot's, each as a row of
-// high parts and a row of low parts. The results are its two parts, and what it had to account for. It is
-// zero unless more than `least` is left of the pivot.
-// Frozen: a sampler reads this.
-inline void factor_entry(Real entry, Real diagonal, Real least, Matrices row, Matrices pivot_row,
-                         Vectors out) {
-  Wide rest = entry, pivot = diagonal;
-  DISTLIB_KEEP_LOOP
-  for (i64 k = 0; k < row.first.size; ++k) {
-    Wide own(row[0][k], row[1][k]), shared(pivot_row[0][k], pivot_row[1][k]);
-    rest = loose_sum(rest, -(own * shared));
-    pivot = loose_sum(pivot, -(shared * shared));
-  }
-  rest = exact_sum(rest.hi, rest.lo), pivot = exact_sum(pivot.hi, pivot.lo);
-  Wide quotient = rest / sqrt(pivot);
-  quotient = select(pivot.hi > least, renormalized(quotient.hi, quotient.lo), Wide(0.0));
-  out.set(0, quotient.hi), out.set(1, quotient.lo), out.set(2, rest.hi);
-}
-
-inline Real log_of_product(Vectors factors) {
-  Real mantissa = 1.0, exponent = 0.0, invalid = 0.0;
-  DISTLIB_KEEP_LOOP
-  for (i64 i = 0; i < factors.size; ++i) {
-    Real factor = factors[i];
-    Binade product = binade_of(mantissa * factor);
-    mantissa = product.mantissa, exponent += product.exponent;
-    invalid += select(is_positive(factor), 0.0, log_of_special(factor));
-  }
-  return (times_ln2(exponent) + log(mantissa)).hi + invalid;
-}
 
 // Rows that are multiplied together, so that their sums overlap and share each load of the vector.
 constexpr int rows_together = 4;
@@ -128,8 +97,6 @@ inline void squared_distance(Vectors x, Vectors centre, Matrices high, Matrices 
   out.set(0, result), out.set(1, 2.0 * halvings);
 }
 
-DISTLIB_EXPORT_ROWS(factor_entry);
-DISTLIB_EXPORT_ROWS(log_of_product);
 DISTLIB_EXPORT_ROWS(squared_distance);
 
 }  // namespace distlib::DISTLIB_TARGET
