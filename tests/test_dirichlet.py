@@ -42,6 +42,19 @@ def _beta_mean_and_deviation(a, b):
     return a / (a + b), np.sqrt(a * b / (a + b + 1)) / (a + b)
 
 
+@pytest.mark.parametrize("length", [37, 256, 257, 1000])
+def test_long_vectors(length, device):
+    alpha = np.resize([1, 1, 0.3, 1, 6], length)
+    x = to_host(DirichletDistribution(device.rng(6), alpha).sample(2 * DRAWS // length))
+    # An independent total turns proportions back into independent gamma variables.
+    u = stats.gamma.cdf(x * np.random.default_rng(0).gamma(alpha.sum(), size=(len(x), 1)), alpha)
+    assert stats.kstest(u.ravel(), "uniform").pvalue > THRESHOLD
+    assert 2 * stats.norm.sf(abs(u.mean(axis=0) - 0.5).max() * np.sqrt(12 * len(x))) * length > THRESHOLD
+    for lag in 1, 16, (length + 1) // 2:
+        assert stats.pearsonr(u[:, lag:].ravel(), u[:, :-lag].ravel()).pvalue > THRESHOLD
+    assert stats.pearsonr(u[1:].ravel(), u[:-1].ravel()).pvalue > THRESHOLD
+
+
 def test_the_least_concentrations_choose_a_vertex(device):
     x = to_host(DirichletDistribution(device.rng(2), [1e-300, 3e-300, 4e-300]).sample(DRAWS))
     assert (np.sort(x) == [0, 0, 1]).all()

@@ -2,51 +2,117 @@
 #pragma once
 
 #include "random/draws.hpp"
-#include "random/gammas.hpp"
+#include "random/gamma_rows.hpp"
 #include "special/beta.hpp"
 #include "special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
-// Part j gives the variates 2j and 2j + 1. It needs a scratch of 2 out.size + 2.
-inline void draw_dirichlet(Draws<57> draws, Vectors alpha, Scratch values, Vectors out) {
-  // An odd one out is paired with a shape that is seldom rejected.
-  constexpr double spare_shape = 1e9;
-  const i64 length = out.size;
-  const Scratch log_factors = values.from(length + 1);
-  Mask is_valid = uniformly(true);
+// Past this length, the lanes run along one draw, so that a few long draws waste none.
+constexpr i64 longest_across = 256;
+
+// Both layouts give their variates in `count()` Reals, an even number. Those that only fill up are not
+// `wanted`.
+
+// Each lane has a draw, whose part j gives the variates 2j and 2j + 1.
+struct DrawInEachLane {
+  Draws<57> draws;
+  Vectors alpha;
+
+  i64 count() const { return alpha.size + alpha.size % 2; }
+  bool is_shared() const { return alpha.is_shared(); }
+  Mask wanted(i64 j) const { return uniformly(j < alpha.size); }
+  Real shape(i64 j) const { return j < alpha.size ? alpha[j] : Real(spare_shape); }
+  Block block(i64 pair, u32 sub_draw, u32 attempt) const {
+    return draws.part(u32(pair)).sub_draw(sub_draw).attempt(attempt).block();
+  }
+  static Real greatest(Real x) { return x; }
+  static Wide plus(Wide total, Real x) { return loose_sum(total, x); }
+};
+
+// The lanes share a draw, whose part j gives the variates j and half + j.
+struct DrawAlongLanes {
+  Draw draw;
+  Vector alpha;
+
+  i64 half() const { return (alpha.size + 1) / 2; }
+  i64 count() const { return 2 * ((half() + lane_count - 1) / lane_count); }
+  Vector side(const Vector& row, i64 j) const {
+    return j % 2 ? row.slice(half(), row.size) : row.slice(0, half());
+  }
+  bool is_shared() const { return false; }
+  Mask wanted(i64 j) const { return counting_from(double(j / 2 * lane_count)) < double(side(alpha, j).size); }
+  Real shape(i64 j) const { return side(alpha, j).pack(j / 2 * lane_count, spare_shape); }
+  Block block(i64 pair, u32 sub_draw, u32 attempt) const {
+    return draw.parts_from(pair * lane_count).sub_draw(sub_draw).attempt(attempt).block();
+  }
+  static Real greatest(Real x) {
+    double result = -infinity;
+    for (double lane : Lanes::of(x).lane) result = lane > result ? lane : result;
+    return result;
+  }
+  // In the order of the parts, however many lanes there are.
+  static Wide plus(Wide total, Real x) {
+    for (double lane : Lanes::of(x).lane) total = loose_sum(total, Real(lane));
+    return total;
+  }
+};
+
+template <class Layout>
+inline void draw_proportions(const Layout& layout, const Scratch& values) {
+  const i64 count = layout.count();
+  const Scratch log_factors = values.from(count);
+  Real greatest = -infinity;
   DISTLIB_KEEP_LOOP
-  for (i64 j = 0; j < length; j += 2) {
-    Real first = alpha[j], second = j + 1 < length ? alpha[j + 1] : Real(spare_shape);
-    const GammaHat hats[2] = {GammaHat(first), GammaHat(second)};
-    const Part part = draws.part(u32(j / 2));
-    Mask pending = is_valid = is_valid && is_shape(first) && is_shape(second);
-    DISTLIB_KEEP_LOOP
-    for (u32 attempt = 0; attempt < attempt_limit; ++attempt) {
-      if (!any(pending)) break;
-      GammaVariate variates[2];
-      Mask accepted = propose_gammas(hats, part.sub_draw(first_own_sub_draw).attempt(attempt), variates);
-      DISTLIB_UNROLL
-      for (int i = 0; i < 2; ++i) {
-        values[j + i] = select(pending, variates[i].value, values[j + i]);
-        log_factors[j + i] = select(pending, variates[i].log_factor, log_factors[j + i]);
-      }
-      pending = pending && !accepted;
+  for (i64 first = 0; first < count; first += gamma_tile) {
+    const int size = gamma_tile > 2 && count - first < gamma_tile ? int(count - first) : gamma_tile;
+    Real shapes[gamma_tile];
+    Mask is_valid[gamma_tile];
+    for (int i = 0; i < size; ++i) {
+      Real shape = layout.shape(first + i);
+      is_valid[i] = is_shape(shape), shapes[i] = select(is_valid[i], shape, spare_shape);
+    }
+    auto block_at = [&](int pair, auto... rest) { return layout.block(first / 2 + pair, rest...); };
+    draw_gammas(shapes, size, layout.is_shared(), block_at, values.from(first), log_factors.from(first));
+    for (int i = 0; i < size; ++i) {
+      const Mask wanted = layout.wanted(first + i);
+      values[first + i] = select(wanted, only_if(is_valid[i], values[first + i]), 0.0);
+      greatest = select(wanted, max(greatest, log_factors[first + i]), greatest);
     }
   }
   // The greatest factor is taken out, so that however small the shapes are, one variate stays in range.
-  Real greatest = -infinity;
-  DISTLIB_KEEP_LOOP
-  for (i64 j = 0; j < length; ++j) greatest = max(greatest, log_factors[j]);
+  greatest = layout.greatest(greatest);
   Wide total = Real(0.0);
   DISTLIB_KEEP_LOOP
-  for (i64 j = 0; j < length; ++j) {
-    values[j] = times_factor(values[j], log_factors[j] - greatest);
-    total = loose_sum(total, values[j]);
+  for (i64 j = 0; j < count; j += 2) {
+    DISTLIB_UNROLL
+    for (int i = 0; i < 2; ++i) {
+      Real value = values[j + i];
+      values[j + i] = select(value > 0.0, times_factor(value, log_factors[j + i] - greatest), value);
+    }
+    total = layout.plus(total, values[j] + values[j + 1]);
   }
-  Real sum = only_if(is_valid, total.rounded());
+  const Real sum = total.rounded();
   DISTLIB_KEEP_LOOP
-  for (i64 j = 0; j < length; ++j) values[j] = values[j] / sum;
+  for (i64 j = 0; j < count; ++j) values[j] = values[j] / sum;
+}
+
+DISTLIB_OUTLINE void draw_long_dirichlet(Draw draw, Vector alpha, Scratch values, Vector out) {
+  const DrawAlongLanes layout{draw, alpha};
+  draw_proportions(layout, values);
+  DISTLIB_KEEP_LOOP
+  for (i64 j = 0; j < layout.count(); ++j) layout.side(out, j).set_pack(j / 2 * lane_count, values[j]);
+}
+
+// It needs a scratch of 2 out.size + 2.
+inline void draw_dirichlet(Draws<57> draws, Vectors alpha, Scratch values, Vectors out) {
+  if (out.size > longest_across) {
+    for (int lane = 0; lane < out.count; ++lane)
+      draw_long_dirichlet(draws.of_lane(lane), alpha.of_lane(lane), values, out.of_lane(lane));
+    return;
+  }
+  out.prefetch();
+  draw_proportions(DrawInEachLane{draws, alpha}, values);
   out.set_all(values);
 }
 

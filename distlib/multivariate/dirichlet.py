@@ -17,6 +17,7 @@ from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import MultivariateDistribution
+from distlib.multivariate.weighted import rounding_of_sum
 from distlib.random.sources import RandomSource, Source
 from distlib.special.entropy import gamma_entropy
 
@@ -136,8 +137,7 @@ class DirichletDistribution(MultivariateDistribution):
 
 def sum_tolerance(proportions: Any, length: int) -> float:
     """Return how far from one the sum of a row may be. Doubles may have been floats before."""
-    name = str(getattr(proportions, "dtype", "")).removeprefix("torch.")
-    return {"float16": 2**-9 + length * 2**-25, "bfloat16": 2**-6}.get(name, 2**-21)
+    return max(rounding_of_sum(proportions, length), 2**-21)
 
 
 def _later(xp: Any, alpha: Array) -> Array:

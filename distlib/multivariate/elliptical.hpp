@@ -27,6 +27,19 @@ DISTLIB_OUTLINE Real draw_log_radius(EllipticalDraws draws, Real df) {
   return select(df > 1e300, 0.0, drawn);
 }
 
+// Writes the bits of the parts from `first` on. Each of Philox's rounds waits for the last, so several parts
+// go through them together.
+template <int... i>
+inline void fill_bits(const EllipticalDraws& draws, i64 first, const Scratch& z) {
+  auto start = [](const Stream& part) { return Philox(part.low, part.high, part.tag, *part.key); };
+  Philox states[] = {start(draws.part(u32(first + i)))...};
+  DISTLIB_UNROLL
+  for (int round = 0; round < philox_rounds; ++round) (states[i].run(round, *draws.key), ...);
+  const Block blocks[] = {states[i].block()...};
+  ((z[2 * (first + i)] = from_bits(blocks[i].first), z[2 * (first + i) + 1] = from_bits(blocks[i].second)),
+   ...);
+}
+
 // Part j gives the normals 2j and 2j + 1. As in cpu/variates.hpp, each step has a loop of its own.
 inline void draw_normals(const EllipticalDraws& draws, i64 count, const Scratch& z) {
   auto each_pair = [&](auto step) {
@@ -36,10 +49,14 @@ inline void draw_normals(const EllipticalDraws& draws, i64 count, const Scratch&
       z[j] = pair.first, z[j + 1] = pair.second;
     }
   };
-  each_pair([&](u32 part, Pair<Real>) {
-    Block block = draws.part(part).block();
-    return Pair<Real>{from_bits(block.first), from_bits(block.second)};
-  });
+  const i64 parts = (count + 1) / 2;
+  i64 done = 0;
+  if constexpr (lane_count > 1) {
+    for (; done + 3 <= parts; done += 3) fill_bits<0, 1, 2>(draws, done, z);
+    for (; done + 2 <= parts; done += 2) fill_bits<0, 1>(draws, done, z);
+  }
+  DISTLIB_KEEP_LOOP
+  for (; done < parts; ++done) fill_bits<0>(draws, done, z);
   each_pair([&](u32 part, Pair<Real> bits) {
     return NormalSource::begin(Block{to_bits(bits.first), to_bits(bits.second)},
                                [&] { return draws.part(part).sub_draw(refinement_sub_draw).rare_block(); });
@@ -52,6 +69,7 @@ inline void draw_elliptical(EllipticalDraws draws, Real df, Vectors location, Ma
                             Real is_singular, Scratch x, Vectors out) {
   const i64 length = out.size;
   const Scratch z = x.from(length);
+  out.prefetch();
   draw_normals(draws, length, z);
   // In two factors, the radius overflows no sooner than the draw, and leaves a constant coordinate alone.
   Real root = all(df == infinity) ? Real(1.0) : min(greatest_double, exp(0.5 * draw_log_radius(draws, df)));

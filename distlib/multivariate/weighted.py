@@ -88,7 +88,7 @@ class Weighted(Distribution):
         fields.update(given, **{fact: tuple(getattr(cls, fact)[i] for i in kept) for fact in _PER_LAW})
         super().__attrs_post_init__(False)
         if "p" in given:
-            tolerances = (_tolerance(x, self._size) for x in (given["p"], fields["p"]))
+            tolerances = (rounding_of_sum(x, self._size) for x in (given["p"], fields["p"]))
             fields["_tolerance"] = max(self._tolerance, *tolerances)
         if self.validate and given and not has_lazy_leaves(self):
             self._check_rows()
@@ -201,7 +201,7 @@ class BoundRule(DtypeRule):
             require(~(greatest > float(storage.greatest_whole)), rule, greatest=greatest)
 
 
-def _tolerance(p: Any, size: int) -> float:
+def rounding_of_sum(p: Any, size: int) -> float:
     """Allow for a sum that was rounded at each step, or a softmax taken through its logarithm."""
     dtype = getattr(p, "dtype", "")
     name = dtype.type.__name__ if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")

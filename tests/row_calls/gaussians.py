@@ -37,4 +37,20 @@ def normal_densities():
         law.sample((9, 2))
 
 
-WORKLOADS = [draws, dirichlet_densities, normal_densities]
+def factors():
+    root = np.random.default_rng(0).normal(size=(19, 5))
+    single, good = root.astype(np.float32), random_covariance(19)
+    bad = [np.triu(good), good - 0.2 * np.eye(19), -good, good * np.nan]
+    law = MultivariateNormalDistribution(
+        None, np.zeros(19), np.array([good, root @ root.T, single @ single.T, *bad]), validate=False
+    )
+    law.sample()
+
+
+def long_dirichlet_draws():
+    alpha = np.resize([1, 1, 0.25, 3, 1e-300], (2, 291))
+    alpha[1, -1] = 0
+    DirichletDistribution(None, alpha, validate=False).sample((2, 2))
+
+
+WORKLOADS = [factors, long_dirichlet_draws, draws, dirichlet_densities, normal_densities]
