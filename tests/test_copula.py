@@ -3,7 +3,7 @@
 import mpmath as mp
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 from distlib.dispatch.intake import to_host
 from distlib.distributions import (
@@ -14,6 +14,7 @@ from distlib.distributions import (
     ExponentialDistribution,
     GammaDistribution,
     LogNormalDistribution,
+    MixtureDistribution,
     MultivariateNormalDistribution,
     MultivariateTDistribution,
     NormalDistribution,
@@ -147,6 +148,28 @@ def test_covariances_with_closed_forms(rho):
         assert law.covariance[0, 1] == pytest.approx(exact, abs=1e-8 * law.standard_deviation.prod())
     if abs(rho) != 0.999:
         assert pair(coin, coin, rho, 3).covariance[0, 1] == pytest.approx(exact, abs=1e-6 / 4)
+
+
+def test_covariances_of_marginals_with_a_gap_or_a_rare_jump():
+    # With a normal partner, the covariance is rho times the mean of x z, for the normal score z of x.
+    apart = MixtureDistribution(None, [UniformDistribution(), UniformDistribution(None, 9, 10)], [0.3, 0.7])
+    of_apart = sum(
+        integrate.quad(lambda u, a=a, b=b, x=x: (x + (u - a) / (b - a)) * stats.norm.ppf(u), a, b)[0]
+        for a, b, x in ((0, 0.3, 0), (0.3, 1, 9))
+    )
+    for law, product in (
+        (apart, of_apart),
+        (BernoulliDistribution(None, 1e-20), stats.norm.pdf(stats.norm.isf(1e-20))),
+    ):
+        covariance = pair(law, NormalDistribution(), 0.5).covariance[0, 1]
+        assert covariance == pytest.approx(product / 2, abs=1e-10 * law.standard_deviation)
+
+
+@pytest.mark.parametrize("df", [1e-25, 1e-6])
+def test_entropy_for_few_degrees_of_freedom(df):
+    with mp.workdps(50):
+        exact = 2 + vectors.t_entropy(df, [[1, 0.5], [0.5, 1]]) - 2 * vectors.t_entropy(df, [[1]])
+    assert pair(EXPONENTIAL, EXPONENTIAL, 0.5, df).entropy == pytest.approx(float(exact), 1e-13)
 
 
 def test_covariances_that_cannot_be_had():

@@ -97,11 +97,11 @@ class CopulaDistribution(elliptical.MatrixLaw):
         return len(self.marginals)
 
     @cached
-    def _dtypes(self) -> DtypeRule:  # type: ignore[override]
+    def _dtypes(self) -> DtypeRule:
         return _MarginalsRule(self.marginals)
 
     @cached
-    def _is_host_only(self) -> bool:  # type: ignore[override]
+    def _is_host_only(self) -> bool:
         return any(law._is_host_only for law in self.marginals)
 
     def _matrix(self) -> Array:
@@ -192,7 +192,8 @@ class CopulaDistribution(elliptical.MatrixLaw):
         for index in np.ndindex(self.batch_shape):
             one = on_host[index] if index else on_host
             if not np.isnan(one._factor.log_determinant) and one.df >= DEGREES.low:
-                matrices[index], has_gaps = covariances(list(one.marginals), one._matrix(), float(one.df))
+                with computing_on("cpu"):
+                    matrices[index], has_gaps = covariances(list(one.marginals), one._matrix(), float(one.df))
                 is_unresolved |= has_gaps
         if is_unresolved:
             warn(
@@ -204,7 +205,8 @@ class CopulaDistribution(elliptical.MatrixLaw):
 
     def _entropy(self, xp: Any, correlation: Array, df: Array) -> Array:
         self._refuse_discrete("the entropy")
-        joint, single = (elliptical.standard_entropy(xp, df, length) for length in (self._length, 1))
+        # The poles cancel.
+        joint, single = (elliptical.entropy_less_its_pole(xp, df, length) for length in (self._length, 1))
         dependence = (joint - self._length * single) + xp.asarray(self._factor.log_determinant)
         return xp.sum(self._of_marginals(xp, "entropy"), axis=-1) + dependence
 

@@ -24,6 +24,7 @@ _TOLERANCE = 1e-6
 _NODES, _WEIGHTS = legendre.leggauss(8)
 _MOST_NODES, _MOST_TERMS = 5000, 2**14
 _FINE_PANELS, _SEARCHED_POINTS = 128, 4096
+_MOST_HALVINGS, _MOST_HALVED = 24, 256
 _LEAST_REACH, _MOST_REACH = 6, 37
 _NORMAL = standard()
 
@@ -31,7 +32,6 @@ _NORMAL = standard()
 def covariances(marginals: list[Any], correlation: Array, df: float) -> tuple[Array, bool]:
     """Return one law's covariance matrix, and whether any of it is NaN because it could not be resolved."""
     curves = {law: _Curve(law) for law in marginals}
-    reach = max(curve.reach for curve in curves.values())
     matrix = np.diag([law.variance for law in marginals])
     deviations = np.sqrt(matrix.diagonal())
 
@@ -43,7 +43,7 @@ def covariances(marginals: list[Any], correlation: Array, df: float) -> tuple[Ar
             return math.nan
         if abs(rho) >= 1:
             return _monotone(first, second, rho)
-        return _by_series(first, second, rho) if df == np.inf else _refined(first, second, rho, df, reach)
+        return _by_series(first, second, rho) if df == np.inf else _refined(first, second, rho, df)
 
     is_unresolved = False
     for i, j in itertools.combinations(range(len(marginals)), 2):
@@ -60,6 +60,8 @@ def covariances(marginals: list[Any], correlation: Array, df: float) -> tuple[Ar
 class _Curve:
     """A standardised coordinate, as a function of its normal score from ``-reach`` to ``reach``."""
 
+    _last_two: tuple[Array, Array]
+
     def __init__(self, law: Any) -> None:
         self._law, self.mean, self.deviation = law, float(law.mean), float(law.standard_deviation)
         self.reach, self.is_resolved = _LEAST_REACH, False
@@ -71,14 +73,11 @@ class _Curve:
             if (self.at(ends) ** 2 * _NORMAL.density(ends)).max() < _TOLERANCE / 1e4:
                 break
             self.reach += 1
-        self.edges = np.union1d(self._grid(_FINE_PANELS), self._jumps())
-        self._scores, weights = _rule(self.edges, 3)
-        values = self.at(self._scores)
-        self._weighted = values * weights
-        density = _NORMAL.density(self._scores)
-        self._square = (self._weighted * values) @ density
-        self.is_resolved = abs(self._square - 1) < _TOLERANCE
-        self._coefficients, self._last_two = [self._weighted @ density], (0 * density, density)
+        self._tabulate()
+        if not self.is_resolved:
+            # The variance may lie in a rare jump beyond a flat stretch.
+            self.reach = _MOST_REACH
+            self._tabulate()
 
     def at(self, z: Array) -> Array:
         law = self._law
@@ -107,15 +106,35 @@ class _Curve:
     def _grid(self, per_unit: int) -> Array:
         return np.linspace(-self.reach, self.reach, 2 * self.reach * per_unit + 1)
 
-    def _jumps(self) -> Array:
+    def _tabulate(self) -> None:
+        self.edges = self._cut_at_jumps() if self._law._is_discrete else self._cut_where_steep()
+        self._scores, weights = _rule(self.edges, 3)
+        values, density = self.at(self._scores), _NORMAL.density(self._scores)
+        self._weighted = values * weights
+        self._square = (self._weighted * density) @ values
+        self.is_resolved = abs(self._square - 1) < _TOLERANCE
+        self._coefficients, self._last_two = [self._weighted @ density], (0 * density, density)
+
+    def _cut_at_jumps(self) -> Array:
         law = self._law
-        if law._is_discrete:
-            points = np.unique(law._quantile(_NORMAL._tail(self._grid(_SEARCHED_POINTS))))
-        else:
-            points = np.array([float(end) for _, end in law._stretches()])
+        points = np.unique(law._quantile(_NORMAL._tail(self._grid(_SEARCHED_POINTS))))
         below, above = law.cdf(points), law.sf(points)
         scores = np.where(below < above, _NORMAL.ppf(below), _NORMAL.isf(above))
-        return scores[abs(scores) < self.reach]
+        return np.union1d(self._grid(_FINE_PANELS), scores[abs(scores) < self.reach])
+
+    def _cut_where_steep(self) -> Array:
+        """Halve the panels over which the fourth difference is greatest."""
+        edges = self._grid(_FINE_PANELS)
+        starts, width = edges[:-1], 1 / _FINE_PANELS
+        for _ in range(_MOST_HALVINGS):
+            values = self.at((starts[:, None] + width * np.linspace(0, 1, 5)).ravel()).reshape(-1, 5)
+            errors = abs(np.diff(values, 4)[:, 0]) * width * _NORMAL.density(starts) * (1 + abs(values[:, 2]))
+            worst = np.argsort(errors)[-_MOST_HALVED:]
+            if not (rough := starts[worst[errors[worst] > _TOLERANCE / 1e4]]).size:
+                break
+            width /= 2
+            edges, starts = np.union1d(edges, rough + width), np.concatenate([rough, rough + width])
+        return edges
 
 
 def _rule(edges: Array, order: int) -> tuple[Array, Array]:
@@ -142,8 +161,9 @@ def _by_series(first: _Curve, second: _Curve, rho: float) -> float:
         count *= 2
 
 
-def _refined(first: _Curve, second: _Curve, rho: float, df: float, reach: int) -> float:
+def _refined(first: _Curve, second: _Curve, rho: float, df: float) -> float:
     """Return the correlation from the first grid that agrees with the last, and holds all the mass."""
+    reach = max(first.reach, second.reach)
     factor, previous, panels = factor_of(np.array([[1, rho], [rho, 1]])), math.nan, 1
     while 2 * reach * panels * _NODES.size <= _MOST_NODES and not factor.is_singular:
         weights, latents, stretch = _scores(df, reach, panels)

@@ -107,7 +107,8 @@ class Elliptical(MatrixLaw):
         return log_density(x, df, location, Factor(*factor), self._threads)
 
     def _entropy(self, xp: Any, *parameters: Array) -> Array:
-        of_standard = standard_entropy(xp, xp.asarray(self._df, dtype=np.float64), self._length)
+        df = xp.asarray(self._df, dtype=np.float64)
+        of_standard = entropy_less_its_pole(xp, df, self._length) + self._length / df
         return of_standard + xp.asarray(self._factor.log_determinant)
 
     def _location_and_scale(self, i: int) -> tuple[Array, Array]:
@@ -136,13 +137,13 @@ def log_density(x: Array, df: Array, location: Array, factor: Factor, threads: i
     )
 
 
-def standard_entropy(xp: Any, df: Array, length: int) -> Array:
-    """Return the entropy of the t law whose matrix is the identity."""
+def entropy_less_its_pole(xp: Any, df: Array, length: int) -> Array:
+    """Return the entropy of the t law whose matrix is the identity, less ``length / df``."""
     a, h = xp.minimum(df, 1e300) / 2, length / 2
     peak = call("elliptical_log_density", x=(0.0, 0.0), df=2 * a, length=length, volume=0.0)
     # This is digamma(a + h) - digamma(a), less its pole.
     rise = xp.log1p(h / a) + (call("digamma_excess", x=a + h) - call("digamma_excess", x=a))
-    return xp.where(df == np.inf, length * NORMAL_ENTROPY, (a + h) * rise + h / a - peak)
+    return xp.where(df == np.inf, length * NORMAL_ENTROPY, (a + h) * rise - peak)
 
 
 def normal_divergence(xp: Any, own: MatrixLaw, other: MatrixLaw, location: Array, centre: Array) -> Array:

@@ -43,10 +43,11 @@ class Latent(NamedTuple):
         """Return both sides of it."""
 
         def of_t(latent: Latent, df: Array) -> Tail:
-            tail = standard(df)._tail(latent.t)
+            tail: Tail = standard(df)._tail(latent.t)
             return tail._replace(hi=tail.hi - df * latent.excess)
 
-        return patched(standard()._tail(self.t), df < np.inf, of_t, self, df)
+        of_normal: Tail = standard()._tail(self.t)
+        return patched(of_normal, df < np.inf, of_t, self, df)
 
     def log_density(self, df: Array) -> Array:
         """Return the logarithm of its own density, but for the part that `log_joint_density` has."""
