@@ -74,6 +74,7 @@ def _marginal(axes: Any, law: MultivariateDistribution, i: int, shown: Array, ty
         marginal.plot(ax=axes, samples=shown[:, i])
         axes.get_legend().remove()
     axes.set_xlabel(f"x[{i}]")
+    _thin_ticks(axes)
 
 
 def _pair(
@@ -97,6 +98,7 @@ def _pair(
             heights = np.ma.masked_invalid(heights)
             axes.contour(*sides, heights, levels, colors="0.2", linewidths=1, linestyles="solid")
     axes.set(xlabel=f"x[{pair[0]}]", ylabel=f"x[{pair[1]}]")
+    _thin_ticks(axes)
     return axes
 
 
@@ -108,3 +110,11 @@ def _side(axes: Any, name: str, draws: Array) -> Array:
     if high - low > 5 * (end - start) > 0 and getattr(axes, f"get_{name}scale")() == "linear":
         getattr(axes, f"set_{name}scale")("symlog", linthresh=max(abs(start), abs(end)), linscale=3)
     return np.union1d(np.linspace(start, end, 100), np.linspace(low, high, 50))
+
+
+def _thin_ticks(axes: Any) -> None:
+    """Leave three on an axis that turns logarithmic, since a panel has no room for a label at each decade."""
+    for axis in axes.xaxis, axes.yaxis:
+        if axis.get_scale() == "symlog":
+            power = 10 ** np.ceil(np.log10(axis.get_transform().linthresh))
+            axis.set_major_locator(import_extra("matplotlib.ticker", "plot").FixedLocator([-power, 0, power]))
