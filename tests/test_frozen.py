@@ -14,6 +14,7 @@ from distlib.random import Generator
 from tests import frozen
 from tests.derived import every_derived
 from tests.families import FAMILIES
+from tests.vectors import every_vector_law
 
 
 def test_every_sampler_is_pinned():
@@ -46,6 +47,12 @@ def test_digests_of_derived_laws(family, device):
     assert {
         parameters: frozen.derived_digest(family, parameters, device.name) for parameters in pinned
     } == pinned
+
+
+@every_vector_law
+def test_digests_of_vectors(family, device):
+    pinned = [row[1:] for row in frozen.rows("vectors.jsonl") if row[0] == family.name]
+    assert pinned == [[i, frozen.vector_digest(family, i, device.name)] for i in range(len(family.rows))]
 
 
 @pytest.mark.arm

@@ -2,7 +2,7 @@
 
 ``digests.jsonl`` pins a long run of each sampler in the table. ``branches.jsonl`` pins the draws that take a
 branch which those runs miss, by their own parameters and position; ``python -m tools.unpinned`` finds them.
-``derived.jsonl`` pins derived laws.
+``derived.jsonl`` pins derived laws, and ``vectors.jsonl`` the continuous laws of vectors.
 """
 
 import hashlib
@@ -86,6 +86,12 @@ def derived_digest(row, parameters, device="cpu"):
         kind in row.name for kind in ("Truncated", "Ranked", "Nested", "Own", "Log")
     )
     return digest(draws.astype(np.float32) if by_inversion else draws)
+
+
+def vector_digest(family, row, device="cpu"):
+    """Digest the draws at one row of parameters. A copula's come by inversion, and are rounded."""
+    draws = to_host(family(Generator(SEED, device=device).advance(START), family.rows[row]).sample(5000))
+    return digest(draws.astype(np.float32) if family.name == "Copula" else draws)
 
 
 def build_draw(folder, compiler, *options, root=SOURCE_ROOT):

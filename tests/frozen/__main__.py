@@ -6,6 +6,7 @@ from tests import frozen
 from tests.derived import DERIVED
 from tests.families import FAMILIES
 from tests.table_laws import TABLE_LAWS, table_digest
+from tests.vectors import VECTOR_LAWS
 
 pinned = [list(frozen.Pin(*row).completed()[:3]) for row in frozen.rows("digests.jsonl")]
 with (frozen.FOLDER / "digests.jsonl").open("a") as file:
@@ -28,3 +29,10 @@ with (frozen.FOLDER / "derived.jsonl").open("a") as file:
         for parameters in law.samplers:
             if (row := [law.name, list(parameters)]) not in pinned:
                 print(json.dumps([*row, frozen.derived_digest(law, parameters)]), file=file)
+
+pinned = [row[:2] for row in frozen.rows("vectors.jsonl")]
+with (frozen.FOLDER / "vectors.jsonl").open("a") as file:
+    for law in VECTOR_LAWS:
+        for index in range(len(law.rows)):
+            if (row := [law.name, index]) not in pinned:
+                print(json.dumps([*row, frozen.vector_digest(law, index)]), file=file)
