@@ -7,7 +7,7 @@ import re
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks import analytics, catalogue, categorical, derived, headline, scaling
+from benchmarks import analytics, catalogue, categorical, derived, headline, multivariate, scaling
 from distlib.cpu.instruction_sets import SUPPORTED
 from tools import docs
 
@@ -18,6 +18,7 @@ PARTS = {
     "analytics": analytics.run,
     "derived": derived.run,
     "categories": categorical.run,
+    "multivariate": multivariate.run,
     "samplers": catalogue.run_samplers,
     "functions": catalogue.run_functions,
 }

@@ -18,6 +18,7 @@ interop = pytest.mark.interop
     ("name", "size", "says"),
     [
         ("credit_portfolio", 100_000, "99.9% loss"),
+        ("insurance_lines", 100_000, "99.5% aggregate loss"),
         ("wright_fisher", 2000, "identical"),
         ("thinning", 1000, "kept 0.2"),
         ("exact_tests", 5000, "-inf: distlib 0,"),
