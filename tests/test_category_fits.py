@@ -117,3 +117,5 @@ def test_plots_show_the_values_themselves(scale):
         assert set(heights) <= set(axes.patches[0].get_data().values)
     axes = CategoricalDistribution.fit([0, 2, 2, 2]).plot(Figure().subplots())
     assert axes.lines[0].get_ydata().tolist() == [0.25, 0, 0.75]
+    axes = MultinomialDistribution.fit([[1, 2], [1, 4]]).plot(Figure().subplots())
+    assert axes.lines[0].get_ydata().tolist() == [0.25, 0.75]

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from distlib.core.arrays import GREATEST_COUNT, Array, broadcast_named
+from distlib.core.arrays import Array, broadcast_named
 from distlib.dispatch.domains import COUNT, PROBABILITY
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.model.pieces import computing_on
+from distlib.multivariate.hypergeometric import exact_total
 
 # A stray code in the data must not fill the memory unasked, and nor must the covariance of many categories.
 _MOST_INFERRED, _MOST_COVARIANCES, _FEW = 2**24, 2**22, 64
@@ -52,8 +53,7 @@ def fit_multinomial(
             (given.x >= 0) & (xp.floor(given.x) == given.x), "data must be whole and at least 0", given.x
         )
         x = xp.where(is_kept[..., None], given.x, 0.0)
-        n = xp.sum(x, axis=-1)
-        is_exact = (n <= GREATEST_COUNT) & (xp.sum(x.astype(np.int64), axis=-1) <= GREATEST_COUNT)
+        n, is_exact = exact_total(xp, x)
         given.require(is_exact, "each vector of data must have a sum of at most 2**53", n)
         if "n" in fixed:
             _require_sums(given, n, fixed["n"])
@@ -74,7 +74,7 @@ def fit_multinomial(
         log_likelihood = to_host(xp.sum(_last(given, logs), axis=-1))
         if is_common and ("p" not in fixed or np.ndim(each.p) == 1):
             return _fit(given, family(rng, xp.squeeze(trials, given.axis), **common), log_likelihood, **facts)
-    return _fit(given, each, log_likelihood, kept_axis=given.axis, **facts)
+    return _fit(given, each, log_likelihood, kept_axis=given.axis, plotter=_plot_shares, **facts)
 
 
 def fit_empirical(family: Any, data: Any, axis: int, weights: Any, rng: Any) -> Fit[Any]:
@@ -86,6 +86,13 @@ def fit_empirical(family: Any, data: Any, axis: int, weights: Any, rng: Any) -> 
         distinct = xp.sum(law._ranked().is_live, axis=-1).reshape(law._tables.batch)
         freedom = np.broadcast_to(to_host(distinct), given.size.shape) - 1
         return _fit(given, law, to_host(0 - given.size * law.entropy), **_no_estimates(given, freedom))
+
+
+def _plot_shares(fit: Any, _place: int, axes: Any) -> Any:
+    """Draw the law of one trial, since vectors with different sums have none in common."""
+    from distlib.distributions import CategoricalDistribution
+
+    return CategoricalDistribution(weights=to_host(fit.law.p).sum(axis=0)).plot(ax=axes)
 
 
 def _checked_categories(categories: Any) -> int:
@@ -149,6 +156,5 @@ def _fit(given: VectorData, law: Any, log_likelihood: Array, **facts: Any) -> Fi
         size=np.asarray(to_host(given.size)),
         domains={"p": PROBABILITY},
         device=given.device,
-        plotter=given.plot,
-        **facts,
+        **{"plotter": given.plot} | facts,
     )._warned()

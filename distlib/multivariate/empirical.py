@@ -21,7 +21,6 @@ from distlib.model.discrete import DiscreteDistribution
 from distlib.model.dtypes import DtypeRule
 from distlib.model.parameters import taken_in
 from distlib.model.scaled import Scaled
-from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.multivariate.finite import Finite
 from distlib.multivariate.weighted import LOGITS, WEIGHTS, Weighted, rows_of
 from distlib.random.sources import RandomSource
@@ -61,19 +60,6 @@ class OnReals(Finite):
         """Return the law of ``log(X)``. The values must be positive."""
         self._require(lambda x: x > 0, "positive to have a logarithm")
         return self._mapped(lambda x: Scaled(x).log())
-
-    @untraced
-    def order_statistic(self, rank: ArrayLike, n: ArrayLike) -> DiscreteDistribution:
-        """Return the law of the `rank`-th least of `n` independent draws, where `rank` is from 1 to `n`."""
-        law = self._settled()
-        table, shape = law._ranked(), (*law._tables.batch, law._ranked().size)
-        form = {"logits" if table.is_log else "weights": table.weights.reshape(shape)}
-        places = CategoricalDistribution(None, **form, validate=self.validate).order_statistic(rank, n)
-        batch = broadcast_named([("rank and n", places.batch_shape), ("the law", self.batch_shape)])
-        logits = places.logpmf(np.arange(table.size).reshape(-1, *[1] * len(batch)))
-        with in_doubles(logits) as (xp, (logits,)):
-            logits = xp.broadcast_to(xp.moveaxis(logits, 0, -1), (*batch, table.size))
-            return self._alike(table.labels.reshape(shape), logits, True)
 
     @untraced
     def zero_inflated(self, probability: ArrayLike) -> DiscreteDistribution:

@@ -23,7 +23,7 @@ from distlib.random.sources import Source
 
 
 class Finite(Tabulated):
-    """A law whose summaries are plain sums. Truncating it only drops some weights."""
+    """A law whose summaries are plain sums. Its truncations and order statistics only change its weights."""
 
     @untraced
     def expect(self, f: Callable[[NDArray[np.float64]], ArrayLike]) -> Values:
@@ -72,6 +72,19 @@ class Finite(Tabulated):
                     kept.max(axis=-1) > none, "the law must have mass from low to high", low=low, high=high
                 )
             return self._alike(tables.labels, xp.broadcast_to(kept, shape), tables.is_log)
+
+    @untraced
+    def order_statistic(self, rank: ArrayLike, n: ArrayLike) -> DiscreteDistribution:
+        """Return the law of the `rank`-th least of `n` independent draws, where `rank` is from 1 to `n`."""
+        law = self._settled()
+        table, shape = law._ranked(), (*law._tables.batch, law._ranked().size)
+        places = self._alike(None, table.weights.reshape(shape), bool(table.is_log))
+        ranked = DiscreteDistribution.order_statistic(places, rank, n)
+        batch = broadcast_named([("rank and n", ranked.batch_shape), ("the law", self.batch_shape)])
+        logits = ranked.logpmf(np.arange(table.size).reshape(-1, *[1] * len(batch)))
+        with in_doubles(logits) as (xp, (logits,)):
+            logits = xp.broadcast_to(xp.moveaxis(logits, 0, -1), (*batch, table.size))
+            return self._alike(None if table.labels is None else table.labels.reshape(shape), logits, True)
 
     def _alike(self, labels: Array, weights: Array, is_log: bool) -> DiscreteDistribution:
         """Return a law with this one's generator, and these arrays for its `Tables`."""

@@ -59,7 +59,7 @@ class MultivariateHypergeometricDistribution(DiscreteMultivariateDistribution):
         super().__attrs_post_init__(False)
         if self.validate and not has_lazy_leaves(self):
             with self._in_rows() as (xp, (counts, draws)):
-                total, is_exact = _total(xp, counts)
+                total, is_exact = exact_total(xp, counts)
                 require(is_exact, "each row of counts must have a sum of at most 2**53", sum=total)
                 require(
                     draws <= total, "draws must be at most the sum of counts", draws=self.draws, sum=total
@@ -77,7 +77,7 @@ class MultivariateHypergeometricDistribution(DiscreteMultivariateDistribution):
 
     def _is_valid(self, xp: Any, *parameters: Array) -> Array:
         counts, draws = parameters
-        total, is_exact = _total(xp, counts)
+        total, is_exact = exact_total(xp, counts)
         are_counts = xp.all((counts >= 0) & (xp.floor(counts) == counts), axis=-1)
         return are_counts & is_exact & (draws >= 0) & (draws <= total) & (xp.floor(draws) == draws)
 
@@ -144,7 +144,7 @@ class MultivariateHypergeometricDistribution(DiscreteMultivariateDistribution):
             return HypergeometricDistribution(self.rng, total, counts[..., i], draws, validate=self.validate)
 
 
-def _total(xp: Any, counts: Array) -> tuple[Array, Array]:
+def exact_total(xp: Any, counts: Array) -> tuple[Array, Array]:
     """Return each row's sum, and whether it is at most 2**53. A double would round 2**53 + 1 onto that."""
     total = xp.sum(counts, axis=-1)
     return total, (total <= GREATEST_COUNT) & (xp.sum(counts.astype(np.int64), axis=-1) <= GREATEST_COUNT)

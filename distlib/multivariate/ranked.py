@@ -47,18 +47,21 @@ class Ranked(Table):
         hi, lo = self._share("weight_log_share", row, self._weight_at(row, x))
         return hi, lo
 
-    def share(self, row: Array, first: Array, end: Array) -> Scaled:
+    def run(self, row: Array, first: Array, end: Array) -> Scaled:
         """Return the probability of the categories from `first` to before `end`."""
-        tables = {"weights": self.weights, "sums": self._running_sums, "is_log": self.is_log}
-        parts = call_rows("run_share", (3,), row=row, first=first, end=end, **tables)
-        return Scaled(*(parts[..., i][()] for i in range(3)))
+        # Far in the upper tail, sums from the start would cancel, and each run be summed afresh.
+        is_late = self.side(row, first, True).value() < 2.0**-20
+        early = self._run(row, where(is_late, end, first), end)
+        late = self._reversed._run(row, self.size - where(is_late, end, first), self.size - first)
+        run: Scaled = where(is_late, late, early)
+        return run
 
     def side(self, row: Array, count: Array, upper: Array) -> Scaled:
         """Return the probability of the first `count` categories, or where `upper` of the rest."""
         if is_array(upper):
             side: Scaled = where(upper, self.side(row, count, True), self.side(row, count, False))
             return side
-        return self._reversed.share(row, 0.0, self.size - count) if upper else self.share(row, 0.0, count)
+        return self._reversed._run(row, 0.0, self.size - count) if upper else self._run(row, 0.0, count)
 
     def tail(self, row: Array, count: Array) -> Tail:
         """Return both."""
@@ -116,6 +119,11 @@ class Ranked(Table):
         """The rows' numbers, as a column."""
         with computing_on(self.device):
             return self.xp.arange(float(self.rows))[:, None]
+
+    def _run(self, row: Array, first: Array, end: Array) -> Scaled:
+        tables = {"weights": self.weights, "sums": self._running_sums, "is_log": self.is_log}
+        parts = call_rows("run_share", (3,), row=row, first=first, end=end, **tables)
+        return Scaled(*(parts[..., i][()] for i in range(3)))
 
     def _weight_at(self, row: Array, x: Array) -> Array:
         category = self.count(row, x) - 1

@@ -30,6 +30,24 @@ inline Real category_divergence(Wide log_p, Wide log_q) {
   return select(log_p.hi == -infinity, q, select(log_q.hi == -infinity && p == p, infinity, result));
 }
 
+// What a block of a row adds to its entropy.
+inline Real block_entropy(Vectors weights, Vectors total, double is_log) {
+  const Units units(is_log);
+  const WeightSum whole = WeightSum::read(total);
+  const Real log_sum = log_wide(whole.sum).rounded(), inverse = 1.0 / whole.sum.hi;
+  auto term = [&](auto read) {
+    Real weight = read(weights), level = read(whole.level), p = units.term(weight, level) * read(inverse);
+    // No logit is above the level, and no sum of theirs below one, so these terms do not cancel.
+    Real surprise = units.are_logits
+                        ? read(log_sum) + (level - weight)
+                        : -WeightSum::of(units, weight)
+                               .share_of(units, {level, {read(whole.sum.hi), read(whole.sum.lo)}})
+                               .log();
+    return select(p > 0.0, p * surprise, 0.0);
+  };
+  return fold(weights, Real(0.0), term, [](Real a, Real b) { return a + b; });
+}
+
 // The WeightSum of the first 0, 1, 2, ... weights.
 inline void running_sums(Vectors weights, double is_log, Matrices out) {
   const Units units(is_log);
@@ -89,6 +107,7 @@ inline void merge_ties(Vectors values, Vectors weights, Real level, double is_lo
 DISTLIB_EXPORT_FUNCTION(weight_share);
 DISTLIB_EXPORT_FUNCTION(weight_log_share);
 DISTLIB_EXPORT_FUNCTION(category_divergence);
+DISTLIB_EXPORT_ROWS(block_entropy);
 DISTLIB_EXPORT_ROWS(running_sums);
 DISTLIB_EXPORT_ROWS(run_share);
 DISTLIB_EXPORT_ROWS(merge_ties);

@@ -1,5 +1,6 @@
 """The summaries of laws on finitely many values, as sums over those."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -20,9 +21,13 @@ class Sums:
     """Has a summary for each row of a table. Use it within `computing_on` that table's device."""
 
     def __init__(self, table: Ranked) -> None:
-        self.xp, self._points, self._is_live = table.xp, table.points, table.is_live
-        self._weights, self._shares = table.weights, table.shares()
-        self.p = self._shares.value()
+        # The table keeps this, and a cycle would hold their memory after the law has gone.
+        self.xp, self._table, self._points = table.xp, weakref.proxy(table), table.points
+
+    @cached
+    def p(self) -> Array:
+        """Each category's probability."""
+        return self._table.shares().value()
 
     @cached
     def mean(self) -> Array:
@@ -52,18 +57,18 @@ class Sums:
     @cached
     def entropy(self) -> Array:
         """The entropy."""
-        return 0 - self._mean_of(self._shares.log())
+        return self._table.entropies()
 
     @cached
     def mode(self) -> Array:
         """The least value of the greatest weight."""
-        place = self.xp.argmax(call("identity", x=self._weights), axis=1)
+        place = self.xp.argmax(call("identity", x=self._table.weights), axis=1)
         return self.xp.take_along_axis(self._points, place[:, None], 1)[:, 0]
 
     @cached
     def connected(self) -> Array:
         """One where the support is a run of integers, else zero."""
-        xp, x, is_live = self.xp, self._points, self._is_live
+        xp, x, is_live = self.xp, self._points, self._table.is_live
         width = xp.where(is_live, x, -np.inf).max(axis=1) - xp.where(is_live, x, np.inf).min(axis=1)
         are_whole = xp.all((xp.floor(x) == x) | ~is_live, axis=1)
         return xp.where(are_whole & (xp.sum(is_live, axis=1) == width + 1), 1.0, 0.0)

@@ -96,6 +96,13 @@ class Table:
         total = tuple(self.totals[:, i, None] for i in range(3))
         return Scaled(*call("weight_share", weight=self.weights, total=total, is_log=self.is_log))
 
+    def entropies(self) -> Array:
+        """Return each row's entropy. Call it in `computing_on`."""
+        parts = self.xp.empty(self._running_blocks.shape[:2])
+        for at, weights in self._blocks():
+            self._fill("block_entropy", parts[:, at], weights=weights, total=self.totals[:, None])
+        return self.xp.sum(parts, axis=1)
+
     @cached
     def ranked(self) -> Ranked:
         """The same laws with their categories in order, and no two of any weight at one value."""

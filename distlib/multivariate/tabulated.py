@@ -66,7 +66,7 @@ class Tabulated(DiscreteDistribution):
 
     def _interval(self, x0: Array, x1: Array) -> Scaled:
         table, row = self._ranked(x0, x1), self._row
-        return table.share(row, table.count(row, x0), table.count(row, x1))
+        return table.run(row, table.count(row, x0), table.count(row, x1))
 
     def _quantile(self, level: Tail) -> Array:
         def by_logarithm(law: Tabulated, level: Tail) -> Array:

@@ -33,6 +33,7 @@ def categories():
         law.sample((2, *law.batch_shape), dtype="int16")
         law.log_probability([[-1], [0], [2], [np.nan]], [[0], [1], [40], [3]])
         law.ilogcdf(-700)
+        assert np.nanmin(law.entropy) >= 0
     for logits in awkward(1, 1030)[0], awkward(3, 40).astype(ml_dtypes.bfloat16):
         CategoricalDistribution(rng, logits=logits).sample((300, *logits.shape[:-1]))
 
