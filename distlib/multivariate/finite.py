@@ -106,7 +106,8 @@ class Finite(Tabulated):
 
         law = self._settled()
         with computing_on(law._tables.home):
-            return cast(Values, entry(getattr(law._ranked().sums, name)[:, None], law._row))
+            table = law._ranked()
+            return cast(Values, entry(getattr(table.sums, name)[:, None], law._row))
 
     def _divergence_from(self, other: UnivariateDistribution) -> Values:
         return cast(Values, _sums().divergence(self._settled(), other._settled()))
