@@ -161,12 +161,13 @@ struct Vectors {
     }
     of_lane(0).set(j, first_lane(values));
   }
-  // Starts to fetch the memory of short vectors that lie end to end, so that `set_all` need not wait for it.
-  DISTLIB_PRIMITIVE void prefetch() const {
+  // For vectors that lie end to end, starts to fetch share j of `size` of their memory, so that `set_all`
+  // need not wait for it. All at once would be more than a core can have on its way.
+  DISTLIB_PRIMITIVE void prefetch(i64 j) const {
 #ifdef DISTLIB_PACKED
-    const i64 extent = is_shared() ? 0 : offsets[lane_count - 1] + size * step;
-    for (i64 offset = 0; offset < extent && extent <= 4096; offset += 64)
-      __builtin_prefetch(data + offset, 1);
+    DISTLIB_UNROLL
+    for (int lane = 0; lane < lane_count; lane += 8)
+      __builtin_prefetch(data + (j * lane_count + lane) * step, 1);
 #endif
   }
   // Writes the first `size` Reals of a workspace, sooner than `set` would.

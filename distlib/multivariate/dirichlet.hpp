@@ -111,43 +111,62 @@ inline void draw_dirichlet(Draws<57> draws, Vectors alpha, Scratch values, Vecto
       draw_long_dirichlet(draws.of_lane(lane), alpha.of_lane(lane), values, out.of_lane(lane));
     return;
   }
-  out.prefetch();
+  for (i64 j = 0; j < out.size && j < 16; ++j) out.prefetch(j);
   draw_proportions(DrawInEachLane{draws, alpha}, values);
   out.set_all(values);
 }
 
+// A product of positive numbers, which can neither overflow nor underflow.
+inline Magnitude times_rounded(const Magnitude& product, Real factor) {
+  Binade next = binade_of(factor), whole = binade_of_normal(product.mantissa.hi * next.mantissa);
+  return {whole.mantissa, product.exponent + (next.exponent + whole.exponent)};
+}
+
+// What the log-density needs of alpha alone: its sum, and the terms of Stirling's formula, in two doubles
+// each.
+inline void dirichlet_constants(Vectors alpha, Vectors out) {
+  Wide total = Real(0.0), terms = Wide(half_log_two_pi, half_log_two_pi_low) * double(1 - alpha.size);
+  Magnitude product = Magnitude::of(1.0);
+  Mask is_valid = uniformly(true);
+  DISTLIB_KEEP_LOOP
+  for (i64 j = 0; j < alpha.size; ++j) {
+    Real shape = alpha[j];
+    total = total + shape, terms = terms - stirling_error(shape), product = times_rounded(product, shape);
+    is_valid = is_valid && is_shape(shape);
+  }
+  terms = terms + stirling_error(total.hi) + scaled((product / total.hi).log(), 0.5);
+  out.set(0, total.hi), out.set(1, total.lo), out.set(2, only_if(is_valid, terms.hi)), out.set(3, terms.lo);
+}
+
 // The saddle-point form, at x over its sum. That sum may miss one by `tolerance`.
-inline Real dirichlet_log_density(Vectors x, Vectors alpha, Real tolerance) {
-  Wide total = Real(0.0), sum = Real(0.0);
-  Mask is_valid = uniformly(true), is_outside = uniformly(false), has_pole = uniformly(false);
+inline Real dirichlet_log_density(Vectors x, Vectors alpha, Vectors constants, Real tolerance) {
+  Wide sum = Real(0.0), exponent(constants[2], constants[3]);
+  Mask is_valid = !is_nan(exponent.hi), is_outside = uniformly(false), has_pole = uniformly(false);
   DISTLIB_KEEP_LOOP
   for (i64 j = 0; j < x.size; ++j) {
     Real shape = alpha[j], share = x[j];
-    total = total + shape, sum = sum + share;
-    is_valid = is_valid && is_shape(shape) && !is_nan(share);
+    sum = sum + share;
+    is_valid = is_valid && !is_nan(share);
     is_outside = is_outside || share < 0.0 || (share == 0.0 && shape > 1.0);
     has_pole = has_pole || (share == 0.0 && shape < 1.0);
   }
   is_outside = is_outside || !(abs(sum.hi - 1.0) <= tolerance);
-  const Wide scale = total / sum;
-  Wide exponent = Wide(half_log_two_pi, half_log_two_pi_low) * double(1 - x.size) + stirling_error(total.hi);
-  // The product of sqrt(alpha) / x, over the same for the whole.
-  Magnitude product = Magnitude::of(1.0 / sqrt(total.hi));
+  const Wide scale = Wide(constants[0], constants[1]) / sum;
+  Magnitude product = Magnitude::of(1.0);
   DISTLIB_KEEP_LOOP
   for (i64 j = 0; j < x.size; ++j) {
     Real shape = alpha[j], share = x[j];
+    // With a shape of one, the deviance's logarithm cancels against the share.
     Mask on_face = share == 0.0;
     Wide term = deviance(shape, scale, argument(share), shape - scale * share);
-    // With a shape of one, the deviance's logarithm cancels against the share.
-    exponent = exponent - (select(on_face, Wide(-1.0), term) + stirling_error(shape));
-    Binade above = binade_of(product.mantissa.hi * select(on_face, scale.hi, sqrt(shape))),
-           below = binade_of(select(on_face, 1.0, share));
-    product = {above.mantissa / below.mantissa, product.exponent + (above.exponent - below.exponent)};
+    exponent = exponent - select(on_face, Wide(-1.0), term);
+    product = times_rounded(product, any(on_face) ? select(on_face, 1.0 / scale.hi, share) : share);
   }
-  Real result = (exponent + product.log() + log_wide(sum) * double(x.size)).rounded();
+  Real result = (exponent - product.log() + log_wide(sum) * double(x.size)).rounded();
   return only_if(is_valid, select(is_outside, -infinity, select(has_pole, infinity, result)));
 }
 
+DISTLIB_EXPORT_ROWS(dirichlet_constants);
 DISTLIB_EXPORT_ROWS(draw_dirichlet);
 DISTLIB_EXPORT_ROWS(dirichlet_log_density);
 

@@ -73,7 +73,13 @@ class DirichletDistribution(MultivariateDistribution):
         """
         points, law = self._points(x), self._settled()
         (alpha,) = law._operands_on(device_of((points, *law._operands)))
-        arguments = {"x": points, "alpha": alpha, "tolerance": sum_tolerance(x, self._length)}
+        constants = call_rows("dirichlet_constants", (4,), threads=self._threads, alpha=alpha)
+        arguments = {
+            "x": points,
+            "alpha": alpha,
+            "constants": constants,
+            "tolerance": sum_tolerance(x, self._length),
+        }
         return cast(Values, call_rows("dirichlet_log_density", threads=self._threads, **arguments)[()])
 
     @property

@@ -41,7 +41,8 @@ inline void fill_bits(const EllipticalDraws& draws, i64 first, const Scratch& z)
 }
 
 // Part j gives the normals 2j and 2j + 1. As in cpu/variates.hpp, each step has a loop of its own.
-inline void draw_normals(const EllipticalDraws& draws, i64 count, const Scratch& z) {
+inline void draw_normals(const EllipticalDraws& draws, const Vectors& out, const Scratch& z) {
+  const i64 count = out.size;
   auto each_pair = [&](auto step) {
     DISTLIB_KEEP_LOOP
     for (i64 j = 0; j < count; j += 2) {
@@ -58,6 +59,7 @@ inline void draw_normals(const EllipticalDraws& draws, i64 count, const Scratch&
   DISTLIB_KEEP_LOOP
   for (; done < parts; ++done) fill_bits<0>(draws, done, z);
   each_pair([&](u32 part, Pair<Real> bits) {
+    out.prefetch(2 * part), out.prefetch(2 * part + 1);
     return NormalSource::begin(Block{to_bits(bits.first), to_bits(bits.second)},
                                [&] { return draws.part(part).sub_draw(refinement_sub_draw).rare_block(); });
   });
@@ -69,8 +71,7 @@ inline void draw_elliptical(EllipticalDraws draws, Real df, Vectors location, Ma
                             Real is_singular, Scratch x, Vectors out) {
   const i64 length = out.size;
   const Scratch z = x.from(length);
-  out.prefetch();
-  draw_normals(draws, length, z);
+  draw_normals(draws, out, z);
   // In two factors, the radius overflows no sooner than the draw, and leaves a constant coordinate alone.
   Real root = all(df == infinity) ? Real(1.0) : min(greatest_double, exp(0.5 * draw_log_radius(draws, df)));
   // The zeros of a triangular factor would change no bit.

@@ -30,7 +30,7 @@ class MatrixLaw(MultivariateDistribution):
     @untraced
     def __attrs_post_init__(self, may_be_traced: bool = True) -> None:
         super().__attrs_post_init__(False)
-        if self.validate and not has_lazy_leaves(self):
+        if self.validate and (self._is_settled or not has_lazy_leaves(self)):
             _ = self._factor
 
     def _broadcast(self, operands: Sequence[Array]) -> Shape:

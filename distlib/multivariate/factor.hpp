@@ -15,21 +15,23 @@ constexpr int rows_together = 4;
 inline void multiply_rows(Real (&sums)[rows_together], const Matrices& matrix, i64 first, i64 columns,
                           const Scratch& x) {
   auto multiply = [&](auto entry) {
-    Vectors rows[rows_together];
+    i64 starts[rows_together];
     DISTLIB_UNROLL
     for (int i = 0; i < rows_together; ++i)
-      rows[i] = matrix[first + i < matrix.size ? first + i : matrix.size - 1], sums[i] = 0.0;
+      starts[i] = first + i < matrix.size ? first + i : matrix.size - 1, sums[i] = 0.0;
     DISTLIB_KEEP_LOOP
     for (i64 j = 0; j < columns; ++j) {
       DISTLIB_UNROLL
-      for (int i = 0; i < rows_together; ++i) sums[i] = fma(entry(rows[i], j), x[j], sums[i]);
+      for (int i = 0; i < rows_together; ++i) sums[i] = fma(entry(starts[i], j), x[j], sums[i]);
     }
   };
   // A factor is always of doubles.
   if (matrix.first.is_shared())
-    multiply([](const Vectors& row, i64 j) { return Real(read_as<double>(row.data + j * row.step)); });
+    multiply([&](i64 i, i64 j) {
+      return Real(read_as<double>(matrix.first.data + i * matrix.step + j * matrix.first.step));
+    });
   else
-    multiply([](const Vectors& row, i64 j) { return row[j]; });
+    multiply([&](i64 i, i64 j) { return matrix[i][j]; });
 }
 
 // Each of these solves the triangular system for the vector in y, in place, and returns its squared length.
