@@ -90,6 +90,13 @@ def test_saved_pickles_of_derived_laws_continue():
         np.testing.assert_allclose(law.sample((2, *law.batch_shape)), draws, 1e-12)
 
 
+def test_saved_pickles_of_vectors_continue():
+    saved = pickle.loads((frozen.FOLDER / "vectors-1.pkl").read_bytes())
+    assert len(saved) >= 4
+    for law, draws in saved:
+        np.testing.assert_allclose(law.sample((2, *law.batch_shape)), draws, 1e-12)
+
+
 def test_saved_pickles_continue():
     saved = pickle.loads((frozen.FOLDER / "pickles-1.pkl").read_bytes())
     assert len(saved) >= 29

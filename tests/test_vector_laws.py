@@ -164,6 +164,22 @@ def test_a_gpu_gives_the_cpus_bits(family, gpu):
     assert pickle.loads(pickle.dumps(on_gpu)) == on_gpu
 
 
+@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+def test_one_parameter_on_another_gpu(family, gpu):
+    if gpu.xp.cuda.runtime.getDeviceCount() < 2:
+        pytest.skip("this needs two GPUs")
+    plain, x = [np.array([x, x], float) for x in family.rows[0]], [0.25, 0.25, 0.5]
+    expected = family(None, plain)
+    for place in range(len(plain)):
+        with gpu.xp.cuda.Device(1):
+            parameters = [gpu.put(x) if i == place else x for i, x in enumerate(plain)]
+        law = family(Generator(0, device="cuda:0"), parameters)
+        assert_same_bits(to_host(law.sample()), family(cpu(), plain).sample())
+        assert_same_bits(to_host(law.log_density(x)), expected.log_density(x))
+        assert_same_bits(to_host(law.log_density(gpu.put(x))), expected.log_density(x))
+        np.testing.assert_allclose(to_host(law.entropy), expected.entropy, 1e-13)
+
+
 @pytest.mark.interop
 def test_any_chunking_gives_the_single_process_sample(family):
     da, parameters = importlib.import_module("dask.array"), family.mixed(5)
