@@ -69,6 +69,7 @@ def modes_of(kernel):
         "Tail": [0, UPPER, LOG, UPPER | LOG, PARTS],
         "Density": [0, LOG, PARTS],
         "Interval": [0, LOG, PARTS],
+        "Slope": [LOG | PARTS, PARTS],
         "Quantile": [0, UPPER, SIGNED],
     }
     return variants.get(kernel.name.partition("Kernel")[0], [PARTS if kernel.planes > 1 else 0])

@@ -16,6 +16,11 @@ struct Bernoulli : Discrete {
   // Only zero has two tails. From one half on, 1 - p is exact.
   Tail tail(Real) const { return {{min(p, 1.0 - p)}, p > 0.5}; }
   static Real quantile(Level) { return 0.0; }
+
+  Slopes<1> score(Real k) const { return {0.0, 1.0 / select(k == 0.0, p - 1.0, p)}; }
+  Slopes<1> drift(Real k) const {
+    return {select(p > 0.5, 1.0, 0.0), select(k == 0.0, 1.0 / max(p, 1.0 - p), 0.0)};
+  }
 };
 
 struct BernoulliSampler {

@@ -4,6 +4,7 @@
 #include "model/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
+#include "special/shape_drifts.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -27,6 +28,17 @@ struct Beta : Continuous {
   Pair<Real> gamma_shapes() const { return {alpha, beta}; }
   Real from_gammas(GammaVariate first, GammaVariate second) const {
     return first.value / (first.value + times_factor(second.value, second.log_factor - first.log_factor));
+  }
+
+  Slopes<2> score(Real x) const {
+    Pair<Real> scores = BetaPoint::at(alpha, beta, Split::at(x)).scores<false>();
+    return {opposed_quotients(exact_sum(alpha, -1.0), x, exact_sum(beta, -1.0), exact_sum(1.0, -x)),
+            scores.first / alpha, scores.second / beta};
+  }
+  Slopes<2> drift(Real x) const {
+    Real unit = x * (1.0 - x);
+    Pair<Real> drifts = beta_drifts<false>(BetaPoint::at(alpha, beta, Split::at(only_if(unit > 0.0, x))));
+    return {unit, drifts.first / alpha, drifts.second / beta};
   }
 };
 

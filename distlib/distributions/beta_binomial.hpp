@@ -3,7 +3,9 @@
 
 #include "distributions/binomial.hpp"
 #include "random/gammas.hpp"
+#include "special/dual.hpp"
 #include "special/inverses.hpp"
+#include "special/shape_scores.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -70,6 +72,27 @@ struct BetaBinomial : Discrete {
     Real odds = exp(guess_beta_quantile(a, b, level.mirrored_if(alpha > beta))) * (a / b);
     return ceil(n / (1.0 + select(alpha > beta, odds, 1.0 / odds)) - 0.5);
   }
+
+  // Per unit of log alpha. Of the two ways to pair the four digammas, this takes the nearer pairs.
+  DISTLIB_OUTLINE Real alpha_score(Real k) const {
+    Real m = n - k, prior = alpha + beta, total = prior + n;
+    Growth growth((exact_product(k, beta) - exact_product(m, alpha)).hi / total / alpha,
+                  log_ratio(alpha + k, alpha) - log_ratio(total, prior));
+    Real other = alpha + max(k, beta);
+    return fma(
+        alpha, growth.log,
+        shortfall_drop(alpha, min(k, beta)) - shortfall_drop(other, min(k, beta) + m) * (alpha / other));
+  }
+  Slopes<3> score(Real k) const {
+    return {0.0, 0.0, alpha_score(k) / alpha, mirrored_if(uniformly(true)).alpha_score(n - k) / beta};
+  }
+  Pair<Real> slopes_up_to(Real k) const;
+  Slopes<3> drift(Real k) const {
+    Mask is_lower = (k + 1.0) * beta < (n - k) * alpha, inside = k >= 0.0 && k < n;
+    Pair<Real> of = mirrored_if(!is_lower).slopes_up_to(only_if(inside, select(is_lower, k, n - 1.0 - k)));
+    return {select(is_lower, k, k + 1.0), 0.0, select(inside, select(is_lower, -of.first, of.second), 0.0),
+            select(inside, select(is_lower, -of.second, of.first), 0.0)};
+  }
 };
 
 // The saddle-point form (Loader 2000) of the table whose rows are (k, n - k) and (alpha, beta): each cell's
@@ -118,6 +141,25 @@ DISTLIB_OUTLINE Scaled BetaBinomial::sum_up_to(Real k) const {
   // Each factor is of moderate size, so that the product cannot leave the range.
   Scaled first = mass(k) * Scaled::of(m / (prior + n)).over(alpha / (alpha + k));
   return first * Scaled::of(sum + lost);
+}
+
+// The derivatives of that sum in alpha and in beta, over the mass at k.
+DISTLIB_OUTLINE Pair<Real> BetaBinomial::slopes_up_to(Real k) const {
+  Dual<2> a{alpha, {alpha, 0.0}}, b{beta, {0.0, beta}}, term = Dual<2>::constant(1.0),
+                                                        sum = Dual<2>::constant(0.0);
+  Mask active = k == k;
+  for (double step = 0; step < 200000 && any(active); ++step) {
+    Real failures = (n - k) + step, inverse = 1.0 / failures;
+    Dual<2> shapes = a + b + step, addend = term * (shapes * inverse + 1.0);
+    sum = select(active, sum + addend, sum);
+    active = active && step < k && addend.value > 0x1p-60 * sum.value;
+    term = term * (shapes * (shapes + (n + 1.0)).reciprocal()) *
+           ((b + failures) * (a + (step + 1)).reciprocal()) * ((k - step) * inverse);
+  }
+  sum = sum * (a + b + n).reciprocal() * (a.reciprocal() * k + 1.0) * (n - k);
+  Slopes<3> scores = score(k);
+  return {fma(sum.value, scores.by[2], sum.slope[0] / alpha),
+          fma(sum.value, scores.by[3], sum.slope[1] / beta)};
 }
 
 // The masses may have a pole beside either end.

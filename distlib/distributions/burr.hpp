@@ -62,6 +62,21 @@ struct Burr : OnHalfLine {
     if (any(tiny)) t = select(tiny, log_wide(hazard) - log_wide(k), t);
     return times_exp(binade_of(scale), select(sum.hi > 50.0, sum, t) / c);
   }
+
+  Slopes<3> score(Real x) const {
+    Real span = log_ratio(x, scale), t = c * span, lesser = exp(-abs(t));
+    Real rising = select(t < 0.0, lesser, 1.0) / (1.0 + lesser),
+         falling = select(t < 0.0, 1.0, lesser) / (1.0 + lesser);
+    Real of_t = fma(-k, rising, falling);
+    Real of_x = slope_from_zero(select(t < 0.0, c - 1.0, -1.0),
+                                c * select(t < 0.0, fma(k, rising, rising), -of_t), x, (k + 1.0) / scale);
+    return {of_x, fma(span, of_t, 1.0 / c), 1.0 / k - (max(t, 0.0) + log1p(lesser)), -c * of_t / scale};
+  }
+  Slopes<3> drift(Real x) const {
+    Real span = log_ratio(x, scale), t = c * span, lesser = exp(-abs(t));
+    Real per_slope = (1.0 + lesser) * select(t < 0.0, log1p_ratio(lesser), t + log1p(lesser));
+    return {x, -span / c, -per_slope / c / k, 1.0 / scale};
+  }
 };
 
 // Given X > x0, the law is of the same kind, with e^t replaced by (e^t - e^t0) / (1 + e^t0).

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "model/heavy_tails.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -27,6 +28,14 @@ struct Cauchy : OnRealLine {
   Real quantile(Level level) const {
     return fma(scale, negate_if(level.is_lower, cot_pi(level.small)), location);
   }
+
+  Slopes<2> score(Real x) const {
+    Real z = standardized(x, location, scale).hi, half = 0.5 * x - 0.5 * location;
+    Real share = 1.0 / (1.0 + 1.0 / (z * z)),
+         slope = select(abs(z) > 1.0, share / half, 2.0 * z / fma(z, z, 1.0) / scale);
+    return {-slope, slope, fma(2.0, share, -1.0) / scale};
+  }
+  Slopes<2> drift(Real x) const { return heavy_tailed_drift(x, location, scale); }
 };
 
 template <>

@@ -17,6 +17,10 @@ struct ChiSquared : OnHalfLine {
 
   Real gamma_shape() const { return gamma().shape; }
   Real from_gamma(GammaVariate variate) const { return gamma().from_gamma(variate); }
+
+  static Slopes<1> per_df(const Slopes<2>& slopes) { return {slopes.by[0], 0.5 * slopes.by[1]}; }
+  Slopes<1> score(Real x) const { return per_df(gamma().score(x)); }
+  Slopes<1> drift(Real x) const { return per_df(gamma().drift(x)); }
 };
 
 template <>

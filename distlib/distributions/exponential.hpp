@@ -16,6 +16,9 @@ struct Exponential : OnHalfLine {
   }
   Real quantile(Level level) const { return from_variate(-level.log_above()); }
   Real from_variate(Real exponential) const { return scale * exponential; }
+
+  Slopes<1> score(Real x) const { return {-1.0 / scale, (x - scale) / scale / scale}; }
+  Slopes<1> drift(Real x) const { return {x, 1.0 / scale}; }
 };
 
 template <>

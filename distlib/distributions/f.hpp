@@ -4,6 +4,7 @@
 #include "model/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
+#include "special/shape_drifts.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -24,6 +25,22 @@ struct FisherF : OnHalfLine {
     // Each variate is paired with its own size, and the two quotients are kept in range.
     Real top = min(first.value / df1, 1e150), bottom = min(second.value / df2, 1e150);
     return times_factor(top / bottom, first.log_factor - second.log_factor);
+  }
+
+  // The slope in x, where the first shape may have been raised.
+  Real slope(const BetaPoint& at, Real x) const {
+    Mask flat = at.a < 2.0;
+    return slope_from_zero(select(flat, (at.a - 1.0) * at.y, at.gap), select(flat, (at.b + 1.0) * at.x, 1.0),
+                           x, (at.b + 1.0) * (df1 / df2));
+  }
+  Slopes<2> score(Real x) const {
+    BetaPoint at = BetaPoint::at(0.5 * df1, 0.5 * df2, point(x));
+    Pair<Real> scores = at.scores<true>();
+    return {slope(at, x), scores.first / df1, scores.second / df2};
+  }
+  Slopes<2> drift(Real x) const {
+    Pair<Real> drifts = beta_drifts<true>(BetaPoint::at(0.5 * df1, 0.5 * df2, point(x)));
+    return {x, drifts.first / df1, drifts.second / df2};
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "model/shifted_length.hpp"
 #include "special/hyperbolic.hpp"
 #include "special/normal_window.hpp"
 #include "special/root.hpp"
@@ -40,6 +41,19 @@ struct FoldedNormal : OnHalfLine {
     return select(unfolded, fma(sigma, z, abs(mu)), Scaled{1.0, t}.times(sigma).value());
   }
   Real from_variate(Real z) const { return abs(fma(sigma, z, mu)); }
+
+  ShiftedLength length(Real x) const {
+    return {x, abs(mu), sigma, [](Real product) {
+              Real reflected = exp(-2.0 * product);
+              return Pair<Real>{-expm1(-2.0 * product) / (1.0 + reflected),
+                                2.0 * reflected / (1.0 + reflected)};
+            }};
+  }
+  Slopes<2> with_sign(const Slopes<2>& slopes) const {
+    return {slopes.by[0], negate_if(mu < 0.0, slopes.by[1]), slopes.by[2]};
+  }
+  Slopes<2> score(Real x) const { return with_sign(length(x).score(1, sigma)); }
+  Slopes<2> drift(Real x) const { return with_sign(length(x).drift()); }
 };
 
 template <>

@@ -4,6 +4,7 @@
 #include "model/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
+#include "special/shape_drifts.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -23,6 +24,13 @@ struct Gamma : OnHalfLine {
 
   Real gamma_shape() const { return shape; }
   Real from_gamma(GammaVariate gamma) const { return gamma.value * times_factor(scale, gamma.log_factor); }
+
+  Slopes<2> score(Real x) const {
+    Argument y = standard(x);
+    GammaPoint at(shape, y);
+    return {slope_from_zero(exact_sum(shape, -1.0), y.value, x, 1.0 / scale), at.score(), -at.gap / scale};
+  }
+  Slopes<2> drift(Real x) const { return {x, gamma_drift({shape, standard(x)}).plain / shape, 1.0 / scale}; }
 };
 
 template <>

@@ -52,6 +52,23 @@ struct OverdispersedPoisson : Discrete {
     Real matched = select(p < 0.5, shape() * (1.0 - p), mu * p) * square(spread);
     return ceil(mu * fma(expm1(guess_gamma_quantile(matched, level)), spread, 1.0) - 0.5);
   }
+
+  // The held score of shape_scores.hpp, written in the dispersion so that it holds at zero.
+  Slopes<2> score(Real k) const {
+    // At one, the two terms would cancel for a small mean. That mass is the one at zero times mu p.
+    Real count = select(k == 1.0, 0.0, k), p = 1.0 / fma(mu, dispersion, 1.0), excess = (count - mu) * p;
+    Real raised = fma(count, dispersion, 1.0), lowered = 1.0 / raised;
+    Growth growth(dispersion * excess, log(raised * p));
+    Real of_dispersion = excess * growth.curve * excess -
+                         shortfall_chord(dispersion, dispersion * lowered) * (count * lowered);
+    return {0.0, select(k == 0.0, -p, (k - mu) / mu * p), of_dispersion - select(k == 1.0, mu * p, 0.0)};
+  }
+  Slopes<2> drift(Real k) const {
+    Real r = min(shape(), 0x1p70 * max(k + 1.0, mu)), of_mu = (r + k) / (r + mu);
+    Split p = split_at_odds(Magnitude::of(r) / mu);
+    Real of_r = beta_drifts<true>(BetaPoint::at(r, only_if(k >= 0.0, k + 1.0), p)).first;
+    return {k, of_mu, times_or_zero(mu, -of_mu * (r * of_r))};
+  }
 };
 
 // beta_saddle(shape, count, p), with its gap taken from the mean. Two doubles of p cannot place a narrow law.

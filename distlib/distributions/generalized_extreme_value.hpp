@@ -2,9 +2,9 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "model/power_transform_slopes.hpp"
 #include "special/gamma_moments.hpp"
 #include "special/hazard.hpp"
-#include "special/power_transform.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -28,6 +28,11 @@ struct GeneralizedExtremeValue : Continuous {
   }
   Tail tail(Real x) const { return Hazard(-transform().point(x).y).tail().mirrored(); }
   Real quantile(Level level) const { return transform()(-log_wide(-level.mirrored().wide_log_above())); }
+
+  Slopes<3> score(Real x) const {
+    return transformed_score(transform(), x, [](Real y) { return -expm1(-y); });
+  }
+  Slopes<3> drift(Real x) const { return transformed_drift(transform(), x); }
 };
 
 // The density may have a pole at the upper end, which no panel would resolve.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/family.hpp"
-#include "special/power_transform.hpp"
+#include "model/power_transform_slopes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -29,6 +29,11 @@ struct GeneralizedPareto : Continuous {
     return tail_from_log_survival(-y, hazard);
   }
   Real quantile(Level level) const { return transform()(-level.wide_log_above()); }
+
+  Slopes<3> score(Real x) const {
+    return transformed_score(transform(), x, [](Real) { return Real(1.0); });
+  }
+  Slopes<3> drift(Real x) const { return transformed_drift(transform(), x); }
 };
 
 // The density may have a pole at the upper end, which no panel would resolve.

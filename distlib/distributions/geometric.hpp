@@ -23,6 +23,9 @@ struct Geometric : Discrete {
     return {select(k == 0.0 && p <= 0.5, Tail{Scaled::of(p), uniformly(true)}, tail), tail.log_above};
   }
   Real quantile(Level level) const { return floor(level.log_above() / log1p(-p)); }
+
+  Slopes<1> score(Real k) const { return {0.0, opposed_quotients(Real(1.0), p, k, exact_sum(1.0, -p))}; }
+  Slopes<1> drift(Real k) const { return {k, -(k + 1.0) / p}; }
 };
 
 struct GeometricSampler {

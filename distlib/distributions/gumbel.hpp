@@ -14,6 +14,8 @@ struct StandardGumbel {
     Wide inner = -level.mirrored().wide_log_above();
     return -(log(inner.hi) + inner.lo / inner.hi);
   }
+
+  static Real slope(Real z) { return expm1(-z); }
 };
 using Gumbel = LocationScale<StandardGumbel>;
 

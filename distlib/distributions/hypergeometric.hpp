@@ -71,6 +71,9 @@ struct Hypergeometric : Discrete {
     Real lean = (1.0 - 2.0 * successes / population) * (1.0 - 2.0 * draws / population);
     return guess_count(level, mean(), variance(), lean);
   }
+
+  static Slopes<3> score(Real) { return {0.0, 0.0, 0.0, 0.0}; }
+  static Slopes<3> drift(Real k) { return {k, 0.0, 0.0, 0.0}; }
 };
 
 // The cell where the table's smaller row meets its smaller column. Its count starts at zero.

@@ -4,6 +4,7 @@
 #include "model/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
+#include "special/shape_drifts.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -29,6 +30,12 @@ struct InverseGamma : OnHalfLine {
     Real quotient = select(boosted, size.mantissa, scale) / gamma.value;
     return select(boosted, times_exp(Binade{quotient, size.exponent}, -gamma.log_factor), quotient);
   }
+
+  Slopes<2> score(Real x) const {
+    GammaPoint at(shape, standard(x));
+    return {-(at.gap + 1.0) / x, at.score(), at.gap / scale};
+  }
+  Slopes<2> drift(Real x) const { return {x, -gamma_drift({shape, standard(x)}).plain / shape, 1.0 / scale}; }
 };
 
 template <>

@@ -4,7 +4,9 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "special/chord.hpp"
 #include "special/distance.hpp"
+#include "special/normal_window.hpp"
 #include "special/root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -14,24 +16,11 @@ struct NormalTailChord {
   Real first, second, fall;
 
   NormalTailChord(Real a, Real b) {
-    Horner top(a, b, scaled_normal_tail_numerator), bottom(a, b, scaled_normal_tail_denominator);
+    Chord top(a, b, scaled_normal_tail_numerator), bottom(a, b, scaled_normal_tail_denominator);
     Real inverse = 1.0 / (bottom.first * bottom.second);
     first = top.first * bottom.second * inverse, second = top.second * bottom.first * inverse;
     fall = fma(top.first, bottom.slope, -top.slope * bottom.first) * inverse;
   }
-
- private:
-  // A polynomial at both points, and its divided difference.
-  struct Horner {
-    Real first, second, slope = 0.0;
-
-    template <int count>
-    Horner(Real a, Real b, const double (&terms)[count]) : first(terms[count - 1]) {
-      DISTLIB_UNROLL
-      for (int i = count - 2; i >= 0; --i) slope = fma(slope, b, first), first = fma(first, a, terms[i]);
-      second = fma(slope, b - a, first);
-    }
-  };
 };
 
 struct InverseGaussianPoint {
@@ -105,6 +94,23 @@ struct InverseGaussian : OnHalfLine {
       return Probe{at.tail(), at.density(), -0.5 * fma(negate_if(at.is_below, a), a + at.width(), 1.0)};
     });
     return times_exp(binade_of(mu), log_ratio);
+  }
+
+  // a and b.
+  Pair<Real> deviates(Real x) const {
+    Real s = sqrt(shape) / sqrt(x);
+    return {s * ((x - mu) / mu), s * (x / mu + 1.0)};
+  }
+  Slopes<2> score(Real x) const {
+    auto [a, b] = deviates(x);
+    return {-0.5 * fma(a, b, 3.0) / x, shape / mu * ((x - mu) / mu) / mu, 0.5 * fma(-a, a, 1.0) / shape};
+  }
+  // The two parameters' shares of a change of scale. The second's would cancel in a narrow law.
+  Slopes<2> drift(Real x) const {
+    auto [a, b] = deviates(x);
+    Real mills = mills_ratio(b), of_mu = 2.0 * (sqrt(shape) * sqrt(x) / mu) * mills;
+    return {x, of_mu / mu,
+            select(b > 1e3, fma(-a, mills, (1.0 - 3.0 / (b * b)) / (b * b)), 1.0 - of_mu) / shape};
   }
 
  private:

@@ -10,6 +10,8 @@ struct StandardLaplace {
   static Tail tail(Wide z) { return {density(z), z.hi < 0.0}; }
   // Frozen: a sampler reads this.
   static Real quantile(Level level) { return negate_if(!level.is_lower, log(2.0 * level.small)); }
+
+  static Real slope(Real z) { return select(z == 0.0, 0.0, copysign(1.0, -z)); }
 };
 using Laplace = LocationScale<StandardLaplace>;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "model/heavy_tails.hpp"
 #include "special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -45,6 +46,12 @@ struct Levy : Continuous {
     return fma(scale / z, 1.0 / z, location);
   }
   Real from_variate(Real z) const { return location + scale / (z * z); }
+
+  Slopes<2> score(Real x) const {
+    Real distance = x - location, z2 = scale / distance, slope = 0.5 * (z2 - 3.0) / distance;
+    return {slope, -slope, 0.5 * (1.0 - z2) / scale};
+  }
+  Slopes<2> drift(Real x) const { return heavy_tailed_drift(x, location, scale); }
 };
 
 template <>

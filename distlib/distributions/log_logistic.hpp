@@ -20,6 +20,12 @@ struct LogLogistic : OnHalfLine {
     Wide lower_log_odds = log_wide(Wide(level.small) / exact_sum(1.0, -level.small));
     return times_exp(binade_of(scale), negate_if(!level.is_lower, lower_log_odds) / shape);
   }
+
+  Slopes<2> score(Real x) const {
+    Slopes<3> burr = Burr{{}, shape, 1.0, scale}.score(x);
+    return {burr.by[0], burr.by[1], burr.by[3]};
+  }
+  Slopes<2> drift(Real x) const { return {x, -log_ratio(x, scale) / shape, 1.0 / scale}; }
 };
 
 inline Scaled narrow_interval(const LogLogistic& law, Real x0, Real x1) {

@@ -15,6 +15,12 @@ struct LogNormal : OnHalfLine {
   }
   Tail tail(Real x) const { return normal_tail(z(x)); }
   Real quantile(Level level) const { return exp(exact_product(sigma, normal_quantile(level)) + mu); }
+
+  Slopes<2> score(Real x) const {
+    Real at = z(x).hi;
+    return {-(1.0 + at / sigma) / x, at / sigma, fma(at, at, -1.0) / sigma};
+  }
+  Slopes<2> drift(Real x) const { return {x, 1.0, z(x).hi}; }
 };
 
 // Whole powers of two are taken out of e^mu first. Otherwise a large mu would leave mu + sigma z too few

@@ -30,6 +30,15 @@ struct LogUniform : Continuous {
     Wide exponent = log_quotient(high, low) * negate_if(!level.is_lower, level.small);
     return times_exp(binade_of(select(level.is_lower, low, high)), exponent);
   }
+
+  Slopes<2> score(Real x) const {
+    Real height = 1.0 / span(low, high);
+    return {-1.0 / x, height / low, -height / high};
+  }
+  Slopes<2> drift(Real x) const {
+    Real below = span(low, x), above = span(x, high);
+    return {x, above / (below + above) / low, below / (below + above) / high};
+  }
 };
 
 struct LogUniformSampler {

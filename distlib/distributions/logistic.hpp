@@ -15,6 +15,11 @@ struct StandardLogistic {
     if (any(q < least_normal)) z = select(q < least_normal, -log(q), z);
     return negate_if(level.is_lower, z);
   }
+
+  static Real slope(Real z) {
+    Real fall = expm1(-abs(z));
+    return copysign(fall / (2.0 + fall), -z);
+  }
 };
 using Logistic = LocationScale<StandardLogistic>;
 

@@ -4,6 +4,7 @@
 #include "model/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
+#include "special/shape_drifts.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -24,6 +25,15 @@ struct Nakagami : OnHalfLine {
   Real gamma_shape() const { return shape; }
   Real from_gamma(GammaVariate gamma) const {
     return sqrt(gamma.value / shape) * times_factor(sqrt(omega), 0.5 * gamma.log_factor);
+  }
+
+  Slopes<2> score(Real x) const {
+    Argument y = standard(x);
+    GammaPoint at(shape, y);
+    return {2.0 * slope_from_zero(exact_sum(shape, -0.5), y.value, x, 0.0), at.held_score(), -at.gap / omega};
+  }
+  Slopes<2> drift(Real x) const {
+    return {x, 0.5 * gamma_drift({shape, standard(x)}).held / shape, 0.5 / omega};
   }
 };
 

@@ -29,6 +29,16 @@ struct NegativeBinomial : Discrete {
     Real excess = expm1(guess_gamma_quantile(shape, level)) * (2.0 / (1.0 + q));
     return ceil(r * q / p * (1.0 + excess) - 0.5);
   }
+
+  Slopes<2> score(Real k) const {
+    Wide q = exact_sum(1.0, -p);
+    Growth growth((exact_product(k, p) - q * r).hi / r, log(p) + log_ratio(r + k, r));
+    return {0.0, growth.log + shortfall_drop(r, k) / r, opposed_quotients(r, p, k, q)};
+  }
+  Slopes<2> drift(Real k) const {
+    Real of_r = beta_drifts<false>(BetaPoint::at(r, only_if(k >= 0.0, k + 1.0), Split::at(p))).first;
+    return {k, times_or_zero(1.0 - p, (k + r) / r * of_r), -(k + r) / p};
+  }
 };
 
 // A Poisson variable whose rate is a gamma variable. Both stages finish within the one proposal.

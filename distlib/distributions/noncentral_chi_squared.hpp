@@ -1,10 +1,13 @@
 // The noncentral chi-squared law.
 #pragma once
 
+#include "model/count_mixture.hpp"
 #include "model/family.hpp"
 #include "random/gammas.hpp"
 #include "random/noncentral.hpp"
+#include "special/bessel_slopes.hpp"
 #include "special/marcum.hpp"
+#include "special/shape_drifts.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -21,6 +24,24 @@ struct NoncentralChiSquared : OnHalfLine {
   Tail tail(Real x) const { return marcum(shape(), rate(), halved(x)).tail; }
   Real quantile(Level level) const {
     return (Magnitude::exp(marcum_quantile(shape(), rate(), level)) * (df + noncentrality)).value().hi;
+  }
+
+  Slopes<2> score(Real x) const {
+    BesselSlopes slopes = bessel_slopes(shape(), rate(), halved(x));
+    return {0.5 * slopes.of_y, 0.5 * slopes.of_shape, 0.5 * slopes.of_x};
+  }
+  Slopes<2> drift(Real x) const {
+    Argument y = halved(only_if(x > 0.0, x));
+    // Neighbouring terms are equal where j (shape + j) = rate y.
+    Real root = sqrt(rate()) * sqrt(y.value.hi), lean = 0.5 * shape() / root,
+         peak = root / (lean + sqrt(fma(lean, lean, 1.0)));
+    Slopes<1> mean = mean_over_counts<1>(
+        rate(), peak, [&](Real j) { return gamma_saddle(shape() + j, y).value(); },
+        [&](Real j) {
+          Real raised = shape() + j;
+          return Slopes<1>{gamma_drift({raised, y}).plain / raised, 1.0 / raised};
+        });
+    return {x, 0.5 * mean.by[0], 0.5 * mean.by[1]};
   }
 };
 

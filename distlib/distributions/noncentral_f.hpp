@@ -2,6 +2,7 @@
 #pragma once
 
 #include "distributions/f.hpp"
+#include "model/count_mixture.hpp"
 #include "random/noncentral.hpp"
 #include "special/noncentral_beta.hpp"
 #include "special/power_law.hpp"
@@ -38,6 +39,35 @@ struct NoncentralF : OnHalfLine {
     // The lower tail can be much wider than that gamma variable's.
     Real spread = log_spread(min(a, b)) + select(level.is_lower, noncentrality / total, 0.0);
     return point(find_root(level, guess, spread, [&](Wide t) { return probe(point(t)); })).value().hi;
+  }
+
+  // `slopes_at` takes a component's point and its j.
+  template <class SlopesAt>
+  Slopes<3> mean_slopes(Real x, SlopesAt slopes_at) const {
+    NoncentralBeta laws = mixture(Magnitude::of(x));
+    Split point = split_at_odds(laws.odds);
+    Real peak = laws.peak_at(point.x.value.hi, point.x.value.hi * laws.b);
+    return mean_over_counts<3>(
+        laws.rate.hi, peak, [&](Real j) { return beta_saddle(laws.a + j, laws.b, point).value(); },
+        [&](Real j) { return slopes_at(BetaPoint::at(laws.a + j, laws.b, point), j); });
+  }
+  Slopes<3> score(Real x) const {
+    Slopes<3> slopes = mean_slopes(x, [&](const BetaPoint& at, Real j) {
+      Pair<Real> scores = at.scores<true>();
+      return Slopes<3>{FisherF{{}, df1, df2}.slope(at, x), fma(0.5, scores.first, at.gap * j / df1) / at.a,
+                       scores.second / df2, -0.5 * at.gap / at.a};
+    });
+    // At zero only the first component is left, but the second still adds to the slope in x.
+    slopes.by[0] += select(x == 0.0, 0.5 * noncentrality * (1.0 + df1 / df2), 0.0);
+    return slopes;
+  }
+  Slopes<3> drift(Real x) const {
+    Slopes<3> slopes = mean_slopes(only_if(x > 0.0, x), [&](const BetaPoint& at, Real j) {
+      Pair<Real> drifts = beta_drifts<true>(at);
+      return Slopes<3>{0.0, fma(0.5, drifts.first, -j / df1) / at.a, drifts.second / df2, 0.5 / at.a};
+    });
+    slopes.by[0] = x;
+    return slopes;
   }
 };
 

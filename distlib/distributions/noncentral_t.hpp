@@ -7,6 +7,7 @@
 #include "random/normals.hpp"
 #include "special/noncentral_beta.hpp"
 #include "special/power_law.hpp"
+#include "special/shape_drifts.hpp"
 #include "special/signed_root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -21,7 +22,8 @@ struct ChiBell {
     peak = select(pull.hi < 0.0, far_root, exact_power / far_root);
   }
 
-  // The trapezoid rule, outwards from the peak. It calls `add(weight, v / peak)`, and gives the weights' sum.
+  // The trapezoid rule, outwards from the peak. It calls `add(weight, v / peak, y)`, and gives the weights'
+  // sum.
   template <class Add>
   Real integrate(Add add) const {
     // The nodes are y = u + spread (1 - e^-u) for evenly spaced u, which shortens the long left side.
@@ -37,7 +39,7 @@ struct ChiBell {
         Real height = exp(-fma(power, curve, 0.5 * square(peak.hi * rise)));
         Real weight = select(active, height * (1.0 + fma(spread, warp, spread)) * step, 0.0);
         mass += weight;
-        add(weight, select(active, 1.0 + rise, 1.0));
+        add(weight, select(active, 1.0 + rise, 1.0), select(active, y, 0.0));
         active = weight > 0x1p-56 * step;
       }
     }
@@ -65,7 +67,7 @@ DISTLIB_OUTLINE Probe noncentral_t_by_integral(Real df, Real shift, const Magnit
                Scaled{2.0, normal_exponent(c * peak + shift)};
 
   Real tail = 0.0, moment = 0.0;
-  Real mass = bell.integrate([&](Real weight, Real ratio) {
+  Real mass = bell.integrate([&](Real weight, Real ratio, Real) {
     if (wanted == Wanted::density) return;
     Real v = peak.hi * ratio, z = fma(c.hi, v, shift);
     tail = fma(weight * v, scaled_normal_tail(z), tail);
@@ -98,6 +100,33 @@ DISTLIB_OUTLINE Probe noncentral_t_by_series(Real df, Real shift, const Magnitud
   return {{sums.tail, lower},
           sums.density / Scaled{size.mantissa.hi, times_ln2(size.exponent)},
           fma(2.0, sums.bend, -1.0) / clamp(distance, 1e-8, 1.0)};
+}
+
+// The score and the drift. Given the variable's value x, r S has the bell's law, and Z is x S -
+// noncentrality. Each slope is a mean under that law of what holds for a known S, which moves with df as a
+// gamma quantile does.
+DISTLIB_OUTLINE Pair<Slopes<2>> noncentral_t_slopes(Real df, Real noncentrality, Real x) {
+  Real unit = select(abs(x) > 1e100, 0x1p-600, 1.0), a = 0.5 * df;
+  Wide radius = sqrt(exact_product(x * unit, x * unit) + df * unit * unit), c = Wide(x * unit) / radius,
+       pull = c * -noncentrality;
+  ChiBell bell(exact_sum(df, 1.0), pull);
+  Real log_peak = (Magnitude::of(unit) * Magnitude{bell.peak / radius, 0.0}).log().hi, peak = bell.peak.hi;
+  Real middle = (c * bell.peak - noncentrality).hi, leg = c.hi * peak;
+  Real z_sum = 0.0, lean = 0.0, moves = 0.0, score = 0.0, rises = 0.0, inverses = 0.0;
+  Real mass = bell.integrate([&](Real weight, Real, Real y) {
+    Real rise = expm1(y), ratio = exp(y), z = fma(leg, rise, middle), log_square = 2.0 * (log_peak + y);
+    Real move =
+        gamma_drift({a, only_if(weight > 0.0, a * exp(log_square)), -a * expm1(log_square), log_square}).held;
+    move = times_or_zero(weight, move);
+    z_sum = fma(weight, z, z_sum), lean = fma(weight * ratio, z, lean);
+    moves += move, score = fma(move, fma(-leg * ratio, z, 1.0), score);
+    rises = fma(weight, rise, rises), inverses += weight / ratio;
+  });
+  // The mean of 1 / v. For a small df, it comes by parts from the far left of the bell, unless that is empty.
+  Real inverse = select(pull.hi < -10.0 || df > 20.0, inverses / mass / peak,
+                        fma(peak, rises / mass, (bell.peak + pull).hi) / df);
+  return {{-lean / mass * exp(log_peak), score / mass / (2.0 * df), z_sum / mass},
+          {1.0, -x * (moves / mass / (2.0 * df)), inverse * radius.hi / unit}};
 }
 
 struct NoncentralT : OnRealLine {
@@ -142,6 +171,9 @@ struct NoncentralT : OnRealLine {
     Real root = find_signed_root(level, guess, spread, probe_at).value();
     return select(noncentrality == 0.0 && level.small == 0.5, 0.0, root);
   }
+
+  Slopes<2> score(Real x) const { return noncentral_t_slopes(df, noncentrality, x).first; }
+  Slopes<2> drift(Real x) const { return noncentral_t_slopes(df, noncentrality, x).second; }
 };
 
 // The density has singularities at plus and minus i sqrt(df). Within that distance of zero, a small df
@@ -185,7 +217,7 @@ inline Real noncentral_t_mode(Real df, Real noncentrality) {
   for (int round = 0; round < 16; ++round) {
     ChiBell bell(df + 1.0, -noncentrality * x / sqrt(fma(x, x, df)));
     Real first = 0.0, second = 0.0;
-    Real mass = bell.integrate([&](Real weight, Real ratio) {
+    Real mass = bell.integrate([&](Real weight, Real ratio, Real) {
       first = fma(weight, ratio, first);
       second = fma(weight * ratio, ratio, second);
     });

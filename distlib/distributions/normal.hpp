@@ -12,6 +12,12 @@ struct Normal : OnRealLine {
   Scaled density(Real x) const { return normal_density(standardized(x, mu, sigma)).over(sigma); }
   Tail tail(Real x) const { return normal_tail(standardized(x, mu, sigma)); }
   Real quantile(Level level) const { return fma(sigma, normal_quantile(level), mu); }
+
+  Slopes<2> score(Real x) const {
+    Real z = standardized(x, mu, sigma).hi;
+    return located_score(z, -z, sigma);
+  }
+  Slopes<2> drift(Real x) const { return {1.0, 1.0, standardized(x, mu, sigma).hi}; }
 };
 
 template <class V>

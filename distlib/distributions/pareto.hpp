@@ -20,6 +20,11 @@ struct Pareto : Continuous {
   }
   Real quantile(Level level) const { return times_exp(binade_of(scale), -level.wide_log_above() / shape); }
   Real from_variate(Real exponential) const { return times_exp(binade_of(scale), exponential / shape); }
+
+  Slopes<2> score(Real x) const {
+    return {-(shape + 1.0) / x, shape / scale, 1.0 / shape - log_ratio(x, scale)};
+  }
+  Slopes<2> drift(Real x) const { return {x, 1.0 / scale, -log_ratio(x, scale) / shape}; }
 };
 
 template <>

@@ -23,6 +23,9 @@ struct Poisson : Discrete {
   // P(X > k) = P(k + 1, rate).
   Tail tail(Real k) const { return gamma_tail(k + 1.0, argument(rate)).mirrored(); }
   Real quantile(Level level) const { return guess_count(level, rate, rate, 1.0); }
+
+  Slopes<1> score(Real k) const { return {0.0, select(k == 0.0, -1.0, (k - rate) / rate)}; }
+  static Slopes<1> drift(Real k) { return {k, 1.0}; }
 };
 
 struct PoissonCounts {

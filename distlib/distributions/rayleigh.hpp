@@ -20,6 +20,12 @@ struct Rayleigh : OnHalfLine {
   }
   Real quantile(Level level) const { return from_variate(-level.log_above()); }
   Real from_variate(Real exponential) const { return scale * sqrt(exponential + exponential); }
+
+  Slopes<1> score(Real x) const {
+    Real z = x / scale;
+    return {fma(-z, z, 1.0) / x, fma(z, z, -2.0) / scale};
+  }
+  Slopes<1> drift(Real x) const { return {x, 1.0 / scale}; }
 };
 
 template <>

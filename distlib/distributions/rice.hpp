@@ -2,7 +2,9 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "model/shifted_length.hpp"
 #include "random/normals.hpp"
+#include "special/bessel_slopes.hpp"
 #include "special/marcum.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -37,6 +39,16 @@ struct Rice : OnHalfLine {
     Real found = (Magnitude::exp(scaled(t, 0.5)) * sqrt(2.0 * (1.0 + x.hi)) * sigma).value().hi;
     return any(normal) ? select(normal, fma(sigma, normal_quantile(level), nu), found) : found;
   }
+
+  ShiftedLength length(Real x) const {
+    return {x, nu, sigma, [](Real product) { return bessel_ratio(product); }};
+  }
+  Slopes<2> score(Real x) const {
+    Slopes<2> slopes = length(x).score(2, sigma);
+    slopes.by[0] += 1.0 / x;
+    return slopes;
+  }
+  Slopes<2> drift(Real x) const { return length(x).drift(); }
 };
 
 // The length is taken in units of the greater parameter, where its square stays in range.

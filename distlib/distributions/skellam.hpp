@@ -2,6 +2,7 @@
 #pragma once
 
 #include "distributions/poisson.hpp"
+#include "special/bessel_slopes.hpp"
 #include "special/marcum.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -27,6 +28,20 @@ struct Skellam : Discrete {
   }
   Real quantile(Level level) const {
     return guess_count(level, rate1 - rate2, rate1 + rate2, (rate1 - rate2) / (rate1 + rate2));
+  }
+
+  BesselSlopes slopes(Real k, Mask mirrored) const {
+    return bessel_slopes(exact_sum(lead(k), 1.0), select(mirrored, rate1, rate2),
+                         argument(select(mirrored, rate2, rate1)));
+  }
+  Slopes<2> score(Real k) const {
+    BesselSlopes at = slopes(k, k < 0.0);
+    return {0.0, select(k < 0.0, at.of_x, at.of_y), select(k < 0.0, at.of_y, at.of_x)};
+  }
+  // The first rate takes the mass at k from the lower tail, and the second brings that at k + 1.
+  Slopes<2> drift(Real k) const {
+    Real inner = select(k < 0.0, k + 1.0, k), ratio = slopes(inner, k < 0.0).ratio;
+    return {inner, select(k < 0.0, ratio, 1.0), -select(k < 0.0, 1.0, ratio)};
   }
 };
 

@@ -72,6 +72,16 @@ struct SkewNormal : OnRealLine {
     Real z = skew_normal_quantile(level.mirrored_if(shape < 0.0), abs(shape));
     return fma(scale, negate_if(shape < 0.0, z), location);
   }
+
+  Slopes<3> score(Real x) const {
+    Real z = standardized(x, location, scale).hi, hazard = reversed_normal_hazard(shape * z);
+    Slopes<2> located = located_score(z, fma(shape, hazard, -z), scale);
+    return {located.by[0], located.by[1], located.by[2], z * hazard};
+  }
+  Slopes<3> drift(Real x) const {
+    Real z = standardized(x, location, scale).hi;
+    return {1.0, 1.0, z, reversed_normal_hazard(shape * z) / slant(shape) * (scale / slant(shape))};
+  }
 };
 
 // A weighted sum of a half-normal and a normal variate (Henze 1986).

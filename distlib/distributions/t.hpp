@@ -2,8 +2,10 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "model/heavy_tails.hpp"
 #include "special/distance.hpp"
 #include "special/inverses.hpp"
+#include "special/shape_drifts.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -58,6 +60,31 @@ struct StudentT : OnRealLine {
   DISTLIB_OUTLINE Real far(Real factor, Wide power) const {
     Binade size = binade_of(scale);
     return fma(2.0, times_exp(Binade{size.mantissa * factor, size.exponent - 1.0}, power), location);
+  }
+
+  // The held score of shape_scores.hpp, in 1 / df and in plain doubles for speed.
+  Slopes<3> score(Real x) const {
+    Real z = standardized(x, location, scale).hi, per_df = 1.0 / df, per_total = 1.0 / (df + 1.0);
+    Real inverse = 1.0 / fma(per_df * z, z, 1.0), weight = (1.0 + per_df) * inverse, log_weight = log(weight);
+    Real of_location = weight * z / scale, of_scale = (z - 1.0) * ((z + 1.0) * inverse);
+    Mask far = !(inverse > 1e-280) && x == x;
+    if (any(far)) {
+      // The same with z^2 divided out, since even z may overflow.
+      Real distance = 0.5 * x - 0.5 * location, per_square = square(0.5 * scale / distance);
+      Real pull = (1.0 + per_df) / (per_df + per_square);
+      log_weight = select(far, log(pull) - 2.0 * (log_ratio(abs(distance), scale) + ln2), log_weight);
+      of_location = select(far, 0.5 * pull / distance, of_location);
+      of_scale = select(far, (1.0 - per_square) / (per_df + per_square), of_scale);
+    }
+    Growth growth(-per_df * of_scale, log_weight);
+    Real of_df = fma(shortfall_chord(2.0 * per_df, 2.0 * per_total), per_df * per_total,
+                     -0.5 * growth.rise * growth.lag);
+    return {-of_location, select(df == infinity, 0.0, of_df), of_location, of_scale / scale};
+  }
+  Slopes<3> drift(Real x) const {
+    Real of_size = beta_drifts<true>(BetaPoint::at(0.5, 0.5 * finite_df(), point(size(x)))).second;
+    auto [unit, of_location, of_scale] = heavy_tailed_drift(x, location, scale).by;
+    return {unit, 0.5 * of_size / df * (of_scale * scale), of_location, of_scale};
   }
 };
 

@@ -71,6 +71,34 @@ struct Trapezoidal : Continuous {
     Real stretch = select(outline.length.unit < 1.0, 2.0, 1.0);
     return fma(negate_if(!level.is_lower, distance * stretch), outline.width, select(level.is_lower, a, d));
   }
+
+  Trapezoidal mirrored() const { return {{}, -d, -c, -b, -a}; }
+  // The rising ramp's part of the score in x, a and b, with that of the area. A corner takes half of the
+  // ramp's.
+  Slopes<2> rise_score(Real x) const {
+    Ruler length(a, d);
+    Real share = length.unit * select(x < b || (x == b && x == d), 1.0, select(x == b && a < b, 0.5, 0.0));
+    Real of_area = 0.5 * length.unit / (0.5 * length(a, d) + 0.5 * length(b, c)),
+         of_x = over_or_zero(share, length(a, x));
+    return {of_x, of_area - times_or_zero(of_x, length(x, b) / length(a, b)),
+            of_area - over_or_zero(share, length(a, b))};
+  }
+  Slopes<4> score(Real x) const {
+    Slopes<2> left = rise_score(x), right = mirrored().rise_score(-x);
+    return {left.by[0] - right.by[0], left.by[1], left.by[2], -right.by[2], -right.by[1]};
+  }
+  // In a and in b. Past the ramp, both are half the upper tail over the height.
+  Pair<Real> rise_drifts(Real x) const {
+    Ruler length(a, d);
+    Real width = 0.5 * length(a, d) + 0.5 * length(b, c);
+    Real on_ramp = length(a, x) / length(a, b) * (0.25 * length(b, d) + 0.25 * length(b, c)) / width;
+    Real past = (0.25 * length(x, d) + 0.25 * max(length(x, c), 0.0)) / width;
+    return {select(x < b, length(x, b) / length(a, b) + on_ramp, past), select(x < b, on_ramp, past)};
+  }
+  Slopes<4> drift(Real x) const {
+    Pair<Real> left = rise_drifts(x), right = mirrored().rise_drifts(-x);
+    return {1.0, left.first, left.second, right.second, right.first};
+  }
 };
 
 // The trapezoid rule is exact on each straight piece.

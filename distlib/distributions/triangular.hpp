@@ -17,6 +17,12 @@ struct Triangular : Continuous {
   Tail tail(Real x) const { return trapezoid().tail(x); }
   // Frozen: a sampler reads this.
   Real quantile(Level level) const { return trapezoid().quantile(level); }
+
+  static Slopes<3> joined(const Slopes<4>& slopes) {
+    return {slopes.by[0], slopes.by[1], slopes.by[2] + slopes.by[3], slopes.by[4]};
+  }
+  Slopes<3> score(Real x) const { return joined(trapezoid().score(x)); }
+  Slopes<3> drift(Real x) const { return joined(trapezoid().drift(x)); }
 };
 
 inline Scaled narrow_interval(const Triangular& law, Real x0, Real x1) {

@@ -41,6 +41,32 @@ struct TruncatedNormal : Continuous {
     return {select(left < right, below, above).over(left + right), left < right};
   }
   Real quantile(Level level) const;
+
+  // The mass from `from` to `to` over the height at its own peak, and its first two moments about x, in
+  // deviations.
+  struct Window {
+    Real mass, first, second;
+  };
+  Window window(Real from, Real to, Real x) const;
+  // The score in mu and sigma is that of the normal law, less its mean. Both are measured from x, so that
+  // they do not cancel in a distant window.
+  Slopes<4> score(Real x) const {
+    Window whole = window(low, high, x);
+    Real z = standardize(x, mu, sigma).hi;
+    return {-z / sigma, -whole.first / sigma, -fma(2.0 * z, whole.first, whole.second) / sigma,
+            exp(log_height(low)) / whole.mass / sigma, -exp(log_height(high)) / whole.mass / sigma};
+  }
+  // A tail's derivative is the product of both tails, times the difference of the score's means over them.
+  Slopes<4> drift(Real x) const {
+    Window below = window(low, x, x), above = window(x, high, x);
+    Wide at_below = log_height(min(peak(), x)), at_above = log_height(max(peak(), x));
+    Real total = below.mass * exp(at_below) + above.mass * exp(at_above),
+         both = below.mass * (above.mass / total);
+    Real z = standardize(x, mu, sigma).hi, span = above.first - below.first;
+    return {1.0, both * span, both * fma(2.0 * z, span, above.second - below.second),
+            exp(log_height(low) - at_below) * (above.mass / total),
+            exp(log_height(high) - at_above) * (below.mass / total)};
+  }
 };
 
 // Inversion in closed form, where the interval holds mu.
@@ -138,6 +164,27 @@ struct Sampling<TruncatedNormal> : SamplingByRejection<TailRejection, 17> {
 };
 
 constexpr int gauss_count = sizeof(gauss_nodes) / sizeof(double);
+
+// By Gauss's rule on each side of the peak, out to where the height is e^-40.
+DISTLIB_OUTLINE TruncatedNormal::Window TruncatedNormal::window(Real from, Real to, Real x) const {
+  Real top = clamp(mu, from, to), z = min(1e300, abs(standardize(top, mu, sigma).hi));
+  Real reach = select(z > 1e100, 40.0 / z, 80.0 / (z + sqrt(fma(z, z, 80.0))));
+  Real mass = 0.0, first = 0.0, second = 0.0;
+  DISTLIB_KEEP_LOOP
+  for (int side = 0; side < 2; ++side) {
+    Real length = min((side ? to - top : top - from) / sigma, reach);
+    if (all(length == 0.0)) continue;
+    Real sums[3] = {0.0, 0.0, 0.0};
+    DISTLIB_KEEP_LOOP
+    for (int i = 0; i < gauss_count; ++i) {
+      Real t = length * gauss_nodes[i], weight = gauss_weights[i] * exp(-normal_drop(z, t));
+      sums[0] += weight, sums[1] = fma(weight, t, sums[1]), sums[2] = fma(weight, t * t, sums[2]);
+    }
+    mass += length * sums[0], first += (side ? length : -length) * sums[1], second += length * sums[2];
+  }
+  Real shift = (top - x) / sigma, mean = over_or_zero(first, mass);
+  return {mass, shift + mean, fma(shift, fma(2.0, mean, shift), over_or_zero(second, mass))};
+}
 
 // Of the density e^(-c t - t^2/2) for |t| <= half, with both `half` and c half at most one. The third moment
 // tends to zero with c, so each node is paired with its mirror image, and their difference is taken exactly.

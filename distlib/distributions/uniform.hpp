@@ -26,6 +26,16 @@ struct Uniform : Continuous {
     Real step = negate_if(!level.is_lower, level.small / length.unit);
     return fma(step, length(low, high), select(level.is_lower, low, high));
   }
+
+  Slopes<2> score(Real) const {
+    Ruler length(low, high);
+    Real height = length.unit / length(low, high);
+    return {0.0, height, -height};
+  }
+  Slopes<2> drift(Real x) const {
+    Ruler length(low, high);
+    return {1.0, length(x, high) / length(low, high), length(low, x) / length(low, high)};
+  }
 };
 
 template <class V>

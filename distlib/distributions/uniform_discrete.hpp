@@ -27,6 +27,9 @@ struct UniformDiscrete : Discrete {
     Real inset = floor(level.small * count());
     return select(level.is_lower, low + inset, high - inset);
   }
+
+  static Slopes<2> score(Real) { return {0.0, 0.0, 0.0}; }
+  static Slopes<2> drift(Real k) { return {k, 0.0, 0.0}; }
 };
 
 // Lemire's multiplication (2019) on the uniform's 52 bits. It declines the few cells that would give some

@@ -4,6 +4,7 @@
 #include "model/family.hpp"
 #include "special/angles.hpp"
 #include "special/bessel.hpp"
+#include "special/bessel_slopes.hpp"
 #include "special/root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -15,22 +16,34 @@ inline Scaled von_mises_density(Real kappa, Wide half_sine) {
   return Scaled{1 / (2 * pi), half_sine * (-2.0 * kappa) * half_sine}.over(scaled_i0(kappa));
 }
 
-// The tail beyond an angle from 0 to pi, and the density there. `rest` is pi less the angle.
+// The arc beyond an angle in which the density falls by e^40. `rest` is pi less the angle, and p and q are
+// the sine and the cosine of its half.
+inline Real falling_arc(Real kappa, Real p, Real q, Real rest) {
+  Real fall = 20.0 / kappa, chord = fall / (sqrt(fma(p, p, fall)) * q + sqrt(fma(q, q, -fall)) * p);
+  return select(fall < q * q, angle_of_half_sine(min(chord, 1.0)), rest);
+}
+
+// The means over an arc of the density relative to its start, and of that times the fall of the cosine.
 //
-// Gauss's rule spans the arc in which the density falls by e^40. On it the integrand is between a half
-// normal and an exponential whatever kappa is, and its exponent is a sum of terms that do not cancel.
-DISTLIB_OUTLINE Pair<Scaled> von_mises_beyond(Real kappa, Wide angle, Real rest) {
-  Wide half_sine = sine_wide(scaled(angle, 0.5));
-  Real p = half_sine.hi, q = half_angle(rest).second, fall = 20.0 / kappa;
-  Real chord = fall / (sqrt(fma(p, p, fall)) * q + sqrt(fma(q, q, -fall)) * p);
-  Real arc = select(fall < q * q, angle_of_half_sine(min(chord, 1.0)), rest);
-  Real cosine = (q - p) * (q + p), sine = 2.0 * p * q, sum = 0.0;
+// On a falling arc the integrand is between a half normal and an exponential whatever kappa is, which suits
+// Gauss's rule, and its exponent is a sum of terms that do not cancel.
+inline Pair<Real> means_over_arc(Real kappa, Real p, Real q, Real arc) {
+  Real cosine = (q - p) * (q + p), sine = 2.0 * p * q, sum = 0.0, falls = 0.0;
   DISTLIB_KEEP_LOOP
   for (int j = 0; j < gauss_size; ++j) {
     Pair<Real> half = half_angle(arc * gauss_nodes[j]);
-    Real exponent = -2.0 * kappa * half.second * fma(cosine, half.second, sine * half.first);
-    sum = fma(gauss_weights[j], exp(exponent), sum);
+    Real lean = fma(cosine, half.second, sine * half.first), height = exp(-2.0 * kappa * half.second * lean);
+    sum = fma(gauss_weights[j], height, sum);
+    falls = fma(2.0 * gauss_weights[j] * half.second * lean, height, falls);
   }
+  return {sum, falls};
+}
+
+// The tail beyond an angle from 0 to pi, and the density there.
+DISTLIB_OUTLINE Pair<Scaled> von_mises_beyond(Real kappa, Wide angle, Real rest) {
+  Wide half_sine = sine_wide(scaled(angle, 0.5));
+  Real p = half_sine.hi, q = half_angle(rest).second, arc = falling_arc(kappa, p, q, rest);
+  Real sum = means_over_arc(kappa, p, q, arc).first;
   Scaled density = von_mises_density(kappa, half_sine);
   // The median must not depend on rounding.
   return {select(angle.hi == 0.0, Scaled{0.5}, density.times(arc * sum)), density};
@@ -69,6 +82,26 @@ struct VonMises : Continuous {
     return mu + negate_if(level.is_lower, angle_at(max(0.0, t.hi)).first);
   }
 
+  Real kappa_score(Real half_sine) const {
+    return fma(-2.0 * half_sine, half_sine, bessel_ratio(kappa).second);
+  }
+  Slopes<2> score(Real x) const {
+    Wide angle = angle_between(mu, x);
+    Real p = half_angle(angle.hi).second,
+         of_mu = 2.0 * kappa * p * half_angle((Wide(pi, pi_low) - abs(angle)).hi).second;
+    return {-of_mu, of_mu, kappa_score(p)};
+  }
+  // The score's integral from the mode to the antipode is zero, so near the mode the arc back to it serves,
+  // and does not cancel.
+  Slopes<2> drift(Real x) const {
+    Wide angle = abs(exact_sum(x, -mu));
+    Real rest = max(0.0, (Wide(pi, pi_low) - angle).hi), p = half_angle(angle.hi).second,
+         q = half_angle(rest).second;
+    Real start = kappa_score(p), arc = select(start > 0.0, -angle.hi, falling_arc(kappa, p, q, rest));
+    Pair<Real> means = means_over_arc(kappa, p, q, arc);
+    return {1.0, 1.0, negate_if(x < mu, arc * fma(start, means.first, -means.second))};
+  }
+
  private:
   // For a large kappa, 2 sqrt(kappa) sin(angle / 2) is nearly normal. The uniform law bounds the angle from
   // above, and the antipode's density from below.
@@ -81,6 +114,9 @@ struct VonMises : Continuous {
     return log1p(2.0 * select(bounded, (pi - most_rest) / most_rest, angle / (pi - angle)));
   }
 };
+
+template <>
+inline constexpr bool is_periodic<VonMises> = true;
 
 // A caller's density is periodic. Derived laws and integrals take it in parts, and get zero off the support.
 template <>

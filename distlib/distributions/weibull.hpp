@@ -22,6 +22,13 @@ struct Weibull : OnHalfLine {
     return times_exp(binade_of(scale), log_wide(-level.wide_log_above()) / shape);
   }
   Real from_variate(Real exponential) const { return times_exp(binade_of(scale), log(exponential) / shape); }
+
+  Slopes<2> score(Real x) const {
+    Real span = log_ratio(x, scale), power = exp(shape * span);
+    return {slope_from_zero(shape - 1.0, shape * power, x, 1.0 / scale), fma(span, 1.0 - power, 1.0 / shape),
+            (power - 1.0) * shape / scale};
+  }
+  Slopes<2> drift(Real x) const { return {x, -log_ratio(x, scale) / shape, 1.0 / scale}; }
 };
 
 template <>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "special/power_slopes.hpp"
 #include "special/power_sum.hpp"
 #include "special/zeta.hpp"
 
@@ -33,6 +34,9 @@ struct Zeta : Discrete {
     Real area = fma(level.small, 1.0 + rest, -1.0) * exp(exponent * log(Real(1.5)));
     return ceil(select(level.is_lower, power_integral_end(exponent, 1.5, area), far) - 0.5);
   }
+
+  Slopes<1> score(Real k) const { return {0.0, power_law_score(exponent, infinity, k)}; }
+  Slopes<1> drift(Real k) const { return {k + 1.0, power_law_drift(exponent, infinity, k)}; }
 };
 
 // A block of counts from 2^j to 2^(j + 1) is chosen by the mass at its start, which makes j geometric. A

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/family.hpp"
+#include "special/power_slopes.hpp"
 #include "special/power_sum.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -28,6 +29,9 @@ struct Zipf : Discrete {
     area = select(level.is_lower, area - 1.0, -area) * exp(exponent * log(from));
     return ceil(power_integral_end(exponent, from, area) - 0.5);
   }
+
+  Slopes<2> score(Real k) const { return {0.0, 0.0, power_law_score(exponent, n, k)}; }
+  Slopes<2> drift(Real k) const { return {k + 1.0, 0.0, power_law_drift(exponent, n, k)}; }
 };
 
 // The counts above 2^32, each built from a uniform's bits with no rounding. A block from 2^j to 2^(j + 1) is

@@ -3,12 +3,14 @@
 
 #include "model/interval.hpp"
 #include "model/quantile.hpp"
+#include "model/slopes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
 #define DISTLIB_LAW_KERNELS(FUNCTION, SAMPLER, Law, ...) \
   FUNCTION(DensityKernel<Law>)                           \
   FUNCTION(TailKernel<Law>)                              \
+  FUNCTION(SlopeKernel<Law>)                             \
   FUNCTION(IntervalKernel<Law>) FUNCTION(QuantileKernel<Law>) SAMPLER(Law, __VA_ARGS__)
 
 // Sampling by a closed form in one variate: `law.quantile` of a uniform one, else `law.from_variate`.
@@ -53,7 +55,8 @@ inline Wide standardized(Real x, Real location, Real scale) {
   return all(location == 0.0 && scale == 1.0) ? Wide(x) : standardize(x, location, scale);
 }
 
-// The law of location + scale Z. `Standard` gives Z's density, tail and quantile, as static functions.
+// The law of location + scale Z. `Standard` gives Z's density, tail, quantile and the slope of its
+// log-density, as static functions.
 template <class Standard>
 struct LocationScale : OnRealLine {
   Real location, scale;
@@ -64,6 +67,9 @@ struct LocationScale : OnRealLine {
   Tail tail(Real x) const { return Standard::tail(z(x)); }
   // Frozen: a sampler reads this.
   Real quantile(Level level) const { return fma(scale, Standard::quantile(level), location); }
+
+  Slopes<2> score(Real x) const { return located_score(z(x).hi, Standard::slope(z(x).hi), scale); }
+  Slopes<2> drift(Real x) const { return {1.0, 1.0, z(x).hi}; }
 };
 
 // Measures lengths within an interval, in halves if its own length overflows.

@@ -37,6 +37,7 @@ from distlib.random.generator import Generator
 from distlib.random.sources import Source
 
 LEAST_LEVEL = 1e-300
+_KERNEL_KINDS = ("Density", "Tail", "Interval", "Quantile", "Slope")
 _LAWS_BY_NUMBER: dict[int, str] = {}
 
 
@@ -67,7 +68,7 @@ class KernelFamily(UnivariateDistribution):
         if not law:
             return
         cls._law, cls._sampler = law, KERNELS[law]
-        cls._kernels = {x: KERNELS[f"{x}Kernel<{law}>"] for x in ("Density", "Tail", "Interval", "Quantile")}
+        cls._kernels = {x: KERNELS[f"{x}Kernel<{law}>"] for x in _KERNEL_KINDS}
         if cls._names:
             cls._declared()
         storage = cls._dtypes.default
@@ -126,6 +127,34 @@ class KernelFamily(UnivariateDistribution):
         if kind != "Density":
             self._check_tails()
         return self._run(kind, variant, arguments, names)
+
+    @untraced
+    def _derivatives(self, of: str, x: ArrayLike) -> tuple[Array, ...]:
+        """Return the derivatives of a function in x, and then in each parameter of `_names`.
+
+        Parameters
+        ----------
+        of : {"log_density", "cdf", "log_cdf", "log_sf", "draw"}
+            For a draw, x is the drawn value or a quantile, and the first derivative is in its level.
+        x : array_like
+            It broadcasts against the parameters.
+
+        Notes
+        -----
+        Whole numbers have the derivative 0, and so does a logarithm of zero. At an end of the support, x is
+        fixed and the derivative is taken from inside. At a kink it is the mean of the two sides.
+        """
+        from distlib.model import slopes
+
+        if of not in slopes.KINDS:
+            raise ValueError(f"of must be one of {slopes.KINDS}, got {of!r}")
+        x = as_operand(x, "x")
+        if of == "log_density":
+            return tuple(self._run("Slope", LOG | PARTS, (x,), ("x",)))
+        if of != "draw":
+            self._check_tails()
+        function = slopes.of_draw if of == "draw" else functools.partial(slopes.of_tail, of)
+        return tuple(elementwise(function, self, planes=1 + len(self._names), x=x))
 
     def _density(self, x: Array) -> Scaled:
         return Scaled(*self._run_flat("Density", PARTS, x))

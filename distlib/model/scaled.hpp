@@ -26,6 +26,12 @@ inline Scaled scaled_between(Scaled a, Scaled b, Real t) {
   return select(t != 0.0 && is_finite(change.hi), Scaled{a.factor, a.exponent + change * t}, a);
 }
 
+// x unit multiple, as a double. A zero wins over a pole.
+inline Real scaled_multiple(Scaled x, Real unit, Real multiple) {
+  Real value = copysign(x.times(unit).times(abs(multiple)).value(), multiple);
+  return select((x.is_zero() || multiple == 0.0) && multiple == multiple, 0.0, value);
+}
+
 inline Scaled tail_side(SignedTail tail, Real upper) { return tail.tail().side(upper == 0.0); }
 inline SignedTail tail_of_sides(Scaled below, Scaled above) {
   return SignedTail::of(smaller_tail(below, above));
@@ -55,6 +61,7 @@ DISTLIB_EXPORT_FUNCTION(scaled_product);
 DISTLIB_EXPORT_FUNCTION(scaled_quotient);
 DISTLIB_EXPORT_FUNCTION(scaled_sum);
 DISTLIB_EXPORT_FUNCTION(scaled_between);
+DISTLIB_EXPORT_FUNCTION(scaled_multiple);
 DISTLIB_EXPORT_FUNCTION(tail_side);
 DISTLIB_EXPORT_FUNCTION(tail_of_sides);
 DISTLIB_EXPORT_FUNCTION(tail_of_log);

@@ -29,17 +29,20 @@ struct NoncentralBeta {
   Wide rate;
   Magnitude odds;
 
+  // Where neighbouring terms are equal: j (a + j) = rate x (a + b + j - 1). The unit prevents overflow.
+  Real peak_at(Real x, Real bx) const {
+    Real unit = 1.0 / max(1.0, max(a, sqrt(rate.hi) * sqrt(bx))), half = 0.5 * fma(-rate.hi, x, a) * unit;
+    Real product = rate.hi * (max(0.0, fma(a - 1.0, x, bx)) * unit),
+         root = sqrt(fma(half, half, product * unit));
+    return select(half > 0.0, product / (root + half), (root - half) / unit);
+  }
+
   // Over j = first, first + 1, ..., where `first` is 0 or 1/2. The tail must not be near one.
   DISTLIB_OUTLINE MixtureSums sums(double first, Mask lower, Wanted wanted) const {
     Split point = split_at_odds(odds);
     Wide wide_bx = select(point.x.is_tiny(), (odds * b).value(), point.x.value * b);
     Real x = point.x.value.hi, bx = wide_bx.hi;
-    // Where neighbouring terms are equal: j (a + j) = rate x (a + b + j - 1). The unit prevents overflow.
-    Real unit = 1.0 / max(1.0, max(a, sqrt(rate.hi) * sqrt(bx))), half = 0.5 * fma(-rate.hi, x, a) * unit;
-    Real product = rate.hi * (max(0.0, fma(a - 1.0, x, bx)) * unit),
-         root = sqrt(fma(half, half, product * unit));
-    Real peak = select(half > 0.0, product / (root + half), (root - half) / unit);
-
+    Real peak = peak_at(x, bx);
     Mask narrow = peak < 1000.0, wide = peak >= 1000.0;
     MixtureSums result{{not_a_number}, {not_a_number}, not_a_number};
     if (any(narrow)) {

@@ -1,0 +1,33 @@
+// The slopes of the laws in power_transform.hpp, in x, the location, the scale and the shape.
+#pragma once
+
+#include "model/slopes.hpp"
+#include "special/power_transform.hpp"
+
+namespace distlib::DISTLIB_TARGET {
+
+// `pull_at(y)` is minus the slope of the log-density of y.
+template <class PullAt>
+inline Slopes<3> transformed_score(const PowerTransform& transform, Real x, PullAt pull_at) {
+  Real scale = transform.scale, shape = transform.shape;
+  PowerTransform::Point at = transform.point(x);
+  Real y = at.y.hi, log_base = at.log_base.hi, pull = pull_at(y), fall = pull + shape,
+       per_base = exp(-log_base);
+  // z over the base, and minus the derivative of y in the shape.
+  Mask near = abs(log_base) < 0.34;
+  Real rest = polynomial(-log_base, exp_remainder),
+       reach = select(near, y * fma(-log_base, rest, 1.0), (1.0 - per_base) / shape);
+  Real bend = select(near, y * y * rest, (y - reach) / shape),
+       of_location = times_or_zero(fall, per_base) / scale;
+  // Each pair is equal, but the second of it cancels for a large shape.
+  return {-of_location, of_location,
+          select(shape > 1.0, fma(pull, reach, -per_base), times_or_zero(fall, reach) - 1.0) / scale,
+          select(shape > 1.0, fma(pull, bend, -reach), times_or_zero(fall, bend) - y)};
+}
+
+inline Slopes<3> transformed_drift(const PowerTransform& transform, Real x) {
+  return {1.0, 1.0, standardize(x, transform.location, transform.scale).hi,
+          transform.scale * exponential_moment(transform.shape, transform.point(x).y.hi)};
+}
+
+}  // namespace distlib::DISTLIB_TARGET
