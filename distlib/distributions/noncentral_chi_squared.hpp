@@ -33,7 +33,7 @@ struct NoncentralChiSquared : OnHalfLine {
   Slopes<2> drift(Real x) const {
     Argument y = halved(only_if(x > 0.0, x));
     // Neighbouring terms are equal where j (shape + j) = rate y.
-    Real root = sqrt(rate()) * sqrt(y.value.hi), lean = 0.5 * shape() / root,
+    Real root = sqrt(abs(rate())) * sqrt(y.value.hi), lean = 0.5 * shape() / root,
          peak = root / (lean + sqrt(fma(lean, lean, 1.0)));
     Slopes<1> mean = mean_over_counts<1>(
         rate(), peak, [&](Real j) { return gamma_saddle(shape() + j, y).value(); },

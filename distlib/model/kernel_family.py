@@ -151,10 +151,12 @@ class KernelFamily(UnivariateDistribution):
         x = as_operand(x, "x")
         if of == "log_density":
             return tuple(self._run("Slope", LOG | PARTS, (x,), ("x",)))
-        if of != "draw":
-            self._check_tails()
-        function = slopes.of_draw if of == "draw" else functools.partial(slopes.of_tail, of)
-        return tuple(elementwise(function, self, planes=1 + len(self._names), x=x))
+        if of == "draw":
+            return slopes.of_draw(self, x)
+        self._check_tails()
+        return tuple(
+            elementwise(functools.partial(slopes.of_tail, of), self, planes=1 + len(self._names), x=x)
+        )
 
     def _density(self, x: Array) -> Scaled:
         return Scaled(*self._run_flat("Density", PARTS, x))

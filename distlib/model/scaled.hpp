@@ -33,6 +33,13 @@ inline Real scaled_multiple(Scaled x, Real unit, Real multiple) {
 }
 
 inline Scaled tail_side(SignedTail tail, Real upper) { return tail.tail().side(upper == 0.0); }
+
+// The logarithm of zero is taken to have no slope.
+inline Scaled over_tail_side(Scaled x, SignedTail tail, Real upper) {
+  Scaled side = tail_side(tail, upper);
+  return select(side.is_zero(), Scaled{0.0}, x / side);
+}
+
 inline SignedTail tail_of_sides(Scaled below, Scaled above) {
   return SignedTail::of(smaller_tail(below, above));
 }
@@ -63,6 +70,7 @@ DISTLIB_EXPORT_FUNCTION(scaled_sum);
 DISTLIB_EXPORT_FUNCTION(scaled_between);
 DISTLIB_EXPORT_FUNCTION(scaled_multiple);
 DISTLIB_EXPORT_FUNCTION(tail_side);
+DISTLIB_EXPORT_FUNCTION(over_tail_side);
 DISTLIB_EXPORT_FUNCTION(tail_of_sides);
 DISTLIB_EXPORT_FUNCTION(tail_of_log);
 DISTLIB_EXPORT_FUNCTION(tail_probability);

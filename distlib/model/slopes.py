@@ -6,25 +6,37 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.core.backend import LOG, PARTS
-from distlib.dispatch.kernels import call
+from distlib.cpu.instruction_sets import KERNELS
+from distlib.dispatch.devices import device_of
+from distlib.dispatch.intake import as_operand
+from distlib.dispatch.kernels import call, evaluate
 from distlib.model.flat import patched, where
-from distlib.model.scaled import ZERO, Scaled
+from distlib.model.pieces import computing_on
+from distlib.model.scaled import Scaled
 
 KINDS = ("log_density", "cdf", "log_cdf", "log_sf", "draw")
 
 # Where a tail's logarithm is below minus this, it has the slopes of the density's to one part in as many.
 # Rounding may by then have moved the two exponents apart by as much.
 _REMOTE = 3e9
+_VALUE = KERNELS["FunctionKernel<scaled_value>"]
 
 
-def of_draw(law: Any, x: Array) -> tuple[Array, ...]:
-    """Return the derivatives of a quantile in its level and in each parameter, at flat values of it."""
-    unit, *drifts = law._run_flat("Slope", PARTS, x)
-    if law._is_discrete:
-        return (0 * unit,) * (1 + len(drifts))
-    density = law._density(x)
-    per_level = Scaled(1 / density.factor, -density.hi, -density.lo).value()
-    return per_level, *(unit * drift for drift in drifts)
+def of_draw(law: Any, x: Array, *, in_level: bool = True) -> tuple[Array, ...]:
+    """Return the derivatives of a quantile in its level, if that is wanted, and in each parameter.
+
+    These alone take x of any shape. They are in every reparametrised draw's backward pass, so copy nothing.
+    """
+    unit, *drifts = law._run("Slope", PARTS, (x,), ("x",))
+    with computing_on(device_of((unit,)) or "cpu"):
+        if law._is_discrete:
+            return tuple(0 * abs(unit) for _ in range(in_level + len(drifts)))
+        for i in range(len(drifts)):
+            drifts[i] *= unit
+        if not in_level:
+            return tuple(drifts)
+        exponent = as_operand(-law._run("Density", LOG, (x,), ("x",)), "x")
+        return evaluate(_VALUE, 0, (1.0, exponent, 0.0), ("x",) * 3, law._threads), *drifts
 
 
 def of_tail(of: str, law: Any, x: Array) -> tuple[Array, ...]:
@@ -33,8 +45,8 @@ def of_tail(of: str, law: Any, x: Array) -> tuple[Array, ...]:
     unit, upper = 1.0 if law._is_discrete else first, of == "log_sf"
     weight = law._density(first if law._is_discrete else x)
     if of != "cdf":
-        side = law._side(x, upper)
-        weight = where(side.is_zero(), ZERO, weight.over(side))
+        tail = law._tail(x)
+        weight = Scaled(*call("over_tail_side", x=weight, tail=tail, upper=upper))
     sign = -1.0 if upper else 1.0
     slopes = (
         0 * first if law._is_discrete else sign * weight.value(),
@@ -42,7 +54,9 @@ def of_tail(of: str, law: Any, x: Array) -> tuple[Array, ...]:
     )
     if of == "cdf":
         return slopes
-    return patched(slopes, side.hi < -_REMOTE, _of_remote_tail, law, x, slopes, upper)
+    return patched(
+        slopes, (tail.hi < -_REMOTE) & (tail.is_upper == upper), _of_remote_tail, law, x, slopes, upper
+    )
 
 
 def _of_remote_tail(law: Any, x: Array, slopes: tuple[Array, ...], upper: bool) -> tuple[Array, ...]:

@@ -9,8 +9,6 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-constexpr double drift_tolerance = 0x1p-44;
-
 // Where the other methods would take a number of steps that grows with the shapes.
 inline Mask suits_central_drift(Real harmonic, Real gap) {
   return harmonic >= 100.0 && abs(gap) < 0.35 * harmonic;
@@ -20,17 +18,20 @@ inline Mask suits_central_drift(Real harmonic, Real gap) {
 // conserved, so
 //     (1 + q t) (1 - p t) v' - harmonic t v = -a (log(1 + q t) - q t) - constant,
 // and the solution that stays moderate in both tails is the one whose terms are found from the last.
+template <bool is_gamma>
 DISTLIB_OUTLINE Real central_drift(Real harmonic, Real p, Real q, Real t) {
-  Real next = 0.0, term = 0.0, sum = 0.0;
-  Real powers[32];
+  constexpr int order = 32;
+  Real next = 0.0, term = 0.0, sum = 0.0, inverse = 1.0 / harmonic, powers[order];
   powers[0] = harmonic;
   DISTLIB_KEEP_LOOP
-  for (int k = 1; k < 32; ++k) powers[k] = powers[k - 1] * -q;
+  for (int k = 1; k < order; ++k) powers[k] = is_gamma ? (k % 2 ? -harmonic : harmonic) : powers[k - 1] * -q;
+  powers[0] = 0.0;
   DISTLIB_KEEP_LOOP
-  for (int k = 32; k > 0; --k) {
+  for (int k = order; k > 0; --k) {
     double n = k;
-    Real sources = fma(next, n + 1, fma((q - p) * n, term, powers[k - 1] * (k > 1 ? 1 / n : 0.0)));
-    next = term, term = sources / fma(p * q, n - 1, harmonic);
+    if (!is_gamma) inverse = 1.0 / fma(p * q, n - 1, harmonic);
+    Real sources = fma((q - p) * n, term, fma(next, n + 1, powers[k - 1] * (1 / n)));
+    next = term, term = sources * inverse;
     sum = fma(sum, t, term);
   }
   return sum;
@@ -42,6 +43,7 @@ DISTLIB_OUTLINE Dual<count> sloped_fraction(const Dual<count>& per_a, const Dual
                                             const Dual<count>& x, const Dual<count>& y,
                                             const Dual<count>& gap, Mask active) {
   using Number = Dual<count>;
+  constexpr double tolerance = 0x1p-44;
   Number inverse = (per_a + 1.0).reciprocal(), sum = (gap + 1.0) * inverse, lead = per_a * bx;
   Number difference = Number::constant(-1.0), quotient = Number::constant(0.0), share = inverse;
   for (double n = 1; n <= 400 && any(active); ++n) {
@@ -54,10 +56,9 @@ DISTLIB_OUTLINE Dual<count> sloped_fraction(const Dual<count>& per_a, const Dual
     difference = difference * (n == 1 ? numerator : carried) * quotient * -1.0;
     sum = select(active, sum + difference, sum);
     // With a whole b the value ends early, but not its derivative.
-    Mask moves = abs(difference.value) > drift_tolerance * sum.value;
+    Mask moves = abs(difference.value) > tolerance * sum.value;
     DISTLIB_UNROLL
-    for (int i = 0; i < count; ++i)
-      moves = moves || abs(difference.slope[i]) > drift_tolerance * abs(sum.slope[i]);
+    for (int i = 0; i < count; ++i) moves = moves || abs(difference.slope[i]) > tolerance * abs(sum.slope[i]);
     active = active && moves;
   }
   return sum;
@@ -75,14 +76,19 @@ DISTLIB_OUTLINE GammaDrift gamma_drift(const GammaPoint& at) {
   Mask fraction = !central && !series && x == x;
   if (any(series)) {
     // The sum of x^n / (a + 1)_n, over a common denominator.
-    Real unit = 1.0 / (a + 5.0), ratio = x * unit, power = select(series, 1.0, 0.0);
+    Real unit = 1.0 / (a + 5.0), ratio = x * unit, power = 1.0;
     Dual<1> top = Dual<1>::constant(1.0), bottom = top;
     Mask active = series;
-    for (double n = 1; n <= 200 && any(active); ++n) {
-      Dual<1> factor{select(active, (a + n) * unit, 1.0), {select(active, unit, 0.0)}};
-      power = select(active, power * ratio, 0.0);
-      top = top * factor + power, bottom = bottom * factor;
-      active = power > 0x1p-56 * top.value;
+    for (double n = 0; n < 200 && any(active); n += 6) {
+      Dual<1> next_top = top, next_bottom = bottom;
+      DISTLIB_UNROLL
+      for (int i = 1; i <= 6; ++i) {
+        Dual<1> factor{(a + (n + i)) * unit, {unit}};
+        power *= ratio, next_top = next_top * factor + power, next_bottom = next_bottom * factor;
+      }
+      top = select(active, next_top, top), bottom = select(active, next_bottom, bottom);
+      active = active && power > 0x1p-54 * top.value;
+      power = select(active, power, 0.0);
     }
     plain = top.value / bottom.value *
             (digamma_excess(a) - at.growth.log + (bottom.log_slope(0) - top.log_slope(0)));
@@ -93,15 +99,16 @@ DISTLIB_OUTLINE GammaDrift gamma_drift(const GammaPoint& at) {
     plain = select(fraction, (a * at.score() - sum.log_slope(0)) / sum.value, plain);
   }
   if (!any(central)) return {plain, plain - 1.0};
-  Real held = central_drift(a, 0.0, 1.0, at.growth.rise);
+  Real held = central_drift<true>(a, 0.0, 1.0, at.growth.rise);
   return {select(central, held + 1.0, plain), select(central, held, plain - 1.0)};
 }
 
-// In a and in b. The methods and their bounds are nearly those of `beta_tail`.
+// In a and in b. Away from the mean, the methods are those of `beta_tail`.
 template <bool held>
 DISTLIB_OUTLINE Pair<Real> beta_drifts(const BetaPoint& at) {
   Real total = at.a + at.b, p = at.a / total, q = at.b / total, harmonic = min(at.a, at.b) * max(p, q);
-  Mask swap = at.gap < select(min(at.a, at.b) < 1.0, at.x - at.y, 0.0);
+  // The fraction is slow from the side of the greater shape, so the divide lies that way from the mean.
+  Mask swap = at.gap < 3.0 * (at.x - at.y);
   auto seen = [&](Real first, Real second) {
     return Pair<Real>{select(swap, second, first), select(swap, first, second)};
   };
@@ -129,8 +136,7 @@ DISTLIB_OUTLINE Pair<Real> beta_drifts(const BetaPoint& at) {
     for (double n = 1; n <= 200 && any(active); ++n) {
       term = term * bx.times_plus(-1 / n, x);
       sum = select(active, sum + term * (shape + n).reciprocal(), sum);
-      active = active && (abs(term.value) > drift_tolerance ||
-                          abs(term.slope[1]) > drift_tolerance * abs(sum.slope[1]));
+      active = active && (abs(term.value) > 0x1p-50 || abs(term.slope[1]) > 0x1p-50 * abs(sum.slope[1]));
     }
     Growth rise(a / b, log_ratio(total, b));
     Real log_total_x = select(swap, at.growth.second.log, at.growth.first.log) + log(a);
@@ -144,8 +150,8 @@ DISTLIB_OUTLINE Pair<Real> beta_drifts(const BetaPoint& at) {
   drifts = seen(negate_if(swap, drifts.first), negate_if(swap, drifts.second));
   if (!any(central)) return drifts;
   Real t = -at.gap / harmonic, moved = held ? 0.0 : 1.0;
-  return {select(central, central_drift(harmonic, p, q, t) + moved, drifts.first),
-          select(central, -central_drift(harmonic, q, p, -t) - moved, drifts.second)};
+  return {select(central, central_drift<false>(harmonic, p, q, t) + moved, drifts.first),
+          select(central, -central_drift<false>(harmonic, q, p, -t) - moved, drifts.second)};
 }
 
 }  // namespace distlib::DISTLIB_TARGET
