@@ -99,8 +99,11 @@ class Domain(NamedTuple):
         return import_cupy().broadcast_to(copy, operand.shape)
 
 
-def require(holds: Array, rule: str, /, **values: Any) -> None:
-    """Raise ValueError with the rule, the values and the index of the first element that breaks it."""
+def require(holds: Array, rule: str, origin: tuple[int, ...] = (), /, **values: Any) -> None:
+    """Raise ValueError with the rule, the values and the index of the first element that breaks it.
+
+    If the arrays are a chunk of the caller's, `origin` is the index of its first element.
+    """
     if holds.all() if holds.ndim else holds:
         return
     holds = np.asarray(to_host(holds))
@@ -114,6 +117,8 @@ def require(holds: Array, rule: str, /, **values: Any) -> None:
             else array.item(0)
         )
         found.append(f"{name}={element!r}" if len(values) > 1 else repr(element))
+    if origin:
+        index = tuple(i + start for i, start in zip(index, origin, strict=False))
     raise ValueError(f"{rule}, got {' and '.join(found)}{at_index(index)}")
 
 

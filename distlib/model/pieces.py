@@ -77,6 +77,13 @@ def computing_on(device: str, arrays: Sequence[Array] = ()) -> Iterator[None]:
         THREADS.reset(token)
 
 
+def keep_freed_memory() -> None:
+    """Have the allocator keep the temporaries of a loop over pieces, for reuse."""
+    # Once glibc has freed a block this large, it keeps smaller ones. Otherwise it gives their pages back each
+    # time, and faulting them in again takes as long as the arithmetic.
+    np.empty(2**24, np.uint8)
+
+
 def arrays_in(things: Sequence[Any]) -> tuple[Array, ...]:
     """Return the arrays among these laws and operands."""
     return tuple(x for thing in things for x in getattr(thing, "_arrays", (thing,)) if is_array(x))
@@ -110,9 +117,7 @@ def in_pieces(
             things = each(lambda x, _: moved_to(device, x), things)
         indices = list(pieces_of(shape, limit or (_CPU_PIECE if device == "cpu" else _GPU_PIECE)))
         if len(indices) > 1:
-            # Once glibc has freed a block this large, it keeps the pieces' temporaries for reuse. Otherwise
-            # it gives their pages back each time, and faulting them in again takes as long as the arithmetic.
-            np.empty(2**24, np.uint8)
+            keep_freed_memory()
         # A user's own code is never run in threads that it did not ask for.
         alone = (
             device != "cpu" or len(indices) == 1 or any(getattr(x, "_is_host_only", False) for x in things)
