@@ -7,7 +7,9 @@ from distlib.dispatch.domains import PROBABILITY
 from distlib.distributions.binomial import BinomialDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.points import Points
 
 
 @family
@@ -53,3 +55,7 @@ class BernoulliDistribution(DiscreteFamily, law="Bernoulli"):
     @staticmethod
     def _divergence(xp: Any, p: Array, other_p: Array) -> Array:
         return BinomialDistribution._divergence(xp, 1.0, p, 1.0, other_p)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.exactly(p=data.centre)

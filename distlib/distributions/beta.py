@@ -6,7 +6,9 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 
@@ -67,3 +69,8 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
     @staticmethod
     def _divergence(xp: Any, alpha: Array, beta: Array, other_alpha: Array, other_beta: Array) -> Array:
         return call("beta_divergence", own=(alpha, beta), other=(other_alpha, other_beta))
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        total = data.centre / data.deviation * (1 - data.centre) / data.deviation - 1
+        return Estimate.near(alpha=data.centre * total, beta=(1 - data.centre) * total)

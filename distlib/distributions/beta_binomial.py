@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE, Domain
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.points import Points
 
 
 @family
@@ -65,3 +69,12 @@ class BetaBinomialDistribution(DiscreteFamily, law="BetaBinomial"):
     @staticmethod
     def _mode(xp: Any, n: Array, alpha: Array, beta: Array) -> Array:
         return call("beta_binomial_mode", n=n, alpha=alpha, beta=beta)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        n, trials = data.known["n"], data.given("n", None)
+        p = data.centre / trials
+        squares, pairs = data.means(lambda x, n, p: ((x - n * p) ** 2, n * (n - 1)), n, p)
+        correlation = np.nan_to_num((squares / (p * (1 - p)) - trials) / pairs).clip(0.01 / trials, 0.9)
+        total = 1 / correlation - 1
+        return Estimate.near(alpha=p * total, beta=(1 - p) * total)

@@ -7,7 +7,9 @@ from distlib.dispatch.domains import COUNT, PROBABILITY
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.points import Points
 from distlib.special.entropy import entropy_of_counts
 
 
@@ -70,3 +72,7 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
         successes = call("deviance_by_rise", x=n * p, mean=n * other_p, rise=rise)
         failures = call("deviance_by_rise", x=n * (1 - p), mean=n * (1 - other_p), rise=-rise)
         return xp.where(n == other_n, successes + failures, xp.nan)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.exactly(p=data.centre / data.given("n", None))

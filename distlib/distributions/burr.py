@@ -3,12 +3,16 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 
 def _median(xp: Any, c: Array, k: Array, scale: Array) -> Array:
@@ -70,3 +74,11 @@ class BurrDistribution(ContinuousFamily, law="Burr"):
     @staticmethod
     def _mode(xp: Any, c: Array, k: Array, scale: Array) -> Array:
         return xp.where(c > 1, scale * ((c - 1) / c / (k + 1 / c)) ** (1 / c), 0.0)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        # The mean and the variance of the logarithm, for a few values of k.
+        k = data.given("k", np.array([[1.0], [0.25], [4.0]]))
+        c = data.given("c", np.sqrt(np.pi**2 / 6 + call("trigamma", x=k)) / data.logs.deviation)
+        shift = (np.euler_gamma + call("digamma", x=k)) / c
+        return Estimate.near(c=c, k=k, scale=data.centre * np.exp(data.logs.centre + shift))

@@ -3,8 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import LocationScaleFamily
+from distlib.model.points import Points
 from distlib.special.lengths import distance_over, log_distance
 
 
@@ -59,3 +63,11 @@ class CauchyDistribution(LocationScaleFamily, law="Cauchy"):
         )
         far = log_length - xp.log(scale) - xp.log(other_scale) - math.log(4)
         return xp.where(gap < 1e150, xp.log1p(gap * gap), far)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        # With both parameters free there is one peak. A narrow fixed scale has one at each cluster.
+        is_narrow = data.given("scale", np.inf) < data.spread
+        levels = (0.5, *np.linspace(0.01, 0.99, 16)) if "scale" in data.known else (0.5,)
+        locations = np.array([data.quantile(level) for level in levels])
+        return Estimate({"location": locations, "scale": data.spread}, has_many_peaks=is_narrow)

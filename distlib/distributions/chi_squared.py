@@ -8,7 +8,9 @@ from distlib.dispatch.domains import SHAPE
 from distlib.distributions.gamma import GammaDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.entropy import gamma_entropy
 
 
@@ -55,3 +57,7 @@ class ChiSquaredDistribution(ContinuousFamily, law="ChiSquared"):
     @staticmethod
     def _divergence(xp: Any, df: Array, other_df: Array) -> Array:
         return GammaDistribution._divergence(xp, df / 2, 2.0, other_df / 2, 2.0)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.near(df=data.centre)

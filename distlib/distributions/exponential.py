@@ -7,7 +7,9 @@ from distlib.dispatch.domains import POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 
 @family
@@ -53,3 +55,7 @@ class ExponentialDistribution(ContinuousFamily, law="Exponential"):
     @staticmethod
     def _divergence(xp: Any, scale: Array, other_scale: Array) -> Array:
         return call("deviance_of_products", x=1.0, top=(scale, 1.0), bottom=(other_scale, 1.0))
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.exactly(scale=data.centre)

@@ -2,10 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
 from distlib.model.declaration import Parameter, family, parameter
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 
@@ -61,3 +65,10 @@ class FDistribution(ContinuousFamily, law="FisherF"):
     @staticmethod
     def _mode(xp: Any, df1: Array, df2: Array) -> Array:
         return xp.maximum(df1 - 2, 0) / df1 * (df2 / (df2 + 2))
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        # The logarithm's variance is about the sum of 2 / df + 2 / df**2 over the two.
+        share = np.array([[0.5], [0.9], [0.1]])
+        df1, df2 = (2 / (np.sqrt(1 + 2 * x * data.logs.deviation**2) - 1) for x in (share, 1 - share))
+        return Estimate.near(df1=df1, df2=df2)

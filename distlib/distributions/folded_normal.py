@@ -3,12 +3,16 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 
 def _fold(xp: Any, mu: Array, sigma: Array) -> tuple[Array, Array, Array, Array]:
@@ -37,6 +41,7 @@ class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
     mu: Parameter = parameter(FINITE, 0)
     sigma: Parameter = parameter(POSITIVE, 1)
 
+    _search = Search(squared=("mu",))
     _dtypes = FloatRule(locations=("mu",), scales=("sigma",))
 
     @staticmethod
@@ -66,3 +71,10 @@ class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
     @staticmethod
     def _mode(xp: Any, mu: Array, sigma: Array) -> Array:
         return call("folded_normal_mode", mu=mu, sigma=sigma)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        mu = np.array([data.centre, data.root_mean_square / 4])
+        return Estimate(
+            {"mu": mu, "sigma": np.array([data.deviation, data.root_mean_square])}, has_many_peaks=True
+        )

@@ -7,8 +7,21 @@ from distlib.dispatch.domains import POSITIVE, SHAPE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.entropy import gamma_entropy
+
+
+def gamma_shape(data: Points) -> Array:
+    """Return the shape of greatest likelihood: the root of ``log(shape) - digamma(shape) = gap``."""
+    # The logarithm of the mean less the mean logarithm would cancel where the data are close together.
+    gap = data.mean(lambda x, at: call("deviance_by_rise", x=at, mean=x, rise=x - at) / at, data.centre)
+    shape = 0.7 / gap
+    # The left side falls like a power of the shape from 1 to 1.17, so each step gains a digit.
+    for _ in range(16):
+        shape = shape * ((1 / shape - call("digamma_excess", x=shape)) / gap) ** (1 / 1.08)
+    return shape
 
 
 @family
@@ -66,3 +79,8 @@ class GammaDistribution(ContinuousFamily, law="Gamma"):
             "deviance_of_products", x=other_shape, top=(shape, scale), bottom=(other_shape, other_scale)
         )
         return call("shape_divergence", a=shape, b=other_shape) + of_means
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        shape = data.given("shape", gamma_shape(data))
+        return Estimate.exactly(shape=shape, scale=data.centre / shape)

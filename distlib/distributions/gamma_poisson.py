@@ -4,13 +4,17 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
+from distlib.model.points import Points
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
 
@@ -49,6 +53,7 @@ class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson"):
     mu: Parameter = parameter(RATE)
     dispersion: Parameter = parameter(RATE)
 
+    _search = Search(exposed="mu")
     _dtypes = _ReachRule(_reach, unbounded=True)
     _finite_ends = (True, None)
     _partial = ("entropy",)
@@ -90,3 +95,10 @@ class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson"):
     def _mode(xp: Any, mu: Array, dispersion: Array) -> Array:
         below = call("whole_below", a=(mu, 0.0), b=(1.0, -xp.minimum(dispersion, 1)), c=(1.0, 0.0))
         return xp.maximum(below, 0)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        exposure = data.known.get("exposure", 1.0)
+        mu = data.given("mu", data.centre / data.given("exposure", 1.0))
+        excess, squares = data.means(lambda x, mu, e: ((x - mu * e) ** 2 - x, (mu * e) ** 2), mu, exposure)
+        return Estimate.near(mu=mu, dispersion=np.fmax(excess / squares, 0))

@@ -2,13 +2,17 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.distributions.generalized_pareto import TAIL_SHAPE
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 
 @family
@@ -34,6 +38,7 @@ class GeneralizedExtremeValueDistribution(ContinuousFamily, law="GeneralizedExtr
     scale: Parameter = parameter(POSITIVE, 1)
     shape: Parameter = parameter(TAIL_SHAPE)
 
+    _search = Search(locations=("location",), support=(-np.inf, np.inf))
     _dtypes = FloatRule(locations=("location",), scales=("scale",))
     _finite_ends = (None, None)
 
@@ -60,3 +65,14 @@ class GeneralizedExtremeValueDistribution(ContinuousFamily, law="GeneralizedExtr
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
         return call("extreme_value_mode", location=location, scale=scale, shape=shape)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        shape = data.given("shape", np.array([[0.0], [-0.3], [0.3], [0.8], [2.0]]))
+        standard = GeneralizedExtremeValueDistribution(shape=shape)
+        low, middle, high = (standard.ppf(level) for level in (0.25, 0.5, 0.75))
+        # The scale must take the support's end past the extreme observation.
+        farthest = np.where(shape > 0, data.least, data.greatest)
+        enough = 1.05 * shape * (data.median - farthest) / (1 + shape * middle)
+        scale = data.given("scale", np.maximum(2 * data.spread / (high - low), enough))
+        return Estimate.near(location=data.median - scale * middle, scale=scale, shape=shape)

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE, Domain
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 TAIL_SHAPE = Domain("from -1e100 to 1e100", -1e100, 1e100)
 
@@ -34,6 +38,7 @@ class GeneralizedParetoDistribution(ContinuousFamily, law="GeneralizedPareto"):
     scale: Parameter = parameter(POSITIVE, 1)
     shape: Parameter = parameter(TAIL_SHAPE)
 
+    _search = Search(locations=("location",), support=("location", np.inf), jumps=True)
     _dtypes = FloatRule(locations=("location",), scales=("scale",))
     _finite_ends = (True, None)
 
@@ -65,3 +70,13 @@ class GeneralizedParetoDistribution(ContinuousFamily, law="GeneralizedPareto"):
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
         return call("generalized_pareto_mode", location=location, scale=scale, shape=shape)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        shape = data.given("shape", np.array([[0.0], [-0.3], [0.5], [2.0]]))
+        location = data.given("location", data.least)
+        by_median = (data.median - location) / GeneralizedParetoDistribution(shape=shape).median
+        scale = np.maximum(
+            np.where(by_median > 0, by_median, data.spread), -1.05 * shape * (data.greatest - location)
+        )
+        return Estimate.near(location=location, scale=scale, shape=shape)

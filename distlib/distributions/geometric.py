@@ -7,7 +7,9 @@ from distlib.dispatch.domains import POSITIVE_PROBABILITY
 from distlib.distributions.negative_binomial import NegativeBinomialDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.points import Points
 
 
 @family
@@ -58,3 +60,7 @@ class GeometricDistribution(DiscreteFamily, law="Geometric"):
     @staticmethod
     def _divergence(xp: Any, p: Array, other_p: Array) -> Array:
         return NegativeBinomialDistribution._divergence(xp, 1.0, p, 1.0, other_p)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.exactly(p=1 / (1 + data.centre))

@@ -3,8 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import LocationScaleFamily
+from distlib.model.points import Points
 
 _ZETA_OF_THREE = 1.2020569031595942
 
@@ -45,3 +49,10 @@ class GumbelDistribution(LocationScaleFamily, law="Gumbel"):
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array) -> Array:
         return location
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        scale = data.given("scale", data.deviation * (6**0.5 / np.pi))
+        # The best location for that scale. Taken from the least point, no exponential overflows.
+        mean = data.mean(lambda x, least, scale: np.exp((least - x) / scale), data.least, scale)
+        return Estimate.near(location=data.least - scale * np.log(mean), scale=scale)

@@ -5,9 +5,12 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
 from distlib.dispatch.kernels import call
+from distlib.distributions.gamma import gamma_shape
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.entropy import gamma_entropy
 
 
@@ -63,3 +66,9 @@ class InverseGammaDistribution(ContinuousFamily, law="InverseGamma"):
             "deviance_of_products", x=other_shape, top=(shape, other_scale), bottom=(other_shape, scale)
         )
         return call("shape_divergence", a=shape, b=other_shape) + of_means
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        inverses = data.mapped(lambda x, least: least / x, data.least)
+        shape = data.given("shape", gamma_shape(inverses))
+        return Estimate.near(shape=shape, scale=shape * (data.least / inverses.centre))

@@ -7,7 +7,9 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.entropy import NORMAL_ENTROPY
 from distlib.special.gamma import regularized_gamma_q
 
@@ -68,3 +70,8 @@ class InverseGaussianDistribution(ContinuousFamily, law="InverseGaussian"):
         return xp.where(
             lean < 1, mu / (xp.hypot(1, lean) + lean), shape / (1.5 * (xp.hypot(1, 1 / lean) + 1))
         )
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        mu = data.given("mu", data.centre)
+        return Estimate.exactly(mu=mu, shape=mu / data.mean(lambda x, mu: (x - mu) / mu * ((x - mu) / x), mu))

@@ -5,7 +5,9 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.kernels import call
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import LocationScaleFamily
+from distlib.model.points import Points
 from distlib.special.lengths import distance_over
 
 
@@ -21,6 +23,8 @@ class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
     scale : array_like, default 1
         The mean distance from it, above 0.
     """
+
+    _search = Search(locations=("location",), kinks=("location",))
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array) -> Array:
@@ -62,3 +66,8 @@ class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
         return (
             xp.where(t > 0, share * distance_over(xp, location, other_location, other_scale), 0.0) + of_scales
         )
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        location = data.given("location", data.quantile(0.5, exactly=True))
+        return Estimate.exactly(location=location, scale=data.mean(lambda x, at: abs(x - at), location))

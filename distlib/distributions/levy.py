@@ -3,8 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import LocationScaleFamily
+from distlib.model.points import Points
 
 
 class LevyDistribution(LocationScaleFamily, law="Levy"):
@@ -21,6 +25,7 @@ class LevyDistribution(LocationScaleFamily, law="Levy"):
         Above 0.
     """
 
+    _search = Search(locations=("location",), support=("location", np.inf))
     _finite_ends = (True, False)
 
     @staticmethod
@@ -46,3 +51,9 @@ class LevyDistribution(LocationScaleFamily, law="Levy"):
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array) -> Array:
         return location + scale / 3
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        gap = data.given("scale", data.quantile(0.25) - data.least) * np.array([[0.1], [0.01], [1.0]])
+        location = data.given("location", data.least - np.where(gap > 0, gap, data.spread))
+        return Estimate.near(location=location, scale=0.455 * (data.median - location))

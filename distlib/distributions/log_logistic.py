@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 
 @family
@@ -52,3 +56,9 @@ class LogLogisticDistribution(ContinuousFamily, law="LogLogistic"):
     @staticmethod
     def _mode(xp: Any, shape: Array, scale: Array) -> Array:
         return xp.where(shape > 1, scale * ((shape - 1) / (shape + 1)) ** (1 / shape), 0.0)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.near(
+            shape=np.pi / 3**0.5 / data.logs.deviation, scale=data.centre * np.exp(data.logs.centre)
+        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
@@ -12,8 +13,10 @@ from distlib.dispatch.kernels import call
 from distlib.distributions.normal import NormalDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import taken_in
+from distlib.model.points import Points
 from distlib.random.sources import RandomSource
 from distlib.special.entropy import NORMAL_ENTROPY
 
@@ -89,3 +92,7 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
     @staticmethod
     def _divergence(xp: Any, mu: Array, sigma: Array, other_mu: Array, other_sigma: Array) -> Array:
         return NormalDistribution._divergence(xp, mu, sigma, other_mu, other_sigma)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.exactly(mu=np.log(data.centre) + data.logs.centre, sigma=data.logs.deviation)

@@ -8,8 +8,10 @@ from distlib.dispatch.domains import POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
+from distlib.model.points import Points
 from distlib.special.lengths import log_growth
 
 
@@ -30,6 +32,7 @@ class LogUniformDistribution(ContinuousFamily, law="LogUniform"):
     low: Parameter = parameter(POSITIVE)
     high: Parameter = parameter(POSITIVE)
 
+    _search = Search(support=("low", "high"), jumps=True)
     _dtypes = FloatRule(scales=("low", "high"))
     _finite_ends = (True, True)
 
@@ -65,3 +68,7 @@ class LogUniformDistribution(ContinuousFamily, law="LogUniform"):
         margins = log_growth(xp, other_low, low) + log_growth(xp, high, other_high)
         covered = (other_low <= low) & (high <= other_high)
         return xp.where(covered, xp.log1p(margins / log_growth(xp, low, high)), xp.inf)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.exactly(low=data.least, high=data.greatest)

@@ -3,12 +3,16 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, Domain
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.points import Points
 
 
 def _masses(p: Array) -> tuple[Array, Array]:
@@ -68,3 +72,8 @@ class LogarithmicDistribution(DiscreteFamily, law="Logarithmic"):
     @staticmethod
     def _mode(xp: Any, p: Array) -> Array:
         return 1.0
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        odds = (data.centre - 1) * (2 + np.log(data.centre))
+        return Estimate.near(p=odds / (1 + odds))

@@ -3,8 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import LocationScaleFamily
+from distlib.model.points import Points
 
 
 class LogisticDistribution(LocationScaleFamily, law="Logistic"):
@@ -43,3 +47,7 @@ class LogisticDistribution(LocationScaleFamily, law="Logistic"):
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array) -> Array:
         return location
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.near(location=data.median, scale=data.deviation * (3**0.5 / np.pi))

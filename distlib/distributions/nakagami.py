@@ -5,9 +5,12 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
 from distlib.dispatch.kernels import call
+from distlib.distributions.gamma import gamma_shape
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 
@@ -60,3 +63,8 @@ class NakagamiDistribution(ContinuousFamily, law="Nakagami"):
     def _divergence(xp: Any, shape: Array, omega: Array, other_shape: Array, other_omega: Array) -> Array:
         of_means = call("deviance_of_products", x=other_shape, top=(omega, 1.0), bottom=(other_omega, 1.0))
         return call("shape_divergence", a=shape, b=other_shape) + of_means
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        squares = data.mapped(lambda x, unit: (x / unit) ** 2, data.root_mean_square)
+        return Estimate.near(shape=gamma_shape(squares), omega=data.root_mean_square**2)

@@ -3,13 +3,17 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE_PROBABILITY, SHAPE
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.points import Points
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
 
@@ -79,3 +83,8 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
         failures = call("deviance_by_rise", x=1 - p, mean=1 - other_p, rise=p - other_p)
         # Either of r / p and failures / p could overflow alone.
         return xp.where(r == other_r, successes + failures / xp.sqrt(p) * r / xp.sqrt(p), xp.nan)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        r = data.given("r", data.centre / np.maximum(data.deviation**2 / data.centre - 1, 0.01))
+        return Estimate.near(r=r, p=r / (r + data.centre))

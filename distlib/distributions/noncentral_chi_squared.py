@@ -3,12 +3,16 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE, SHAPE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
 
@@ -67,3 +71,10 @@ class NoncentralChiSquaredDistribution(ContinuousFamily, law="NoncentralChiSquar
     @staticmethod
     def _mode(xp: Any, df: Array, noncentrality: Array) -> Array:
         return call("noncentral_chi_squared_mode", df=df, noncentrality=noncentrality)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        # The mean is the sum of the two parameters, and half the variance counts the noncentrality twice.
+        share = (data.deviation**2 / (2 * data.centre) - 1).clip(0.05, 0.95)
+        df = data.given("df", np.array([(1 - share) * data.centre, np.minimum(data.centre / 2, 2)]))
+        return Estimate.near(df=df, noncentrality=np.maximum(data.centre - df, 0.05 * data.centre))

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 _DF = Domain("from 1e-10 to 1e300", 1e-10, 1e300)
 
@@ -90,3 +94,9 @@ class NoncentralFDistribution(ContinuousFamily, law="NoncentralF"):
     @staticmethod
     def _mode(xp: Any, df1: Array, df2: Array, noncentrality: Array) -> Array:
         return call("noncentral_f_mode", df1=df1, df2=df2, noncentrality=noncentrality)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        df1 = data.given("df1", np.array([[2.0], [2.0], [10.0], [10.0]]))
+        df2 = np.array([[4.0], [20.0], [4.0], [20.0]])
+        return Estimate.near(df1=df1, df2=df2, noncentrality=df1 * np.maximum(data.median - 0.8, 0.1))

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 # The moments are those of (Z + noncentrality) R, with R the reciprocal of the denominator. Scaled to a mean
 # square of one, R has the mean and the variance of a Nakagami variable of shape df / 2 - 1. Its higher
@@ -71,3 +75,7 @@ class NoncentralTDistribution(ContinuousFamily, law="NoncentralT"):
     @staticmethod
     def _mode(xp: Any, df: Array, noncentrality: Array) -> Array:
         return call("noncentral_t_mode", df=df, noncentrality=noncentrality)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.near(df=np.array([[8.0], [1.5], [50.0]]), noncentrality=data.median)

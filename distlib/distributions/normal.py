@@ -7,7 +7,9 @@ from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.entropy import NORMAL_ENTROPY
 from distlib.special.lengths import distance_over
 
@@ -29,6 +31,7 @@ class NormalDistribution(ContinuousFamily, law="Normal"):
     mu: Parameter = parameter(FINITE, 0)
     sigma: Parameter = parameter(POSITIVE, 1)
 
+    _search = Search(locations=("mu",))
     _dtypes = FloatRule(locations=("mu",), scales=("sigma",))
     _finite_ends = (False, False)
 
@@ -62,3 +65,7 @@ class NormalDistribution(ContinuousFamily, law="Normal"):
         return z / 2 * z + call(
             "deviance_of_products", x=0.5, top=(sigma, sigma), bottom=(other_sigma, other_sigma)
         )
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.exactly(mu=data.centre, sigma=data.deviation)

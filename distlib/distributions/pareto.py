@@ -2,12 +2,17 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
+from distlib.model.flat import module_of
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.lengths import log_growth
 
 
@@ -28,6 +33,7 @@ class ParetoDistribution(ContinuousFamily, law="Pareto"):
     scale: Parameter = parameter(POSITIVE)
     shape: Parameter = parameter(POSITIVE)
 
+    _search = Search(support=("scale", np.inf), jumps=True)
     _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod
@@ -62,3 +68,9 @@ class ParetoDistribution(ContinuousFamily, law="Pareto"):
         return xp.where(
             other_scale <= scale, of_shapes + other_shape * log_growth(xp, other_scale, scale), xp.inf
         )
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        scale = data.given("scale", data.least)
+        mean_log = data.mean(lambda x, scale: log_growth(module_of(x), scale, x), scale)
+        return Estimate.exactly(scale=scale, shape=1 / mean_log)

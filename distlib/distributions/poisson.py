@@ -9,7 +9,9 @@ from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.points import Points
 from distlib.special.entropy import entropy_of_counts
 
 
@@ -32,6 +34,7 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
 
     rate: Parameter = parameter(RATE)
 
+    _search = Search(exposed="rate")
     _dtypes = CountRule(_reach, unbounded=True)
     _finite_ends = (True, None)
     _partial = ("entropy",)
@@ -63,3 +66,7 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
     @staticmethod
     def _divergence(xp: Any, rate: Array, other_rate: Array) -> Array:
         return call("deviance_by_rise", x=rate, mean=other_rate, rise=other_rate - rate)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.exactly(rate=data.centre / data.given("exposure", 1.0))

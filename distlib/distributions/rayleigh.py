@@ -8,7 +8,9 @@ from distlib.dispatch.domains import POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 
 @family
@@ -54,3 +56,7 @@ class RayleighDistribution(ContinuousFamily, law="Rayleigh"):
     @staticmethod
     def _divergence(xp: Any, scale: Array, other_scale: Array) -> Array:
         return call("deviance_of_products", x=1.0, top=(scale, scale), bottom=(other_scale, other_scale))
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.exactly(scale=data.root_mean_square / 2**0.5)

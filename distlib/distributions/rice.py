@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import NOT_NEGATIVE, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 
 @family
@@ -28,6 +32,7 @@ class RiceDistribution(ContinuousFamily, law="Rice"):
     nu: Parameter = parameter(NOT_NEGATIVE)
     sigma: Parameter = parameter(POSITIVE, 1)
 
+    _search = Search(squared=("nu",))
     _dtypes = FloatRule(locations=("nu",), scales=("sigma",))
 
     @staticmethod
@@ -58,3 +63,8 @@ class RiceDistribution(ContinuousFamily, law="Rice"):
     @staticmethod
     def _mode(xp: Any, nu: Array, sigma: Array) -> Array:
         return call("rice_mode", nu=nu, sigma=sigma)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        sigma = np.array([data.deviation, data.root_mean_square / 2**0.5])
+        return Estimate({"nu": np.array([data.centre, data.centre / 4]), "sigma": sigma}, has_many_peaks=True)

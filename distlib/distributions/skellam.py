@@ -2,13 +2,17 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.core.storage import INT64, Storage
 from distlib.dispatch.domains import Domain
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import TailRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.points import Points
 from distlib.special.entropy import entropy_of_counts
 
 # A greater rate's counts could pass 2**53, and their difference would lose its last bits.
@@ -66,3 +70,8 @@ class SkellamDistribution(DiscreteFamily, law="Skellam"):
     @staticmethod
     def _mode(xp: Any, rate1: Array, rate2: Array) -> Array:
         return call("skellam_mode", rate1=rate1, rate2=rate2)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        variance = np.maximum(data.deviation**2, 1.1 * abs(data.centre))
+        return Estimate.near(rate1=(variance + data.centre) / 2, rate2=(variance - data.centre) / 2)

@@ -3,12 +3,16 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 
 def _standard_mean(xp: Any, shape: Array) -> Array:
@@ -41,6 +45,7 @@ class SkewNormalDistribution(ContinuousFamily, law="SkewNormal"):
     scale: Parameter = parameter(POSITIVE, 1)
     shape: Parameter = parameter(FINITE, 0)
 
+    _search = Search(locations=("location",))
     _dtypes = FloatRule(locations=("location",), scales=("scale",))
     _finite_ends = (False, False)
 
@@ -67,3 +72,21 @@ class SkewNormalDistribution(ContinuousFamily, law="SkewNormal"):
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
         return location + scale * call("skew_normal_mode", shape=shape)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        skewness = data.mean(lambda x, at, unit: ((x - at) / unit) ** 3, data.centre, data.deviation)
+        # The mean's distance from the location, in standard deviations, is at most 1.32.
+        by_moments = np.cbrt(skewness * (2 / (4 - np.pi))).clip(-1.3, 1.3)
+        ratio = np.array([by_moments, np.copysign(1.2, skewness), np.copysign(0.8, -skewness)])
+        lean = ratio * np.sqrt(np.pi / 2 / (1 + ratio**2))
+        starts = {
+            "location": data.centre - ratio * data.deviation,
+            "scale": data.deviation * np.hypot(1, ratio),
+            "shape": lean / np.sqrt(1 - lean**2),
+        }
+        # A small sample is often likelier still under a half-normal law, from either end.
+        ends, sign = np.array([data.least, data.greatest]), np.array([[1.0], [-1.0]])
+        scale = np.hypot(data.centre - ends, data.deviation)
+        limits = {"location": ends - sign * scale * 1e-6, "scale": scale, "shape": sign * 1e7}
+        return Estimate(starts, limits=limits)

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import DEGREES, FINITE, POSITIVE
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 
@@ -35,6 +39,7 @@ class TDistribution(ContinuousFamily, law="StudentT"):
     location: Parameter = parameter(FINITE, 0, kw_only=True)
     scale: Parameter = parameter(POSITIVE, 1, kw_only=True)
 
+    _search = Search(locations=("location",))
     _dtypes = FloatRule(locations=("location",), scales=("scale",))
     _finite_ends = (False, False)
 
@@ -68,3 +73,16 @@ class TDistribution(ContinuousFamily, law="StudentT"):
     @staticmethod
     def _mode(xp: Any, df: Array, location: Array, scale: Array) -> Array:
         return location
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        # This ratio is 2.44 for the normal, and grows about exponentially with 1 / df.
+        ratio = (data.quantile(0.95) - data.quantile(0.05)) / (2 * data.spread)
+        weight = np.nan_to_num(np.log(ratio / 2.44) / 0.75).clip(0.02, 4)
+        # Few observations may suit both a normal law and one with heavy tails.
+        is_small = data.size < 100
+        if is_small.any():
+            weight = np.where(is_small & np.array([[False], [True], [True]]), [[0], [0.01], [1]], weight)
+        weight = 1 / data.given("df", 1 / weight)
+        scale = data.spread / (0.6745 + weight * (0.25 + 0.08 * weight))
+        return Estimate({"df": 1 / weight, "location": data.median, "scale": scale}, has_many_peaks=is_small)

@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
+from distlib.model.points import Points
 from distlib.special.lengths import log_distance, unit_for
 
 
@@ -47,6 +51,7 @@ class TrapezoidalDistribution(ContinuousFamily, law="Trapezoidal"):
     c: Parameter = parameter(FINITE)
     d: Parameter = parameter(FINITE)
 
+    _search = Search(locations=("a", "b", "c", "d"), support=("a", "d"), kinks=("b", "c"))
     _dtypes = FloatRule(locations=("a", "b", "c", "d"))
     _finite_ends = (True, True)
 
@@ -87,3 +92,12 @@ class TrapezoidalDistribution(ContinuousFamily, law="Trapezoidal"):
     @staticmethod
     def _mode(xp: Any, a: Array, b: Array, c: Array, d: Array) -> Array:
         return xp.where(b == c, b, b / 2 + c / 2)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        margin = (data.greatest - data.least) / np.sqrt(1 + data.size)
+        b = np.array([data.quantile(level) for level in (0.25, 0.05, 0.6)])
+        c = np.array([data.quantile(level) for level in (0.75, 0.4, 0.95)])
+        b = data.given("b", np.minimum(b, data.given("c", np.inf)))
+        starts = {"a": data.least - margin, "b": b, "c": np.maximum(b, c), "d": data.greatest + margin}
+        return Estimate(starts, has_many_peaks=True)

@@ -4,13 +4,17 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
 from distlib.distributions.trapezoidal import TrapezoidalDistribution
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
+from distlib.model.points import Points
 from distlib.special.lengths import log_distance
 
 
@@ -34,6 +38,7 @@ class TriangularDistribution(ContinuousFamily, law="Triangular"):
     mode: Parameter = parameter(FINITE)
     high: Parameter = parameter(FINITE)
 
+    _search = Search(locations=("low", "mode", "high"), support=("low", "high"), kinks=("mode",))
     _dtypes = FloatRule(locations=("low", "mode", "high"))
     _finite_ends = (True, True)
 
@@ -62,3 +67,8 @@ class TriangularDistribution(ContinuousFamily, law="Triangular"):
     @staticmethod
     def _entropy(xp: Any, low: Array, mode: Array, high: Array) -> Array:
         return log_distance(xp, low, high) + (0.5 - math.log(2))
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        margin = (data.greatest - data.least) / np.sqrt(1 + data.size)
+        return Estimate.near(low=data.least - margin, mode=data.median, high=data.greatest + margin)

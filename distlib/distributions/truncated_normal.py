@@ -9,8 +9,10 @@ from distlib.dispatch.domains import FINITE, NOT_NAN, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
+from distlib.model.points import Points
 
 
 class _Summaries(NamedTuple):
@@ -48,6 +50,7 @@ class TruncatedNormalDistribution(ContinuousFamily, law="TruncatedNormal"):
     low: Parameter = parameter(NOT_NAN, -math.inf)
     high: Parameter = parameter(NOT_NAN, math.inf)
 
+    _search = Search(locations=("mu", "low", "high"), support=("low", "high"), jumps=True)
     _dtypes = FloatRule(locations=("mu", "low", "high"), scales=("sigma",))
     _finite_ends = (None, None)
 
@@ -84,3 +87,7 @@ class TruncatedNormalDistribution(ContinuousFamily, law="TruncatedNormal"):
     @staticmethod
     def _mode(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
         return xp.minimum(xp.maximum(mu, low), high)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.near(mu=data.centre, sigma=data.deviation, low=data.least, high=data.greatest)

@@ -8,8 +8,10 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.parameters import Rule
+from distlib.model.points import Points
 from distlib.special.lengths import log_distance, unit_for
 
 
@@ -33,6 +35,7 @@ class UniformDistribution(ContinuousFamily, law="Uniform"):
     low: Parameter = parameter(FINITE, 0)
     high: Parameter = parameter(FINITE, 1)
 
+    _search = Search(locations=("low", "high"), support=("low", "high"), jumps=True)
     _dtypes = FloatRule(locations=("low", "high"))
     _finite_ends = (True, True)
 
@@ -76,3 +79,7 @@ class UniformDistribution(ContinuousFamily, law="Uniform"):
         far = log_distance(xp, other_low, other_high) - log_distance(xp, low, high)
         covered = (other_low <= low) & (high <= other_high)
         return xp.where(covered, xp.where(xp.isinf(growth), far, xp.log1p(growth)), xp.inf)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.exactly(low=data.least, high=data.greatest)

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, RATE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
 
 
 @family
@@ -30,6 +34,7 @@ class VonMisesDistribution(ContinuousFamily, law="VonMises"):
     mu: Parameter = parameter(FINITE)
     kappa: Parameter = parameter(RATE)
 
+    _search = Search(support=(-np.inf, np.inf))
     _dtypes = FloatRule(locations=("mu",))
     _finite_ends = (True, True)
 
@@ -59,3 +64,13 @@ class VonMisesDistribution(ContinuousFamily, law="VonMises"):
     @staticmethod
     def _mode(xp: Any, mu: Array, kappa: Array) -> Array:
         return mu
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        sine, cosine = data.means(lambda x, at: (np.sin(x - at), np.cos(x - at)), data.centre)
+        mu = data.centre + np.arctan2(sine, cosine)
+        # Angles that keep to one turn stay in it. Those that straddle its end get the usual one.
+        mu = data.given("mu", np.where(cosine > 0, mu, np.arctan2(np.sin(mu), np.cos(mu))))
+        gap = data.mean(lambda x, mu: 2 * np.sin((x - mu) / 2) ** 2, mu)
+        length = np.maximum(1 - gap, 0)
+        return Estimate.near(mu=mu, kappa=length * (2 - length**2) / (gap * (1 + length)))

@@ -2,12 +2,20 @@
 
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.points import Points
+
+
+def _tilted_moments(y: Array, shape: Array) -> tuple[Array, ...]:
+    return (weight := np.exp(shape * y)), (first := weight * y), first * y
 
 
 @family
@@ -52,3 +60,26 @@ class WeibullDistribution(ContinuousFamily, law="Weibull"):
     @staticmethod
     def _mode(xp: Any, shape: Array, scale: Array) -> Array:
         return xp.where(shape > 1, scale * ((shape - 1) / shape) ** (1 / shape), 0.0)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        logs = data.logs
+        shape = data.given("shape", np.pi / 6**0.5 / logs.deviation) + 0 * logs.size
+        # With the best scale for each shape, a tilt must raise the mean logarithm by 1 / shape.
+        depths = logs.mapped(lambda y, top: y - top, logs.greatest)
+        is_live = np.full(shape.shape, "shape" not in data.known)
+        log_total: Array = 0
+        for turn in range(20):
+            total, first, second = depths.means(_tilted_moments, shape)
+            mean = first / total
+            rise = mean - (logs.centre - logs.greatest) - 1 / shape
+            step = (-rise / (second / total - mean**2 + 1 / shape**2)).clip(-shape / 2, shape)
+            step = np.where(is_live, step, 0)
+            shape, log_total = (
+                shape + step,
+                np.where(is_live | (not turn), np.log(total) + step * mean, log_total),
+            )
+            is_live &= abs(step) > 3e-4 * shape
+            if not is_live.any():
+                break
+        return Estimate.near(shape=shape, scale=data.centre * np.exp(logs.greatest + log_total / shape))

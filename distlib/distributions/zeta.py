@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import GREATEST_COUNT, Array
 from distlib.core.storage import FLOAT64, STORAGES, Storage
 from distlib.dispatch.domains import require
@@ -12,7 +14,9 @@ from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
+from distlib.model.points import Points
 from distlib.special.zeta import ABOVE_ONE
 
 # Beyond this exponent only the ranks 1 and 2 count, and the variance may underflow.
@@ -114,3 +118,7 @@ class ZetaDistribution(DiscreteFamily, law="Zeta"):
     @staticmethod
     def _mode(xp: Any, exponent: Array) -> Array:
         return 1.0
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.near(exponent=1 + 1 / data.mean(lambda x: np.log(2 * x)))

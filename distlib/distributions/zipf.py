@@ -7,7 +7,9 @@ from distlib.dispatch.domains import NOT_NEGATIVE, POSITIVE_COUNT
 from distlib.dispatch.kernels import call
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.points import Points
 
 # Beyond this exponent only the ranks 1 and 2 count, and the variance may underflow.
 _STEEP = 200
@@ -57,3 +59,7 @@ class ZipfDistribution(DiscreteFamily, law="Zipf"):
     @staticmethod
     def _mode(xp: Any, n: Array, exponent: Array) -> Array:
         return 1.0
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        return Estimate.near(exponent=1.0)

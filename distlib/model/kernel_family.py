@@ -28,6 +28,7 @@ from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.distribution import Distribution
 from distlib.model.dtypes import DtypeRule, FloatRule
+from distlib.model.estimation import Search
 from distlib.model.flat import patched, where
 from distlib.model.pieces import Place, elementwise
 from distlib.model.primitives import Stretch
@@ -47,7 +48,8 @@ class KernelFamily(UnivariateDistribution):
     Its summaries are static methods named like the properties, such as ``_mean(xp, *parameters)``. They take
     NumPy or CuPy, and the parameters as its float64 values. Either of the variance and the standard
     deviation gives the other. ``_divergence(xp, *parameters, *others)`` is the KL divergence within the
-    family. What a family leaves out is integrated numerically.
+    family. What a family leaves out is integrated numerically. ``_estimate(data)`` starts a fit, as
+    estimation.py describes.
     """
 
     _law: ClassVar[str]
@@ -297,6 +299,7 @@ class LocationScaleFamily(ContinuousFamily):
 
     _dtypes = FloatRule(locations=("location",), scales=("scale",))
     _finite_ends = (False, False)
+    _search = Search(locations=("location",))
 
 
 def _apart_from(out: Array, operand: Array) -> Array:

@@ -1,0 +1,218 @@
+"""Weighted numbers in rows, one row for each fit, and the statistics that estimates are made of."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+import attrs
+import numpy as np
+
+from distlib.core.arrays import Array, is_on_gpu
+from distlib.core.cached import cached
+from distlib.dispatch.intake import to_host
+from distlib.model.flat import module_of
+
+# A row is summed in blocks of a fixed length, so that its sums are the same in any batch and on any threads.
+_CPU_BLOCK, _GPU_BLOCK = 2**15, 2**24
+# Quantiles only start a search, for which this many points are enough.
+_ENOUGH = 2**11
+
+
+@attrs.frozen(slots=False, eq=False)
+class Points:
+    """Arrays on one device, with the fits along the first axis and the observations along the second.
+
+    Any but `x` may have length one along either. Where a weight is zero, the others may hold anything.
+    Statistics come to the host, with one entry for each fit. Use it within `computing_on`.
+    """
+
+    x: Array
+    weights: Array = None
+    known: dict[str, Array] = attrs.Factory(dict)
+    """The fixed parameters, and any exposure."""
+    run: Callable[..., Iterable[Any]] = map
+
+    def means(self, function: Callable[..., Sequence[Array]], *arguments: Any, rows: Array = None) -> Array:
+        """Return the weighted mean of each array in ``function(x, *arguments)``, along the first axis.
+
+        An argument is an array like `x`, a host array with one entry for each row, None, or a dict of those.
+        `rows` picks the fits, and may repeat them.
+        """
+        xp = module_of(self.x)
+
+        def totals(block: slice) -> Array:
+            weights, x, *given = (_cut(a, rows, block, xp) for a in (self.weights, self.x, *arguments))
+            shape = (x.shape[0] if rows is None else rows.size, x.shape[1])
+            return np.array([_total(term, weights, shape, xp) for term in function(x, *given)])
+
+        return functools.reduce(np.add, self._over_blocks(totals)) / self.size[... if rows is None else rows]
+
+    def mean(self, function: Callable[..., Array], *arguments: Any) -> Array:
+        """Return the weighted mean of ``function(x, *arguments)``."""
+        return self.means(lambda *given: [function(*given)], *arguments)[0]
+
+    def mapped(self, function: Callable[..., Array], *arguments: Any) -> Points:
+        """Return the points ``function(x, *arguments)``, with the same weights."""
+        xp = module_of(self.x)
+        x = xp.empty(self.x.shape, np.float64)
+
+        def fill(block: slice) -> None:
+            x[:, block] = function(*(_cut(a, None, block, xp) for a in (self.x, *arguments)))
+
+        self._over_blocks(fill)
+        return Points(x, self.weights, self.known, self.run)
+
+    def thinned(self, length: int) -> Self:
+        """Return at most this many points of each row, evenly spaced by weight."""
+        if (whole := self.x.shape[1]) <= length:
+            return self
+        xp = module_of(self.x)
+        levels = xp.asarray((np.arange(length) + 0.5) / length)
+        if self.weights is None:
+            places = (levels * whole).astype(np.intp)[None]
+        else:
+            weights = xp.broadcast_to(self.weights, (self.weights.shape[0], whole))
+            sums = (xp.cumsum(weights[row], dtype=np.float64) for row in range(weights.shape[0]))
+            places = xp.stack([xp.searchsorted(x, levels * x[-1], side="right") for x in sums])
+        picked = self.each(lambda a: xp.take_along_axis(a, places, axis=1) if a.shape[1] > 1 else a)
+        return attrs.evolve(picked, weights=None)
+
+    def each(self, change: Callable[[Array], Array]) -> Self:
+        """Return the same with every array changed."""
+        fields = attrs.asdict(self, recurse=False).items()
+        arrays = {name: change(a) for name, a in fields if hasattr(a, "shape")}
+        return attrs.evolve(self, **arrays, known={name: change(a) for name, a in self.known.items()})
+
+    def given(self, name: str, otherwise: Array) -> Array:
+        """Return the mean of what is known by this name, or else the alternative."""
+        if (known := self.known.get(name)) is None:
+            return otherwise
+        return to_host(known)[:, 0] if known.shape[1] == 1 else self.mean(lambda _, a: a, known)
+
+    @cached
+    def size(self) -> Array:
+        """The sum of the weights."""
+        (rows, length), xp = self.x.shape, module_of(self.x)
+        if self.weights is None:
+            return np.full(rows, float(length))
+
+        def total(block: slice) -> Array:
+            return _total(_cut(self.weights, None, block, xp), None, self.x[:, block].shape, xp)
+
+        return functools.reduce(np.add, self._over_blocks(total))
+
+    @cached
+    def least(self) -> Array:
+        """The least point."""
+        return to_host(self.kept(self.x, np.inf).min(axis=1)).astype(float)
+
+    @cached
+    def greatest(self) -> Array:
+        """The greatest point."""
+        return to_host(self.kept(self.x, -np.inf).max(axis=1)).astype(float)
+
+    @cached
+    def centre(self) -> Array:
+        """The mean."""
+        return self.mean(lambda x: x).clip(self.least, self.greatest)
+
+    @cached
+    def deviation(self) -> Array:
+        """The standard deviation, with the weights' sum as the divisor."""
+        # A power of two keeps the squares in range, and the first moment makes up for the mean's rounding.
+        unit = np.ldexp(0.5, np.frexp(np.maximum(self.greatest - self.centre, self.centre - self.least))[1])
+        first, second = self.means(lambda x, at, unit: (d := (x - at) / unit, d * d), self.centre, unit)
+        return unit * np.sqrt(second - first * first)
+
+    @cached
+    def root_mean_square(self) -> Array:
+        """The root of the mean square."""
+        return np.hypot(self.centre, self.deviation)
+
+    @cached
+    def median(self) -> Array:
+        """About the median."""
+        return self.quantile(0.5)
+
+    @cached
+    def spread(self) -> Array:
+        """About half the distance between the quartiles, or if they tie another length. It is above 0."""
+        spread = (self.quantile(0.75) - self.quantile(0.25)) / 2
+        if not (spread > 0).all():
+            for other in self.deviation, abs(self.median), 1.0:
+                spread = np.where(spread > 0, spread, other)
+        return spread
+
+    @cached
+    def logs(self) -> Points:
+        """The logarithms of the points over their mean, accurate where the points are close."""
+
+        def log_ratio(x: Array, centre: Array) -> Array:
+            rise = (x - centre) / centre
+            return module_of(x).where(rise > -0.9, np.log1p(rise), np.log(x) - np.log(centre))
+
+        return self.mapped(log_ratio, self.centre)
+
+    def quantile(self, level: float, *, exactly: bool = False) -> Array:
+        """Return about a quantile. Where the level falls between two points, it is their middle."""
+        ordered, shares = self._ordered if exactly else self._few._ordered
+        if shares is None:
+            length = ordered.shape[1]
+            ends = ordered[:, int(np.ceil(level * length)) - 1], ordered[:, int(level * length)]
+        else:
+            xp, wanted = module_of(ordered), level * shares[:, -1:]
+            places = (xp.sum(x, axis=1, keepdims=True) for x in (shares < wanted, shares <= wanted))
+            ends = tuple(xp.take_along_axis(ordered, x.astype(np.intp), axis=1)[:, 0] for x in places)
+        low, high = (to_host(x).astype(float) for x in ends)
+        return np.where(low == high, low, low / 2 + high / 2)
+
+    def kept(self, array: Array, otherwise: float) -> Array:
+        """Return the array, with another value wherever an observation is dropped."""
+        return array if self.weights is None else module_of(array).where(self.weights > 0, array, otherwise)
+
+    @cached
+    def _few(self) -> Points:
+        return Points(self.x, self.weights).thinned(_ENOUGH)
+
+    @cached
+    def _ordered(self) -> tuple[Array, Array]:
+        xp = module_of(self.x)
+        if self.weights is None:
+            return xp.sort(self.x, axis=1), None
+        order = xp.argsort(self.x, axis=1)
+        weights = xp.take_along_axis(xp.broadcast_to(self.weights, order.shape), order, axis=1)
+        return xp.take_along_axis(self.x, order, axis=1), xp.cumsum(weights, axis=1, dtype=np.float64)
+
+    def _over_blocks(self, work: Callable[[slice], Any]) -> list[Any]:
+        length = _GPU_BLOCK if is_on_gpu(self.x) else _CPU_BLOCK
+        blocks = [slice(start, start + length) for start in range(0, self.x.shape[1], length)]
+        return list((self.run if len(blocks) > 1 else map)(work, blocks))
+
+
+def as_doubles(array: Array) -> Array:
+    """Return contiguous float64 values. Those on a GPU are float64 already."""
+    return module_of(array).ascontiguousarray(array if is_on_gpu(array) else np.asarray(array, float, "C"))
+
+
+def _cut(argument: Any, rows: Array, block: slice, xp: Any) -> Any:
+    if isinstance(argument, dict):
+        return {name: _cut(a, rows, block, xp) for name, a in argument.items()}
+    if getattr(argument, "ndim", 0) < 2:
+        return xp.asarray(np.ascontiguousarray(argument)[:, None]) if np.ndim(argument) else argument
+    part = argument[:, block] if argument.shape[1] > 1 else argument
+    if rows is not None and part.shape[0] > 1 and not np.array_equal(rows, np.arange(part.shape[0])):
+        part = part[xp.asarray(rows)]
+    return as_doubles(part)
+
+
+def _total(term: Array, weights: Array, shape: tuple[int, ...], xp: Any) -> Array:
+    def summed(values: Array) -> Array:
+        whole = values if values.shape == shape else xp.broadcast_to(values, shape)
+        return to_host(xp.sum(as_doubles(whole), axis=1))
+
+    if weights is None:
+        return summed(term)
+    total = summed(product := term * weights)
+    return summed(xp.where(weights > 0, product, 0.0)) if np.isnan(total).any() else total
