@@ -1,0 +1,275 @@
+"""A safeguarded Newton method for many small problems at once, each of which leaves when it is done.
+
+The curvature comes from differences of the gradient, along directions that the last curvature has made
+equally steep. That resolves a ridge 1e7 times longer than it is wide, as a gamma law of shape 1e14 has.
+Every array is on the host and has the problems along its first axis. No problem's steps depend on another's.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.fitting.coordinates import Chart
+
+_MOST_STEPS, _MOST_STALLS, _MOST_TRIES = 200, 6, 20
+# The length of a difference, in standard errors of one observation, and of the longest plain step.
+_PROBE, _REACH = 1e-5, 2.0
+# A step this short is the last. It leaves an error of about its square.
+_CLOSE = 1e-6
+# A slope below this at an edge may be rounding, so the curvature decides there.
+_LEVEL = 1e-9
+NOISE = 1e-13
+"""Values closer than this share of their size are as good as equal."""
+
+
+class Objective(Protocol):
+    """The mean log-likelihood of each problem. `rows` says which problems the parameters belong to."""
+
+    def value(self, rows: Array, values: Array) -> Array:
+        """Return it."""
+
+    def gradient(self, rows: Array, values: Array, chart: Chart) -> Array:
+        """Return its gradient in the chart's coordinates."""
+
+
+class Summit(NamedTuple):
+    """Where a search has ended."""
+
+    values: Array
+    height: Array
+    is_maximum: Array
+    root: Array
+    """A square root of the inverse curvature, in the chart's coordinates. It is zero for what is held."""
+
+    def rows(self, rows: Array) -> Summit:
+        """Return some of the problems."""
+        return Summit(*(x[rows] for x in self))
+
+    def take(self, rows: Array, other: Summit, wanted: Array) -> None:
+        """Replace these rows by the other's, where wanted."""
+        for own, given in zip(self, other, strict=True):
+            own[rows[wanted]] = given[wanted]
+
+    def is_above(self, other: Summit) -> Array:
+        """Return where this is higher by more than rounding."""
+        return self.height - NOISE * (1 + abs(self.height)) > other.height
+
+    def beats(self, other: Summit) -> Array:
+        """Return where this is to be preferred: any maximum is, to a point on the way to a pole."""
+        return np.where(self.is_maximum == other.is_maximum, self.is_above(other), self.is_maximum)
+
+
+def climb(objective: Objective, rows: Array, chart: Chart, start: Array, *, stay: bool = False) -> Summit:
+    """Return the maximum that each start leads to. With `stay`, the start is one, and is only measured."""
+    count, rank = start.shape
+    values = start.clip(chart.low, chart.high)
+    height = np.nan_to_num(objective.value(rows, values), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
+    found = Summit(values, height, np.zeros(count, bool), np.full((count, rank, rank), np.nan))
+    basis, stalls = np.tile(np.eye(rank), (count, 1, 1)), np.zeros(count, int)
+    live = np.flatnonzero(np.isfinite(height))
+    if stay or not rank:
+        found.is_maximum[live] = True
+    for _ in range(_MOST_STEPS if rank else 0):
+        if not live.size:
+            break
+        here = _Point.at(objective, rows[live], chart.rows(live), values[live], basis[live])
+        curvature = here.curvature(objective, 1)
+        step = None if stay else _step(here, curvature)
+        is_done = np.zeros(live.size, bool)
+        if (close := np.flatnonzero(step.is_sound & step.is_short if step else ~is_done)).size:
+            done, tolerance = live[close], np.where(stalls[live[close]] < 2, 1e-3, 0.3)
+            top = _finished(objective, here.rows(close), height[done], curvature[close], tolerance, stay)
+            is_done[close] = top.is_maximum
+            found.take(done, top, top.is_maximum)
+        going = np.flatnonzero(~is_done & np.isfinite(here.slopes).all(1))
+        if not (live := live[going]).size:
+            break
+        before, here = height[live], here.rows(going)
+        basis[live] = _whitened(here.basis, curvature[going])
+        is_gaining = np.zeros(live.size, bool)
+        if step:
+            step, size = _Step(*(x[going] for x in step)), 1 + abs(before)
+            values[live], height[live] = _along(objective, here, step, before)
+            # A law that has shrunk below the spacing of doubles gains for ever.
+            is_gaining = (height[live] - before > NOISE * size) & (step.rounding < size)
+        stalls[live] += ~is_gaining
+        live = live[(stalls[live] < _MOST_STALLS) & np.isfinite(height[live])]
+    return found
+
+
+class _Point(NamedTuple):
+    problems: Array
+    chart: Chart
+    values: Array
+    gradient: Array
+    grain: Array
+    """How finely doubles can place each coordinate."""
+    basis: Array
+    """Directions, in the columns of an upper triangle. Only a parameter's own takes it off an edge."""
+    slopes: Array
+
+    @classmethod
+    def at(cls, objective: Objective, rows: Array, chart: Chart, values: Array, basis: Array) -> _Point:
+        is_pinned, own = chart.low == chart.high, np.eye(values.shape[1], dtype=bool)
+        gradient = values * 0 if is_pinned.all() else objective.gradient(rows, values, chart)
+        gradient = np.where(is_pinned, 0, gradient)
+        grain = np.where(is_pinned, 0, 2 * np.spacing(abs(values)) / chart.slope(values))
+        lengths = np.diagonal(basis, axis1=1, axis2=2)
+        sign = np.where(values - chart.low > chart.high - values, -1, 1) * np.sign(lengths)
+        basis = basis * (sign * np.maximum(1, grain / (_PROBE * abs(lengths))))[:, None]
+        basis = np.where(~own & (chart.is_on_edge(values)[:, :, None] | is_pinned[:, None]), 0, basis)
+        return cls(rows, chart, values, gradient, grain, basis, _times(basis.swapaxes(1, 2), gradient))
+
+    def rows(self, rows: Array) -> _Point:
+        if rows.size == self.problems.size:
+            return self
+        return _Point(self.problems[rows], self.chart.rows(rows), *(x[rows] for x in self[2:]))
+
+    def curvature(self, objective: Objective, stretch: int) -> Array:
+        """Return the negative Hessian in the basis, by forward differences."""
+        is_pinned, steps, changes = self.chart.low == self.chart.high, self.basis.copy(), 0 * self.basis
+        for j in np.flatnonzero(~is_pinned.all(0)):
+            probe = self.chart.moved(self.values, stretch * _PROBE * self.basis[:, :, j])
+            # The step as it was rounded, which may be far from the one that was meant.
+            steps[:, :, j] = np.where(is_pinned, steps[:, :, j], self.chart.between(self.values, probe))
+            change = self.gradient - objective.gradient(self.problems, probe, self.chart)
+            changes[:, :, j] = np.where(is_pinned | is_pinned[:, j, None], 0, change)
+        skewed = self.basis.swapaxes(1, 2) @ changes @ (_inverse(steps) @ self.basis)
+        return (skewed + skewed.swapaxes(1, 2)) / 2
+
+
+class _Step(NamedTuple):
+    change: Array
+    gain: Array
+    """Twice what the step is expected to gain."""
+    rounding: Array
+    """What rounding the parameters may lose."""
+    is_cut: Array
+    is_short: Array
+    is_sound: Array
+    """Whether the curvature is that of a maximum."""
+
+
+def _step(here: _Point, curvature: Array) -> _Step:
+    """Return Newton's step for the parameters that no edge holds."""
+    chart, slopes = here.chart, here.slopes
+    is_finite = np.isfinite(curvature).all((1, 2)) & np.isfinite(slopes).all(1)
+    curvature, slopes = (
+        np.where(is_finite[:, None, None], curvature, 0),
+        np.where(is_finite[:, None], slopes, 0),
+    )
+    is_pinned, is_on_edge = chart.low == chart.high, chart.is_on_edge(here.values)
+
+    def solved(is_free: Array) -> tuple[Array, Array, Array]:
+        sizes, axes = _principal(curvature, is_free)
+        # An edge that is a saddle has no slope to say which way is in.
+        along, bias = (_times(axes.swapaxes(1, 2), x * is_free) for x in (slopes, _LEVEL * is_on_edge))
+        reach = _REACH / abs(here.basis @ axes).max(1)
+        lengths = np.where(along == 0, 0, abs(along / sizes))
+        lengths = np.where(sizes < -1e-4, np.maximum(lengths, 0.1 / np.sqrt(abs(sizes))), lengths)
+        shares = np.copysign(np.minimum(lengths, reach), np.where(sizes < 0, along + bias, along))
+        return _times(axes, shares) * is_free, sizes.min(1), (lengths > reach).any(1)
+
+    def solved_again(is_free: Array, wanted: Array) -> None:
+        for own, other in zip((shares, least, is_cut), solved(is_free), strict=True):
+            own[wanted] = other[wanted]
+
+    is_free = ~(is_pinned | (is_on_edge & (slopes <= _LEVEL)))
+    shares, least, is_cut = solved(is_free)
+    pull = slopes - _times(curvature, shares)
+    if (is_loose := ~is_free & ~is_pinned & (pull > -_LEVEL)).any():
+        is_saddle = _principal(curvature, is_free | is_loose)[0].min(1) < -1e-4
+        is_let_go = is_loose.any(1) & (is_saddle | (is_loose & (pull > _LEVEL)).any(1))
+        is_free = is_free | (is_loose & is_let_go[:, None])
+        solved_again(is_free, is_let_go)
+    is_sound = is_finite & (least > 0)
+    if (is_outward := is_on_edge & (shares < 0)).any():
+        solved_again(is_free & ~is_outward, is_outward.any(1))
+    change, gain, inverse = _times(here.basis, shares), (slopes * shares).sum(1), _inverse(here.basis)
+    rounding = (here.grain**2 * abs((inverse * (curvature @ inverse)).sum(1))).sum(1)
+    is_short = (
+        (abs(change) <= _CLOSE + here.grain).all(1) & (gain <= _CLOSE**2 + rounding) & (rounding < 1e-3)
+    )
+    return _Step(change, gain, rounding, is_cut, is_short, is_sound)
+
+
+def _finished(
+    objective: Objective, here: _Point, height: Array, first: Array, tolerance: Array, stay: bool
+) -> Summit:
+    """Measure the curvature again. Along a flat ridge, the two disagree: each is only its own error."""
+    second, chart, values = here.curvature(objective, 2), here.chart, here.values
+    curvature, is_free, is_sound = 2 * first - second, ~chart.is_on_edge(values), True
+    if not stay:
+        step = _step(here, curvature)
+        values = chart.moved(values, np.where(abs(step.change) > 1e-14, step.change, 0))
+        is_sound, height = (
+            step.is_sound & (is_free != chart.is_on_edge(values)).all(1),
+            height + step.gain / 2,
+        )
+        if (rough := np.flatnonzero(step.rounding > NOISE)).size:
+            height[rough] = objective.value(here.problems[rough], values[rough])
+    root = inverse_root(curvature, is_free)
+    disagreement = root @ np.where(is_free[:, None] & is_free[:, :, None], first - second, 0) @ root
+    return Summit(values, height, is_sound & (abs(disagreement).max((1, 2)) < tolerance), here.basis @ root)
+
+
+def _along(objective: Objective, here: _Point, step: _Step, before: Array) -> tuple[Array, Array]:
+    """Return a point along the step that is no lower, and its height."""
+    values, height, share = here.values.copy(), before.copy(), np.ones(before.size)
+    sides = np.where(step.change > 0, here.chart.high, here.chart.low)
+    to_edge = here.chart.between(here.values, sides) / step.change
+    to_edge = (1 + 1e-9) * np.where(to_edge > 0, to_edge, np.inf).min(1)
+    slack = 100 * NOISE * (1 + abs(before)) + step.rounding
+    live, is_growing = np.flatnonzero(step.change.any(1)), np.zeros(before.size, bool)
+    for attempt in range(_MOST_TRIES):
+        if not live.size:
+            break
+        tried = here.chart.rows(live).moved(here.values[live], share[live, None] * step.change[live])
+        rise = objective.value(here.problems[live], tried) - before[live]
+        is_better = rise > np.where(is_growing, height - before + slack, -slack)[live]
+        values[live[is_better]], height[live[is_better]] = tried[is_better], (before[live] + rise)[is_better]
+        if not attempt:
+            # Far up an exponential wall, each of Newton's steps would only gain a constant factor.
+            is_growing[live] = (rise > 0.6 * step.gain[live]) & (step.is_cut | (step.gain > 1))[live]
+        shorter = np.where(to_edge < share, np.maximum(share / 4, to_edge), share / 4)
+        share = np.where(is_growing, 2 * share, shorter)
+        live = live[(is_better == is_growing[live]) & (share[live] <= 2**10)]
+    return values, height
+
+
+def inverse_root(matrix: Array, is_free: Array) -> Array:
+    """Return the symmetric root of the inverse of the free rows and columns, with zeros in the others."""
+    is_finite: Array = np.isfinite(np.where(is_free[:, None] & is_free[:, :, None], matrix, 0)).all((1, 2))
+    sizes, axes = _principal(matrix, is_free & is_finite[:, None])
+    root = axes / np.sqrt(np.where(is_finite[:, None], sizes, np.nan))[:, None] @ axes.swapaxes(1, 2)
+    return np.where(is_free[:, None] & is_free[:, :, None], root, 0)
+
+
+def _whitened(basis: Array, curvature: Array) -> Array:
+    """Return the basis in which this curvature is one, with no direction longer than one."""
+    is_finite = np.isfinite(curvature).all((1, 2), keepdims=True)
+    # A difference that has left the support is tried again, much shorter.
+    sizes, axes = np.linalg.eigh(np.where(is_finite, curvature, 1e6 * np.eye(basis.shape[1])))
+    stacked = np.concatenate([np.sqrt(abs(sizes))[:, :, None] * axes.swapaxes(1, 2), basis], axis=1)
+    return basis @ _inverse(np.linalg.qr(stacked, mode="r"))
+
+
+def _principal(matrix: Array, is_free: Array) -> tuple[Array, Array]:
+    pairs = is_free[:, None] & is_free[:, :, None]
+    sizes, axes = np.linalg.eigh(np.where(pairs, matrix, np.eye(matrix.shape[1])))
+    return sizes, axes
+
+
+def _inverse(triangle: Array) -> Array:
+    """Invert upper triangles. Unlike NumPy's routine, it lets one be singular without refusing them all."""
+    inverse, own = np.zeros(triangle.shape), np.eye(triangle.shape[1])
+    for i in reversed(range(len(own))):
+        inverse[:, i] = (own[i] - (triangle[:, i, :, None] * inverse).sum(1)) / triangle[:, i, i, None]
+    return inverse
+
+
+def _times(matrix: Array, vector: Array) -> Array:
+    return (matrix * vector[:, None]).sum(2)
