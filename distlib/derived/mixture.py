@@ -2,9 +2,10 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.cached import cached
@@ -18,6 +19,9 @@ from distlib.model.discrete import DiscreteDistribution
 from distlib.model.flat import where
 from distlib.model.parameters import shortly
 from distlib.model.univariate import UnivariateDistribution
+
+if TYPE_CHECKING:
+    from distlib.fitting import Fit
 
 
 @family
@@ -64,6 +68,29 @@ class MixtureDistribution(Blend):
         if np.isscalar(fields["weights"]):
             raise ValueError(f"weights must have one for each component, got {fields['weights']!r}")
         super().__attrs_post_init__()
+
+    @classmethod
+    def fit(  # type: ignore[override]
+        cls, data: ArrayLike, families: Sequence[type[UnivariateDistribution]], **options: Any
+    ) -> "Fit[Self]":
+        """Fit a mixture by maximum likelihood, from several starts that depend only on the data.
+
+        The result is the highest maximum found at which no density has closed in on a few points.
+
+        Parameters
+        ----------
+        data : array_like
+            The observations.
+        families : sequence of classes
+            One for each component: all continuous or all discrete.
+        **options
+            As for `UnivariateDistribution.fit`. The parameters have names like ``"components[0].mu"``, and
+            ``"weights"``.
+        """
+        from distlib.fitting.mixtures import MixtureModel
+        from distlib.fitting.univariate import fit
+
+        return fit(MixtureModel(families), data, **options)
 
     def __repr__(self) -> str:
         return f"MixtureDistribution(components={list(self.components)}, weights={shortly(self.weights)})"

@@ -1,5 +1,6 @@
-"""Maximum-likelihood fits. Each family's ``fit`` method makes one."""
+"""Maximum-likelihood fits. Each family's ``fit`` method makes one, and `compare` ranks several."""
 
+from distlib.fitting.comparison import Comparison, compare
 from distlib.fitting.result import Fit
 
-__all__ = ["Fit"]
+__all__ = ["Comparison", "Fit", "compare"]

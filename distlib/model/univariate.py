@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,7 @@ from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
 from distlib.model import summaries
 from distlib.model.distribution import Distribution
+from distlib.model.estimation import Search
 from distlib.model.hazard import hazard
 from distlib.model.parameters import negated
 from distlib.model.pieces import computing_on, elementwise
@@ -28,6 +29,8 @@ from distlib.random.sources import as_generator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from distlib.fitting import Fit
 
 
 Kind = TypeVar("Kind", covariant=True)
@@ -45,6 +48,8 @@ class UnivariateDistribution(Primitives):
     Its functions broadcast their argument against the parameters and return float64: a CuPy array if any
     input is on a GPU, else a NumPy array, or a scalar for scalars. NaN in gives NaN out.
     """
+
+    _search: ClassVar[Search] = Search()
 
     def density(self, x: ArrayLike) -> Values:
         """Return the density at `x`; for a discrete law, the mass. Alias: ``pdf``."""
@@ -332,6 +337,87 @@ class UnivariateDistribution(Primitives):
         connected: NDArray[np.bool_] = elementwise(summaries.is_connected, self)
         with computing_on(device_of((connected,)) or "cpu"):
             return connected != 0 if self.batch_shape else bool(connected)
+
+    @classmethod
+    @untraced
+    def fit(
+        cls,
+        data: ArrayLike,
+        *,
+        axis: int = 0,
+        weights: ArrayLike | None = None,
+        right_censored: ArrayLike | None = None,
+        left_censored: ArrayLike | None = None,
+        upper: ArrayLike | None = None,
+        truncation: tuple[ArrayLike, ArrayLike] | None = None,
+        fixed: Mapping[str, ArrayLike] | None = None,
+        exposure: ArrayLike | None = None,
+        zero_inflated: bool = False,
+        rng: Any = None,
+        progress: bool = False,
+    ) -> Fit[Self]:
+        """Fit this family by maximum likelihood, on the device that holds the data.
+
+        Every other array broadcasts against `data`. Dask arrays are fitted chunk by chunk on the workers.
+
+        Parameters
+        ----------
+        data : array_like
+            The observations. A masked one is dropped.
+        axis : int
+            The axis along which they lie. The others are independent fits.
+        weights : array_like, optional
+            Frequencies. A weight of 0 drops its observation, even a NaN.
+        right_censored, left_censored : array_like of bool, optional
+            Where it is only known that ``X > data``, or that ``X <= data``.
+        upper : array_like, optional
+            It is only known that ``data < X <= upper``, or where they are equal that X is that value. It is
+            not read where either mask is set.
+        truncation : (array_like, array_like), optional
+            Only values from the first bound to the second could have been observed.
+        fixed : mapping, optional
+            Parameters that are known, by name. They may differ by observation. Whole numbers must be given.
+        exposure : array_like, optional
+            For a Poisson or gamma-Poisson law, a factor on each observation's mean.
+        zero_inflated : bool
+            Whether a discrete law has extra zeros, with the parameter ``zero_probability``.
+        rng : optional
+            The fitted law's generator. The fit uses no random numbers, but keeps to its number of threads.
+        progress : bool
+            Whether to show a bar, which needs tqdm.
+
+        Returns
+        -------
+        distlib.fitting.Fit
+
+        Raises
+        ------
+        ValueError
+            If an observation is NaN or outside the support, or a fit has none.
+
+        Warns
+        -----
+        RuntimeWarning
+            If a single fit has no finite maximum. In a batch, only ``converged`` says so.
+        """
+        from distlib.fitting.models import FamilyModel
+        from distlib.fitting.univariate import fit
+
+        return fit(
+            FamilyModel(cls),
+            data,
+            axis=axis,
+            weights=weights,
+            right_censored=right_censored,
+            left_censored=left_censored,
+            upper=upper,
+            truncation=truncation,
+            fixed=fixed,
+            exposure=exposure,
+            zero_inflated=zero_inflated,
+            rng=rng,
+            progress=progress,
+        )
 
     def sampler(self) -> Callable[[], float]:
         """Return a callable that gives one Python number a call, far sooner than `sample` would.

@@ -1,0 +1,139 @@
+"""Shares a batch of fits out among threads, or among Dask's workers."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import attrs
+import numpy as np
+
+from distlib.core.arrays import Array, Shape, is_lazy, pieces_of, without_repeats
+from distlib.core.extras import import_extra
+from distlib.cpu.backend import threads_for
+from distlib.dispatch.intake import to_host
+from distlib.fitting.models import Model
+from distlib.fitting.observations import Given, Observations, device_for, observed, unmasked
+from distlib.fitting.search import Solution, solve
+from distlib.model.flat import module_of
+from distlib.model.pieces import computing_on, keep_freed_memory
+from distlib.model.points import as_doubles
+
+# The observations in a group of fits, which take their steps together.
+_CPU_GROUP, _GPU_GROUP = 2**16, 2**24
+
+
+def solved(model: Model, given: Given, threads: int | None, progress: bool, origin: Shape = ()) -> Solution:
+    """Check the data, and fit the whole batch."""
+    if any(map(is_lazy, given.everything)):
+        return _solved_on_workers(model, given, threads or 1, progress)
+    device, batch, length = device_for(given, model), given.batch_shape, given.shape[given.axis]
+    limit = _CPU_GROUP if device == "cpu" else _GPU_GROUP
+    # A user's own code is never run in threads that it did not ask for.
+    workers = threads_for(math.prod(given.shape), threads) if device == "cpu" and model.has_scores else 1
+
+    def in_thread(work: Callable[[Any], Any], task: Any) -> Any:
+        with computing_on(device):
+            return work(task)
+
+    def in_threads(work: Callable[[Any], Any], tasks: list[Any]) -> Iterator[Any]:
+        return map(work, tasks) if workers == 1 else pool.map(functools.partial(in_thread, work), tasks)
+
+    def fitted(index: tuple[Any, ...]) -> Solution:
+        group = group_of(whole, given, index)
+        group = group.each(as_doubles) if length <= limit else group
+        return solve(model, group if len(groups) > 1 else attrs.evolve(group, run=in_threads))
+
+    with computing_on(device, given.everything), ThreadPoolExecutor(workers) as pool:
+        whole = observed(unmasked(given, device, origin), model, origin)
+        if not math.prod(batch):
+            return _nothing(batch, sum(name not in given.fixed for name in model.domains))
+        keep_freed_memory()
+        groups, parts = list(pieces_of(batch, max(limit // length, 1))), []
+        with _bar(progress, math.prod(batch)) as advance:
+            for part in (in_threads if len(groups) > 1 else map)(fitted, groups):
+                parts.append(part)
+                advance(part.size.size)
+    fields = (np.concatenate(field) for field in zip(*parts, strict=True))
+    return Solution(*(x.reshape(batch + x.shape[1:]) for x in fields))
+
+
+def group_of(whole: Observations, given: Given, index: tuple[Any, ...]) -> Observations:
+    """Return some of the fits as rows."""
+
+    def rows(array: Array) -> Array:
+        xp = module_of(array)
+        compact = array if array is whole.x else without_repeats(array)
+        order = [axis for axis in range(array.ndim) if axis != given.axis] + [given.axis]
+        length = compact.shape[given.axis]
+        turned = compact.transpose(*order)
+        if array is not whole.x and turned.size == length:
+            return turned.reshape(1, length)
+        return xp.broadcast_to(turned, (*given.batch_shape, length))[index].reshape(-1, length)
+
+    return whole.each(rows)
+
+
+def _nothing(batch: Shape, rank: int) -> Solution:
+    values, each = np.empty((*batch, rank)), np.empty(batch)
+    return Solution(values, np.empty((*batch, rank, rank)), values > 0, each, each, each > 0)
+
+
+@contextlib.contextmanager
+def _bar(wanted: bool, total: int) -> Iterator[Callable[[int], Any]]:
+    if not wanted:
+        yield lambda _: None
+        return
+    with import_extra("tqdm.auto", "progress").tqdm(total=total, unit="fit") as bar:
+        yield bar.update
+
+
+def _solved_on_workers(model: Model, given: Given, threads: int, progress: bool) -> Solution:
+    """Make a task of each chunk of fits, with all its observations."""
+    dask, axis = import_extra("dask", "dask"), given.axis
+    da = import_extra("dask.array", "dask")
+    if any(math.isnan(length) for length in given.shape):
+        raise ValueError("data must have known chunk sizes: call compute_chunk_sizes() first")
+    lazy = max(filter(is_lazy, given.everything), key=lambda x: x.size)
+    chunks = [
+        sizes if place != axis and sum(sizes) == length else (length,)
+        for place, (sizes, length) in enumerate(zip(lazy.chunks, given.shape, strict=True))
+    ]
+
+    def blocks(x: Array) -> Array:
+        own = tuple((1,) if length == 1 else sizes for length, sizes in zip(x.shape, chunks, strict=True))
+        return (x.rechunk(own) if is_lazy(x) else da.from_array(to_host(x), own, asarray=False)).to_delayed()
+
+    delayed, places, tasks = given.each(blocks), [], []
+    for block in np.ndindex(*map(len, chunks)):
+        origin = tuple(sum(sizes[:i]) for sizes, i in zip(chunks, block, strict=True))
+        shape = tuple(sizes[i] for sizes, i in zip(chunks, block, strict=True))
+        part = delayed.each(lambda x, block=block: x[tuple(np.minimum(block, np.subtract(x.shape, 1)))])  # type: ignore[misc]
+        tasks.append(
+            dask.delayed(_solved_chunk)(model, part.arrays, part.fixed, axis, shape, threads, origin)
+        )
+        place = [slice(start, start + length) for start, length in zip(origin, shape, strict=True)]
+        places.append((*place[:axis], *place[axis + 1 :], ...))
+    with _bar(progress, math.prod(given.batch_shape)) as advance:
+        # A bar needs the results in instalments, whichever scheduler computes them.
+        step = max(len(tasks) // 20, 4 * threads_for(2**40, None)) if progress else len(tasks)
+        parts: list[Solution] = []
+        for start in range(0, len(tasks), step):
+            parts += dask.compute(*tasks[start : start + step])
+            advance(sum(part.size.size for part in parts[start:]))
+    rank = len(given.batch_shape)
+    whole = Solution(*(np.empty(given.batch_shape + x.shape[rank:], x.dtype) for x in parts[0]))
+    for (index, solution), field in itertools.product(zip(places, parts, strict=True), range(len(whole))):
+        whole[field][index] = solution[field]
+    return whole
+
+
+def _solved_chunk(
+    model: Model, arrays: Any, fixed: Any, axis: int, shape: Shape, threads: int, origin: Shape
+) -> Solution:
+    return solved(model, Given(arrays, fixed, axis, shape), threads, False, origin)

@@ -1,0 +1,93 @@
+"""The likelihood of a model's free parameters, for observations that may be censored and truncated."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.fitting.coordinates import Chart
+from distlib.fitting.models import Model, Named
+from distlib.fitting.observations import Observations
+from distlib.model.flat import module_of
+
+# For a law without a score: a central difference of the fourth order, and the step that suits it.
+_DIFFERENCE, _STEP = ((-2, 1 / 12), (-1, -8 / 12), (1, 8 / 12), (2, -1 / 12)), 2.0**-10
+
+
+class Likelihood:
+    """Means over each fit's observations. The parameters come as a host array, of fits by `names`."""
+
+    def __init__(self, model: Model, data: Observations) -> None:
+        self.model, self.data = model, data
+        self.names = tuple(name for name in model.domains if name not in data.known)
+
+    def named(self, values: Array) -> Named:
+        """Return all the parameters, and any exposure."""
+        return dict(zip(self.names, values.T, strict=True)) | self.data.known
+
+    def value(self, rows: Array, values: Array) -> Array:
+        """Return the mean log-likelihood."""
+        return self._means(lambda *given: [self.model.logs(*given)], rows, values)[0]
+
+    def gradient(self, rows: Array, values: Array, chart: Chart) -> Array:
+        """Return its gradient in the chart's coordinates."""
+        if self.model.has_scores:
+            return self._means(self._scores, rows, values).T * chart.slope(values)
+        slopes = [
+            sum(weight * self.value(rows, chart.moved(values, k * step)) for k, weight in _DIFFERENCE)
+            for step in _STEP * np.eye(len(self.names))
+        ]
+        return np.stack(slopes, 1) / _STEP
+
+    def outer_product(self, rows: Array, values: Array, chart: Chart) -> Array:
+        """Return the mean product of each observation's gradient with itself."""
+
+        def products(scores: Sequence[Array], slopes: Named) -> list[Array]:
+            scaled = [score * slopes[name] for name, score in zip(self.names, scores, strict=True)]
+            return [a * b for a, b in itertools.product(scaled, repeat=2)]
+
+        slopes = dict(zip(self.names, chart.slope(values).T, strict=True))
+        means = self._means(self._scores, rows, values, products, slopes)
+        return means.T.reshape(-1, len(self.names), len(self.names))
+
+    def _scores(self, values: Named, x: Array, upper: Array) -> list[Array]:
+        scores = self.model.scores(values, x, upper)
+        return [scores[name] for name in self.names]
+
+    def _means(
+        self,
+        function: Callable[..., list[Array]],
+        rows: Array,
+        values: Array,
+        finish: Callable[..., list[Array]] = lambda terms, _: terms,
+        more: Named | None = None,
+    ) -> Array:
+        def terms(x: Array, upper: Array, low: Array, high: Array, values: Named, more: Named) -> list[Array]:
+            xp, found = module_of(x), function(values, x, None)
+            if upper is not None:
+                shape = (rows.size, x.shape[1])
+                if (at := xp.flatnonzero(xp.broadcast_to(x < upper, shape))).size:
+                    patches = _flatly(function, values, x, upper, shape, (at // shape[1], at % shape[1]))
+                    found = [xp.broadcast_to(term, shape).copy() for term in found]
+                    for term, patch in zip(found, patches, strict=True):
+                        term.reshape(-1)[at] = patch
+            if low is not None:
+                shape = np.broadcast_shapes(*(a.shape for a in (low, high, *values.values())))
+                windows = _flatly(function, values, low, high, shape, ...)
+                found = [term - window.reshape(shape) for term, window in zip(found, windows, strict=True)]
+            return finish(found, more)
+
+        data = self.data
+        return data.means(terms, data.upper, data.low, data.high, self.named(values), more, rows=rows)
+
+
+def _flatly(
+    function: Callable[..., list[Array]], values: Named, low: Array, high: Array, shape: Array, at: Array
+) -> list[Array]:
+    def flat(array: Array) -> Array:
+        return module_of(array).broadcast_to(array, shape)[at].reshape(-1)
+
+    return function({name: flat(a) for name, a in values.items()}, flat(low), flat(high))

@@ -1,0 +1,271 @@
+"""Mixtures and zero-inflated laws, as models that are made of others.
+
+The weights are broken off a stick: each component but the last takes a share, from 0 to 1, of what is left.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.derived.mixture import MixtureDistribution
+from distlib.dispatch.devices import device_of
+from distlib.dispatch.domains import POSITIVE, PROBABILITY, Domain
+from distlib.dispatch.intake import as_operand, to_host
+from distlib.fitting.models import FamilyModel, Model, Named, typical
+from distlib.model.estimation import Estimate, Search
+from distlib.model.flat import module_of
+from distlib.model.pieces import computing_on
+from distlib.model.points import Points
+
+# A component without weight has no parameters to speak of, so a mixture's shares do not reach the edges.
+_SHARE = Domain("above 0 and below 1", 1e-300, 1 - 2**-53)
+_ENOUGH, _REFINEMENTS, _MOST_ORDERS = 2**11, 10, 6
+
+
+class _Zero:
+    """The law that is always 0."""
+
+    def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
+        holds = x == 0 if upper is None else (x < 0) & (upper >= 0)
+        return module_of(x).where(holds, 0.0, -np.inf)
+
+    def scores(self, values: Named, x: Array, upper: Array = None) -> Named:
+        return {}
+
+    def support(self, known: Named) -> tuple[Array, Array]:
+        return 0.0, 0.0
+
+
+class _Blend:
+    """Parts with a prefix for each one's parameters, and the shares that weigh them."""
+
+    parts: Sequence[Any]
+    prefixes: Sequence[str]
+    shares: Sequence[str]
+
+    def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
+        """Return the logarithm of the density, or of the interval's probability."""
+        return self._whole(values, [part.logs(own, x, upper) for _, part, own in self._each(values)])
+
+    def scores(self, values: Named, x: Array, upper: Array = None) -> Named:
+        """Return its derivatives."""
+        scores, weights, ratios = {}, self._weights(values), self._ratios(values, x, upper)
+        for (prefix, part, own), weight, ratio in zip(self._each(values), weights, ratios, strict=True):
+            chance = weight * ratio
+            for name, score in part.scores(own, x, upper).items():
+                scores[prefix + name] = module_of(x).where(chance > 0, chance * score, 0.0)
+        rest = ratios[-1]
+        for i, name in reversed(list(enumerate(self.shares))):
+            left = functools.reduce(np.multiply, (1 - values[other] for other in self.shares[:i]), 1.0)
+            scores[name] = left * (ratios[i] - rest)
+            rest = values[name] * ratios[i] + (1 - values[name]) * rest
+        return scores
+
+    def support(self, known: Named) -> tuple[Array, Array]:
+        """Return the least and the greatest value that any law with these known parameters can take."""
+        lows, highs = zip(*(part.support(own) for _, part, own in self._each(known)), strict=True)
+        return functools.reduce(np.minimum, lows), functools.reduce(np.maximum, highs)
+
+    def _each(self, values: Named) -> Iterator[tuple[str, Any, Named]]:
+        for prefix, part in zip(self.prefixes, self.parts, strict=True):
+            named = (
+                (name.removeprefix(prefix), x)
+                for name, x in values.items()
+                if name.startswith((prefix, "exposure"))
+            )
+            yield prefix, part, dict(named)
+
+    def _weights(self, values: Named) -> list[Array]:
+        weights, left = [], 1.0
+        for name in self.shares:
+            weights.append(left * values[name])
+            left = left * (1 - values[name])
+        return [*weights, left]
+
+    def _ratios(self, values: Named, x: Array, upper: Array = None) -> list[Array]:
+        """Return each part's density over the whole's."""
+        logs = [part.logs(own, x, upper) for _, part, own in self._each(values)]
+        whole = self._whole(values, logs)
+        return [np.exp(log - whole) for log in logs]
+
+    def _chances(self, x: Array, values: Named) -> list[Array]:
+        """Return the probability that each part gave the point."""
+        return [a * b for a, b in zip(self._weights(values), self._ratios(values, x), strict=True)]
+
+    def _whole(self, values: Named, logs: list[Array]) -> Array:
+        terms = [log + np.log(weight) for log, weight in zip(logs, self._weights(values), strict=True)]
+        top = functools.reduce(np.maximum, terms)
+        shift = module_of(top).where(np.isfinite(top), top, 0.0)
+        return shift + np.log(sum(np.exp(term - shift) for term in terms))
+
+
+class ZeroInflatedModel(_Blend):
+    """A discrete model, and a chance of an extra zero."""
+
+    def __init__(self, base: Model) -> None:
+        if not base.is_discrete:
+            raise ValueError(f"zero_inflated needs a discrete family, got {base.name}")
+        self.base, self.name, self.search = base, f"zero-inflated {base.name}", base.search
+        self.parts, self.prefixes, self.shares = (_Zero(), base), ("", ""), ("zero_probability",)
+        self.domains = base.domains | {"zero_probability": PROBABILITY}
+        self.is_discrete, self.has_scores = True, base.has_scores
+
+    def law(self, values: Named, **options: Any) -> Any:
+        """Return the law with these parameters."""
+        return self.base.law(values, **options).zero_inflated(values["zero_probability"])
+
+    def estimate(self, data: Points) -> Estimate:
+        """Start from the guess that half of the zeros are extra ones."""
+        halved = data.mapped(lambda x, weights: (1 - (x == 0) / 2) * weights, _weights_of(data))
+        values = self.base.estimate(attrs.evolve(data, weights=halved.x)).values
+        return Estimate(values | {"zero_probability": data.mean(lambda x: (x == 0) / 2)})
+
+    def is_degenerate(self, data: Points, values: Named, rows: Array) -> Array:
+        """Return where a maximum is an artefact."""
+        return self.base.is_degenerate(data, values, rows)
+
+
+class MixtureModel(_Blend):
+    """Several families, and their weights."""
+
+    def __init__(self, families: Any) -> None:
+        if isinstance(families, type) or not hasattr(families, "__len__"):
+            raise TypeError(f"families must be a list of classes of distributions, got {families!r}")
+        self.parts = parts = [FamilyModel(family) for family in families]
+        if not parts or len({part.is_discrete for part in parts}) > 1:
+            listed = [part.name for part in parts]
+            raise ValueError(f"families must be one or more, all continuous or all discrete, got {listed}")
+        self.prefixes = [f"components[{i}]." for i in range(len(parts))]
+        self.shares = [f"share[{i}]" for i in range(len(parts) - 1)]
+        named = list(zip(self.prefixes, parts, strict=True))
+        self.domains = {prefix + name: x for prefix, part in named for name, x in part.domains.items()}
+        self.domains |= dict.fromkeys(self.shares, _SHARE)
+        self.name = " + ".join(part.name for part in parts)
+        self.is_discrete, self.has_scores = parts[0].is_discrete, all(part.has_scores for part in parts)
+
+        def prefixed(field: str) -> tuple[str, ...]:
+            listed = ((prefix, getattr(part.search, field) or ()) for prefix, part in named)
+            return tuple(prefix + name for prefix, names in listed for name in names if isinstance(name, str))
+
+        # Other components cover what lies past an end of one, so that end can pass an observation.
+        self.search = Search(
+            locations=prefixed("locations"),
+            kinks=prefixed("kinks") + prefixed("support"),
+            squared=prefixed("squared"),
+            exposed=parts[0].search.exposed if all(part.search.exposed for part in parts) else None,
+        )
+
+    def law(self, values: Named, **options: Any) -> Any:
+        """Return the law with these parameters."""
+        components = [part.law(own, **options) for _, part, own in self._each(values)]
+        weights, xp = self._weights(values), module_of(*values.values())
+        with computing_on(device_of(tuple(weights)) or "cpu"):
+            shape = np.broadcast_shapes(*(getattr(x, "shape", ()) for x in weights))
+            stacked = xp.stack([xp.broadcast_to(xp.asarray(x), shape) for x in weights], axis=-1)
+        return MixtureDistribution(components=components, weights=stacked, **options)
+
+    def estimate(self, data: Points) -> Estimate:
+        """Cut the data in several ways, and refine each cut by a few steps like those of EM."""
+        few, starts = Points(data.x, data.weights, data.known).thinned(_ENOUGH), []
+        for chances in self._cuts(few):
+            values = self._from_chances(few, chances)
+            for _ in range(_REFINEMENTS):
+                columns = {
+                    name: module_of(few.x).asarray(x[:, None]) for name, x in values.items()
+                } | few.known
+                values = self._from_chances(few, self._chances(few.x, columns), values)
+            starts.append(values)
+        return Estimate(
+            {name: np.array([x[name] for x in starts]) for name in starts[0]}, has_many_peaks=True
+        )
+
+    def is_degenerate(self, data: Points, values: Named, rows: Array) -> Array:
+        """Return where a density has closed in on no more observations than it has parameters."""
+        if self.is_discrete:
+            return np.zeros(rows.size, bool)
+        # Weights below one are not counts, so the observations themselves are counted then.
+        counted = attrs.evolve(data, weights=None if data.weights is None else np.ceil(data.weights * 1.0))
+        counts = counted.means(self._chances, values, rows=rows) * counted.size[rows]
+        free = [
+            sum(prefix + name not in data.known for name in part.domains)
+            for prefix, part, _ in self._each({})
+        ]
+        return ((counts < np.add(free, 0.5)[:, None]) & (np.array(free) > 1)[:, None]).any(0)
+
+    def with_fixed_weights(self, fixed: Named) -> Named:
+        """Return the fixed parameters, with shares in the place of any weights."""
+        if "weights" not in fixed:
+            return fixed
+        weights = np.asarray(to_host(as_operand(fixed["weights"], "weights")), float)
+        POSITIVE.check("weights", weights, weights)
+        if weights.shape[-1:] != (len(self.parts),):
+            raise ValueError(
+                f"weights must have {len(self.parts)} along the last axis, got the shape {weights.shape}"
+            )
+        shares = weights / np.cumsum(weights[..., ::-1], -1)[..., ::-1]
+        rest = {name: x for name, x in fixed.items() if name != "weights"}
+        return rest | {name: shares[..., i] for i, name in enumerate(self.shares)}
+
+    def with_weights(
+        self, values: Named, root: Array, has_error: Array
+    ) -> tuple[Named, Array, Array, dict[str, Domain]]:
+        """Return the same, and the domains, with weights in the place of the shares."""
+        if not (count := len(values.keys() & self.shares)):
+            return values, root, has_error, self.domains
+        weights = np.stack(self._weights(values), -1)
+        shares = np.stack([values[name] for name in self.shares], -1)[..., None, :]
+        slopes = weights[..., None] * (
+            np.eye(count + 1, count) / shares - np.tri(count + 1, count, -1) / (1 - shares)
+        )
+        root = np.concatenate([root[..., :-count, :], slopes @ root[..., -count:, :]], -2)
+        has_error = np.concatenate([has_error, has_error[..., -1:]], -1)
+        values = {name: x for name, x in values.items() if name not in self.shares} | {"weights": weights}
+        return values, root, has_error, self.domains | {"weights": PROBABILITY}
+
+    def _cuts(self, data: Points) -> Iterator[list[Array]]:
+        """Yield each component's share of each point: by rank, by position and by remoteness."""
+        count, xp = len(self.parts), module_of(data.x)
+        levels = np.arange(1, count) / count
+        away = data.mapped(lambda x, middle: abs(x - middle), data.median)
+        cuts = [(data, [data.quantile(q) for q in at]) for at in (levels, levels**3, 1 - levels[::-1] ** 3)]
+        cuts += [(data, [data.least + q * (data.greatest - data.least) for q in levels])]
+        cuts += [(away, [away.quantile(q) for q in levels**0.5])]
+        # Orders that only swap components of one family, with nothing fixed, are the same start.
+        kinds = [
+            (part.family, prefix if own.keys() - {"exposure"} else "")
+            for prefix, part, own in self._each(data.known)
+        ]
+        orders: dict[Any, tuple[int, ...]] = {}
+        for order in itertools.islice(itertools.permutations(range(count)), 720):
+            orders.setdefault(tuple(kinds[i] for i in order), order)
+        for (points, edges), order in itertools.product(cuts, list(orders.values())[:_MOST_ORDERS]):
+            place = sum((points.x > xp.asarray(edge[:, None])) * 1.0 for edge in edges) + 0 * points.x
+            # A little of every point keeps a part from being empty or constant.
+            yield [(place == order.index(i)) + 1e-3 for i in range(count)]
+
+    def _from_chances(self, data: Points, chances: list[Array], before: Named | None = None) -> Named:
+        values, sizes, xp = {}, [], module_of(data.x)
+        for (prefix, part, known), chance in zip(self._each(data.known), chances, strict=True):
+            least, greatest = part.support(known)
+            is_inside = (data.x >= least) & (data.x <= greatest) & (chance > 1e-9)
+            own = Points(data.x, xp.where(is_inside, chance * _weights_of(data), 0.0), known)
+            sizes.append(own.size)
+            for name, x in part.estimate(own).values.items():
+                domain, x = part.domains[name], np.broadcast_to(np.atleast_2d(x)[0], own.size.shape)
+                otherwise = typical(domain) if before is None else before[prefix + name]
+                values[prefix + name] = np.where((x >= domain.low) & (x <= domain.high), x, otherwise)
+        left = np.cumsum(sizes[::-1], 0)[::-1]
+        return values | {
+            name: np.nan_to_num(sizes[i] / left[i]).clip(1e-4, 1 - 1e-4) for i, name in enumerate(self.shares)
+        }
+
+
+def _weights_of(data: Points) -> Array:
+    return 1.0 if data.weights is None else data.weights

@@ -1,0 +1,173 @@
+"""What is fitted: a family's parameters, and its logarithms and scores at an observation.
+
+Parameters come as a dict of arrays that broadcast against the observations. An observation is exact, or with
+`upper` the interval ``x < X <= upper``; intervals and their parameters are flat.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Protocol
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.core.backend import LOG
+from distlib.dispatch.domains import Domain
+from distlib.fitting.coordinates import natural_ends
+from distlib.model.estimation import Estimate, Search
+from distlib.model.flat import module_of, patched
+from distlib.model.kernel_family import KernelFamily
+from distlib.model.points import Points
+from distlib.model.univariate import UnivariateDistribution
+
+Named = dict[str, Array]
+_GAUSS = ((0.5 - 0.15**0.5, 5 / 18), (0.5, 8 / 18), (0.5 + 0.15**0.5, 5 / 18))
+
+
+class Model(Protocol):
+    """A family, or a mixture of them."""
+
+    name: str
+    domains: dict[str, Domain]
+    search: Search
+    is_discrete: bool
+    has_scores: bool
+
+    def law(self, values: Named, **options: Any) -> Any:
+        """Return the law with these parameters."""
+
+    def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
+        """Return the logarithm of the density, or of the interval's probability."""
+
+    def scores(self, values: Named, x: Array, upper: Array = None) -> Named:
+        """Return its derivatives."""
+
+    def support(self, known: Named) -> tuple[Array, Array]:
+        """Return the least and the greatest value that any law with these known parameters can take."""
+
+    def estimate(self, data: Points) -> Estimate:
+        """Return the maximum, or where to look for it."""
+
+    def is_degenerate(self, data: Points, values: Named, rows: Array) -> Array:
+        """Return where a maximum is an artefact."""
+
+
+def typical(domain: Domain) -> float:
+    """Return a value inside the domain. As a shape, it is small enough to give any pole."""
+    low, high = natural_ends(domain)
+    return low + min(high - low, 1) / 4 if low > -math.inf else min(high - 1, 0.0)
+
+
+class FamilyModel:
+    """One family."""
+
+    def __init__(self, family: Any) -> None:
+        if not (isinstance(family, type) and issubclass(family, UnivariateDistribution)):
+            raise TypeError(f"a family must be a class of univariate distributions, got {family!r}")
+        if family._part_names or any(family._event_ranks) or not family._names:
+            raise TypeError(
+                f"{family.__name__} cannot be fitted this way: its parameters must be numbers, declared with "
+                "distlib.model.family and distlib.model.parameter"
+            )
+        self.family, self.name, self.domains = family, family.__name__, family._domains
+        self.search, self.is_discrete = family._search, family._is_discrete
+        self.has_scores = issubclass(family, KernelFamily)
+
+    def law(self, values: Named, **options: Any) -> Any:
+        """Return the law with these parameters."""
+        own = {name: values[name] for name in self.domains}
+        if "exposure" in values and (name := self.search.exposed):
+            own[name] = own[name] * values["exposure"]
+        return self.family(**own, **options)
+
+    def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
+        """Return the logarithm of the density, or of the interval's probability."""
+        law = self.law(values, validate=False)
+        return law.log_density(x) if upper is None else _log_mass(law, x, upper)
+
+    def scores(self, values: Named, x: Array, upper: Array = None) -> Named:
+        """Return its derivatives."""
+        law = self.law(values, validate=False)
+        slopes = law._derivatives("log_density", x)[1:] if upper is None else _interval_scores(law, x, upper)
+        scores = dict(zip(self.domains, slopes, strict=True))
+        if "exposure" in values and (name := self.search.exposed):
+            scores[name] = scores[name] * values["exposure"]
+        return scores
+
+    def support(self, known: Named) -> tuple[Array, Array]:
+        """Return the least and the greatest value that any law with these known parameters can take."""
+        if self.search.support is None or known.keys() >= self.domains.keys():
+            law = self.law({name: typical(x) for name, x in self.domains.items()} | known, validate=False)
+            return law.support_lower_bound, law.support_upper_bound
+        low, high = (
+            known.get(end, self.domains[end][1 + side]) if isinstance(end, str) else end
+            for side, end in enumerate(self.search.support)
+        )
+        return low, high
+
+    def estimate(self, data: Points) -> Estimate:
+        """Return the maximum, or where to look for it."""
+        if self.has_scores:
+            estimate: Estimate = self.family._estimate(data)
+            return estimate
+        # A user's law does not say which parameters have the data's units, so each is tried both ways.
+        starts = {}
+        for place, (name, domain) in enumerate(self.domains.items()):
+            low, high = natural_ends(domain)
+            plain = typical(domain) if high < math.inf else max(low + 1, 0.0)
+            scaled = plain if high < math.inf else data.median if low == -math.inf else low + data.spread
+            is_scaled = np.arange(2 ** min(len(self.domains), 5))[:, None] >> place & 1
+            starts[name] = np.where(is_scaled, scaled, plain)
+        return Estimate(starts)
+
+    def is_degenerate(self, data: Points, values: Named, rows: Array) -> Array:
+        """Return where a maximum is an artefact."""
+        return np.zeros(rows.size, bool)
+
+
+def _log_mass(law: Any, low: Array, high: Array) -> Array:
+    return law._evaluate("Interval", LOG, (low, high), ("data", "upper"))
+
+
+def _interval_scores(law: Any, low: Array, high: Array) -> tuple[Array, ...]:
+    scores: tuple[Array, ...] = (module_of(low).zeros(low.shape),) * len(law._names)
+    has_low, has_high = low > -np.inf, high < np.inf
+    scores = patched(scores, has_low & ~has_high, lambda law, x: law._derivatives("log_sf", x)[1:], law, low)
+    scores = patched(
+        scores, ~has_low & has_high, lambda law, x: law._derivatives("log_cdf", x)[1:], law, high
+    )
+    return patched(scores, has_low & has_high, _bounded_scores, law, low, high)
+
+
+def _bounded_scores(law: Any, low: Array, high: Array) -> tuple[Array, ...]:
+    """Differentiate the difference of the two smaller tails, each over the interval's probability."""
+    xp = module_of(low)
+
+    def from_side(of: str, log_tail: str) -> Any:
+        def scores(law: Any, near: Array, far: Array, mass: Array) -> tuple[Array, ...]:
+            shares = [np.exp(getattr(law, log_tail)(x) - mass) for x in (near, far)]
+            pairs = zip(*(law._derivatives(of, x)[1:] for x in (near, far)), strict=True)
+            return tuple(shares[0] * a - xp.where(shares[1] > 0, shares[1] * b, 0.0) for a, b in pairs)
+
+        return scores
+
+    mass, below, above = _log_mass(law, low, high), law.logcdf(high), law.logsf(low)
+    scores: tuple[Array, ...] = (mass,) * len(law._names)
+    scores = patched(scores, above < below, from_side("log_sf", "logsf"), law, low, high, mass)
+    scores = patched(scores, above >= below, from_side("log_cdf", "logcdf"), law, high, low, mass)
+    if law._is_discrete or law._search.kinks or law._search.jumps:
+        return scores
+    return patched(scores, np.minimum(above, below) - mass > 5, _narrow_scores, law, low, high, mass, scores)
+
+
+def _narrow_scores(law: Any, low: Array, high: Array, mass: Array, rough: Any) -> tuple[Array, ...]:
+    """Where that difference cancels, average the score over the interval, if the rule gets its mass right."""
+    total, sums = 0.0, [0.0] * len(rough)
+    for place, weight in _GAUSS:
+        x = low + place * (high - low)
+        share = weight * np.exp(law.log_density(x) + np.log(high - low) - mass)
+        slopes = law._derivatives("log_density", x)[1:]
+        total, sums = total + share, [a + share * b for a, b in zip(sums, slopes, strict=True)]
+    is_right = abs(total - 1) < 1e-12 * (1 + abs(mass))
+    return tuple(module_of(low).where(is_right, a / total, b) for a, b in zip(sums, rough, strict=True))

@@ -1,0 +1,245 @@
+"""Checks a caller's data, and turns each observation into an exact value or an interval."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from distlib.core.arrays import Array, Shape, at_index, broadcast_named, is_lazy, is_on_gpu
+from distlib.core.cached import cached
+from distlib.dispatch.devices import device_of
+from distlib.dispatch.domains import NOT_NAN, NOT_NEGATIVE, Domain, require
+from distlib.dispatch.intake import as_operand, to_host
+from distlib.dispatch.kernels import call
+from distlib.fitting.models import Model, Named, typical
+from distlib.model.flat import module_of
+from distlib.model.pieces import moved_to
+from distlib.model.points import Points
+
+_FLAG = Domain("True or False", 0, 1, whole=True)
+_DOMAINS = {
+    "right_censored": _FLAG,
+    "left_censored": _FLAG,
+    "truncation[0]": NOT_NAN,
+    "truncation[1]": NOT_NAN,
+    "exposure": NOT_NEGATIVE,
+}
+
+
+@attrs.frozen(slots=False, eq=False)
+class Observations(Points):
+    """``x < X <= upper``, or X = x where they are equal, given that ``low < X <= high``."""
+
+    upper: Array = None
+    low: Array = None
+    high: Array = None
+    least_possible: Array = None
+    greatest_possible: Array = None
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether nothing is censored or truncated."""
+        return self.upper is None and self.low is None
+
+    @cached
+    def points(self) -> Points:
+        """One number for each observation: an interval's middle, or its only finite end."""
+        if self.upper is None:
+            return self
+
+        def middle(x: Array, upper: Array, least: Array, greatest: Array) -> Array:
+            xp, low, high = module_of(x), np.maximum(x, least), np.minimum(upper, greatest)
+            has_low, has_high = abs(low) < 1e308, abs(high) < 1e308
+            return xp.where(has_low & has_high, low / 2 + high / 2, xp.where(has_low, low, high))
+
+        points = self.mapped(middle, self.upper, self.least_possible, self.greatest_possible)
+        says_something = (self.x == self.upper) | (self.x > self.least_possible) | (self.upper < np.inf)
+        weights = says_something if self.weights is None else says_something * self.weights
+        return points if says_something.all() else attrs.evolve(points, weights=weights * 1.0)
+
+    @cached
+    def exact_range(self) -> tuple[Array, Array]:
+        """The least and the greatest exact value. Without any, infinity and its negative."""
+        if self.upper is None:
+            return self.least, self.greatest
+        exact = Points(self.x, self.kept(self.x == self.upper, False))
+        return exact.least, exact.greatest
+
+
+class Given(NamedTuple):
+    """A caller's arrays, by the names that errors use. All have the axes of the shape they broadcast to."""
+
+    arrays: Named
+    fixed: Named
+    axis: int
+    shape: Shape
+
+    @classmethod
+    def of(cls, arrays: Named, fixed: Named, axis: int) -> Given:
+        """Take in the arrays. Those that are None are left out."""
+        arrays, fixed = (
+            {name: _array(x, name) for name, x in named.items() if x is not None or name == "data"}
+            for named in (arrays, fixed)
+        )
+        if not -(rank := arrays["data"].ndim) <= axis < rank:
+            raise ValueError(f"axis must be one of data's {rank} axes, got {axis!r}")
+        shape = broadcast_named([(name, x.shape) for name, x in (*arrays.items(), *fixed.items())])
+        given = cls(arrays, fixed, axis % rank + len(shape) - rank, shape)
+        return given.each(lambda x: x[(None,) * (len(shape) - x.ndim) + (...,)])
+
+    @property
+    def everything(self) -> tuple[Array, ...]:
+        """All the arrays."""
+        return (*self.arrays.values(), *self.fixed.values())
+
+    @property
+    def batch_shape(self) -> Shape:
+        """The shape of the array of fits."""
+        return self.shape[: self.axis] + self.shape[self.axis + 1 :]
+
+    def each(self, change: Callable[[Array], Array]) -> Given:
+        """Return the same with every array changed."""
+        arrays, fixed = ({name: change(x) for name, x in named.items()} for named in self[:2])
+        return self._replace(arrays=arrays, fixed=fixed)
+
+    def part(self, index: tuple[slice, ...]) -> Given:
+        """Return a block of the whole."""
+
+        def cut(x: Array) -> Array:
+            return x[
+                tuple(i if length != 1 else slice(None) for i, length in zip(index, x.shape, strict=True))
+            ]
+
+        return self.each(cut)._replace(
+            shape=as_strided(np.zeros(1), self.shape, [0] * len(index))[index].shape
+        )
+
+
+def _array(value: Any, name: str) -> Array:
+    if is_lazy(value):
+        return value
+    if isinstance(value, np.ma.MaskedArray):
+        return np.ma.array(_array(value.data, name), mask=value.mask)
+    operand = as_operand(value, name)
+    return operand if is_on_gpu(operand) else np.asarray(operand)
+
+
+def unmasked(given: Given, device: str, origin: Shape = ()) -> Given:
+    """Return plain arrays on one device, with a weight of zero wherever any was masked."""
+    masks = [x.mask for x in given.everything if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x)]
+
+    def moved(x: Array) -> Array:
+        x = x if is_on_gpu(x) else as_operand(np.ma.getdata(x), "data")
+        x = moved_to(device, x)
+        return call("identity", x=x) if is_on_gpu(x) and x.dtype != np.float64 else x
+
+    given = given.each(moved)
+    if masks:
+        is_masked = moved_to(device, functools.reduce(np.logical_or, masks))
+        given.arrays["weights"] = module_of(is_masked).where(is_masked, 0.0, given.arrays.get("weights", 1.0))
+    if (weights := given.arrays.get("weights")) is not None:
+        rule = f"weights must be {NOT_NEGATIVE.description}"
+        require((weights >= 0) & (weights < np.inf), rule, origin, weights=weights)
+    return given
+
+
+def observed(given: Given, model: Model, origin: Shape = ()) -> Observations:
+    """Check what `unmasked` gave, and keep its shapes. `origin` shifts the indices in errors."""
+    arrays, xp = given.arrays, module_of(*given.everything)
+    weights, data = arrays.get("weights"), arrays["data"]
+    is_dropped = False if weights is None else weights == 0
+
+    def check(holds: Array, rule: str, /, **values: Array) -> None:
+        require(holds | is_dropped, rule, origin, **values)
+
+    _refuse_empty(given, origin)
+    ruled = [(name, x, _DOMAINS[name]) for name, x in arrays.items() if name in _DOMAINS]
+    for name, x, domain in ruled + [(name, x, model.domains[name]) for name, x in given.fixed.items()]:
+        wide = x.astype(np.float64) if x.dtype.kind == "f" else x
+        holds = (wide >= domain.low) & (wide <= domain.high) & (_is_whole(x) if domain.whole else True)
+        check(holds, f"{name} must be {domain.description}", **{name: x})
+    known = given.fixed | {name: x for name, x in arrays.items() if name == "exposure"}
+    least, greatest = (_like(end, data) for end in model.support(known))
+    if (np.isnan(least) & ~xp.asarray(is_dropped)).any():
+        model.law({name: typical(domain) for name, domain in model.domains.items()} | given.fixed)
+
+    x, upper = _intervals(arrays, check)
+    is_exact = xp.asarray(True) if upper is None else x == upper
+    possible = f"data must be within the support of {model.name}"
+    check(~is_exact | (np.isfinite(x) & (x >= least) & (x <= greatest)), possible, data=data)
+    if model.is_discrete:
+        check(~is_exact | _is_whole(x), f"data must be whole numbers for {model.name}", data=data)
+    elif model.search.support is None and (is_end := is_exact & ((x == least) | (x == greatest))).any():
+        values = {name: typical(domain) for name, domain in model.domains.items()} | known
+        check(
+            ~is_end | (model.logs(values, x) > -np.inf),
+            f"{possible}, where its density is above 0",
+            data=data,
+        )
+
+    low: Array = None
+    high: Array = None
+    if "truncation[0]" in arrays:
+        low, high = (arrays[f"truncation[{side}]"].astype(np.float64) for side in (0, 1))
+        window = {"low": low, "high": high}
+        check(low <= high if model.is_discrete else low < high, "truncation must have mass in it", **window)
+        check(
+            ~is_exact | ((x >= low) & (x <= high)), "data must be within the truncation", data=data, **window
+        )
+        low, high = (np.ceil(low) - 1, np.floor(high)) if model.is_discrete else (low, high)
+    if upper is not None:
+        if low is not None:
+            x, upper = xp.where(is_exact, x, np.maximum(x, low)), np.minimum(upper, high)
+        if model.is_discrete:
+            x, upper = np.floor(x), np.floor(upper)
+        has_mass = (x < upper) & (x < greatest) & (upper >= least if model.is_discrete else upper > least)
+        rule = (
+            f"censored data must allow a value that is within any truncation, and the support of {model.name}"
+        )
+        check(is_exact | has_mass, rule, data=data)
+        if model.is_discrete:
+            x = xp.where(upper - x == 1, upper, x)
+    x = xp.broadcast_to(x, given.shape)
+    return Observations(x, weights, known, map, upper, low, high, least, greatest)
+
+
+def device_for(given: Given, model: Model) -> str:
+    """Return where the work runs: where the data are, unless the law is a user's own."""
+    return (model.has_scores and device_of(given.everything)) or "cpu"
+
+
+def _intervals(arrays: Named, check: Callable[..., None]) -> tuple[Array, Array]:
+    data, xp = arrays["data"], module_of(arrays["data"])
+    check(data == data, "data must not be NaN, unless its weight is 0 or it is masked", data=data)
+    if arrays.keys().isdisjoint(("right_censored", "left_censored", "upper")):
+        return data, None
+    right, left = (arrays.get(f"{side}_censored", xp.asarray(0.0)) != 0 for side in ("right", "left"))
+    check(~(right & left), "data must not be both right_censored and left_censored", data=data)
+    upper: Array = arrays.get("upper", data)
+    data, upper = (x if x.dtype == np.float64 else x.astype(np.float64) for x in (data, upper))
+    check(right | left | (data <= upper), "upper must be at least data", data=data, upper=upper)
+    return xp.where(left, -np.inf, data), xp.where(right, np.inf, xp.where(left, data, upper))
+
+
+def _refuse_empty(given: Given, origin: Shape) -> None:
+    weights, axis = given.arrays.get("weights"), given.axis
+    has_any = given.shape[axis] > 0 and (weights is None or to_host((weights > 0).any(axis=axis)))
+    if not (has_any := np.broadcast_to(has_any, given.batch_shape)).all():
+        index = np.unravel_index(has_any.argmin(), has_any.shape)
+        start = (origin[:axis] + origin[axis + 1 :]) or (0,) * len(index)
+        place = at_index(tuple(int(i + shift) for i, shift in zip(index, start, strict=True)))
+        raise ValueError(f"data must have an observation with a weight above 0, got none{place}")
+
+
+def _is_whole(x: Array) -> Array:
+    return np.floor(x) == x if x.dtype.kind == "f" else x == x
+
+
+def _like(end: Array, data: Array) -> Array:
+    end = module_of(data).asarray(end)
+    return end[(None,) * (data.ndim - end.ndim) + (...,)]

@@ -1,0 +1,140 @@
+"""Fits a univariate model, from a caller's arguments to the result."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array, is_lazy
+from distlib.dispatch.devices import device_of
+from distlib.dispatch.intake import to_host
+from distlib.fitting.batches import solved
+from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel
+from distlib.fitting.models import Model, Named, typical
+from distlib.fitting.observations import Given
+from distlib.fitting.result import Fit, on_device
+from distlib.fitting.search import Solution
+from distlib.model.pieces import computing_on
+from distlib.random.sources import as_generator, is_generator
+
+
+def fit(
+    model: Model,
+    data: Any,
+    *,
+    axis: int = 0,
+    weights: Any = None,
+    right_censored: Any = None,
+    left_censored: Any = None,
+    upper: Any = None,
+    truncation: Any = None,
+    fixed: Mapping[str, Any] | None = None,
+    exposure: Any = None,
+    zero_inflated: bool = False,
+    rng: Any = None,
+    progress: bool = False,
+) -> Fit[Any]:
+    """Do the work of `UnivariateDistribution.fit`."""
+    if exposure is not None and not model.search.exposed:
+        raise ValueError(f"exposure needs a Poisson or gamma-Poisson family, got {model.name}")
+    if zero_inflated:
+        model = ZeroInflatedModel(model)
+    arrays = {"data": data, "weights": weights, "upper": upper, "exposure": exposure}
+    arrays |= {"right_censored": right_censored, "left_censored": left_censored} | _window(truncation)
+    given = Given.of(arrays, _checked(model, fixed), operator.index(axis))
+    rng = rng if rng is None or is_generator(rng) else as_generator(rng)
+    solution = solved(model, given, getattr(rng, "_threads", None), progress)
+    with computing_on("cpu"):
+        return _result(model, given, solution, rng)._warned()
+
+
+def _window(truncation: Any) -> Named:
+    if truncation is None:
+        return {}
+    try:
+        low, high = truncation
+    except (TypeError, ValueError):
+        raise TypeError(f"truncation must be a pair (low, high), got {truncation!r}") from None
+    return {
+        "truncation[0]": -math.inf if low is None else low,
+        "truncation[1]": math.inf if high is None else high,
+    }
+
+
+def _checked(model: Model, fixed: Any) -> Named:
+    if not isinstance(fixed := {} if fixed is None else fixed, Mapping):
+        raise TypeError(f"fixed must map names to values, got {fixed!r}")
+    known = {name: x for name, x in fixed.items() if x is not None}
+    known = model.with_fixed_weights(known) if isinstance(model, MixtureModel) else known
+    for name in known.keys() - model.domains.keys():
+        listed = ", ".join(model.domains)
+        raise ValueError(f"fixed must name parameters of {model.name} ({listed}), got {name!r}")
+    for name, domain in model.domains.items():
+        if domain.whole and name not in known:
+            raise ValueError(f"{name} is a whole number, and must be given: fixed={{{name!r}: ...}}")
+    return known
+
+
+def _result(model: Model, given: Given, found: Solution, rng: Any) -> Fit[Any]:
+    names = [name for name in model.domains if name not in given.fixed]
+    device, axis = device_of(given.everything) or "cpu", given.axis
+    values = dict(zip(names, np.moveaxis(found.values, -1, 0), strict=True))
+    fixed = {name: _usable(x, model.domains[name]) for name, x in given.fixed.items()}
+    keeps_axis = any(x.shape[axis] > 1 for x in fixed.values())
+    parameters = {name: np.expand_dims(x, axis) for name, x in values.items()} | fixed
+    if not keeps_axis:
+        parameters = {name: np.squeeze(x, axis) for name, x in parameters.items()}
+    if not names:
+        first = next(iter(parameters))
+        batch = given.shape if keeps_axis else given.batch_shape
+        parameters[first] = np.broadcast_to(parameters[first], batch)
+    law = model.law({name: on_device(x, device) for name, x in parameters.items()}, rng=rng)
+
+    root, has_error, domains = found.root, found.has_error, model.domains
+    if isinstance(model, MixtureModel):
+        values, root, has_error, domains = model.with_weights(values, root, has_error)
+    flat_errors = np.where(has_error, np.hypot.reduce(root, -1, initial=0), np.nan)
+    covariance = np.where(
+        has_error[..., None] & has_error[..., None, :], root @ root.swapaxes(-1, -2), np.nan
+    )
+    errors, start = {}, 0
+    for name, x in values.items():
+        length = math.prod(x.shape[found.size.ndim :])
+        errors[name], start = flat_errors[..., start : start + length].reshape(x.shape), start + length
+    return Fit(
+        law=law,
+        estimates=values,
+        errors=errors,
+        covariance=covariance,
+        log_likelihood=found.log_likelihood,
+        size=found.size,
+        converged=found.converged,
+        domains=domains,
+        freedom=len(names),
+        device=device,
+        kept_axis=axis if keeps_axis else None,
+        plotter=functools.partial(_plot, model, given, found.values),
+    )
+
+
+def _usable(fixed: Array, domain: Any) -> Array:
+    """Return a fixed parameter on the host, with a valid value wherever a dropped observation had none."""
+    x: Array = np.ma.filled(
+        np.ma.asarray(to_host(fixed.compute() if is_lazy(fixed) else fixed), float), np.nan
+    )
+    is_valid = (x >= domain.low) & (x <= domain.high) & ((np.floor(x) == x) | (not domain.whole))
+    return np.where(is_valid, x, x[is_valid].max() if is_valid.any() else math.ceil(typical(domain)))
+
+
+def _plot(model: Model, given: Given, values: Array, fit: Fit[Any], place: int, axes: Any) -> Any:
+    from distlib.fitting.plotting import plot
+
+    index = np.unravel_index(place, given.batch_shape) if given.batch_shape else ()
+    cuts = [slice(i, i + 1) for i in index]
+    cuts.insert(given.axis, slice(None))
+    return plot(model, given.part(tuple(cuts)), values[index], fit._name, axes)
