@@ -117,6 +117,7 @@ def _curves(
         low, high = min(low, finite[0]), max(high, finite[-1])
         if may_rescale and axes.get_xscale() == "linear" and high - low > 4 * (body[1] - body[0]) > 0:
             axes.set_xscale("symlog", linthresh=max(map(abs, body)), linscale=3)
+            axes.locator_params(axis="x", numticks=4)
     if atoms is not None:
         x, half = atoms, (high - low) / 100 or abs(low) / 2 or 0.5
         edges = np.concatenate(
