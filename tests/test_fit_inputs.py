@@ -224,7 +224,7 @@ def test_a_good_fits_plot_lies_on_its_data(kind):
     fit = {
         "plain": lambda: Weibull.fit(x),
         "censored": lambda: Weibull.fit(
-            x.clip(max=18), right_censored=x > 18, truncation=(5, INF), weights=is_seen
+            x.clip(max=18).round(2), right_censored=x > 18, truncation=(5, INF), weights=is_seen
         ),
         "intervals": lambda: Weibull.fit(np.floor(x), upper=np.floor(x) + 1),
         "counts": lambda: Poisson.fit(Poisson(Generator(0), exposure).sample((8000, 2)), exposure=exposure),

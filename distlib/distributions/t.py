@@ -82,7 +82,7 @@ class TDistribution(ContinuousFamily, law="StudentT"):
         # Few observations may suit both a normal law and one with heavy tails.
         is_small = data.size < 100
         if is_small.any():
-            weight = np.where(is_small & np.array([[False], [True], [True]]), [[0], [0.01], [1]], weight)
+            weight = np.where(is_small & np.array([[False], [True], [True]]), [[0.0], [0.01], [1.0]], weight)
         weight = 1 / data.given("df", 1 / weight)
         scale = data.spread / (0.6745 + weight * (0.25 + 0.08 * weight))
         return Estimate({"df": 1 / weight, "location": data.median, "scale": scale}, has_many_peaks=is_small)

@@ -62,7 +62,7 @@ def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], *
         warnings.filterwarnings("ignore", "the .* fit did not converge", RuntimeWarning)
         for family in listed:
             own = {name: x for name, x in fixed.items() if name in shared or name in family._names}
-            fits.append(family.fit(data, **options, **({"fixed": own} if own else {})))
+            fits.append(family.fit(data, **(options | {"fixed": own} if own else options)))
     return Comparison(sorted(fits, key=lambda fit: (not (fit.batch_shape or fit._converged), _aic(fit))))
 
 

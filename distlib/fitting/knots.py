@@ -78,7 +78,7 @@ def climb_over_knots(
         has_moved = (is_kinked & (part.values != best.values[live])).any(1) & (is_kinked.sum() > 1)
         has_moved |= _within_cells(likelihood, knots, rows[live], here, is_kinked, part)
         best.take(live, part, np.ones(live.size, bool))
-        if not (live := live[has_moved]).size:
+        if not (live := live[has_moved & part.is_maximum]).size:
             break
     best.is_maximum[live] = False
     is_corner = np.isin(likelihood.names, likelihood.model.search.kinks)
@@ -149,8 +149,8 @@ def _within_cells(
         is_after[columns] = sides
         first: Array = np.where(is_after, values, before)
         last: Array = np.where(is_after, after, values)
-        low = np.where(is_kinked, inside(first, chart.unit, 1), chart.low).clip(chart.low, chart.high)
-        high = np.where(is_kinked, inside(last, chart.unit, -1), chart.high).clip(low, chart.high)
+        low = np.clip(np.where(is_kinked, inside(first, chart.unit, 1), -np.inf), chart.low, chart.high)
+        high = np.clip(np.where(is_kinked, inside(last, chart.unit, -1), np.inf), low, chart.high)
         found = climb(likelihood, rows, chart._replace(low=low, high=high), values)
         on_knots = np.where(found.values <= low, first, np.where(found.values >= high, last, found.values))
         snapped = np.where(is_kinked, on_knots.clip(chart.low, chart.high), found.values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -70,13 +71,13 @@ class Likelihood:
             if upper is not None:
                 shape = (rows.size, x.shape[1])
                 if (at := xp.flatnonzero(xp.broadcast_to(x < upper, shape))).size:
-                    patches = _flatly(function, values, x, upper, shape, (at // shape[1], at % shape[1]))
+                    patches = _flatly(function, values, x, upper, shape, at)
                     found = [xp.broadcast_to(term, shape).copy() for term in found]
                     for term, patch in zip(found, patches, strict=True):
                         term.reshape(-1)[at] = patch
             if low is not None:
                 shape = np.broadcast_shapes(*(a.shape for a in (low, high, *values.values())))
-                windows = _flatly(function, values, low, high, shape, ...)
+                windows = _flatly(function, values, low, high, shape, None)
                 found = [term - window.reshape(shape) for term, window in zip(found, windows, strict=True)]
             return finish(found, more)
 
@@ -87,7 +88,13 @@ class Likelihood:
 def _flatly(
     function: Callable[..., list[Array]], values: Named, low: Array, high: Array, shape: Array, at: Array
 ) -> list[Array]:
+    """Call a function with the arrays broadcast to a shape and flat, or with some flat places of those."""
+
     def flat(array: Array) -> Array:
-        return module_of(array).broadcast_to(array, shape)[at].reshape(-1)
+        xp = module_of(array)
+        if array.size == 1:
+            return xp.broadcast_to(array.reshape(1), (math.prod(shape) if at is None else at.size,))
+        whole = xp.broadcast_to(array, shape).reshape(-1)
+        return whole if at is None else whole[at]
 
     return function({name: flat(a) for name, a in values.items()}, flat(low), flat(high))

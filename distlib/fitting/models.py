@@ -70,7 +70,8 @@ class FamilyModel:
                 f"{family.__name__} cannot be fitted this way: its parameters must be numbers, declared with "
                 "distlib.model.family and distlib.model.parameter"
             )
-        self.family, self.name, self.domains = family, family.__name__, family._domains
+        self.family: Any = family
+        self.name, self.domains = family.__name__, family._domains
         self.search, self.is_discrete = family._search, family._is_discrete
         self.has_scores = issubclass(family, KernelFamily)
 

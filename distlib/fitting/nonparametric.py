@@ -12,8 +12,8 @@ _MOST_STEPS, _MOST_WORK = 2000, 2 * 10**8
 def masses(x: Array, upper: Array, weights: Array, low: Array, high: Array) -> tuple[Array, Array, Array]:
     """Return the ends of the places that hold probability, and how much each holds, within the widest window.
 
-    The arguments are flat host arrays, and mean what they do in `Observations`. A place is one value, or an
-    interval within which the data cannot tell where the probability lies.
+    The arguments are flat host arrays, as in `Observations`, but each exact value is above its `low`. A place
+    is one value, or an interval within which the data cannot tell where the probability lies.
     """
     if np.all((x == upper) | (upper >= high)) and np.all(high == high[0]):
         return _kaplan_meier(x, x == upper, weights, low, high[0])
@@ -29,9 +29,7 @@ def _kaplan_meier(
         return np.bincount(places, weights, times.size + 1)[:-1]
 
     events = summed(np.searchsorted(times, x[is_exact]), weights[is_exact])
-    entries = np.minimum(
-        np.searchsorted(times, low, "right"), np.where(is_exact, np.searchsorted(times, x), times.size)
-    )
+    entries = np.searchsorted(times, low, "right")
     at_risk = np.cumsum(summed(entries, weights) - summed(np.searchsorted(times, x, "right"), weights))
     surviving = np.append(1, np.cumprod(1 - np.minimum(events / at_risk, 1)))
     return np.append(times, x.max()), np.append(times, high), -np.diff(surviving, append=0)
@@ -41,12 +39,12 @@ def _turnbull(x: Array, upper: Array, weights: Array, low: Array, high: Array) -
     """Iterate Turnbull's self-consistency equations, which share each observation among the places in it."""
     opens = np.where(x == upper, np.nextafter(x, -np.inf), x)
     # Probability can only lie from an interval's lower end to an upper end that follows it directly.
-    starts, ends = np.unique(np.append(opens, high)), np.unique(np.append(upper, np.minimum(low, opens)))
+    starts, ends = np.unique(np.append(opens, high)), np.unique(np.append(upper, low))
     ends = np.unique(ends[np.searchsorted(ends, starts[starts < ends[-1]], "right")])
     starts = starts[np.searchsorted(starts, ends) - 1]
     seen, window = (
         (np.searchsorted(starts, a), np.searchsorted(ends, b, "right"))
-        for a, b in ((opens, upper), (np.minimum(low, opens), high))
+        for a, b in ((opens, upper), (low, high))
     )
 
     def claims(first: Array, last: Array) -> Array:

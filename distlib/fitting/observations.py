@@ -40,6 +40,9 @@ class Observations(Points):
     high: Array = None
     least_possible: Array = None
     greatest_possible: Array = None
+    is_discrete: bool = False
+    is_censored: tuple[bool, bool] = (False, False)
+    """Whether the caller's options allow intervals that reach down to the support's end, and up to it."""
 
     @property
     def is_complete(self) -> bool:
@@ -53,12 +56,13 @@ class Observations(Points):
             return self
 
         def middle(x: Array, upper: Array, least: Array, greatest: Array) -> Array:
-            xp, low, high = module_of(x), np.maximum(x, least), np.minimum(upper, greatest)
+            xp, high = module_of(x), np.minimum(upper, greatest)
+            low = np.minimum(np.maximum(x + self.is_discrete, least), high)
             has_low, has_high = abs(low) < 1e308, abs(high) < 1e308
             return xp.where(has_low & has_high, low / 2 + high / 2, xp.where(has_low, low, high))
 
         points = self.mapped(middle, self.upper, self.least_possible, self.greatest_possible)
-        says_something = (self.x == self.upper) | (self.x > self.least_possible) | (self.upper < np.inf)
+        says_something = (self.x + self.is_discrete > self.least_possible) | (self.upper < np.inf)
         weights = says_something if self.weights is None else says_something * self.weights
         return points if says_something.all() else attrs.evolve(points, weights=weights * 1.0)
 
@@ -205,7 +209,10 @@ def observed(given: Given, model: Model, origin: Shape = ()) -> Observations:
         if model.is_discrete:
             x = xp.where(upper - x == 1, upper, x)
     x = xp.broadcast_to(x, given.shape)
-    return Observations(x, weights, known, map, upper, low, high, least, greatest)
+    below, above = ("upper" in arrays or f"{side}_censored" in arrays for side in ("left", "right"))
+    return Observations(
+        x, weights, known, map, upper, low, high, least, greatest, model.is_discrete, (below, above)
+    )
 
 
 def device_for(given: Given, model: Model) -> str:

@@ -40,7 +40,9 @@ def plot(model: Model, given: Given, estimates: Array, name: str, axes: Any) -> 
             )
         ]
         x, upper, weights, low, high = (column[columns[2] > 0] for column in columns)
-        starts, ends, mass = masses(x, upper, weights, low, high)
+        starts, ends, mass = masses(
+            x, upper, weights, np.nextafter(low, low if model.is_discrete else -np.inf), high
+        )
         law = _law_of_the_data(model, data, estimates)
         if data.low is not None:
             law = law.truncate(low.min() + model.is_discrete, high.max())
@@ -79,7 +81,8 @@ def _below(x: Array, starts: Array, ends: Array, mass: Array) -> Array:
     """Return the data's probability up to x, with that of a bounded interval spread evenly over it."""
     place = np.searchsorted(ends, x, "right")
     start, end, own = (np.append(a, 0)[place] for a in (starts, ends, mass))
-    return np.append(0, np.cumsum(mass))[place] + own * np.nan_to_num((x - start) / (end - start)).clip(0, 1)
+    share = np.where(start == -np.inf, 1, np.nan_to_num((x - start) / (end - start)).clip(0, 1))
+    return np.append(0, np.cumsum(mass))[place] + own * share
 
 
 def _density(

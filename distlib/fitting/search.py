@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from distlib.fitting.newton import Summit, climb
 from distlib.fitting.observations import Observations
 from distlib.model.points import Points
 
-# Rival peaks are compared on this many observations, before the best is climbed on them all.
+# Where the starts are rough or rivals, they are climbed on this many observations first.
 _ENOUGH = 2**12
 
 
@@ -80,10 +81,10 @@ def _highest(likelihood: Likelihood) -> tuple[Summit, Chart]:
     if not data.is_complete and model.search.support:
         starts = np.concatenate([starts, _widened(likelihood, starts)])
     has_many_peaks = np.broadcast_to(estimate.has_many_peaks, rows.shape)
-    if has_many_peaks.all() and data.x.shape[1] > 2 * _ENOUGH:
+    if (has_many_peaks.all() or not data.is_complete) and data.x.shape[1] > 2 * _ENOUGH:
         rough = _best_climb(Likelihood(model, data.thinned(_ENOUGH)), starts, has_many_peaks)[0]
         starts = np.concatenate([np.where(rough.is_maximum[:, None], rough.values, starts[0])[None], starts])
-        has_many_peaks = ~rough.is_maximum
+        has_many_peaks = has_many_peaks & ~rough.is_maximum
     found, chart = _best_climb(likelihood, starts, has_many_peaks)
     for limit in _stacked(likelihood, estimate.limits)[0] if estimate.limits else ():
         far = Summit(limit, likelihood.value(rows, limit), np.zeros(rows.size, bool), found.root)
@@ -99,7 +100,8 @@ def _best_climb(likelihood: Likelihood, starts: Array, has_many_peaks: Array) ->
         order = np.argsort(np.where(has_many_peaks, 0, -heights), axis=0, kind="stable")
         starts = np.take_along_axis(starts, order[:, :, None], 0)
     search, chart = model.search, _chart(likelihood, starts[0])
-    ends = search.support if search.support and search.jumps and data.upper is not None else ()
+    # An end that no interval reaches belongs at the outermost observation.
+    ends = list(itertools.compress(search.support or (), data.is_censored)) if search.jumps else []
     is_kinked = np.array([name in (*search.kinks, *ends) for name in likelihood.names])
     knots = Knots(likelihood) if is_kinked.any() else None
 
@@ -164,7 +166,7 @@ def _length(likelihood: Likelihood, name: str, starts: Named) -> Array:
     if name not in (*search.locations, *search.squared):
         return plain
     prefix = name[: name.rfind(".") + 1]
-    scales = (starts.get(prefix + x, data.given(prefix + x, 0.0)) for x in ("scale", "sigma"))
+    scales: Array = (starts.get(prefix + x, data.given(prefix + x, 0.0)) for x in ("scale", "sigma"))
     return functools.reduce(np.maximum, scales, data.spread)
 
 
