@@ -5,6 +5,7 @@ theme:
 nav:
   - index.md
   - Guide: guide.md
+  - Fitting: fitting.md
   - Families: families.md
   - Vectors and categories: vectors.md
   - Coming from SciPy, NumPy or Commons: migrating.md

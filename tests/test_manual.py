@@ -22,6 +22,9 @@ interop = pytest.mark.interop
         ("wright_fisher", 2000, "identical"),
         ("thinning", 1000, "kept 0.2"),
         ("exact_tests", 5000, "-inf: distlib 0,"),
+        ("claims", 20_000, "expected shortfall"),
+        ("lifetimes", 2000, "still run"),
+        ("genes", 200, "200 of 200 converged"),
         pytest.param("torch_training", 256, "identical", marks=interop),
         pytest.param("dask_reduction", 10**8, "100% Completed", marks=interop),
     ],
@@ -34,6 +37,7 @@ def test_examples(name, size, says, python):
     "page",
     [
         "README.md",
+        "docs/fitting.md",
         "docs/guide.md",
         "docs/vectors.md",
         "docs/migrating.md",
@@ -66,6 +70,7 @@ def test_no_page_has_unexecuted_python():
     for page in (ROOT / "docs").glob("*.md"):
         assert "```python" not in page.read_text()
         assert "```pycon" not in page.read_text() or page.stem in (
+            "fitting",
             "guide",
             "vectors",
             "migrating",

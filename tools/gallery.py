@@ -1,9 +1,11 @@
-"""Draw every family, and list it in the manual: ``python -m tools.gallery``."""
+"""Draw every family and a fit, and list the families in the manual: ``python -m tools.gallery``."""
 
 import inspect
 
 import matplotlib.pyplot as plt
+import numpy as np
 
+from distlib.distributions import WeibullDistribution
 from distlib.random import Generator
 from tests.families import FAMILIES
 from tools import docs
@@ -20,6 +22,9 @@ if __name__ == "__main__":
     for ax in axes.flat[len(families) :]:
         ax.remove()
     docs.save(figure, "gallery")
+    life = WeibullDistribution(Generator(42, device="cpu"), shape=1.5, scale=800).sample(500)
+    fit = WeibullDistribution.fit(np.minimum(life, 1000), right_censored=life > 1000)
+    docs.save(fit.plot()[0].figure, "fit")
     rows = [
         [
             f"`{family.cls.__name__}`",
