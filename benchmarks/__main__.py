@@ -7,7 +7,7 @@ import re
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks import analytics, catalogue, categorical, derived, headline, multivariate, scaling
+from benchmarks import analytics, catalogue, categorical, derived, fitting, headline, multivariate, scaling
 from distlib.cpu.instruction_sets import SUPPORTED
 from tools import docs
 
@@ -19,6 +19,8 @@ PARTS = {
     "derived": derived.run,
     "categories": categorical.run,
     "multivariate": multivariate.run,
+    "fitting": fitting.run,
+    "fit-scaling": fitting.run_scaling,
     "samplers": catalogue.run_samplers,
     "functions": catalogue.run_functions,
 }
@@ -44,5 +46,5 @@ if __name__ == "__main__":
     cores = os.sched_getaffinity(0)
     for part in options.parts:
         # Pinning is the one way to hold every peer, JAX included, to one core.
-        os.sched_setaffinity(0, cores if part == "scaling" else {max(cores)})
+        os.sched_setaffinity(0, cores if part.endswith("scaling") else {max(cores)})
         PARTS[part](write=options.write)

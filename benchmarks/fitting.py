@@ -1,0 +1,90 @@
+"""Fits against SciPy's."""
+
+import tracemalloc
+import warnings
+from functools import partial
+
+import numpy as np
+from scipy import optimize, stats
+
+from benchmarks.race import race, times_faster, wall_seconds
+from distlib.distributions import (
+    GammaPoissonDistribution,
+    LogUniformDistribution,
+    TDistribution,
+    WeibullDistribution,
+)
+from distlib.random import Generator
+from tools import docs
+
+# SciPy fits one at a time, so its time is taken on this many and multiplied.
+FEW = 20
+
+
+def scipy_gamma_poisson(counts: np.ndarray) -> None:
+    """Maximise by hand, since SciPy's counts have no ``fit`` method."""
+
+    def loss(logs: np.ndarray) -> float:
+        mu, dispersion = np.exp(logs)
+        return -stats.nbinom.logpmf(counts, 1 / dispersion, 1 / (1 + mu * dispersion)).sum()
+
+    with warnings.catch_warnings(action="ignore"):
+        optimize.minimize(loss, [np.log(counts.mean()), 0], method="L-BFGS-B")
+
+
+def run(*, write: bool) -> None:
+    rng = Generator(0, device="cpu", threads=1)
+    lives = WeibullDistribution(rng, 1.5, 10).sample((200, 2000))
+    returns = TDistribution(rng, 4, location=1, scale=2).sample(20_000)
+    mu, dispersion = (LogUniformDistribution(rng, 0.1, high).sample((20_000, 1)) for high in (100, 2))
+    genes = GammaPoissonDistribution(rng, mu, dispersion).sample((20_000, 1000), dtype="int32")
+    jobs = {
+        "2,000 Weibull fits of 200 values": (
+            lambda: WeibullDistribution.fit(lives, rng=rng),
+            lambda: [stats.weibull_min.fit(x, floc=0) for x in lives.T[:FEW]],
+            2000 / FEW,
+        ),
+        "a three-parameter t fit of 20,000 values": (
+            lambda: TDistribution.fit(returns, rng=rng),
+            lambda: stats.t.fit(returns),
+            1,
+        ),
+    }
+    times = {}
+    for label, (own, peer, factor) in jobs.items():
+        first, second = race({"distlib": own, "SciPy": peer}).values()
+        times[label] = first, second * factor
+    times["gamma-Poisson fits of 20,000 genes by 1,000 cells"] = (
+        wall_seconds(lambda: GammaPoissonDistribution.fit(genes, axis=1, rng=rng)),
+        wall_seconds(lambda: [scipy_gamma_poisson(x) for x in genes[: 10 * FEW]]) * 2000 / FEW,
+    )
+    rows = [[label, f"{a:.3g}", f"{b:.3g}", times_faster(b / a)] for label, (a, b) in times.items()]
+    docs.publish(
+        "performance.md",
+        "fitting",
+        docs.table(["seconds", "distlib", "SciPy", "speed-up"], rows),
+        write=write,
+    )
+
+
+def run_scaling(*, write: bool) -> None:
+    rows = []
+    for size in 10**6, 10**7, 10**8:
+        lives = WeibullDistribution(Generator(0, device="cpu"), 1.5, 10).sample(size)
+        times = [
+            wall_seconds(partial(WeibullDistribution.fit, lives, rng=Generator(0, threads=n))) for n in (1, 2)
+        ]
+        tracemalloc.start()
+        WeibullDistribution.fit(lives)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        rows.append(
+            [f"{size:,}", *(f"{time / size * 1e9:.0f}" for time in times), f"{peak / lives.nbytes:.2f}"]
+        )
+    header = [
+        "values in one Weibull fit",
+        "ns a value, one thread",
+        "two threads",
+        "peak memory over the data's",
+    ]
+    docs.publish("performance.md", "fit-scaling", docs.table(header, rows), write=write)
