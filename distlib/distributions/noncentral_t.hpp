@@ -122,11 +122,13 @@ DISTLIB_OUTLINE Pair<Slopes<2>> noncentral_t_slopes(Real df, Real noncentrality,
     moves += move, score = fma(move, fma(-leg * ratio, z, 1.0), score);
     rises = fma(weight, rise, rises), inverses += weight / ratio;
   });
+  // A lane that has ended adds zeros, which may change the sign of a sum that is zero.
+  auto mean = [&](Real sum) { return (sum + 0.0) / mass; };
   // The mean of 1 / v. For a small df, it comes by parts from the far left of the bell, unless that is empty.
-  Real inverse = select(pull.hi < -10.0 || df > 20.0, inverses / mass / peak,
-                        fma(peak, rises / mass, (bell.peak + pull).hi) / df);
-  return {{-lean / mass * exp(log_peak), score / mass / (2.0 * df), z_sum / mass},
-          {1.0, -x * (moves / mass / (2.0 * df)), inverse * radius.hi / unit}};
+  Real inverse = select(pull.hi < -10.0 || df > 20.0, mean(inverses) / peak,
+                        fma(peak, mean(rises), (bell.peak + pull).hi) / df);
+  return {{-mean(lean) * exp(log_peak), mean(score) / (2.0 * df), mean(z_sum)},
+          {1.0, -x * (mean(moves) / (2.0 * df)), inverse * radius.hi / unit}};
 }
 
 struct NoncentralT : OnRealLine {
