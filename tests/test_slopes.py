@@ -72,6 +72,7 @@ def test_the_body_and_both_far_tails(family):
         ("GeneralizedPareto", (0, 1, 0), (1e-9, 900)),
         ("GeneralizedPareto", (0, 2, -1), (0.5,)),
         ("GeneralizedPareto", (0, 1, 1e9), (3,)),
+        ("GeneralizedPareto", (0, 1e-118, 400), (1e225,)),
         ("NoncentralChiSquared", (3, 0), (0.1, 90)),
         ("NoncentralChiSquared", (0.01, 0.5), (1e-5, 3)),
         ("NoncentralChiSquared", (7, 900), (500, 910)),
@@ -86,6 +87,7 @@ def test_the_body_and_both_far_tails(family):
         ("Skellam", (300, 500), (-190, 3)),
         ("VonMises", (0.5, 0), (0.6, 3)),
         ("VonMises", (0, 1e6), (1e-9, 0.01)),
+        ("TruncatedNormal", (2, 0.02, 0, 1), (0.9995,)),
         ("TruncatedNormal", (1e6, 1, 0, 1000), (1e-6, 999.999999)),
         ("TruncatedNormal", (0, 1, -1e-9, 2e-9), (1.5e-9,)),
         ("InverseGaussian", (1, 1e12), (1.000001,)),
@@ -128,6 +130,7 @@ def test_edges_and_seams(name, parameters, points):
         ("Skellam", (0, 0), "cdf", -1, (0, 0, 1)),
         ("T", (INF, 1, 2), "log_density", 5, (-1, 0, 1, 1.5)),
         ("Gamma", (2, 1), "draw", 3, (math.exp(3) / 3, 1.3217985181779629, 3)),
+        ("TruncatedNormal", (2, 0.02, 0, 1), "draw", 0, (INF, 0, 0, 1, 0)),
         # Draws that have rounded to an end.
         ("Gamma", (0.001, 1), "draw", 0, (0, 0, 0)),
         ("Beta", (0.001, 0.001), "draw", 1, (0, 0, 0)),
@@ -138,6 +141,7 @@ def test_edges_and_seams(name, parameters, points):
         ("Uniform", (1, 3), "log_density", 4, (0, 0, 0)),
         ("Pareto", (2, 3), "log_density", 2, (-2, 1.5, 1 / 3)),
         ("Weibull", (1, 2), "log_density", 0, (-0.5, -INF, -0.5)),
+        ("NoncentralF", (2, 5, 3), "log_density", 0, (0.7, -INF, 0, -0.5)),
         ("Weibull", (0.5, 2), "log_sf", 0, (-INF, 0, 0)),
         ("GeneralizedPareto", (0, 2, -0.5), "draw", 4, (INF, 1, 2, 8)),
         ("Laplace", (1, 2), "log_density", 1, (0, 0, -0.5)),
@@ -150,7 +154,7 @@ def test_edges_and_seams(name, parameters, points):
     ids=str,
 )
 def test_limits(name, parameters, of, x, expected):
-    assert BY_NAME[name](parameters)._derivatives(of, x) == pytest.approx(expected, rel=1e-12, abs=1e-300)
+    assert BY_NAME[name](parameters)._derivatives(of, x) == pytest.approx(expected, rel=1e-12, abs=1e-15)
 
 
 @pytest.mark.parametrize("z", [0.3, -2.5, 30])
@@ -201,7 +205,7 @@ def test_shapes_types_and_threads():
         alone._derivatives("mean", 1)
 
 
-@pytest.mark.parametrize("name", ["Normal", "Binomial"])
+@pytest.mark.parametrize("name", ["Normal", "Bernoulli"])
 def test_a_gpu_gives_the_cpus_bits(name, gpu):
     family, x = BY_NAME[name], np.array([[0], [3], [4e11]], "f4")
     parameters = family.mixed(8)

@@ -28,7 +28,7 @@ inline Slopes<count> mean_over_counts(Real rate, Real peak, DensityAt density_at
       Scaled term = density_at(j) *
                     select(j == 0.0, Scaled{1.0, -rate}, gamma_saddle(j, argument(rate)).value().over(j));
       if (i == 0) middle = term;
-      Real share = i == 0 ? Real(1.0) : min((term / middle).value(), 1e300);
+      Real share = i == 0 ? Real(1.0) : min(1e300, (term / middle).value());
       Slopes<count> slopes = slopes_at(j);
       active = active && share > 0.0;
       total = select(active, total + share, total);

@@ -1,7 +1,7 @@
 // The slopes of the laws in power_transform.hpp, in x, the location, the scale and the shape.
 #pragma once
 
-#include "model/slopes.hpp"
+#include "model/heavy_tails.hpp"
 #include "special/power_transform.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -17,8 +17,8 @@ inline Slopes<3> transformed_score(const PowerTransform& transform, Real x, Pull
   Mask near = abs(log_base) < 0.34;
   Real rest = polynomial(-log_base, exp_remainder),
        reach = select(near, y * fma(-log_base, rest, 1.0), (1.0 - per_base) / shape);
-  Real bend = select(near, y * y * rest, (y - reach) / shape),
-       of_location = times_or_zero(fall, per_base) / scale;
+  Real bend = select(near, y * y * rest, (y - reach) / shape);
+  Real of_location = times_or_zero(fall, Scaled{1.0, -log_base}.over(scale).value());
   // Each pair is equal, but the second of it cancels for a large shape.
   return {-of_location, of_location,
           select(shape > 1.0, fma(pull, reach, -per_base), times_or_zero(fall, reach) - 1.0) / scale,
@@ -26,8 +26,15 @@ inline Slopes<3> transformed_score(const PowerTransform& transform, Real x, Pull
 }
 
 inline Slopes<3> transformed_drift(const PowerTransform& transform, Real x) {
-  return {1.0, 1.0, standardize(x, transform.location, transform.scale).hi,
-          transform.scale * exponential_moment(transform.shape, transform.point(x).y.hi)};
+  auto [unit, of_location, of_scale] = heavy_tailed_drift(x, transform.location, transform.scale).by;
+  Real y = transform.point(x).y.hi, shape = transform.shape, power = shape * y;
+  // Over z, for where that may overflow.
+  Real per_z =
+      select(abs(power) < 0.34, y * polynomial(-power, exp_remainder), (1.0 - expm1_ratio(-power)) / shape) /
+      expm1_ratio(-power);
+  return {unit, of_location, of_scale,
+          select(unit == 1.0, transform.scale * exponential_moment(shape, y),
+                 transform.scale * of_scale * per_z)};
 }
 
 }  // namespace distlib::DISTLIB_TARGET
