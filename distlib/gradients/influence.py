@@ -1,0 +1,21 @@
+"""How fast a moment changes as mass is moved to a point, from everywhere in proportion."""
+
+from typing import Any
+
+from distlib.core.arrays import Array
+
+
+def influence(law: Any, name: str) -> tuple[Array, Array, tuple[Array, ...]]:
+    """Return that function as a polynomial in ``(x - centre) / unit``: those two, and its coefficients."""
+    if name == "mean":
+        return law.mean, 1.0, (0.0, 1.0)
+    if name == "variance":
+        return law.mean, 1.0, (-law.variance, 0.0, 1.0)
+    deviation = law.standard_deviation
+    if name == "standard_deviation":
+        return law.mean, deviation, (-deviation / 2, 0.0, deviation / 2)
+    skewness = law.skewness
+    if name == "skewness":
+        return law.mean, deviation, (skewness / 2, -3.0, -1.5 * skewness, 1.0)
+    kurtosis = law.excess_kurtosis + 3
+    return law.mean, deviation, (kurtosis, -4 * skewness, -2 * kurtosis, 0.0, 1.0)
