@@ -22,6 +22,8 @@ LAYERS = [
     {"multivariate"},
     {"fitting"},
     {"distributions", "distributed"},
+    {"gradients"},
+    {"torch", "jax"},
 ]
 HEIGHTS = {name: height for height, layer in enumerate(LAYERS) for name in layer}
 
@@ -48,3 +50,17 @@ def test_a_class_must_declare_its_structs_parameters_in_order():
         class Swapped(ContinuousFamily, law="Normal"):
             sigma: Parameter = parameter(POSITIVE)
             mu: Parameter = parameter(FINITE)
+
+
+def test_a_framework_is_an_extra_that_is_imported_on_use(python):
+    script = """
+import importlib, sys
+sys.modules.update(torch=None, jax=None)
+import distlib.distributions, distlib.gradients.calls
+for name in "torch", "jax":
+    try:
+        importlib.import_module(f"distlib.{name}")
+    except ImportError as error:
+        print(error)
+"""
+    assert re.findall(r"its \[(\w+)\] extra", python("-c", script)) == ["torch", "jax"]

@@ -66,8 +66,9 @@ def negated(value: Any, name: str) -> Array:
 def _without_gradient(name: str, value: Any) -> Array:
     if needs_gradient(value):
         warn(
-            f"{name} requires grad, but no gradient flows through a distlib distribution: pass "
-            f"{name}.detach(), or work under torch.no_grad(), if that is meant",
+            f"{name} requires grad, but no gradient flows through a distribution of distlib.distributions: "
+            f"use its namesake in distlib.torch. If none is meant to, pass {name}.detach(), or work under "
+            "torch.no_grad()",
             UserWarning,
         )
     return as_array(value, name)

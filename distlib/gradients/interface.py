@@ -1,0 +1,152 @@
+"""The members that a law has in both frameworks, and the making of a class for each family."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any, ClassVar, Generic, TypeVar
+
+from distlib.gradients.calls import FAMILIES
+
+Tensor = TypeVar("Tensor")
+C = TypeVar("C", bound="Members[Any]")
+
+
+class Members(Generic[Tensor]):
+    """What every law has. Each member is differentiable once, in its argument and in every real parameter."""
+
+    # The key of FAMILIES, and copies of what is there, in the plain types that torch.compile can follow.
+    _family: str
+    _names: tuple[str, ...]
+    _ranks: tuple[int, ...]
+    _defaults: ClassVar[dict[str, Any]]
+    _positional: ClassVar[tuple[str, ...]]
+    _whole: ClassVar[tuple[str, ...]]
+    _is_discrete: ClassVar[bool]
+
+    def log_prob(self, value: Any) -> Tensor:
+        """Return the logarithm of the density, or of the mass."""
+        return self._member("log_prob", value)
+
+    @property
+    def mean(self) -> Tensor:
+        """The mean."""
+        return self._member("mean")
+
+    @property
+    def variance(self) -> Tensor:
+        """The variance."""
+        return self._member("variance")
+
+    @property
+    def stddev(self) -> Tensor:
+        """The standard deviation."""
+        return self._member("standard_deviation")
+
+    def entropy(self) -> Tensor:
+        """Return the mean of ``-log_prob``, in nats."""
+        return self._member("entropy")
+
+    def _member(self, member: str, *argument: Any) -> Tensor:
+        raise NotImplementedError
+
+    def _parameters(self) -> list[Tensor]:
+        return [getattr(self, name) for name in self._names]
+
+    def _bound(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+        """Return a constructor's parameters by name, in their order."""
+        given = dict(zip(self._positional, arguments, strict=False))
+        if len(given) < len(arguments):
+            raise self._refusal(f"got {len(arguments)} positional arguments")
+        for name in keywords:
+            if name in given or name not in self._names:
+                raise self._refusal(f"got {name!r} twice" if name in given else f"has no argument {name!r}")
+        given = {**self._defaults, **given, **keywords}
+        for name in self._names:
+            if name not in given:
+                raise self._refusal(f"is missing its required argument {name!r}")
+        return {name: given[name] for name in self._names}
+
+    def _refusal(self, fault: str) -> TypeError:
+        return TypeError(f"{type(self).__name__}() {fault}. It takes {inspect.signature(type(self))}")
+
+
+class UnivariateMembers(Members[Tensor]):
+    """What a law of one number adds."""
+
+    def cdf(self, value: Any) -> Tensor:
+        """Return P(X <= value)."""
+        return self._member("cdf", value)
+
+    def sf(self, value: Any) -> Tensor:
+        """Return P(X > value), accurate however small it is."""
+        return self._member("sf", value)
+
+    def log_cdf(self, value: Any) -> Tensor:
+        """Return log P(X <= value), accurate where that underflows or is near one."""
+        return self._member("log_cdf", value)
+
+    def log_sf(self, value: Any) -> Tensor:
+        """Return log P(X > value), accurate where that underflows or is near one."""
+        return self._member("log_sf", value)
+
+    def icdf(self, value: Any) -> Tensor:
+        """Return the least x in the support with P(X <= x) >= value. A discrete law's has no slope."""
+        return self._member("icdf", value)
+
+    def isf(self, value: Any) -> Tensor:
+        """Return the least x in the support with P(X > x) <= value. A discrete law's has no slope."""
+        return self._member("isf", value)
+
+    @property
+    def skewness(self) -> Tensor:
+        """The third standardised moment."""
+        return self._member("skewness")
+
+    @property
+    def excess_kurtosis(self) -> Tensor:
+        """The fourth standardised moment less 3."""
+        return self._member("excess_kurtosis")
+
+    @property
+    def mode(self) -> Tensor:
+        """The least point of greatest density or mass."""
+        return self._member("mode")
+
+
+def facts_of(name: str) -> dict[str, Any]:
+    """Return the class attributes that `Members` needs for a family."""
+    family = FAMILIES[name]
+    return {
+        "_family": name,
+        "_names": family.names,
+        "_ranks": family.ranks,
+        "_defaults": family.defaults,
+        "_positional": family.positional,
+        "_whole": tuple(x for x in family.names if family.cls._domains[x].whole),
+        "_is_discrete": family.is_discrete,
+    }
+
+
+def family_classes(base: type[C], module: str) -> Iterator[type[C]]:
+    """Yield a subclass for each family of one number, under its short name."""
+    own = inspect.signature(base.__init__).parameters.values()
+    options = [x.replace(annotation=x.empty) for x in own if x.kind is x.KEYWORD_ONLY]
+    for name, family in FAMILIES.items():
+        if any(family.ranks):
+            continue
+        parameters = [
+            inspect.Parameter(
+                x,
+                inspect.Parameter.POSITIONAL_OR_KEYWORD
+                if x in family.positional
+                else inspect.Parameter.KEYWORD_ONLY,
+                default=family.defaults.get(x, inspect.Parameter.empty),
+            )
+            for x in family.names
+        ]
+        facts = facts_of(name) | {
+            "__module__": module,
+            "__doc__": inspect.cleandoc(family.cls.__doc__ or "").partition("\n\nExamples\n")[0],
+            "__signature__": inspect.Signature(parameters + options, __validate_parameters__=False),
+        }
+        # A property of the same name, such as `mode`, would hide the parameter.
+        yield type(name, (base,), facts | {x: None for x in family.names if hasattr(base, x)})

@@ -1,0 +1,215 @@
+"""The base classes of the PyTorch laws."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+import torch
+from distlib.core.arrays import GREATEST_COUNT, broadcast_named
+from distlib.core.tracing import untraced
+from distlib.dispatch.intake import as_array
+from distlib.gradients.calls import FAMILIES
+from distlib.gradients.family import QUANTILES
+from distlib.gradients.interface import Members, UnivariateMembers, family_classes
+from distlib.random.sources import RandomSource, as_generator, source_of
+from distlib.torch import constraints
+from distlib.torch.operators import evaluate, evaluate_constant
+from torch import Tensor
+from torch.distributions import Distribution, register_kl
+
+
+class Law(Members[Tensor], Distribution):
+    """A distlib law as a ``torch.distributions.Distribution``.
+
+    Parameters
+    ----------
+    *arguments, **keywords : tensor or array_like
+        The family's parameters, which become attributes. Plain numbers take the dtype and the device of the
+        tensors among them, or else PyTorch's defaults.
+    rng : Generator, NumPy or PyTorch generator or seed, optional
+        The source of draws. By default PyTorch's own generator for the CPU, whatever the device.
+    validate_args : bool, optional
+        Whether to check the parameters, the argument of `log_prob` and a quantile's level. If not, or under
+        ``torch.compile``, an invalid one gives NaN, and a point outside the support -inf.
+    """
+
+    def __init__(
+        self, *arguments: Any, rng: RandomSource = None, validate_args: bool | None = None, **keywords: Any
+    ) -> None:
+        given = {name: _tensor_if_typed(x, name) for name, x in self._bound(arguments, keywords).items()}
+        tensors = [x for x in given.values() if isinstance(x, Tensor)]
+        floats = [x.dtype for x in tensors if x.is_floating_point()]
+        self._dtype = functools.reduce(torch.promote_types, floats) if floats else torch.get_default_dtype()
+        devices = [x.device for x in tensors if x.dim() or x.device.type != "cpu"] or [
+            x.device for x in tensors
+        ]
+        device = devices[0] if devices else None
+        parameters = [
+            _converted(x, name, name in self._whole, self._dtype, device) for name, x in given.items()
+        ]
+        batch_shape = self._broadcast(parameters)
+        for name, x, rank in zip(self._names, parameters, self._ranks, strict=True):
+            setattr(self, name, _expanded(x, batch_shape, rank))
+        # A copy of PyTorch's own generator would make a DataLoader's workers repeat each other.
+        self.rng = None if rng is None or rng is torch.default_generator else _as_generator(rng)
+        Distribution.__init__(self, batch_shape, self._event_shape_of(parameters), validate_args=False)
+        self._validate_args: bool = Distribution._validate_args if validate_args is None else validate_args
+        self._check("check")
+
+    def expand(self, batch_shape: Sequence[int], _instance: Self | None = None) -> Self:
+        """Return the same law with a wider batch. It shares the parameters' memory and the generator."""
+        new = self.__new__(type(self)) if _instance is None else _instance
+        new.__dict__.update(self.__dict__)
+        new._batch_shape = torch.Size(batch_shape)
+        for name, rank in zip(self._names, self._ranks, strict=True):
+            setattr(new, name, _expanded(getattr(self, name), new._batch_shape, rank))
+        return new
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        """Return draws of the shape ``sample_shape + batch_shape + event_shape``, with no gradient.
+
+        They have the parameters' floating-point type, as PyTorch's own counts do.
+        """
+        return self._constant_draws(sample_shape, self._dtype)
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        """Return the draws of `sample`, each with the gradient of the quantile that it is."""
+        if self._is_discrete:
+            raise NotImplementedError(f"{type(self).__name__} is discrete, so its draws have no gradient")
+        key, shape = self._key_and_shape(sample_shape)
+        return evaluate(self._family, "sample", [key, *self._parameters()], self._dtype, shape)
+
+    def kl_divergence(self, other: Distribution) -> Tensor:
+        """Return ``torch.distributions.kl_divergence(self, other)``."""
+        return torch.distributions.kl_divergence(self, other)
+
+    def _member(self, member: str, *argument: Any) -> Tensor:
+        parameters, dtype = self._parameters(), self._dtype
+        if not argument:
+            return evaluate(self._family, member, parameters, dtype)
+        x, is_count = _tensor_if_typed(argument[0], "value"), self._is_discrete and member not in QUANTILES
+        # As elsewhere in PyTorch, a tensor of no axes does not widen one that has some.
+        if isinstance(x, Tensor) and x.is_floating_point() and (x.dim() or not self.batch_shape):
+            dtype = torch.promote_types(x.dtype, dtype)
+        x = _converted(x, "value", is_count or isinstance(x, Tensor), dtype, parameters[0].device)
+        if member in QUANTILES:
+            self._check("check_level", x)
+        elif member == "log_prob" and self._is_checking():
+            self._validate_sample(x)
+        return evaluate(self._family, member, [x, *parameters], dtype)
+
+    def _constant_draws(self, sample_shape: Sequence[int], dtype: Any) -> Tensor:
+        key, shape = self._key_and_shape(sample_shape)
+        inputs = [key, *(x.detach() for x in self._parameters())]
+        return evaluate_constant(self._family, "sample", inputs, dtype, shape)
+
+    def _key_and_shape(self, sample_shape: Sequence[int]) -> tuple[Tensor, Any]:
+        shape = torch.Size(sample_shape) + self.batch_shape
+        if any(length < 0 for length in shape):
+            raise ValueError(f"sample_shape must not be negative, got {sample_shape!r}")
+        # Naming the generator keeps torch.compile from putting in one of its own, and changing the draws.
+        key = (
+            torch.randint(2**32, (3,), generator=None, device="cpu")
+            if self.rng is None
+            else _reserved(self.rng, math.prod(shape))
+        )
+        return key[(None,) * len(shape)], shape
+
+    def _is_checking(self) -> bool:
+        return self._validate_args and not torch.compiler.is_compiling()
+
+    def _check(self, what: str, *argument: Tensor) -> None:
+        if self._is_checking():
+            inputs = [x.detach() for x in (*argument, *self._parameters())]
+            evaluate_constant(self._family, what, inputs, torch.float32)
+
+    def _broadcast(self, parameters: list[Tensor]) -> Any:
+        if any(self._ranks):
+            if not parameters[0].dim():
+                raise ValueError(f"{self._names[0]} must have at least 1 axis, got {parameters[0]!r}")
+            return parameters[0].shape[:-1]
+        try:
+            return torch.broadcast_tensors(*parameters)[0].shape
+        except RuntimeError:
+            return broadcast_named(
+                [(name, tuple(x.shape)) for name, x in zip(self._names, parameters, strict=True)]
+            )
+
+    def _event_shape_of(self, parameters: list[Tensor]) -> Any:
+        return torch.Size()
+
+
+class Univariate(UnivariateMembers[Tensor], Law):
+    """The members of every law of one number. `Law` has the constructor."""
+
+
+def families() -> Iterator[type[Univariate]]:
+    """Yield the class of each family of one number, and register its divergence if that has a closed form."""
+    for cls in family_classes(Univariate, "distlib.torch"):
+        family = FAMILIES[cls.__name__]
+        cls.arg_constraints = {name: constraints.of_domain(x) for name, x in family.cls._domains.items()}
+        cls.support, cls.has_rsample = (
+            constraints.support_of(cls.__name__, family.cls),
+            not family.is_discrete,
+        )
+        if family.has_divergence:
+            register_kl(cls, cls)(divergence)
+        yield cls
+
+
+def divergence(own: Law, other: Law) -> Tensor:
+    """Return the Kullback-Leibler divergence of two laws of one family."""
+    inputs, dtype = own._parameters() + other._parameters(), torch.promote_types(own._dtype, other._dtype)
+    return evaluate(f"{own._family},{other._family}", "kl_divergence", inputs, dtype)
+
+
+_as_generator = untraced(as_generator)
+
+
+@untraced
+def _reserved(rng: Any, count: int) -> Tensor:
+    """Take a key and positions from a generator, as the words of a `Call`."""
+    key, position, _ = source_of(rng).place(count)
+    return torch.tensor([*key, position % 2**32, position >> 32], device="cpu")
+
+
+def _expanded(x: Tensor, batch_shape: Any, rank: int) -> Tensor:
+    shape = batch_shape + x.shape[x.dim() - rank :]
+    return x if x.shape == shape else x.expand(shape)
+
+
+def _tensor_if_typed(value: Any, name: str) -> Any:
+    """Return a tensor for whatever has a dtype of its own, and plain numbers or lists of them as they are."""
+    if isinstance(value, Tensor):
+        if value.is_complex():
+            raise TypeError(f"{name} must hold real numbers, got {value.dtype} values")
+        return value
+    if isinstance(value, int | float):
+        return value
+    if isinstance(value, list | tuple):
+        items = [_tensor_if_typed(x, name) for x in value]
+        if not any(isinstance(x, Tensor) for x in items):
+            return items
+        like = next(x for x in items if isinstance(x, Tensor))
+        dtype = like.dtype if like.is_floating_point() else None
+        return torch.stack(
+            [x if isinstance(x, Tensor) else torch.tensor(x, dtype=dtype, device=like.device) for x in items]
+        )
+    array = as_array(value, name)
+    if isinstance(array, np.ndarray):
+        array = np.array(array, float if array.dtype.char in "Og" else array.dtype.newbyteorder("="))
+    return torch.as_tensor(array)
+
+
+def _converted(value: Any, name: str, is_exact: bool, dtype: Any, device: Any) -> Tensor:
+    """Return a tensor of this dtype on this device. What is exact, such as a count, is not rounded."""
+    if not isinstance(value, Tensor):
+        is_whole = isinstance(value, int) and abs(value) <= GREATEST_COUNT + 1
+        exact = torch.int64 if is_whole else torch.float64
+        return torch.tensor(value, dtype=exact if is_exact else dtype, device=device)
+    if value.dim() and device is not None and value.device != device:
+        raise ValueError(f"{name} is on {value.device}, but the law is on {device}")
+    return value.to(device=device, dtype=value.dtype if is_exact else dtype)

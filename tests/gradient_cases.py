@@ -1,0 +1,74 @@
+"""What the tests of PyTorch and JAX share: ordinary parameters, and derivatives that are often wrong."""
+
+import math
+from typing import NamedTuple
+
+import mpmath as mp
+
+POINTS = [0.07, 0.43, 0.91]
+
+
+def parameters_of(family):
+    """Return ordinary parameters by name."""
+    return dict(zip(family.parameter_names, family.samplers[0], strict=True))
+
+
+class Case(NamedTuple):
+    family: str
+    parameters: dict
+    member: str
+    argument: float
+    within: str
+    true: float
+
+    def __str__(self):
+        return f"{self.family}-{self.member}-{self.within}"
+
+
+def _slope(function, x):
+    with mp.workdps(60):
+        return float(mp.diff(function, x))
+
+
+def _beta_quantile_near_one(alpha, beta, q):
+    # The upper tail at a distance d from one is d**beta / (beta B), to within a share of about d.
+    return -((q * beta * mp.beta(alpha, beta)) ** (1 / beta))
+
+
+_GAMMA_LEVEL = 1 - 4 * math.exp(-3)
+CASES = [
+    Case("Poisson", {"rate": 0.0}, "log_prob", 0, "rate", -1),
+    Case("Binomial", {"n": 5, "p": 0.0}, "log_prob", 0, "p", -5),
+    Case("Binomial", {"n": 5, "p": 1.0}, "log_prob", 5, "p", 5),
+    Case("Gamma", {"shape": 2.0}, "icdf", _GAMMA_LEVEL, "shape", 1.3217985181779629),
+    Case(
+        "TruncatedNormal",
+        {"mu": 2.0, "sigma": 0.02, "low": 0, "high": 1},
+        "log_prob",
+        0.9995,
+        "mu",
+        -0.25079840471787181,
+    ),
+    Case(
+        "Gamma",
+        {"shape": 2.5},
+        "log_sf",
+        2000.0,
+        "shape",
+        _slope(lambda a: mp.log(mp.gammainc(a, 2000, regularized=True)), 2.5),
+    ),
+    Case("Normal", {"mu": 0.0}, "log_cdf", -100.0, "mu", _slope(lambda mu: mp.log(mp.ncdf(-100 - mu)), 0)),
+    Case("Exponential", {"scale": 3.0}, "isf", 1e-200, "scale", 200 * math.log(10)),
+    # These quantiles round to an end of the support, or to the location.
+    Case("Uniform", {"low": 2.0, "high": 5.0}, "icdf", 1e-30, "high", 1e-30),
+    Case("Pareto", {"scale": 1.0, "shape": 2.0}, "icdf", 1e-13, "shape", -0.25e-13),
+    Case("Logistic", {"location": 1e20, "scale": 1.0}, "icdf", 0.75, "scale", math.log(3)),
+    Case(
+        "Beta",
+        {"alpha": 2.0, "beta": 0.5},
+        "isf",
+        1e-12,
+        "beta",
+        _slope(lambda beta: _beta_quantile_near_one(2, beta, mp.mpf(1e-12)), 0.5),
+    ),
+]
