@@ -9,6 +9,7 @@ nav:
   - Families: families.md
   - Vectors and categories: vectors.md
   - Coming from SciPy, NumPy or Commons: migrating.md
+  - Gradients in PyTorch and JAX: gradients.md
   - Other libraries: interop.md
   - Reproducibility: reproducibility.md
   - Accuracy: accuracy.md

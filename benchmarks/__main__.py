@@ -7,7 +7,17 @@ import re
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks import analytics, catalogue, categorical, derived, fitting, headline, multivariate, scaling
+from benchmarks import (
+    analytics,
+    catalogue,
+    categorical,
+    derived,
+    fitting,
+    gradients,
+    headline,
+    multivariate,
+    scaling,
+)
 from distlib.cpu.instruction_sets import SUPPORTED
 from tools import docs
 
@@ -21,6 +31,7 @@ PARTS = {
     "multivariate": multivariate.run,
     "fitting": fitting.run,
     "fit-scaling": fitting.run_scaling,
+    "gradients": gradients.run,
     "samplers": catalogue.run_samplers,
     "functions": catalogue.run_functions,
 }

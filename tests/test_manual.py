@@ -26,6 +26,7 @@ interop = pytest.mark.interop
         ("lifetimes", 2000, "still run"),
         ("genes", 200, "200 of 200 converged"),
         pytest.param("torch_training", 256, "identical", marks=interop),
+        pytest.param("censored_regression", 2000, "are recovered", marks=interop),
         pytest.param("dask_reduction", 10**8, "100% Completed", marks=interop),
     ],
 )
@@ -42,6 +43,7 @@ def test_examples(name, size, says, python):
         "docs/vectors.md",
         "docs/migrating.md",
         "docs/reproducibility.md",
+        pytest.param("docs/gradients.md", marks=interop),
         pytest.param("docs/interop.md", marks=interop),
     ],
 )
@@ -76,6 +78,7 @@ def test_no_page_has_unexecuted_python():
             "migrating",
             "reproducibility",
             "interop",
+            "gradients",
         )
 
 
