@@ -26,6 +26,13 @@ def test_pinned_draws(name, device):
     assert table_digest(name, device.name) == dict(frozen.rows("tables.jsonl"))[name]
 
 
+def test_saved_pickles_continue():
+    saved = pickle.loads((frozen.FOLDER / "tables-1.pkl").read_bytes())
+    assert len(saved) == 6
+    for law, draws in saved:
+        assert law.sample(5).tolist() == draws
+
+
 @every_law
 def test_a_draw_depends_only_on_its_position_and_its_law(make):
     rng = Generator(5, threads=1)

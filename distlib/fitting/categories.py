@@ -150,11 +150,12 @@ def _no_estimates(given: VectorData, freedom: Array) -> dict[str, Any]:
 
 
 def _fit(given: VectorData, law: Any, log_likelihood: Array, **facts: Any) -> Fit[Any]:
+    facts.setdefault("plotter", given.plot)
     return Fit(
         law=law,
         log_likelihood=np.asarray(log_likelihood),
         size=np.asarray(to_host(given.size)),
         domains={"p": PROBABILITY},
         device=given.device,
-        **{"plotter": given.plot} | facts,
+        **facts,
     )._warned()
