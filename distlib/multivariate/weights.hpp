@@ -21,6 +21,12 @@ struct Units {
   // The unit of a level that lies this far above another, in the other's.
   Real unit(Real rise) const {
     if (!are_logits) return times_power_of_two(1.0, rise);
+    // These are exp's own steps without its guards, which are a third of a long row's time.
+    if (lane_count > 1 && __builtin_expect(all(abs(rise) < 700.0), 1)) {
+      Real rounded = fma(rise, 1 / ln2, rounder), k = rounded - rounder;
+      Real power = from_bits((to_bits(rounded) + u64(1023)) << 52);
+      return (1.0 + expm1_reduced(fma(k, -ln2_low, fma(k, -ln2, rise)))) * power;
+    }
     // Underflow is slow on some processors, and masked logits are common.
     Mask vanishes = rise < -746.0;
     return select(vanishes, 0.0, exp(select(vanishes, 0.0, rise)));
