@@ -9,6 +9,7 @@ import pytest
 from distlib.core.storage import STORAGES
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.gpu import compiler
+from tests.compiled import compiled
 from tests.kernels import family_of
 from tools.machine_code import CORE_SAMPLERS, disassemble
 
@@ -28,12 +29,12 @@ def sources_of(kernel):
 
 
 def assert_compiles_exactly(source, architecture):
-    compiled = compiler.compile_source(source, architecture)
-    assert compiled.cubin.startswith(b"\x7fELF")
-    assert f".entry {compiler.ENTRY}" in compiled.ptx
-    assert not compiled.log
+    cubin, ptx, log = compiled(source, architecture)
+    assert cubin.startswith(b"\x7fELF")
+    assert f".entry {compiler.ENTRY}" in ptx
+    assert not log
     # Without .rn, the assembler may fuse a product into a sum.
-    assert not re.search(r"\.ftz|\.approx|\b(mul|add|sub)\.f(32|64)", compiled.ptx)
+    assert not re.search(r"\.ftz|\.approx|\b(mul|add|sub)\.f(32|64)", ptx)
 
 
 @pytest.mark.kernels
@@ -58,10 +59,10 @@ def test_a_few_compile_for_each_architecture(architecture):
 @pytest.mark.parametrize("loop", ["with_scalars", "with_arrays"])
 @pytest.mark.parametrize(("name", "dtype"), CORE_SAMPLERS)
 def test_the_core_samplers_machine_code(name, dtype, loop):
-    compiled, sass = disassemble(name, dtype, loop)
+    output, sass = disassemble(name, dtype, loop)
     assert "STG.E.128" in sass
     assert not re.search(r"\b(STL|LDL)\b", sass)
-    assert not re.search(r"(div|rem)\.[su]64", compiled.ptx)
+    assert not re.search(r"(div|rem)\.[su]64", output.ptx)
 
 
 def test_the_cache_is_keyed_shared_and_mended(tmp_path, monkeypatch):

@@ -79,20 +79,26 @@ def cache_directory() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "distlib"
 
 
-def cached_cubin(source: str, architecture: str) -> Path:
-    """Return the path of the source's cubin, compiling it unless a whole one is there."""
+def fingerprint(source: str, architecture: str) -> str:
+    """Return a digest of all that decides what NVRTC makes of a source."""
     from cuda.bindings import nvrtc
 
-    identity = (source, _headers_digest(), OPTIONS, architecture, nvrtc.nvrtcVersion()[1:])
-    path = cache_directory() / f"{_digest(repr(identity).encode())}.cubin"
+    return _digest(
+        repr((source, _headers_digest(), OPTIONS, architecture, nvrtc.nvrtcVersion()[1:])).encode()
+    )
+
+
+def cached_cubin(source: str, architecture: str) -> Path:
+    """Return the path of the source's cubin, compiling it unless a whole one is there."""
+    path = cache_directory() / f"{fingerprint(source, architecture)}.cubin"
     checksum = path.with_suffix(".sha256")
     if not (
         path.exists() and checksum.exists() and checksum.read_bytes() == _digest(path.read_bytes()).encode()
     ):
         cubin = compile_source(source, architecture).cubin
         try:
-            _replace(path, cubin)
-            _replace(checksum, _digest(cubin).encode())
+            write_whole(path, cubin)
+            write_whole(checksum, _digest(cubin).encode())
         except OSError as error:
             error.add_note("Set DISTLIB_CACHE_DIR to a folder where compiled kernels can be written.")
             raise
@@ -122,7 +128,7 @@ def _headers_digest() -> str:
     return _digest(b"\0".join(path.read_bytes() for path in paths))
 
 
-def _replace(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes) -> None:
     """Write so that other processes see the old file or the whole new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:

@@ -5,17 +5,17 @@ import os
 import sys
 
 from distlib.gpu import backend, compiler, runtime
+from tests.compiled import compiled
 from tests.gpu_double import cupy, streams
 
 
 @contextlib.contextmanager
 def install(monkeypatch, cache):
     """Put the stand-in in CuPy's place, and fail afterwards if any two uses of its memory could race."""
-    compile_source = compiler.compile_source
 
     def compile_to_ptx(*arguments):
-        compiled = compile_source(*arguments)
-        return compiled._replace(cubin=compiled.ptx.encode())
+        result = compiled(*arguments)
+        return result._replace(cubin=result.ptx.encode())
 
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     monkeypatch.setenv("DISTLIB_CACHE_DIR", str(cache))
