@@ -33,6 +33,13 @@ def test_a_categorical_fit_is_the_shares_of_its_repeated_data():
     ]
 
 
+def test_fixed_probabilities_leave_the_likelihood():
+    p = np.array([0.5, 0.25, 0, 0.25])
+    fits = CategoricalDistribution.fit(CODES.T, fixed={"p": p})
+    assert_close([fit.aic for fit in fits], -2 * np.log(p[CODES]).sum(axis=1))
+    assert CategoricalDistribution.fit([2], fixed={"p": p}).log_likelihood == -np.inf
+
+
 def test_many_categories_keep_no_covariance():
     fit = CategoricalDistribution.fit([0, 99_999])
     assert_close(fit.standard_errors["p"][0], 0.125**0.5)
@@ -77,6 +84,7 @@ def test_an_empirical_fit():
         (CategoricalDistribution, [0, 1e12], {}, "unless categories is given"),
         (CategoricalDistribution, [[0, 3]], {"categories": 3}, r"from 0 to 2, got 3\.0 at index \(0, 1\)$"),
         (CategoricalDistribution, [0, np.nan], {}, "finite, got nan at index 1$"),
+        (CategoricalDistribution, [0], {"fixed": {"p": np.eye(2)}}, "must broadcast to the fits"),
         (CategoricalDistribution, [], {}, "got none"),
         (CategoricalDistribution, [0], {"weights": [-1]}, "weights must be"),
         (EmpiricalDistribution, [0.5], {"axis": 1}, "axis must be"),

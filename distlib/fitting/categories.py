@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from distlib.core.arrays import Array, broadcast_named
+from distlib.core.arrays import Array, Shape, broadcast_named
 from distlib.dispatch.domains import COUNT, PROBABILITY
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
+from distlib.model.flat import module_of
 from distlib.model.pieces import computing_on
 from distlib.multivariate.hypergeometric import exact_total
 
@@ -19,8 +20,21 @@ from distlib.multivariate.hypergeometric import exact_total
 _MOST_INFERRED, _MOST_COVARIANCES, _FEW = 2**24, 2**22, 64
 
 
-def fit_categorical(family: Any, data: Any, axis: int, weights: Any, categories: Any, rng: Any) -> Fit[Any]:
+def fit_categorical(
+    family: Any,
+    data: Any,
+    axis: int,
+    weights: Any,
+    categories: Any,
+    fixed: Mapping[str, Any] | None,
+    rng: Any,
+) -> Fit[Any]:
     """Do the work of `CategoricalDistribution.fit`."""
+    law = family(rng, fixed["p"]) if (fixed := _checked_fixed(fixed, "p")) else None
+    if law is not None:
+        if categories not in (None, law._size):
+            raise ValueError(f"categories must be the length of fixed p, {law._size}, got {categories!r}")
+        categories = law._size
     limit = _MOST_INFERRED if categories is None else _checked_categories(categories)
     with vector_data(data, axis, weights, of_numbers=True) as given:
         xp, x = given.xp, given.x[..., 0]
@@ -34,8 +48,13 @@ def fit_categorical(family: Any, data: Any, axis: int, weights: Any, categories:
             to_host(xp.bincount(cells.ravel(), frequencies.ravel(), fits * size)) if fits else np.empty(0)
         )
         counts = counts.reshape(*given.size.shape, size)
-        p, facts = _proportions(counts)
-        law = family(rng, on_device(p, given.device))
+        if law is None:
+            p, facts = _proportions(counts)
+            law = family(rng, on_device(p, given.device))
+        else:
+            facts = _no_estimates(given, 0)
+            _require_within("p", law.batch_shape, "the fits", given.size.shape)
+            law = law._with_parameters({"p": module_of(law.p).broadcast_to(law.p, counts.shape)})
         logs = to_host(law.logits)
     with computing_on("cpu"):
         return _fit(given, law, np.where(counts > 0, counts * logs, 0).sum(axis=-1), **facts)
@@ -45,8 +64,7 @@ def fit_multinomial(
     family: Any, data: Any, axis: int, weights: Any, fixed: Mapping[str, Any] | None, rng: Any
 ) -> Fit[Any]:
     """Do the work of `MultinomialDistribution.fit`."""
-    if unknown := set(fixed := fixed or {}) - {"n", "p"}:
-        raise ValueError(f"fixed may hold n and p, got {', '.join(map(repr, sorted(unknown)))}")
+    fixed = _checked_fixed(fixed, "n", "p")
     with vector_data(data, axis, weights) as given:
         xp, is_kept = given.xp, given.weights > 0
         given.require(
@@ -66,10 +84,7 @@ def fit_multinomial(
         if "p" in fixed:
             common, facts = {"p": fixed["p"]}, _no_estimates(given, 0)
         each = family(rng, n, **(common if "p" in fixed else {"p": xp.expand_dims(common["p"], given.axis)}))
-        if each.batch_shape != n.shape:
-            raise ValueError(
-                f"fixed p must broadcast to the vectors of data {n.shape}, got {each.batch_shape}"
-            )
+        _require_within("p", each.batch_shape, "the vectors of data", n.shape)
         logs = xp.where(is_kept, given.weights * each.log_density(x), 0.0)
         log_likelihood = to_host(xp.sum(_last(given, logs), axis=-1))
         if is_common and ("p" not in fixed or np.ndim(each.p) == 1):
@@ -95,6 +110,17 @@ def _plot_shares(fit: Any, _place: int, axes: Any) -> Any:
     return CategoricalDistribution(weights=to_host(fit.law.p).sum(axis=0)).plot(ax=axes)
 
 
+def _checked_fixed(fixed: Mapping[str, Any] | None, *names: str) -> Mapping[str, Any]:
+    if unknown := [repr(name) for name in fixed or () if name not in names]:
+        raise ValueError(f"fixed may hold {' and '.join(names)}, got {', '.join(unknown)}")
+    return fixed or {}
+
+
+def _require_within(name: str, batch: Shape, whose: str, shape: Shape) -> None:
+    if broadcast_named([(f"fixed {name}", batch), (whose, shape)]) != shape:
+        raise ValueError(f"fixed {name} must broadcast to {whose}, {shape}, got the batch shape {batch}")
+
+
 def _checked_categories(categories: Any) -> int:
     try:
         count = operator.index(categories)
@@ -107,11 +133,7 @@ def _checked_categories(categories: Any) -> int:
 
 def _require_sums(given: VectorData, sums: Array, n: Any) -> None:
     COUNT.check("n", operand := as_operand(n, "n"), n, allow_nan=True)
-    if (
-        broadcast_named([("the vectors of data", sums.shape), ("n", getattr(operand, "shape", ()))])
-        != sums.shape
-    ):
-        raise ValueError(f"fixed n must broadcast to the vectors of data {sums.shape}, got {operand.shape}")
+    _require_within("n", getattr(operand, "shape", ()), "the vectors of data", sums.shape)
     with in_doubles(sums, operand) as (xp, (totals, wanted)):
         given.require(
             xp.broadcast_to(xp.asarray(totals == wanted), sums.shape),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
@@ -46,13 +47,14 @@ class CategoricalDistribution(Weighted, Finite):
 
     @classmethod
     @untraced
-    def fit(
+    def fit(  # type: ignore[override]
         cls,
         data: ArrayLike,
         *,
         axis: int = 0,
         weights: ArrayLike | None = None,
         categories: int | None = None,
+        fixed: Mapping[str, ArrayLike] | None = None,
         rng: RandomSource = None,
     ) -> Fit[Self]:
         """Fit `p` by maximum likelihood: it is each category's share of the observations.
@@ -67,9 +69,11 @@ class CategoricalDistribution(Weighted, Finite):
             A frequency for each observation. A weight of 0 or a mask drops it, even if it is NaN.
         categories : int, optional
             How many there are. By default one more than the greatest that is observed.
+        fixed : dict, optional
+            `p`, which leaves only the log-likelihood to find.
         rng : optional
             The fitted law's generator.
         """
         from distlib.fitting.categories import fit_categorical
 
-        return fit_categorical(cls, data, axis, weights, categories, rng)
+        return fit_categorical(cls, data, axis, weights, categories, fixed, rng)

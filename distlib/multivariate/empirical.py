@@ -139,7 +139,7 @@ class EmpiricalDistribution(Weighted, OnReals):
 
     @classmethod
     @untraced
-    def fit(
+    def fit(  # type: ignore[override]
         cls, data: ArrayLike, *, axis: int = 0, weights: ArrayLike | None = None, rng: RandomSource = None
     ) -> Fit[Self]:
         """Fit the likeliest of all laws. It has no `parameters`, and each distinct value but one is free.
