@@ -162,3 +162,36 @@ def test_bad_input():
     traced = jax.jit(lambda scale: laws.Gamma(2, scale).cdf(1.0))(jnp.array([1.0, -1.0]))
     assert np.isnan(traced).tolist() == [False, True]
     assert laws.Poisson(-1, validate_args=False).sample(jax.random.key(0)) == -(2**31)
+
+
+def test_a_categorical(dtype):
+    logits, keys = jnp.array([[0.0, 1.0, -jnp.inf], [2.0, 0.5, 1.0]]), jax.random.split(jax.random.key(0))
+    found = jax.jit(jax.vmap(jax.grad(lambda law: law.log_prob(1))))(laws.Categorical(logits=logits))
+    np.testing.assert_allclose(
+        found.logits, jnp.eye(3)[1] - jax.nn.softmax(logits), 100 * np.finfo(dtype).eps
+    )
+
+    def draw(key, row):
+        return laws.Categorical(logits=row).sample(key, 100)
+
+    draws = jax.jit(jax.vmap(draw))(keys, logits)
+    np.testing.assert_array_equal(draws, list(map(draw, keys, logits)))
+    assert [set(row.tolist()) for row in draws] == [{0, 1}, {0, 1, 2}]
+    assert abs(laws.Categorical([0.25, 0.75]).kl_divergence(laws.Categorical(weights=[1, 3]))) < 1e-15
+
+
+def test_a_dirichlet(dtype):
+    alpha, keys = jnp.array([2.0, 0.5, 3.0]), jax.random.split(jax.random.key(0), 20)
+    x = laws.Dirichlet(alpha).sample(keys[0])
+    own = jax.value_and_grad(lambda alpha: laws.Dirichlet(alpha).log_prob(x))
+    theirs = jax.value_and_grad(lambda alpha: jax.scipy.stats.dirichlet.logpdf(x, alpha))
+    np.testing.assert_allclose(
+        np.hstack(jax.jit(own)(alpha)), np.hstack(theirs(alpha)), 1e3 * np.finfo(dtype).eps
+    )
+
+    of_draws = jax.jacfwd(lambda alpha, key: laws.Dirichlet(alpha).sample(key, 500).mean(0))
+    found = jax.jit(jax.vmap(of_draws, (None, 0)))(alpha, keys)
+    true = jax.jacrev(lambda alpha: laws.Dirichlet(alpha).mean)(alpha)
+    assert found.dtype == dtype
+    np.testing.assert_allclose(true, (jnp.eye(3) * 5.5 - alpha[:, None]) / 5.5**2, 1e-6)
+    assert (abs(found.mean(0) - true) < 6 * found.std(0) / np.sqrt(20)).all()

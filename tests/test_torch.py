@@ -339,3 +339,78 @@ def test_a_compiled_function_is_one_graph_with_the_same_draws():
     first, second, compiled = Generator(0), Generator(0), torch.compile(drawn, backend="eager")
     for _ in range(2):
         assert torch.equal(compiled(shape, first), drawn(shape, second))
+
+
+@pytest.mark.parametrize("form", ["p", "weights", "logits"])
+def test_a_categorical(form):
+    D, p = torch.distributions, torch.tensor([[0.125, 0.5, 0.375], [0.25, 0.125, 0.625]]).double()
+    row, x = (
+        {"p": p, "weights": 3 * p, "logits": p.log() + 2}[form].requires_grad_(),
+        torch.tensor([[2], [0]]),
+    )
+    law, theirs = laws.Categorical(**{form: row}, rng=3), D.Categorical(p.detach())
+    plain = distributions.CategoricalDistribution(rng=3, **{form: row.detach()})
+    assert law.sample((50,)).tolist() == plain.sample((50, 2)).tolist()
+    assert law.expand((4, 2)).sample().dtype == torch.int64
+    for name, *argument in ("log_prob", x), ("entropy",), ("logits",), ("probs",), ("enumerate_support",):
+        torch.testing.assert_close(member(law, name, *argument), member(theirs, name, *argument))
+    assert abs(D.kl_divergence(law, theirs)).max() < 1e-15
+
+    def members(row):
+        law = laws.Categorical(**{form: row}, validate_args=False)
+        mixture = D.MixtureSameFamily(law, laws.Normal(torch.arange(3.0).double().expand(2, 3)))
+        other = laws.Categorical(logits=row[0])
+        return (
+            law.log_prob(x),
+            law.log_sf(x[1]),
+            law.variance,
+            law.kl_divergence(other),
+            mixture.log_prob(x / 2),
+        )
+
+    assert torch.autograd.gradcheck(members, row, check_forward_ad=True, check_batched_grad=False)
+
+
+def test_rows_are_checked_in_their_own_precision():
+    for dtype in torch.float32, torch.bfloat16:
+        p = torch.linspace(0, 3, 50).softmax(0).to(dtype)
+        assert laws.Categorical(p).entropy().dtype == dtype
+        assert laws.Dirichlet(torch.ones_like(p), validate_args=False).log_prob(p).isfinite()
+    with pytest.raises(ValueError, match="sum of 1"):
+        laws.Categorical([0.5, 0.6])
+    with pytest.raises(TypeError, match="got p and logits"):
+        laws.Categorical([1.0], logits=[1.0])
+    with pytest.raises(ValueError, match="must have 1 categories, got 2"):
+        laws.Categorical([1.0]).kl_divergence(laws.Categorical(logits=[0, 0]))
+    with pytest.raises(ValueError, match="at least 1 axis"):
+        laws.Dirichlet(2.0)
+
+
+def test_a_dirichlet(tensor_device):
+    D, alpha = torch.distributions, leaf([[2.0, 0.5, 3.0], [0.3, 0.2, 0.1]], device=tensor_device)
+    x, results = laws.Dirichlet(alpha[0], rng=0).sample((4, 1)).requires_grad_(), []
+    for cls in laws.Dirichlet, D.Dirichlet:
+        law = cls(alpha)
+        values = (
+            law.log_prob(x),
+            law.entropy(),
+            law.mean,
+            law.variance,
+            D.kl_divergence(law, cls(alpha[0] + 1)),
+        )
+        results.append([values, torch.autograd.grad(sum(y.exp().sum() for y in values), (alpha, x))])
+    torch.testing.assert_close(*results)
+
+    count = 20_000
+    many = alpha.expand(count, 2, 3)
+    draws = laws.Dirichlet(many, rng=1).rsample()
+    assert torch.equal(draws, laws.Dirichlet(alpha, rng=1).expand((count, 2)).sample())
+    (found,) = torch.autograd.grad((draws[..., 0] * draws[..., 1]).sum(), many)
+    total = alpha.sum(-1)
+    (true,) = torch.autograd.grad((alpha[:, 0] * alpha[:, 1] / (total * (total + 1))).sum(), alpha)
+    assert (abs(found.mean(0) - true) < 5 * found.std(0) / math.sqrt(count)).all()
+    for dtype in torch.float64, torch.float32:
+        tiny = leaf([1e-3] * 3, dtype, tensor_device)
+        assert (
+            torch.autograd.grad(laws.Dirichlet(tiny).rsample((2000,))[:, 0].sum(), tiny)[0].isfinite().all()
+        )

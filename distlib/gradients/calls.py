@@ -13,6 +13,7 @@ from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import as_operand
 from distlib.gradients.family import FUNCTIONS, QUANTILES, BetaFamily, Family
+from distlib.gradients.vectors import CategoricalFamily, DirichletFamily
 from distlib.model.kernel_family import KernelFamily
 from distlib.model.slopes import of_draw
 from distlib.random import Generator
@@ -23,6 +24,8 @@ FAMILIES = {
     for name in distributions.__all__
     if issubclass(cls := getattr(distributions, name), KernelFamily)
 }
+FAMILIES |= {f"Categorical {form}": CategoricalFamily(form) for form in ("p", "weights", "logits")}
+FAMILIES["Dirichlet"] = DirichletFamily(distributions.DirichletDistribution)
 
 
 class Call(NamedTuple):
@@ -124,7 +127,7 @@ class Call(NamedTuple):
 
     def _laws(self, inputs: Sequence[Any]) -> tuple[Array, list[Any]]:
         """Return the argument, or None, and the laws."""
-        operands = (_compact(as_operand(x, "x"), rank) for x, rank in zip(inputs, self.ranks, strict=True))
+        operands = (_compact(x, rank) for x, rank in zip(inputs, self.ranks, strict=True))
         x, rng = next(operands) if self._has_argument else None, _with_threads(self.threads)
         return x, [
             f.law(rng, [next(operands) for _ in f.names], self.member == "check") for f in self._families
@@ -157,8 +160,12 @@ def _picked(operand: Array, index: Shape, rank: int) -> Array:
     return operand[(*(min(i, length - 1) for i, length in zip(index, operand.shape, strict=False)), ...)]
 
 
-def _compact(operand: Array, rank: int) -> Array:
-    """Undo a framework's broadcasting of the batch, so that nothing is computed twice."""
+def _compact(given: Any, rank: int) -> Array:
+    """Return an operand without the batch's broadcasting, so that nothing is computed twice."""
+    # Widening would hide how far from one the sum of a row may be.
+    if rank and "bfloat16" in str(given.dtype):
+        return given
+    operand = as_operand(given, "x")
     if type(operand) is float or not operand.size:
         return operand
     if rank:

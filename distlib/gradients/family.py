@@ -105,7 +105,25 @@ class Family:
 
 
 class BetaFamily(Family):
-    """The beta laws. What lies near one is measured from there, in the mirrored law."""
+    """The beta laws. What lies near one is measured from there, in the mirrored law.
+
+    They have one more member, ``"drift"``. It is zero, with the slope in alpha of ``-log(1 - draw)``. Its
+    argument is the draw, or the draw less one.
+    """
+
+    def value(self, member: str, law: Any, x: Array) -> Array:
+        """Return a member."""
+        return 0.0 if member == "drift" else super().value(member, law, x)
+
+    def slopes_at_point(self, member: str, law: Any, x: Array) -> Sequence[Array]:
+        """Differentiate one of `FUNCTIONS`, or the drift."""
+        if member != "drift":
+            return super().slopes_at_point(member, law, x)
+        with in_doubles(x, *law._operands) as (_, (x, alpha, beta)):
+            is_mirrored = np.signbit(x)
+            seen = self.law(law.rng, where(is_mirrored, (beta, alpha), (alpha, beta)), False)
+            _, in_first, in_second = seen._derivatives("draw", abs(x))
+            return 0.0, where(x == 0, 0.0, where(is_mirrored, in_second / x, in_first / (1 - x))), 0.0
 
     def slopes_of_quantile(self, law: Any, q: Array, upper: bool) -> Sequence[Array]:
         """Differentiate the point whose lower or upper tail is q."""

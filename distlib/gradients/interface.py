@@ -112,7 +112,61 @@ class UnivariateMembers(Members[Tensor]):
         return self._member("mode")
 
 
-def facts_of(name: str) -> dict[str, Any]:
+class CategoricalMembers(UnivariateMembers[Tensor]):
+    """A categorical law has whichever of its three parameters it was given."""
+
+    _names: tuple[str, ...] = ("p", "weights", "logits")
+    _ranks, _positional, _whole, _is_discrete = (1,), ("p",), (), True
+    _defaults: ClassVar[dict[str, Any]] = dict.fromkeys(_names)
+
+    def _bound(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+        given = {name: x for name, x in super()._bound(arguments, keywords).items() if x is not None}
+        if len(given) != 1:
+            got = " and ".join(given) or "none"
+            raise TypeError(f"{type(self).__name__}() takes one of p, weights, logits, got {got}")
+        self._names = tuple(given)
+        self._family = f"Categorical {self._names[0]}"
+        return given
+
+
+class DirichletMembers(Members[Tensor]):
+    """What a Dirichlet law takes from its beta marginals, by way of the framework's own arithmetic."""
+
+    _family, _names, _ranks, _positional, _whole = "Dirichlet", ("alpha",), (1,), ("alpha",), ()
+    _defaults: ClassVar[dict[str, Any]] = {}
+    _is_discrete = False
+    _xp: Any
+    alpha: Any
+
+    def _member(self, member: str, *argument: Any) -> Any:
+        if member not in ("mean", "variance", "standard_deviation"):
+            return super()._member(member, *argument)
+        if self.alpha.shape[-1] == 1:
+            return self.alpha * 0 + (member == "mean")
+        return self._of_marginals(member, self.alpha, self._others(self.alpha))
+
+    def _with_gradient(self, x: Any) -> Any:
+        """Let each proportion of a draw move as a beta draw would, and the others share out what is left."""
+        rest = self._others(x)
+        drift = self._of_marginals(
+            "drift", self._xp.where(x < rest, x, -rest), self.alpha, self._others(self.alpha)
+        )
+        return x + (drift * rest - x * self._others(drift))
+
+    def _others(self, x: Any) -> Any:
+        """Return the sum of all entries but each. Subtracting it from the total would cancel."""
+        xp = self._xp
+
+        def earlier(x: Any) -> Any:
+            return xp.concatenate([xp.zeros_like(x[..., :1]), xp.cumsum(x[..., :-1], -1)], -1)
+
+        return earlier(x) + xp.flip(earlier(xp.flip(x, (-1,))), (-1,))
+
+    def _of_marginals(self, member: str, *inputs: Any) -> Any:
+        raise NotImplementedError
+
+
+def _facts_of(name: str) -> dict[str, Any]:
     """Return the class attributes that `Members` needs for a family."""
     family = FAMILIES[name]
     return {
@@ -143,7 +197,7 @@ def family_classes(base: type[C], module: str) -> Iterator[type[C]]:
             )
             for x in family.names
         ]
-        facts = facts_of(name) | {
+        facts = _facts_of(name) | {
             "__module__": module,
             "__doc__": inspect.cleandoc(family.cls.__doc__ or "").partition("\n\nExamples\n")[0],
             "__signature__": inspect.Signature(parameters + options, __validate_parameters__=False),

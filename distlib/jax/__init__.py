@@ -12,8 +12,9 @@ import_extra("jax", "jax")
 
 from distlib.gradients.interface import family_classes  # noqa: E402
 from distlib.jax.laws import Law, Univariate  # noqa: E402
+from distlib.jax.vectors import Categorical, Dirichlet  # noqa: E402
 
-__all__ = ["Law", "Univariate"]
+__all__ = ["Categorical", "Dirichlet", "Law", "Univariate"]
 
 for _class in family_classes(Univariate, __name__):
     globals()[_class.__name__] = _class

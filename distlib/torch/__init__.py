@@ -11,8 +11,9 @@ from distlib.core.extras import import_extra
 import_extra("torch", "torch")
 
 from distlib.torch.laws import Law, Univariate, families  # noqa: E402
+from distlib.torch.vectors import Categorical, Dirichlet  # noqa: E402
 
-__all__ = ["Law", "Univariate"]
+__all__ = ["Categorical", "Dirichlet", "Law", "Univariate"]
 
 for _class in families():
     globals()[_class.__name__] = _class

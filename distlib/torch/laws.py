@@ -52,10 +52,10 @@ class Law(Members[Tensor], Distribution):
         ]
         batch_shape = self._broadcast(parameters)
         for name, x, rank in zip(self._names, parameters, self._ranks, strict=True):
-            setattr(self, name, _expanded(x, batch_shape, rank))
+            self._hold(name, _expanded(x, batch_shape, rank))
         # A copy of PyTorch's own generator would make a DataLoader's workers repeat each other.
         self.rng = None if rng is None or rng is torch.default_generator else _as_generator(rng)
-        Distribution.__init__(self, batch_shape, self._event_shape_of(parameters), validate_args=False)
+        Distribution.__init__(self, batch_shape, validate_args=False)
         self._validate_args: bool = Distribution._validate_args if validate_args is None else validate_args
         self._check("check")
 
@@ -64,8 +64,8 @@ class Law(Members[Tensor], Distribution):
         new = self.__new__(type(self)) if _instance is None else _instance
         new.__dict__.update(self.__dict__)
         new._batch_shape = torch.Size(batch_shape)
-        for name, rank in zip(self._names, self._ranks, strict=True):
-            setattr(new, name, _expanded(getattr(self, name), new._batch_shape, rank))
+        for name, x, rank in zip(self._names, self._parameters(), self._ranks, strict=True):
+            new._hold(name, _expanded(x, new._batch_shape, rank))
         return new
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
@@ -138,8 +138,8 @@ class Law(Members[Tensor], Distribution):
                 [(name, tuple(x.shape)) for name, x in zip(self._names, parameters, strict=True)]
             )
 
-    def _event_shape_of(self, parameters: list[Tensor]) -> Any:
-        return torch.Size()
+    def _hold(self, name: str, value: Tensor) -> None:
+        setattr(self, name, value)
 
 
 class Univariate(UnivariateMembers[Tensor], Law):

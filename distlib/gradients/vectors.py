@@ -1,0 +1,140 @@
+"""The slopes of the categorical and the Dirichlet, whose parameters have an axis of their own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.dispatch.intake import as_operand
+from distlib.dispatch.kernels import in_doubles
+from distlib.distributions import CategoricalDistribution
+from distlib.gradients.dual import polynomial
+from distlib.gradients.family import Family
+from distlib.gradients.influence import influence
+from distlib.gradients.polygamma import digamma_gap, rise_of_gap
+from distlib.gradients.rules import slopes_of_beta_divergence
+from distlib.model.flat import module_of
+from distlib.multivariate.dirichlet import _others
+
+
+class CategoricalFamily(Family):
+    """The categorical laws that are given in one form: ``"p"``, ``"weights"`` or ``"logits"``.
+
+    Each slope is a category's influence, times the rate at which its entry adds mass there.
+    """
+
+    def __init__(self, form: str) -> None:
+        super().__init__(CategoricalDistribution)
+        self.names, self.ranks, self.has_divergence = (form,), (1,), True
+
+    def law(self, rng: Any, parameters: Sequence[Array], validate: bool) -> Any:
+        """Return the law. Probabilities that are not checked are weights, as they are in PyTorch."""
+        form = "weights" if self.names == ("p",) and not validate else self.names[0]
+        return self.cls(rng, **{form: parameters[0]}, validate=validate)
+
+    def value(self, member: str, law: Any, x: Array) -> Array:
+        """Return a member."""
+        if member == "kl_divergence" and x._size != law._size:
+            raise ValueError(f"the other law must have {law._size} categories, got {x._size}")
+        return super().value(member, law, x)
+
+    def slopes_at_point(self, member: str, law: Any, x: Array) -> Sequence[Array]:
+        """Differentiate the probability of an event, or its logarithm."""
+        if member == "log_prob":
+            logarithms = [law.logpmf(x)]
+        else:
+            logarithms = [law.logcdf(x), law.logsf(x)][:: -1 if member.endswith("sf") else 1]
+        with in_doubles(x, *logarithms) as (xp, values):
+            x, inside, *rest = (xp.asarray(each)[..., None] for each in values)
+            outside = rest[0] if rest else xp.log(-xp.expm1(inside))
+            categories, (_, log_rate) = xp.arange(float(law._size)), _logarithms(law)
+            holds = categories == x if member == "log_prob" else (categories > x) == member.endswith("sf")
+            if member in ("cdf", "sf"):
+                return 0.0, xp.where(holds, xp.exp(log_rate + outside), -xp.exp(log_rate + inside))
+            slopes = xp.where(holds, xp.exp((log_rate - inside) + outside), -xp.exp(log_rate) + 0 * inside)
+            return 0.0, xp.where(inside == -np.inf, 0.0, slopes)
+
+    def slopes_of_summary(self, member: str, laws: Sequence[Any], wanted: Sequence[int]) -> dict[int, Array]:
+        """Differentiate a property or the divergence."""
+        if member == "mode":
+            return {0: 0.0}
+        law, slopes = laws[0], {}
+        with in_doubles(self.value(member, law, laws[1] if laws[1:] else None)) as (xp, (value,)):
+            value, (log_p, log_rate) = xp.asarray(value)[..., None], _logarithms(law)
+            if member == "entropy":
+                effect = -log_p - value
+            elif member == "kl_divergence":
+                log_q, log_other_rate = _logarithms(laws[1])
+                effect = xp.where(log_q == -np.inf, np.inf, log_p - log_q - value)
+                # The other's slope is its rate times 1 - p / q, of which either factor may be out of range.
+                excess = xp.where(log_p == -np.inf, -np.inf, log_p - log_q)
+                size = xp.exp(xp.where(excess > 0, log_other_rate - log_q + log_p, log_other_rate))
+                slopes[1] = xp.sign(excess) * size * xp.expm1(-abs(excess))
+            else:
+                centre, unit, terms = influence(law, "variance" if member == "standard_deviation" else member)
+                centre, unit, *columns = (xp.asarray(x)[..., None] for x in (centre, unit, *terms))
+                effect = polynomial((xp.arange(float(law._size)) - centre) / unit, columns)
+                if member == "standard_deviation":
+                    effect = xp.where(effect == 0, 0.0, effect / (2 * value))
+            # A nearly certain category's influence cancels, but the mean of them all is zero.
+            p = xp.exp(log_p)
+            of_rest = xp.sum(xp.where((p > 0.9) | (p == 0), 0.0, p * effect), axis=-1, keepdims=True)
+            effect = xp.where(p > 0.9, -of_rest / p, effect)
+            slopes[0] = xp.where(log_rate == -np.inf, 0.0, xp.exp(log_rate) * effect)
+            return {i: xp.where(xp.isfinite(value), slopes[i], np.nan) for i in wanted}
+
+
+def _logarithms(law: Any) -> tuple[Array, Array]:
+    """Return those of each category's probability, and of the mass that a unit of its entry adds."""
+    log_p = law._shares(True)
+    if law._names == ("logits",):
+        return log_p, log_p
+    with in_doubles(law.weights) as (xp, (weights,)):
+        # This is one over the sum, which may itself overflow.
+        return log_p, (log_p.max(axis=-1) - xp.log(weights.max(axis=-1)))[..., None]
+
+
+class DirichletFamily(Family):
+    """The Dirichlet laws. Their moments and draws have the slopes of their beta marginals."""
+
+    event_rank = 1
+
+    def slopes_at_point(self, member: str, law: Any, x: Array) -> Sequence[Array]:
+        """Differentiate the logarithm of the density."""
+        with in_doubles(law.logpdf(x), as_operand(x, "x"), law.alpha) as (xp, (value, x, alpha)):
+            value, (x, others), (alpha, rest) = xp.asarray(value)[..., None], *_with_others(law, x, alpha)
+            in_x = xp.where(alpha == 1, 0.0, (alpha - 1) / x)
+            in_alpha = (
+                _log_share(x, others) - _log_share(alpha, rest) + rise_of_gap(alpha, alpha + rest, rest)
+            )
+            return [
+                xp.where(value == -np.inf, 0.0, xp.where(value == value, s, value)) for s in (in_x, in_alpha)
+            ]
+
+    def slopes_of_summary(self, member: str, laws: Sequence[Any], wanted: Sequence[int]) -> dict[int, Array]:
+        """Differentiate the entropy or the divergence."""
+        value = self.value(member, laws[0], laws[1] if laws[1:] else None)
+        with in_doubles(value, *(law.alpha for law in laws)) as (xp, (value, *alphas)):
+            (alpha, rest), *other = _with_others(laws[0], *alphas)
+            if other:
+                slopes: Sequence[Array] = slopes_of_beta_divergence(
+                    alpha, rest, *other[0], _others(xp, other[0][0] - alpha)
+                )
+            else:
+                # Each trigamma is taken without its 1 / x, since those cancel.
+                total, length = alpha + rest, alpha.shape[-1]
+                of_total = (total - length) * digamma_gap(total, 1) - length / total
+                slopes = [of_total - ((alpha - 1) * digamma_gap(alpha, 1) - 1 / alpha)]
+            return {i: xp.where(xp.isfinite(xp.asarray(value))[..., None], slopes[i], np.nan) for i in wanted}
+
+
+def _with_others(law: Any, *rows: Array) -> list[tuple[Array, Array]]:
+    """Return each array with its last axis at full length, and the sums of all entries but each."""
+    xp = module_of(*rows)
+    full = (xp.broadcast_to(x, x.shape[:-1] + law.event_shape) for x in rows)
+    return [(x, _others(xp, x)) for x in full]
+
+
+def _log_share(part: Array, rest: Array) -> Array:
+    return module_of(part).where(part > rest, -np.log1p(rest / part), np.log(part) - np.log(part + rest))
