@@ -116,14 +116,17 @@ class Points:
     @cached
     def centre(self) -> Array:
         """The mean."""
-        return self.mean(lambda x: x).clip(self.least, self.greatest)
+        if not np.isfinite(mean := self.mean(lambda x: x)).all():
+            mean = np.where(np.isfinite(mean), mean, self.mean(lambda x: x * 2.0**-512) * 2.0**512)
+        return mean.clip(self.least, self.greatest)
 
     @cached
     def deviation(self) -> Array:
         """The standard deviation, with the weights' sum as the divisor."""
         # A power of two keeps the squares in range, and the first moment makes up for the mean's rounding.
-        unit = np.ldexp(0.5, np.frexp(np.maximum(self.greatest - self.centre, self.centre - self.least))[1])
-        first, second = self.means(lambda x, at, unit: (d := (x - at) / unit, d * d), self.centre, unit)
+        half = np.maximum(self.greatest / 2 - self.centre / 2, self.centre / 2 - self.least / 2)
+        unit = np.ldexp(0.5, np.frexp(half)[1])
+        first, second = self.means(lambda x, at, unit: (d := x / unit - at / unit, d * d), self.centre, unit)
         return unit * np.sqrt(second - first * first)
 
     @cached
