@@ -72,7 +72,8 @@ def test_ragged_groups(family):
     x = lifetimes(150, 2)
     x[120:, 0] = [NAN, -1, INF] * 10
     is_kept = np.arange(150)[:, None] < [120, 150]
-    for fit in family.fit(x, weights=is_kept), family.fit(np.ma.array(x, mask=~is_kept)):
+    masked = np.ma.array(x, mask=~is_kept)
+    for fit in family.fit(x, weights=is_kept), family.fit(masked), family.fit(list(masked.T), axis=1):
         for own, expected in zip(numbers(fit[0]), numbers(family.fit(x[:120, 0])), strict=True):
             np.testing.assert_allclose(own, expected, rtol=1e-5 if np.ndim(own) else 1e-10, atol=1e-9)
     n = np.array([4, NAN, 6])

@@ -283,6 +283,12 @@ def test_kinks_are_searched_in_full():
     assert d.TriangularDistribution.fit(x).log_likelihood >= max(map(best_at, np.sort(x)[:70:2])) - 1e-9
 
 
+def test_sums_that_overflow():
+    for x in np.array([1, 1.5, 1.7]), np.array([-1.7, 1.7, 1.6]):
+        fit = d.NormalDistribution.fit(x * 1e308)
+        assert fit.parameters == pytest.approx({"mu": x.mean() * 1e308, "sigma": x.std() * 1e308}, rel=1e-14)
+
+
 def test_laplace():
     fit = d.LaplaceDistribution.fit([1, 2, 4, 9, 20])
     assert fit.parameters == {"location": 4, "scale": 5.2}
@@ -403,6 +409,11 @@ class TestMixtures:
         gain = fit.log_likelihood - d.MixtureDistribution(None, laws, weights).log_density(x).sum()
         assert fit.converged
         assert 0 <= 2 * gain < stats.chi2.isf(1e-5, 3 * len(laws))
+
+    def test_a_bare_name_is_fixed_in_every_component(self):
+        x = self.draws(200, *(d.BinomialDistribution(n=10, p=p) for p in (0.2, 0.7)))
+        fit = d.MixtureDistribution.fit(x, [d.BinomialDistribution] * 2, fixed={"n": 10})
+        assert [(law.n, round(law.p, 1)) for law in fit.law.components] == [(10, 0.2), (10, 0.7)]
 
     def test_a_component_does_not_collapse(self):
         x = np.append(self.draws(100, d.NormalDistribution(), d.NormalDistribution(mu=6)), [14, 14])

@@ -199,11 +199,15 @@ class MixtureModel(_Blend):
         ]
         return ((counts < np.add(free, 0.5)[:, None]) & (np.array(free) > 1)[:, None]).any(0)
 
-    def with_fixed_weights(self, fixed: Named) -> Named:
-        """Return the fixed parameters, with shares in the place of any weights."""
+    def spelt_out(self, given: Named) -> Named:
+        """Return fixed parameters by their full names, with shares in the place of any weights."""
+        fixed: Named = {}
+        for name, x in given.items():
+            everywhere = [prefix + name for prefix in self.prefixes if prefix + name in self.domains]
+            fixed |= {full: given.get(full, x) for full in everywhere or [name]}
         if "weights" not in fixed:
             return fixed
-        weights = np.asarray(to_host(as_operand(fixed["weights"], "weights")), float)
+        weights: Array = np.asarray(to_host(as_operand(fixed["weights"], "weights")), np.float64)
         POSITIVE.check("weights", weights, weights)
         if weights.shape[-1:] != (len(self.parts),):
             raise ValueError(

@@ -127,6 +127,8 @@ class Given(NamedTuple):
 def _array(value: Any, name: str) -> Array:
     if is_lazy(value):
         return value
+    if isinstance(value, list | tuple) and np.ma.MaskedArray in map(type, value):
+        value = np.ma.stack(value)
     if isinstance(value, np.ma.MaskedArray):
         return np.ma.array(_array(value.data, name), mask=value.mask)
     operand = as_operand(value, name)

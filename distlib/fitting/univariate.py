@@ -70,9 +70,9 @@ def _checked(model: Model, fixed: Any) -> Named:
     if not isinstance(fixed := {} if fixed is None else fixed, Mapping):
         raise TypeError(f"fixed must map names to values, got {fixed!r}")
     known = {name: x for name, x in fixed.items() if x is not None}
-    known = model.with_fixed_weights(known) if isinstance(model, MixtureModel) else known
+    known = model.spelt_out(known) if isinstance(model, MixtureModel) else known
     for name in known.keys() - model.domains.keys():
-        listed = ", ".join(model.domains)
+        listed = ", ".join(x for x in model.domains if not x.startswith("share["))
         raise ValueError(f"fixed must name parameters of {model.name} ({listed}), got {name!r}")
     for name, domain in model.domains.items():
         if domain.whole and name not in known:
