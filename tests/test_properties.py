@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from distlib.dispatch.intake import to_host
-from distlib.distributions import GammaDistribution
+from distlib.distributions import GammaDistribution, MultivariateNormalDistribution
 from tests.derived import every_continuous_law, every_discrete_law, every_law
 from tests.families import every_family
 from tests.rows import Mild
@@ -124,6 +124,15 @@ def test_a_point_has_no_probability(family):
     law = family()
     assert (law.probability(law.median), law.log_probability(law.median)) == (0, -np.inf)
     assert not hasattr(law, "pmf")
+
+
+def test_an_empty_array_keeps_its_other_axes():
+    empty, one = np.ones((3, 0)), GammaDistribution(shape=2)
+    batch = GammaDistribution(shape=empty)
+    vectors = MultivariateNormalDistribution(mu=[0, 0], covariance=np.ones((3, 0, 2, 2)))
+    results = one.probability(empty), batch.log_probability(1), *one.interval(empty), *batch.interval(0.5)
+    results += batch.truncate(1).is_support_lower_bound_inclusive, vectors.logpdf([0, 0])
+    assert [x.shape for x in results] == [(3, 0)] * 8
 
 
 def test_scipys_tools_take_a_law(device):

@@ -47,7 +47,8 @@ def needs_gradient(value: Any) -> bool:
 
 def without_repeats(array: Array) -> Array:
     """Return the view that has length one along each broadcast axis."""
-    if 0 not in array.strides:
+    # NumPy gives every axis of an empty array the stride 0.
+    if 0 not in array.strides or not array.size:
         return array
     return array[tuple(slice(None) if stride else slice(1) for stride in array.strides)]
 
