@@ -17,6 +17,7 @@ from distlib.dispatch.devices import backend_for, default_device, device_of
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.output import Output
 from distlib.model import spellings
+from distlib.model.declaration import family
 from distlib.model.dtypes import DtypeRule
 from distlib.model.flat import module_of
 from distlib.model.parameters import Parametrized
@@ -27,6 +28,9 @@ from distlib.random.sources import Source, source_of
 Out = TypeVar("Out")
 
 
+# It declares nothing. But attrs would otherwise copy the fields of `Parametrized` once for each undecorated
+# class above every family, which slows the import.
+@family
 class Distribution(Parametrized):
     """A probability distribution, or an array of them.
 
