@@ -60,6 +60,16 @@ def test_importing_loads_no_extra(python):
     assert python("-c", PRELUDE + script) == "set()\n"
 
 
+def test_importing_adds_no_slow_part_of_the_standard_library(python):
+    script = """
+import sys, attrs, numpy
+before = set(sys.modules)
+import distlib.distributions
+print({"concurrent", "decimal", "hashlib", "tempfile", "traceback"} & set(sys.modules) - before)
+"""
+    assert python("-c", script) == "set()\n"
+
+
 def test_forking_while_another_thread_builds_laws(python):
     script = """
 import threading

@@ -1,7 +1,6 @@
 """Takes in numbers and arrays as users hold them."""
 
 import collections
-import decimal
 import math
 import numbers
 import sys
@@ -136,8 +135,8 @@ def _rectangular(value: Any, name: str) -> Array:
 
 
 def _to_float(item: Any, name: str, index: Shape = ()) -> float:
+    is_real = isinstance(item, (np.bool_, numbers.Real, getattr(sys.modules.get("decimal"), "Decimal", ())))
     # To NumPy, a duration is an integer.
-    is_real = isinstance(item, np.bool_ | numbers.Real | decimal.Decimal)
     if is_real and not isinstance(item, np.timedelta64):
         try:
             rounded = float(item)

@@ -1,7 +1,6 @@
 """Runs a law that is written in Python over any shape and on any device, a flat piece at a time."""
 
 import contextlib
-import hashlib
 import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
@@ -48,6 +47,8 @@ class Place(NamedTuple):
 
     def part(self, number: int) -> "Place":
         """Return the same positions under another key, for one independent part of each draw."""
+        import hashlib  # Not at import, since it loads OpenSSL.
+
         digest = hashlib.blake2s(struct.pack("<4I", *self.key, number), digest_size=12).digest()
         return self._replace(key=struct.unpack("<3I", digest))
 
