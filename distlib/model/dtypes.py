@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import attrs
 import numpy as np
 
 from distlib.core.arrays import GREATEST_COUNT, Array
@@ -46,16 +45,21 @@ class DtypeRule:
         return iter(())
 
 
-@attrs.frozen
 class FloatRule(DtypeRule):
-    """A continuous family's rule: the type must hold the parameters that are in the units of the draws."""
+    """A continuous family's rule: the type must hold the parameters that are in the units of the draws.
+
+    Where no parameter is in those units, `typical` has words for a typical draw, and its formula.
+    """
 
     default: ClassVar[Storage] = FLOAT64
 
-    locations: tuple[str, ...] = ()
-    scales: tuple[str, ...] = ()
-    typical: tuple[str, Callable[..., Array]] | None = None
-    """Where no parameter is in those units, words for a typical draw, and its formula."""
+    def __init__(
+        self,
+        locations: tuple[str, ...] = (),
+        scales: tuple[str, ...] = (),
+        typical: tuple[str, Callable[..., Array]] | None = None,
+    ) -> None:
+        self.locations, self.scales, self.typical = locations, scales, typical
 
     def needs_check(self, storage: Storage) -> bool:
         """Refuse all but the floating-point types."""
@@ -101,15 +105,16 @@ class FloatRule(DtypeRule):
         ]
 
 
-@attrs.frozen
 class CountRule(DtypeRule):
-    """A discrete family's rule: the type must hold the support, or all but a `NEGLIGIBLE` tail."""
+    """A discrete family's rule: the type must hold the support, or all but a `NEGLIGIBLE` tail.
+
+    `reach` bounds every element's draws, given each parameter's `Extent`. So few calls look at each.
+    """
 
     default: ClassVar[Storage] = INT64
 
-    reach: Callable[..., tuple[float, float]]
-    """Bounds every element's draws, given each parameter's `Extent`. It spares most calls a look at each."""
-    unbounded: bool = False
+    def __init__(self, reach: Callable[..., tuple[float, float]], *, unbounded: bool = False) -> None:
+        self.reach, self.unbounded = reach, unbounded
 
     def needs_check(self, storage: Storage) -> bool:
         """Only a bounded family always fits int64."""
