@@ -181,6 +181,18 @@ def test_a_fit_pickles_without_its_data():
     assert (repr(pickle.loads(saved)), pickle.loads(saved).law) == (repr(fit), fit.law)
 
 
+@pytest.mark.parametrize(
+    ("family", "fixed", "own_share"),
+    [
+        (d.UniformDiscreteDistribution, {"low": 0, "high": 3}, 1 / 4),
+        (d.HypergeometricDistribution, {"population": 6, "successes": 3, "draws": 3}, 1 / 20),
+    ],
+)
+def test_extra_zeros_beside_a_law_with_nothing_to_fit(family, fixed, own_share):
+    fit = family.fit([0, 0, 0, 1, 2, 3], fixed=fixed, zero_inflated=True)
+    assert fit.parameters["zero_probability"] == pytest.approx((1 / 2 - own_share) / (1 - own_share))
+
+
 def test_compare():
     x = lifetimes(500)
     ranked = compare(x, [d.ExponentialDistribution, d.NormalDistribution, Weibull], weights=2)

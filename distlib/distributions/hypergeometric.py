@@ -9,8 +9,10 @@ from distlib.dispatch.domains import COUNT, require
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.parameters import Rule
+from distlib.model.points import Points
 from distlib.special.entropy import entropy_of_counts
 
 
@@ -97,3 +99,8 @@ class HypergeometricDistribution(DiscreteFamily, law="Hypergeometric"):
     @staticmethod
     def _mode(xp: Any, population: Array, successes: Array, draws: Array) -> Array:
         return call("whole_below", a=(successes, 1.0), b=(draws, 1.0), c=(population, 2.0))
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        # Every parameter is whole, and so fixed. But a mixture or a zero-inflated law still asks.
+        return Estimate.exactly()

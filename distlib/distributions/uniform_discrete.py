@@ -7,8 +7,10 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import INTEGER
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.parameters import Rule
+from distlib.model.points import Points
 
 
 @family
@@ -61,3 +63,8 @@ class UniformDiscreteDistribution(DiscreteFamily, law="UniformDiscrete"):
     def _divergence(xp: Any, low: Array, high: Array, other_low: Array, other_high: Array) -> Array:
         growth = ((low - other_low) + (other_high - high)) / (high - low + 1)
         return xp.where((other_low <= low) & (high <= other_high), xp.log1p(growth), xp.inf)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        # Every parameter is whole, and so fixed. But a mixture or a zero-inflated law still asks.
+        return Estimate.exactly()
