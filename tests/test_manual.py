@@ -11,6 +11,10 @@ from distlib import distributions, random
 from distlib.derived import mixture
 
 ROOT = Path(__file__).parent.parent
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text()
+    for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+}
 interop = pytest.mark.interop
 
 
@@ -34,21 +38,21 @@ def test_examples(name, size, says, python):
     assert says in python(f"examples/{name}.py", size)
 
 
+def test_each_example_is_in_the_manual():
+    page = PAGES["docs/interop.md"]
+    assert not [path.name for path in (ROOT / "examples").glob("*.py") if f"{path.name}`" not in page]
+
+
 @pytest.mark.parametrize(
     "page",
     [
-        "README.md",
-        "docs/fitting.md",
-        "docs/guide.md",
-        "docs/vectors.md",
-        "docs/migrating.md",
-        "docs/reproducibility.md",
-        pytest.param("docs/gradients.md", marks=interop),
-        pytest.param("docs/interop.md", marks=interop),
+        pytest.param(page, marks=[interop] if page in ("docs/gradients.md", "docs/interop.md") else [])
+        for page, text in PAGES.items()
+        if "```pycon" in text
     ],
 )
 def test_snippets(page):
-    blocks = re.findall(r"```pycon\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    blocks = re.findall(r"```pycon\n(.*?)```", PAGES[page], re.DOTALL)
     test = doctest.DocTestParser().get_doctest("\n".join(blocks), {"__name__": "__main__"}, page, page, 0)
     failed, attempted = doctest.DocTestRunner(
         optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -59,27 +63,13 @@ def test_snippets(page):
 def test_each_of_numpys_univariate_samplers_has_a_row_in_the_migration_table():
     others = {"bit_generator", "bytes", "choice", "dirichlet", "permutation", "permuted", "shuffle", "spawn"}
     names = {name for name in dir(np.random.Generator) if not name.startswith(("_", "multi"))} - others
-    cells = [
-        row.split("|")[3]
-        for row in (ROOT / "docs/migrating.md").read_text().splitlines()
-        if row.startswith("| `")
-    ]
+    cells = [row.split("|")[3] for row in PAGES["docs/migrating.md"].splitlines() if row.startswith("| `")]
     assert len(names) > 30
     assert names <= set(re.findall(r"(\w+)\(", " ".join(cells)))
 
 
 def test_no_page_has_unexecuted_python():
-    for page in (ROOT / "docs").glob("*.md"):
-        assert "```python" not in page.read_text()
-        assert "```pycon" not in page.read_text() or page.stem in (
-            "fitting",
-            "guide",
-            "vectors",
-            "migrating",
-            "reproducibility",
-            "interop",
-            "gradients",
-        )
+    assert not [page for page, text in PAGES.items() if "```python" in text]
 
 
 @pytest.mark.parametrize("module", [distributions.binomial, mixture, random.generator])
