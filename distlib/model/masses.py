@@ -7,7 +7,7 @@ import numpy as np
 
 from distlib.core.arrays import Array, at_index
 from distlib.model.flat import patched, taken
-from distlib.model.panels import FARTHEST, LEAST_GRAINS, Panels, Rule, grain, on_rows, ranks_within
+from distlib.model.panels import FARTHEST, LEAST_GRAINS, Panels, Rule, grain, log_densities, ranks_within
 from distlib.model.pieces import in_pieces
 from distlib.model.scaled import Tail
 
@@ -154,7 +154,7 @@ def _totals(panels: Panels, log_mass: Array, count: int) -> Array:
 
 def _heights(law: Any, owner: Array, x: Array) -> Array:
     """Return log densities. Far out, a formula may well overflow where the density is as good as zero."""
-    heights = on_rows(lambda law, x: law._density(x).log(), (law,), owner, x)
+    heights = log_densities(law, owner, x)
     return np.where(heights < np.inf, heights, -np.inf)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.model.flat import taken
-from distlib.model.panels import FARTHEST, on_rows
+from distlib.model.panels import FARTHEST, log_densities, on_rows
 from distlib.model.quadrature import Quadrature
 from distlib.model.scaled import Tail
 
@@ -39,7 +39,7 @@ def mode(laws: Quadrature, *candidates: Array) -> tuple[Array, Array]:
 
 
 def _heights(law: Any, owner: Array, x: Array) -> Array:
-    heights = on_rows(lambda law, x: law._density(x).log(), (law,), owner, x)
+    heights = log_densities(law, owner, x)
     return np.where(np.isnan(heights), -np.inf, heights)
 
 

@@ -159,6 +159,11 @@ def on_rows(function: Callable[..., Array], given: tuple[Any, ...], owner: Array
     return np.broadcast_to(function(*given, x.ravel()), x.size).reshape(x.shape)
 
 
+def log_densities(law: Any, owner: Array, x: Array) -> Array:
+    """Return each owner's log density at its row of points."""
+    return on_rows(lambda law, x: law._density(x).log(), (law,), owner, x)
+
+
 def ranks_within(owner: Array) -> Array:
     """Return each item's place among its owner's. The owners must be in order."""
     return np.arange(owner.size) - np.searchsorted(owner, owner)

@@ -13,7 +13,16 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.model import solver
 from distlib.model.flat import patched, taken
-from distlib.model.panels import FARTHEST, LEAST_GRAINS, Panels, Rule, grain, on_rows, ranks_within
+from distlib.model.panels import (
+    FARTHEST,
+    LEAST_GRAINS,
+    Panels,
+    Rule,
+    grain,
+    log_densities,
+    on_rows,
+    ranks_within,
+)
 from distlib.model.remainder import remainder
 from distlib.model.scaled import Tail
 
@@ -159,7 +168,7 @@ class Quadrature:
 
     def _estimate(self, integrand: Integrand, panels: Panels, noise: Any) -> tuple[Array, ...]:
         rule = Rule(panels, self.law._is_discrete)
-        heights = on_rows(lambda law, x: law._density(x).log(), (self.law,), panels.owner, rule.x)
+        heights = log_densities(self.law, panels.owner, rule.x)
         heights = np.where(heights < np.inf, heights, -np.inf)
         top = heights.max(axis=1)
         weights = np.where(top[:, None] > -np.inf, np.exp(heights - top[:, None]), 1)
