@@ -314,9 +314,6 @@ FAMILIES = [
 BY_NAME = {family.name: family for family in FAMILIES}
 
 every_family = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
-every_discrete = pytest.mark.parametrize(
-    "family", [family for family in FAMILIES if family.is_discrete], ids=lambda family: family.name
-)
 every_continuous = pytest.mark.parametrize(
     "family", [family for family in FAMILIES if not family.is_discrete], ids=lambda family: family.name
 )

@@ -38,6 +38,7 @@ from distlib.random.generator import Generator
 from distlib.random.sources import Source
 
 LEAST_LEVEL = 1e-300
+"""The least tail that a quantile kernel is given."""
 _KERNEL_KINDS = ("Density", "Tail", "Interval", "Quantile", "Slope")
 _LAWS_BY_NUMBER: dict[int, str] = {}
 
@@ -123,11 +124,10 @@ class KernelFamily(UnivariateDistribution):
     def _evaluate(
         self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]
     ) -> Array:
-        if kind == "Quantile" and variant & LOG:
-            self._check_tails()
-            return super()._evaluate(kind, variant, arguments, names)
         if kind != "Density":
             self._check_tails()
+        if kind == "Quantile" and variant & LOG:
+            return super()._evaluate(kind, variant, arguments, names)
         return self._run(kind, variant, arguments, names)
 
     @untraced
@@ -199,9 +199,6 @@ class KernelFamily(UnivariateDistribution):
     def _run(self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]) -> Array:
         operands = arguments + self._operands_on(device_of(arguments + self._operands))
         return evaluate(self._kernels[kind], variant, operands, names + self._names, self._threads)
-
-    def _check_tails(self) -> None:
-        """Raise ValueError if the tails of these parameters would take too long."""
 
     @untraced
     def _end(self, side: int) -> Array:

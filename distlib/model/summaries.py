@@ -19,7 +19,6 @@ from distlib.model.pieces import computing_on, elementwise
 
 # Each law has some thousands of nodes.
 _LAWS_AT_ONCE = 256
-MOMENTS = ("mean", "variance", "standard_deviation", "skewness", "excess_kurtosis")
 
 
 def generic(law: Any, name: str) -> Values:
