@@ -1,1 +1,1 @@
-"""Laws that are made of other laws. Each is loaded by the method that builds it. Not public."""
+"""Laws that are made of other laws. Methods build them, but for the mixture in `distlib.distributions`."""

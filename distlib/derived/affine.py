@@ -77,12 +77,12 @@ class Affine(Derived):
                     return value + Scaled(abs(law.scale)).over(Scaled(abs(law.divisor))).log()
             return value
 
-        # A reversed law's least mode is the image of its base's greatest, which only a search can tell.
         if name == "mode":
             return self._mode()
         return elementwise(moved, self, value=as_operand(getattr(self.base, name), name))
 
     def _mode(self) -> Array:
+        # A reversed law's least mode is the image of its base's greatest, which only a search can tell.
         reverses = elementwise(lambda law: where(law._reverses, 1.0, 0.0), self)
         return super()._summary("mode") if np.any(to_host(reverses)) else self._mode_candidates()[0]
 

@@ -25,7 +25,7 @@ from distlib.core.storage import READABLE
 from distlib.gpu.ordering import borrowed, working_on
 from distlib.gpu.runtime import import_cupy
 
-_DLPACK_CUDA_DEVICES = (2, 13)
+_DLPACK_CUDA_DEVICES = (2, 13)  # kDLCUDA and kDLCUDAManaged
 
 
 def to_host(array: Array) -> Array:
@@ -149,6 +149,8 @@ def _to_float(item: Any, name: str, index: Shape = ()) -> float:
         getattr(sys.modules.get(module), mark, None)
         for module, mark in (("pandas", "NA"), ("numpy.ma", "masked"))
     )
-    if index if item is None else any(item is mark for mark in missing):
+    # None stands for a missing element, but is no array by itself.
+    is_missing = bool(index) if item is None else any(item is mark for mark in missing)
+    if is_missing:
         return math.nan
     raise TypeError(f"{name} must hold real numbers, got {item!r}{at_index(index)}")

@@ -16,6 +16,7 @@ from distlib.model.parameters import Parametrized
 from distlib.model.tree import Change, with_changes
 
 T = TypeVar("T")
+# For more elements than this, a kernel chooses sooner than NumPy does.
 _FEW = 2048
 
 

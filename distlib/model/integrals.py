@@ -11,6 +11,7 @@ from distlib.model.panels import grain, on_rows, ranks_within
 from distlib.model.quadrature import Quadrature
 from distlib.model.scaled import Scaled
 
+# summaries.py finds each summary here by its name.
 __all__ = ["Quadrature", "divergence", "mode"]
 
 Result = tuple[Array, Array]

@@ -581,6 +581,7 @@ class UnivariateDistribution(Primitives):
 
 
 def _derived(module: str, kind: str, base: _OfKind[Kind], **parameters: ArrayLike) -> Kind:
+    """Build the class ``Continuous<kind>`` or ``Discrete<kind>``, from a module of `distlib.derived`."""
     law: Any = base
     name = f"{'Discrete' if law._is_discrete else 'Continuous'}{kind}"
     cls = getattr(importlib.import_module(f"distlib.derived.{module}"), name)

@@ -1,1 +1,1 @@
-"""Laws whose draws are vectors. `distlib.distributions` exports them."""
+"""Laws whose parameters or draws are vectors. `distlib.distributions` exports them."""
