@@ -203,7 +203,8 @@ def test_the_signature_is_readable():
         == "(self, rng=None, mu=0, sigma=1, *, validate=True)"
     )
     assert len(str(inspect.signature(NormalDistribution))) < 100
-    assert max(map(len, pydoc.render_doc(NormalDistribution, renderer=pydoc.plaintext).splitlines())) < 360
+    # ArrayLike, written out, would fill several lines for each argument.
+    assert "numpy._typing" not in pydoc.render_doc(NormalDistribution, renderer=pydoc.plaintext)
 
 
 @attrs.frozen(slots=False)

@@ -1,5 +1,7 @@
 """What all continuous laws share."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -22,13 +24,13 @@ class ContinuousDistribution(UnivariateDistribution):
     _is_discrete = False
     _dtypes: ClassVar[DtypeRule] = QuartileRule()
 
-    def exp(self) -> "ContinuousDistribution":
+    def exp(self) -> ContinuousDistribution:
         """Return the law of ``exp(X)``."""
         from distlib.derived.exp_log import Exp
 
         return Exp(self.rng, self)
 
-    def log(self) -> "ContinuousDistribution":
+    def log(self) -> ContinuousDistribution:
         """Return the law of ``log(X)``.
 
         Raises
@@ -42,7 +44,7 @@ class ContinuousDistribution(UnivariateDistribution):
 
     if TYPE_CHECKING:
 
-        def _affine(self, **change: ArrayLike) -> "ContinuousDistribution": ...
+        def _affine(self, **change: ArrayLike) -> ContinuousDistribution: ...
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Array:
         # The cdf has the right shape and device, and NaN wherever an input is NaN or invalid.
