@@ -17,6 +17,7 @@ _PACKAGES = (
     "cupy-cuda13x",
     "cuda-bindings",
     "torch",
+    "jax",
     "dask",
 )
 
