@@ -1,14 +1,12 @@
 """Write distlib/special/bessel_coefficients.hpp: ``python -m tools.fit_bessel_coefficients``."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 
 import mpmath as mp
 
-from tools.fit_coefficients import chebyshev_nodes, fitted, skewness_and_kurtosis, table
+from tools.fit_coefficients import chebyshev_nodes, fitted, skewness_and_kurtosis, table, write_header
 
 HEADER = Path(__file__).parent.parent / "distlib/special/bessel_coefficients.hpp"
 DEBYE_ORDER = 12
@@ -82,10 +80,4 @@ def sections() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    HEADER.write_text(
-        "// Written by tools/fit_bessel_coefficients.py; do not edit.\n"
-        '#pragma once\n\n#include "core/target.hpp"\n\nnamespace distlib::DISTLIB_TARGET {\n\n'
-        + "\n\n".join(sections())
-        + "\n\n}  // namespace distlib::DISTLIB_TARGET\n"
-    )
-    subprocess.run([Path(sys.executable).with_name("clang-format"), "-i", HEADER], check=True)
+    write_header(HEADER, "Written by tools/fit_bessel_coefficients.py; do not edit.", sections())

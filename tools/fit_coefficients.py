@@ -1,11 +1,11 @@
-"""Write distlib/special/coefficients.hpp: ``python tools/fit_coefficients.py``.
+"""Write distlib/special/coefficients.hpp: ``python -m tools.fit_coefficients``.
 
 Samplers use these tables, so a change to one that they use changes the stream.
 """
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -136,6 +136,17 @@ def uniform_expansion(order: int) -> list[Fraction]:
     return [c for term in reciprocal for c in term]
 
 
+def write_header(path: Path, banner: str, sections: Iterable[str]) -> None:
+    """Write the sections in the kernels' namespace, under a comment, and format them."""
+    path.write_text(
+        f"// {banner}\n"
+        '#pragma once\n\n#include "core/target.hpp"\n\nnamespace distlib::DISTLIB_TARGET {\n\n'
+        + "\n\n".join(sections)
+        + "\n\n}  // namespace distlib::DISTLIB_TARGET\n"
+    )
+    subprocess.run([Path(sys.executable).with_name("clang-format"), "-i", path], check=True)
+
+
 def sections() -> Iterator[str]:
     yield "\n".join(
         constant(name, value)
@@ -239,10 +250,5 @@ def sections() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    HEADER.write_text(
-        "// Written by tools/fit_coefficients.py; do not edit. Polynomials start at the constant term.\n"
-        '#pragma once\n\n#include "core/target.hpp"\n\nnamespace distlib::DISTLIB_TARGET {\n\n'
-        + "\n\n".join(sections())
-        + "\n\n}  // namespace distlib::DISTLIB_TARGET\n"
-    )
-    subprocess.run([Path(sys.executable).with_name("clang-format"), "-i", HEADER], check=True)
+    banner = "Written by tools/fit_coefficients.py; do not edit. Polynomials start at the constant term."
+    write_header(HEADER, banner, sections())

@@ -1,14 +1,11 @@
 """Write distlib/special/owens_t_nodes.hpp: ``python -m tools.fit_owens_t``."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import mpmath as mp
 
 from tools.fit_coefficients import HEADER as SHARED_HEADER
-from tools.fit_coefficients import table
+from tools.fit_coefficients import table, write_header
 
 HEADER = SHARED_HEADER.with_name("owens_t_nodes.hpp")
 
@@ -34,10 +31,5 @@ def sections() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    HEADER.write_text(
-        "// Written by tools/fit_owens_t.py; do not edit. Each rule starts at its least weight.\n"
-        '#pragma once\n\n#include "core/target.hpp"\n\nnamespace distlib::DISTLIB_TARGET {\n\n'
-        + "\n\n".join(sections())
-        + "\n\n}  // namespace distlib::DISTLIB_TARGET\n"
-    )
-    subprocess.run([Path(sys.executable).with_name("clang-format"), "-i", HEADER], check=True)
+    banner = "Written by tools/fit_owens_t.py; do not edit. Each rule starts at its least weight."
+    write_header(HEADER, banner, sections())
