@@ -13,6 +13,7 @@ from tests.rows import Family
 from tools import docs
 
 FUNCTIONS = ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf")
+IN_HEADLINE = ("Binomial", "Normal", "LogNormal", "Uniform")
 _rng = np.random.default_rng(0)
 NUMPY: dict[str, Callable[..., Any]] = {
     "Poisson": _rng.poisson,
@@ -114,7 +115,8 @@ def run_samplers(*, write: bool) -> None:
     }
     rows = [
         sampler_row(family, parameters)
-        for family in FAMILIES[4:]
+        for family in FAMILIES
+        if family.name not in IN_HEADLINE
         for parameters in (family.samplers[0], others.get(family.name))
         if parameters
     ]

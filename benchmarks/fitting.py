@@ -54,9 +54,10 @@ def run(*, write: bool) -> None:
     for label, (own, peer, factor) in jobs.items():
         first, second = race({"distlib": own, "SciPy": peer}).values()
         times[label] = first, second * factor
+    some = genes[: 10 * FEW]
     times["gamma-Poisson fits of 20,000 genes by 1,000 cells"] = (
         wall_seconds(lambda: GammaPoissonDistribution.fit(genes, axis=1, rng=rng)),
-        wall_seconds(lambda: [scipy_gamma_poisson(x) for x in genes[: 10 * FEW]]) * 2000 / FEW,
+        wall_seconds(lambda: [scipy_gamma_poisson(x) for x in some]) * len(genes) / len(some),
     )
     rows = [[label, f"{a:.3g}", f"{b:.3g}", times_faster(b / a)] for label, (a, b) in times.items()]
     docs.publish(

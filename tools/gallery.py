@@ -1,6 +1,7 @@
 """Draw every family and a fit, and list the families in the manual: ``python -m tools.gallery``."""
 
 import inspect
+import math
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -12,7 +13,8 @@ from tools import docs
 
 if __name__ == "__main__":
     families = sorted(FAMILIES, key=lambda family: (not family.is_discrete, family.name))
-    figure, axes = plt.subplots(12, 4, figsize=(12, 24), layout="constrained")
+    height = math.ceil(len(families) / 4)
+    figure, axes = plt.subplots(height, 4, figsize=(12, 2 * height), layout="constrained")
     for family, ax in zip(families, axes.flat, strict=False):
         family(rng=Generator(0)).plot(ax=ax, samples=20_000)
         ax.get_legend().remove()
