@@ -46,7 +46,8 @@ def extra_memory() -> str:
 
 def import_time() -> str:
     timed = "import numpy, timeit; print(timeit.timeit('import distlib.distributions', number=1))"
-    seconds = min(float(subprocess.check_output([sys.executable, "-c", timed])) for _ in range(9))
+    # Isolated, so that this is the installed package with its bytecode, and not a checkout's bare sources.
+    seconds = min(float(subprocess.check_output([sys.executable, "-I", "-c", timed])) for _ in range(9))
     return f"{seconds * 1e3:.0f} ms"
 
 
