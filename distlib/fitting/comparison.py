@@ -38,7 +38,7 @@ def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], *
     data : array_like
         For a batch of fits, the rank is by the sum of their AIC.
     families : iterable of classes
-        All continuous or all discrete, since a density and a mass cannot be compared.
+        A list with both continuous and discrete ones warns, since a density and a mass cannot be compared.
     **options
         As for `UnivariateDistribution.fit`. Each family takes those of the `fixed` parameters that it has.
 

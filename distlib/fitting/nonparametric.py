@@ -15,9 +15,14 @@ def masses(x: Array, upper: Array, weights: Array, low: Array, high: Array) -> t
     The arguments are flat host arrays, as in `Observations`, but each exact value is above its `low`. A place
     is one value, or an interval within which the data cannot tell where the probability lies.
     """
-    if np.all((x == upper) | (upper >= high)) and np.all(high == high[0]):
+    if suits_kaplan_meier(x, upper, high):
         return _kaplan_meier(x, x == upper, weights, low, high[0])
     return _turnbull(x, upper, weights, low, high)
+
+
+def suits_kaplan_meier(x: Array, upper: Array, high: Array) -> bool:
+    """Return whether any censoring is on the right, and any truncation that differs is on the left."""
+    return bool(np.all((x == upper) | (upper >= high)) and np.all(high == high[0]))
 
 
 def _kaplan_meier(

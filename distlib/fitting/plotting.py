@@ -11,7 +11,7 @@ from distlib.core.extras import import_extra
 from distlib.derived.mixture import MixtureDistribution
 from distlib.fitting.batches import group_of
 from distlib.fitting.models import Model
-from distlib.fitting.nonparametric import masses
+from distlib.fitting.nonparametric import masses, suits_kaplan_meier
 from distlib.fitting.observations import Given, Observations, observed, unmasked
 from distlib.model.pieces import computing_on
 
@@ -60,8 +60,7 @@ def plot(model: Model, given: Given, estimates: Array, name: str, axes: Any) -> 
         _density(panels[0], law, name, grid, starts, ends, mass, is_log, x.size)
         _quantiles(panels[1], law, starts, ends, mass, is_log)
         _survival(panels[2], law, name, grid, starts, ends, mass, is_log)
-    is_plain = np.all((x == upper) | (upper >= high))
-    panels[2].lines[0].set_label("Kaplan-Meier" if is_plain else "Turnbull")
+    panels[2].lines[0].set_label("Kaplan-Meier" if suits_kaplan_meier(x, upper, high) else "Turnbull")
     for panel in panels[0], panels[2]:
         panel.legend(title=None if data.low is None else "within the truncation")
     return axes
