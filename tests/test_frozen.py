@@ -97,6 +97,15 @@ def test_saved_pickles_of_vectors_continue():
         np.testing.assert_allclose(law.sample((2, *law.batch_shape)), draws, 1e-12)
 
 
+def test_saved_fits_keep_their_numbers():
+    saved = pickle.loads((frozen.FOLDER / "fits-1.pkl").read_bytes())
+    assert len(saved) >= 6
+    for fit, text, *numbers in saved:
+        assert repr(fit) == text
+        best = fit[0] if isinstance(fit, tuple) else fit
+        np.testing.assert_equal([best.parameters, best.standard_errors, best.covariance, best.aic], numbers)
+
+
 def test_saved_pickles_continue():
     saved = pickle.loads((frozen.FOLDER / "pickles-1.pkl").read_bytes())
     assert len(saved) >= 29

@@ -152,7 +152,12 @@ class Fit(Generic[Law]):
         return map(self.__getitem__, range(self.batch_shape[0]))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_plotter": None, "_device": "cpu"}
+        # Plain tuples, so that a pickle names no more modules than it must.
+        domains = {name: tuple(domain) for name, domain in self._domains.items()}
+        return vars(self) | {"_plotter": None, "_device": "cpu", "_domains": domains}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, _domains={name: Domain(*x) for name, x in saved["_domains"].items()})
 
     def __repr__(self) -> str:
         rows = self._batch_rows() if self.batch_shape else self._rows()
