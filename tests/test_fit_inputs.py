@@ -80,7 +80,7 @@ def test_ragged_groups(family):
     assert d.BinomialDistribution.fit([1, NAN, 2], weights=n > 0, fixed={"n": n}).parameters == {"p": 0.3}
 
 
-@pytest.mark.parametrize("shape", [(100_000,), (300, 500)])
+@pytest.mark.parametrize("shape", [(100_000,), (100, 2700)])
 def test_threads_do_not_change_a_fit(shape):
     x = lifetimes(*shape)
     one, many = (Weibull.fit(x, right_censored=x > 20, rng=Generator(0, threads=n)) for n in (1, 3))

@@ -25,7 +25,7 @@ from distlib.model.pieces import computing_on, keep_freed_memory
 from distlib.model.points import as_doubles
 
 # The observations in a group of fits, which take their steps together.
-_CPU_GROUP, _GPU_GROUP = 2**16, 2**24
+_CPU_GROUP, _GPU_GROUP = 2**18, 2**24
 
 
 def solved(model: Model, given: Given, threads: int | None, progress: bool, origin: Shape = ()) -> Solution:
