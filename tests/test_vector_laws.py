@@ -98,6 +98,16 @@ def test_arrays_as_users_hold_them(family):
         family().log_density(x.T)
 
 
+def test_a_broadcast_parameter_counts_as_a_batch(family, device):
+    one, x = family(), [0.25, 0.25, 0.5]
+    for place, value in enumerate(row := family.rows[0]):
+        repeated = device.xp.broadcast_to(device.put(np.array(value, float)), (4, *np.shape(value)))
+        law = family(None, (*row[:place], repeated, *row[place + 1 :]))
+        assert_same_bits(law.logpdf(x), np.full(4, one.logpdf(x)))
+        if family.name in ("Dirichlet", "MultivariateNormal"):
+            assert law.kl_divergence(one).shape == one.kl_divergence(law).shape == (4,)
+
+
 def test_empty_batches(family):
     assert family().log_density(np.empty((0, 3))).shape == (0,)
     law = family(None, [x[:0] for x in family.mixed(1)])

@@ -48,7 +48,7 @@ class MultivariateDistribution(Distribution):
 
         It is -inf outside the support, and NaN where a coordinate is.
         """
-        return cast(Values, self._settled()._log_density(self._points(x)))
+        return _with_repeats(self._settled()._log_density(self._points(x)), self.batch_shape)
 
     def pdf(self, x: ArrayLike) -> Values:
         """Return `density`."""
@@ -112,14 +112,14 @@ class MultivariateDistribution(Distribution):
             raise TypeError(f"other must be a multivariate distribution, as this one is, got {other!r}")
         if other._length != self._length:
             raise ValueError(f"other must have {self._length} coordinates, got {other._length}")
-        broadcast_named([("other", other.batch_shape), ("the law", self.batch_shape)])
+        batch = broadcast_named([("other", other.batch_shape), ("the law", self.batch_shape)])
         divergence = self._settled()._divergence(other._settled())
         if divergence is NotImplemented:
             raise NotImplementedError(
                 f"the divergence of {self!r} from {other!r} has no closed form. To estimate it, average "
                 "law.log_density(x) - other.log_density(x) over x = law.sample(n)"
             )
-        return cast(Values, divergence)
+        return _with_repeats(divergence, batch)
 
     def plot(
         self,
@@ -252,3 +252,11 @@ class DiscreteMultivariateDistribution(MultivariateDistribution):
     def logpmf(self, x: ArrayLike) -> Values:
         """Return `log_probability`."""
         return self.log_probability(x)
+
+
+def _with_repeats(values: Array, batch: Shape) -> Values:
+    """Give a result the axes along which the parameters only repeat, and which its formula has left out."""
+    if values.shape == batch or (shape := np.broadcast_shapes(values.shape, batch)) == values.shape:
+        return cast(Values, values)
+    with in_doubles(values) as (xp, (compact,)):
+        return cast(Values, xp.broadcast_to(compact, shape).copy())
