@@ -219,9 +219,9 @@ class Parametrized:
 
     def _with_parameters(self, parameters: dict[str, Any]) -> Self:
         """Return the same law but for these parameters, whatever a subclass's constructor takes."""
-        return self._restored(object.__new__(type(self)), self._fields() | parameters)
+        return self._restored(object.__new__(type(self)), self._held_fields() | parameters)
 
-    def _fields(self) -> dict[str, Any]:
+    def _held_fields(self) -> dict[str, Any]:
         """Return the generator, the parameters, and whatever else a subclass holds."""
         # Of parameters that stand for each other, a law holds only the one that it was given.
         names = (x.name for x in self.__attrs_attrs__ if x.name in self._names or x.name not in self._domains)
@@ -262,7 +262,9 @@ class Parametrized:
     def _extras(self) -> dict[str, Any]:
         """Return what a subclass holds besides its parameters, such as its parts."""
         return {
-            name: x for name, x in self._fields().items() if name not in ("rng", "validate", *self._names)
+            name: x
+            for name, x in self._held_fields().items()
+            if name not in ("rng", "validate", *self._names)
         }
 
     def _rules(self, *parameters: Any) -> Iterator[Rule]:

@@ -93,8 +93,8 @@ class Weighted(Distribution):
         if self.validate and given and not has_lazy_leaves(self):
             self._check_rows()
 
-    def _fields(self) -> dict[str, Any]:
-        return {name: x for name, x in super()._fields().items() if name not in _PER_LAW}
+    def _held_fields(self) -> dict[str, Any]:
+        return {name: x for name, x in super()._held_fields().items() if name not in _PER_LAW}
 
     def _has_the_extras_of(self, other: Any) -> bool:
         return bool(self._names == other._names)
