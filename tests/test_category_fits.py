@@ -91,7 +91,7 @@ def test_an_empirical_fit():
         (MultinomialDistribution, [[1, 2], [3, -1]], {}, r"at least 0, got -1\.0 at index \(1, 1\)"),
         (MultinomialDistribution, [[1, 2], [3, 1]], {"fixed": {"n": 3}}, r"the sum n, got 4\.0 at index 1"),
         (MultinomialDistribution, [[2**53, 1]], {}, r"at most 2\*\*53"),
-        (MultinomialDistribution, [[1, 2]], {"fixed": {"q": 3}}, "fixed may hold n and p"),
+        (MultinomialDistribution, [[1, 2]], {"fixed": {"q": 3}}, r"among \(n, p\), got"),
     ],
 )
 def test_bad_data(family, data, options, message):

@@ -166,6 +166,14 @@ def test_data_on_a_gpu_is_fitted_there(gpu, family, options):
     assert "2 of 2 converged" in repr(fit)
 
 
+@pytest.mark.parametrize("name", ["Poisson", "Categorical", "Empirical", "Multinomial", "MultivariateNormal"])
+def test_every_kind_of_fit_takes_a_seed_and_a_batch_of_weights(name):
+    x = np.array([[0, 3], [1, 2], [3, 1]])
+    x = x if name.startswith("Multi") else x[:, 0]
+    fit = getattr(d, f"{name}Distribution").fit(x, weights=[[1, 1, 2], [2, 1, 1]], rng=42)
+    assert (fit.batch_shape, fit.law.rng.state) == ((2,), Generator(42).state)
+
+
 def test_progress(capsys, monkeypatch):
     Weibull.fit(lifetimes(20, 7), progress=True)
     assert "7/7" in capsys.readouterr().err

@@ -415,6 +415,13 @@ class TestMixtures:
         fit = d.MixtureDistribution.fit(x, [d.BinomialDistribution] * 2, fixed={"n": 10})
         assert [(law.n, round(law.p, 1)) for law in fit.law.components] == [(10, 0.2), (10, 0.7)]
 
+    def test_with_extra_zeros(self):
+        laws = d.PoissonDistribution(rate=4), d.PoissonDistribution(rate=30)
+        x = d.MixtureDistribution(Generator(2026), laws, [3, 1]).zero_inflated(0.2).sample(500)
+        fit = d.MixtureDistribution.fit(x, [d.PoissonDistribution] * 2, zero_inflated=True)
+        assert list(fit.parameters)[2:] == ["zero_probability", "weights"]
+        assert (abs(fit.parameters["weights"] - [0.75, 0.25]) < 5 * fit.standard_errors["weights"]).all()
+
     def test_a_component_does_not_collapse(self):
         x = np.append(self.draws(100, d.NormalDistribution(), d.NormalDistribution(mu=6)), [14, 14])
         fit = d.MixtureDistribution.fit(x, self.NORMALS)

@@ -105,7 +105,7 @@ def test_fixed_parameters():
         exact = stats.multivariate_normal(fit.law.mu, fit.law.covariance).logpdf(data).sum()
         assert fit.aic == pytest.approx(2 * freedom - 2 * exact, 1e-13)
     np.testing.assert_allclose(fit.covariance, COVARIANCE / 40)
-    with pytest.raises(ValueError, match="fixed must name only mu and covariance, got 'sigma'"):
+    with pytest.raises(ValueError, match=r"among \(mu, covariance\), got 'sigma'"):
         Normal.fit(data, fixed={"sigma": 1})
     with pytest.raises(ValueError, match=r"a fixed mu must have the shape \(3,\)"):
         Normal.fit(data, fixed={"mu": data})

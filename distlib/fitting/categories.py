@@ -10,11 +10,13 @@ from distlib.core.arrays import Array, Shape, broadcast_named
 from distlib.dispatch.domains import COUNT, PROBABILITY
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
+from distlib.fitting.arguments import checked_fixed
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.model.flat import module_of
 from distlib.model.pieces import computing_on
 from distlib.multivariate.hypergeometric import exact_total
+from distlib.random.sources import as_generator
 
 # A stray code in the data must not fill the memory unasked, and nor must the covariance of many categories.
 _MOST_INFERRED, _MOST_COVARIANCES, _FEW = 2**24, 2**22, 64
@@ -30,7 +32,8 @@ def fit_categorical(
     rng: Any,
 ) -> Fit[Any]:
     """Do the work of `CategoricalDistribution.fit`."""
-    law = family(rng, fixed["p"]) if (fixed := _checked_fixed(fixed, "p")) else None
+    rng = as_generator(rng)
+    law = family(rng, fixed["p"]) if (fixed := checked_fixed(fixed, ("p",))) else None
     if law is not None:
         if categories not in (None, law._size):
             raise ValueError(f"categories must be the length of fixed p, {law._size}, got {categories!r}")
@@ -64,7 +67,8 @@ def fit_multinomial(
     family: Any, data: Any, axis: int, weights: Any, fixed: Mapping[str, Any] | None, rng: Any
 ) -> Fit[Any]:
     """Do the work of `MultinomialDistribution.fit`."""
-    fixed = _checked_fixed(fixed, "n", "p")
+    rng = as_generator(rng)
+    fixed = checked_fixed(fixed, ("n", "p"))
     with vector_data(data, axis, weights) as given:
         xp, is_kept = given.xp, given.weights > 0
         given.require(
@@ -97,7 +101,9 @@ def fit_empirical(family: Any, data: Any, axis: int, weights: Any, rng: Any) -> 
     with vector_data(data, axis, weights, of_numbers=True) as given:
         xp, x, frequencies = given.xp, given.x[..., 0], _last(given, given.weights)
         values = _last(given, xp.where(xp.isfinite(x), x, 0.0))
-        law = family(rng, values, None if weights is None and xp.all(frequencies == 1) else frequencies)
+        law = family(
+            as_generator(rng), values, None if weights is None and xp.all(frequencies == 1) else frequencies
+        )
         distinct = xp.sum(law._ranked().is_live, axis=-1).reshape(law._tables.batch)
         freedom = np.broadcast_to(to_host(distinct), given.size.shape) - 1
         return _fit(given, law, to_host(0 - given.size * law.entropy), **_no_estimates(given, freedom))
@@ -108,12 +114,6 @@ def _plot_shares(fit: Any, _place: int, axes: Any) -> Any:
     from distlib.distributions import CategoricalDistribution
 
     return CategoricalDistribution(weights=to_host(fit.law.p).sum(axis=0)).plot(ax=axes)
-
-
-def _checked_fixed(fixed: Mapping[str, Any] | None, *names: str) -> Mapping[str, Any]:
-    if unknown := [repr(name) for name in fixed or () if name not in names]:
-        raise ValueError(f"fixed may hold {' and '.join(names)}, got {', '.join(unknown)}")
-    return fixed or {}
 
 
 def _require_within(name: str, batch: Shape, whose: str, shape: Shape) -> None:

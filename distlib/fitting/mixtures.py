@@ -217,21 +217,20 @@ class MixtureModel(_Blend):
         rest = {name: x for name, x in fixed.items() if name != "weights"}
         return rest | {name: shares[..., i] for i, name in enumerate(self.shares)}
 
-    def with_weights(
-        self, values: Named, root: Array, has_error: Array
-    ) -> tuple[Named, Array, Array, dict[str, Domain]]:
-        """Return the same, and the domains, with weights in the place of the shares."""
-        if not (count := len(values.keys() & self.shares)):
-            return values, root, has_error, self.domains
+    def with_weights(self, values: Named, root: Array, has_error: Array) -> tuple[Named, Array, Array]:
+        """Return the same with weights, which come last, in the place of the shares."""
+        is_share = np.isin(list(values), self.shares)
+        if not (count := int(is_share.sum())):
+            return values, root, has_error
         weights = np.stack(self._weights(values), -1)
         shares = np.stack([values[name] for name in self.shares], -1)[..., None, :]
         slopes = weights[..., None] * (
             np.eye(count + 1, count) / shares - np.tri(count + 1, count, -1) / (1 - shares)
         )
-        root = np.concatenate([root[..., :-count, :], slopes @ root[..., -count:, :]], -2)
-        has_error = np.concatenate([has_error, has_error[..., -1:]], -1)
+        root = np.concatenate([root[..., ~is_share, :], slopes @ root[..., is_share, :]], -2)
+        has_error = has_error[..., [*np.flatnonzero(~is_share), *[is_share.argmax()] * (count + 1)]]
         values = {name: x for name, x in values.items() if name not in self.shares} | {"weights": weights}
-        return values, root, has_error, self.domains | {"weights": PROBABILITY}
+        return values, root, has_error
 
     def _cuts(self, data: Points) -> Iterator[list[Array]]:
         """Yield each component's share of each point: by rank, by position and by remoteness."""

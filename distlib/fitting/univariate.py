@@ -12,7 +12,9 @@ import numpy as np
 
 from distlib.core.arrays import Array, is_lazy
 from distlib.dispatch.devices import device_of
+from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import to_host
+from distlib.fitting.arguments import checked_fixed
 from distlib.fitting.batches import solved
 from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel
 from distlib.fitting.models import Model, Named, typical
@@ -20,7 +22,7 @@ from distlib.fitting.observations import Given
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
 from distlib.model.pieces import computing_on
-from distlib.random.sources import as_generator, is_generator
+from distlib.random.sources import as_generator
 
 
 def fit(
@@ -47,7 +49,7 @@ def fit(
     arrays = {"data": data, "weights": weights, "upper": upper, "exposure": exposure}
     arrays |= {"right_censored": right_censored, "left_censored": left_censored} | _window(truncation)
     given = Given.of(arrays, _checked(model, fixed), operator.index(axis))
-    rng = rng if rng is None or is_generator(rng) else as_generator(rng)
+    rng = as_generator(rng)
     solution = solved(model, given, getattr(rng, "_threads", None), progress)
     with computing_on("cpu"):
         return _result(model, given, solution, rng)._warned()
@@ -67,17 +69,21 @@ def _window(truncation: Any) -> Named:
 
 
 def _checked(model: Model, fixed: Any) -> Named:
-    if not isinstance(fixed := {} if fixed is None else fixed, Mapping):
-        raise TypeError(f"fixed must map names to values, got {fixed!r}")
-    known = {name: x for name, x in fixed.items() if x is not None}
-    known = model.spelt_out(known) if isinstance(model, MixtureModel) else known
-    for name in known.keys() - model.domains.keys():
-        listed = ", ".join(x for x in model.domains if not x.startswith("share["))
-        raise ValueError(f"fixed must name parameters of {model.name} ({listed}), got {name!r}")
+    if mixture := _mixture_in(model):
+        own = [name for name in model.domains if name not in mixture.shares]
+        bare = [name.rpartition(".")[2] for name in own]
+        known = mixture.spelt_out(checked_fixed(fixed, dict.fromkeys([*own, *bare, "weights"])))
+    else:
+        known = checked_fixed(fixed, model.domains)
     for name, domain in model.domains.items():
         if domain.whole and name not in known:
             raise ValueError(f"{name} is a whole number, and must be given: fixed={{{name!r}: ...}}")
     return known
+
+
+def _mixture_in(model: Model) -> MixtureModel | None:
+    inner = model.base if isinstance(model, ZeroInflatedModel) else model
+    return inner if isinstance(inner, MixtureModel) else None
 
 
 def _result(model: Model, given: Given, found: Solution, rng: Any) -> Fit[Any]:
@@ -95,9 +101,9 @@ def _result(model: Model, given: Given, found: Solution, rng: Any) -> Fit[Any]:
         parameters[first] = np.broadcast_to(parameters[first], batch)
     law = model.law({name: on_device(x, device) for name, x in parameters.items()}, rng=rng)
 
-    root, has_error, domains = found.root, found.has_error, model.domains
-    if isinstance(model, MixtureModel):
-        values, root, has_error, domains = model.with_weights(values, root, has_error)
+    root, has_error = found.root, found.has_error
+    if mixture := _mixture_in(model):
+        values, root, has_error = mixture.with_weights(values, root, has_error)
     flat_errors = np.where(has_error, np.hypot.reduce(root, -1, initial=0), np.nan)
     covariance = np.where(
         has_error[..., None] & has_error[..., None, :], root @ root.swapaxes(-1, -2), np.nan
@@ -114,7 +120,7 @@ def _result(model: Model, given: Given, found: Solution, rng: Any) -> Fit[Any]:
         log_likelihood=found.log_likelihood,
         size=found.size,
         converged=found.converged,
-        domains=domains,
+        domains={name: model.domains.get(name, PROBABILITY) for name in values},
         freedom=len(names),
         device=device,
         kept_axis=axis if keeps_axis else None,

@@ -74,7 +74,7 @@ def vector_data(data: Any, axis: int, weights: Any, *, of_numbers: bool = False)
     if len(shape) < 2 or not shape[-1]:
         raise ValueError(f"data must have an axis of observations and a last one of coordinates, got {shape}")
     axis = _checked_axis(axis, shape)
-    frequencies = _frequencies(weights, shape)
+    frequencies = _frequencies(weights, None if of_numbers else len(shape))
     vectors = broadcast_named([("the vectors of data", shape[:-1]), ("weights", np.shape(frequencies))])
     axis += len(vectors) + 1 - len(shape)
     is_kept = 1.0 if masked is None else ~masked.any(axis=-1)
@@ -107,11 +107,11 @@ def _checked_axis(axis: int, shape: Shape) -> int:
     return index % len(shape)
 
 
-def _frequencies(weights: Any, shape: Shape) -> Array:
-    """Return weights that broadcast against the vectors. They may come with a last axis of length one."""
+def _frequencies(weights: Any, rank: int | None) -> Array:
+    """Return weights that broadcast against the vectors. At this rank, a last axis of one is dropped."""
     if weights is None:
         return 1.0
     given = weights.filled(0) if isinstance(weights, np.ma.MaskedArray) else weights
     NOT_NEGATIVE.check("weights", operand := as_operand(given, "weights"), given)
-    has_last = getattr(operand, "ndim", 0) == len(shape) and operand.shape[-1] == 1
+    has_last = getattr(operand, "ndim", 0) == rank and operand.shape[-1] == 1
     return operand[..., 0] if has_last else operand

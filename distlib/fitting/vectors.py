@@ -1,6 +1,5 @@
 """Maximum-likelihood fits of the Dirichlet and the multivariate normal law."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from distlib.core.arrays import Array, Values, broadcast_named
 from distlib.dispatch.domains import FINITE, SHAPE
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import call
+from distlib.fitting.arguments import checked_fixed
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.model.parameters import taken_in
@@ -129,7 +129,7 @@ class NormalFit(Fit[Any]):
 
 def fit_normal(family: Any, data: Any, axis: int, weights: Any, fixed: Any, rng: Any) -> Fit[Any]:
     """Do the work of `MultivariateNormalDistribution.fit`."""
-    known = _known(fixed, family._names)
+    known = {name: taken_in(name, x, FINITE) for name, x in checked_fixed(fixed, family._names).items()}
     with vector_data(data, axis, weights) as given:
         xp, length, size = given.xp, given.x.shape[-1], to_host(given.size)
         _check_shapes(known, size.shape, length)
@@ -184,16 +184,6 @@ def _mean_of(given: VectorData, x: Array, shares: Array) -> Array:
     xp = given.xp
     origin = xp.take_along_axis(x, xp.broadcast_to(xp.argmax(shares, axis=0), x.shape[1:])[None], axis=0)[0]
     return origin + _mean_along_first(xp, x - origin, shares)
-
-
-def _known(fixed: Any, names: tuple[str, ...]) -> dict[str, Array]:
-    if fixed is None:
-        return {}
-    if not isinstance(fixed, Mapping):
-        raise TypeError(f"fixed must map names to values, got {fixed!r}")
-    if unknown := [name for name in fixed if name not in names]:
-        raise ValueError(f"fixed must name only {' and '.join(names)}, got {unknown[0]!r}")
-    return {name: taken_in(name, value, FINITE) for name, value in fixed.items()}
 
 
 def _check_shapes(known: dict[str, Array], batch: tuple[int, ...], length: int) -> None:
