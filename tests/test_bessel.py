@@ -12,7 +12,7 @@ from distlib.dispatch.intake import to_host
 from distlib.distributions import ChiSquaredDistribution, PoissonDistribution
 from distlib.special.bessel import log_scaled_bessel_i, scaled_bessel_i
 from tests.families import BY_NAME
-from tests.fit import THRESHOLD
+from tests.goodness import THRESHOLD
 from tests.oracle import bessel, laws
 from tests.oracle.errors import Judge, relative_error
 

@@ -19,7 +19,7 @@ from distlib.distributions import (
     UniformDiscreteDistribution,
 )
 from distlib.random import Generator
-from tests.fit import THRESHOLD
+from tests.goodness import THRESHOLD
 from tests.oracle import tables
 from tests.oracle.tables import assert_close, p_value
 from tests.row_calls.tables import awkward

@@ -25,7 +25,7 @@ from distlib.distributions import (
 )
 from distlib.multivariate import elliptical
 from distlib.random import Generator
-from tests.fit import THRESHOLD
+from tests.goodness import THRESHOLD
 from tests.oracle import vectors
 from tests.vectors import CORRELATION
 

@@ -10,7 +10,7 @@ from scipy import special, stats
 from distlib.dispatch.intake import to_host
 from distlib.distributions import MultinomialDistribution, MultivariateHypergeometricDistribution
 from distlib.random import Generator
-from tests.fit import THRESHOLD
+from tests.goodness import THRESHOLD
 from tests.oracle import tables
 from tests.oracle.tables import assert_close, p_value
 from tests.row_calls.tables import awkward

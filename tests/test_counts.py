@@ -11,7 +11,7 @@ from scipy import stats
 from distlib.dispatch.intake import to_host
 from distlib.special.zeta import hurwitz_zeta
 from tests.families import BY_NAME
-from tests.fit import THRESHOLD, Histogram
+from tests.goodness import THRESHOLD, Histogram
 from tests.oracle import counts, summaries
 from tests.oracle.errors import Judge, relative_error
 from tests.oracle.laws import DIGITS

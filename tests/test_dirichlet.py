@@ -7,7 +7,7 @@ from scipy import stats
 
 from distlib.dispatch.intake import to_host
 from distlib.distributions import DirichletDistribution
-from tests.fit import THRESHOLD
+from tests.goodness import THRESHOLD
 from tests.oracle import vectors
 
 DRAWS = 100_000

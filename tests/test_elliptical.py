@@ -8,7 +8,7 @@ from scipy import linalg, stats
 from distlib.dispatch.intake import to_host
 from distlib.distributions import MultivariateNormalDistribution as Normal
 from distlib.distributions import MultivariateTDistribution as T
-from tests.fit import THRESHOLD
+from tests.goodness import THRESHOLD
 from tests.oracle import vectors
 from tests.vectors import CORRELATION, COVARIANCE, SINGULAR, random_covariance
 

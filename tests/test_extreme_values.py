@@ -12,7 +12,7 @@ from distlib.dispatch.intake import to_host
 from distlib.distributions import TDistribution
 from distlib.random import Generator
 from tests.families import BY_NAME
-from tests.fit import THRESHOLD, Histogram
+from tests.goodness import THRESHOLD, Histogram
 from tests.oracle import laws, summaries
 from tests.oracle.errors import Judge, relative_error
 from tests.test_stream import philox

@@ -11,7 +11,7 @@ from distlib.distributions import ContinuousDistribution, DiscreteDistribution, 
 from distlib.model import POSITIVE, Parameter, family, parameter
 from distlib.random import Generator
 from tests.derived import OwnGamma
-from tests.fit import THRESHOLD
+from tests.goodness import THRESHOLD
 
 LEVELS = np.array([1e-200, 1e-12, 0.01, 0.3, 0.5, 0.9])
 

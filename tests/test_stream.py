@@ -11,7 +11,7 @@ from distlib.distributions import NormalDistribution, UniformDistribution
 from distlib.random import Generator
 from tests.derived import every_law
 from tests.families import FAMILIES
-from tests.fit import THRESHOLD
+from tests.goodness import THRESHOLD
 from tests.kernels import assert_same_bits, dtypes_of
 
 

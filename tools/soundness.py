@@ -18,7 +18,7 @@ from scipy import stats
 from distlib.distributions import BinomialDistribution, UniformDistribution
 from distlib.random import Generator
 from tests.families import BY_NAME, FAMILIES
-from tests.fit import THRESHOLD, Histogram, corners
+from tests.goodness import THRESHOLD, Histogram, corners
 from tests.oracle.laws import ALL_DIGITS
 from tools import docs
 

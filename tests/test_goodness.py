@@ -9,7 +9,7 @@ from distlib.dispatch.intake import to_host
 from distlib.random import Generator
 from tests.derived import every_continuous_law, every_law, every_sampler
 from tests.families import BY_NAME, FAMILIES, every_family
-from tests.fit import THRESHOLD, Histogram, corners
+from tests.goodness import THRESHOLD, Histogram, corners
 from tests.oracle.laws import ALL_DIGITS
 from tests.rows import Mild
 
