@@ -18,7 +18,7 @@ from distlib.model.parameters import taken_in
 from distlib.model.pieces import computing_on, elementwise
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.tabulated import Tabulated
-from distlib.multivariate.weighted import on_device
+from distlib.multivariate.weighted import as_row_operand
 from distlib.random.sources import Source
 
 
@@ -97,7 +97,7 @@ class Finite(Tabulated):
 
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:
         law = self._settled()
-        row = on_device(law._row, source.device)
+        row = as_row_operand(law._row, source.device)
         law._tables.on(source.device).draw(out, storage, source, row, at_once=not self._is_checked)
 
     @untraced

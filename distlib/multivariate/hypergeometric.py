@@ -21,7 +21,7 @@ from distlib.model.tree import has_lazy_leaves
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import DiscreteMultivariateDistribution
 from distlib.multivariate.halving import halves, scratch_for
-from distlib.multivariate.weighted import BoundRule, on_device
+from distlib.multivariate.weighted import BoundRule, as_row_operand
 from distlib.random.sources import Source
 
 
@@ -90,7 +90,7 @@ class MultivariateHypergeometricDistribution(DiscreteMultivariateDistribution):
 
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:
         law, scratch = self._settled(), scratch_for(self._length)
-        operands = tuple(on_device(x, source.device) for x in law._tree)
+        operands = tuple(as_row_operand(x, source.device) for x in law._tree)
         if source.device != "cpu":
             operands = gpu_named(source.device).uploaded_once(operands, law._tree_uploads)
         if scratch or storage.greatest_whole >= GREATEST_COUNT:

@@ -20,7 +20,7 @@ from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import DiscreteMultivariateDistribution
 from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.multivariate.halving import scratch_for
-from distlib.multivariate.weighted import LOGITS, WEIGHTS, BoundRule, Weighted, on_device
+from distlib.multivariate.weighted import LOGITS, WEIGHTS, BoundRule, Weighted, as_row_operand
 from distlib.random.sources import RandomSource, Source
 
 if TYPE_CHECKING:
@@ -89,7 +89,11 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
 
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:
         law = self._settled()
-        table, size, n = law._tables.on(source.device), self._size, on_device(law._trials(), source.device)
+        table, size, n = (
+            law._tables.on(source.device),
+            self._size,
+            as_row_operand(law._trials(), source.device),
+        )
         # A table that no element needs is not built. Asking a GPU which they need would mean waiting for it.
         splits = guided = (table.weights, table.weights)
         if out.size and (is_on_gpu(n) or np.any(n > size)):

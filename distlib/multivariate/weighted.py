@@ -160,7 +160,7 @@ class Weighted(Distribution):
             )
 
 
-def on_device(row: Array, device: str) -> Array:
+def as_row_operand(row: Array, device: str) -> Array:
     """Return an operand as that device's back end takes it."""
     return as_operand(to_host(row), "row") if device == "cpu" else row
 
