@@ -70,9 +70,8 @@ def climb(objective: Objective, rows: Array, chart: Chart, start: Array, *, stay
     found = Summit(values, height, np.zeros(count, bool), np.full((count, rank, rank), np.nan))
     basis, stalls = np.tile(np.eye(rank), (count, 1, 1)), np.zeros(count, int)
     live = np.flatnonzero(np.isfinite(height))
-    if stay or not rank:
-        found.is_maximum[live] = True
-    for _ in range(_MOST_STEPS if rank else 0):
+    found.is_maximum[live] = stay
+    for _ in range(_MOST_STEPS):
         if not live.size:
             break
         here = _Point.at(objective, rows[live], chart.rows(live), values[live], basis[live])

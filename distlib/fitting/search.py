@@ -38,10 +38,9 @@ def solve(model: Model, data: Observations) -> Solution:
     """Fit each row."""
     likelihood, rows = Likelihood(model, data), np.arange(data.x.shape[0])
     if not likelihood.names:
-        nothing, height = np.empty((rows.size, 0)), likelihood.value(rows, np.empty((rows.size, 0)))
-        return Solution(
-            nothing, nothing[:, None, :][:, :0], nothing > 0, height * data.size, data.size, height == height
-        )
+        nothing, root = np.empty((rows.size, 0)), np.empty((rows.size, 0, 0))
+        height = likelihood.value(rows, nothing)
+        return Solution(nothing, root, nothing > 0, height * data.size, data.size, np.isfinite(height))
     found, chart = _highest(likelihood)
     values = chart.reported(found.values)
     converged = found.is_maximum & ~np.isnan(values).any(1)
