@@ -76,9 +76,10 @@ class TDistribution(ContinuousFamily, law="StudentT"):
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:
-        # This ratio is 2.44 for the normal, and grows about exponentially with 1 / df.
+        # This ratio is 2.44 for the normal. Its logarithm gives 1 / df to a few percent, down to df = 1/2.
         ratio = (data.quantile(0.95) - data.quantile(0.05)) / (2 * data.spread)
-        weight = np.nan_to_num(np.log(ratio / 2.44) / 0.75).clip(0.02, 4)
+        excess = np.fmax(np.log(ratio / 2.44), 0.01)
+        weight = np.fmin(excess * (0.7 + 1.05 / (1 + 1.9 * excess)), 4)
         # Few observations may suit both a normal law and one with heavy tails.
         is_small = data.size < 100
         if is_small.any():

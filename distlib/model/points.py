@@ -17,7 +17,7 @@ from distlib.model.flat import module_of
 # A row is summed in blocks of a fixed length, so that its sums are the same in any batch and on any threads.
 _CPU_BLOCK, _GPU_BLOCK = 2**15, 2**24
 # Quantiles only start a search, for which this many points are enough.
-_ENOUGH = 2**11
+_ENOUGH = 2**15
 
 
 @attrs.frozen(slots=False, eq=False)
