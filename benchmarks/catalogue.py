@@ -55,7 +55,9 @@ def ns_each(ours: Callable[[int], Work], theirs: Callable[[int], Work], size: in
     """Race on `size` elements. A peer that needs over 5 µs for each gets fewer, which cannot slow it much."""
     their_size = 8
     for count, limit in (512, 2e-4), (size, 5e-6):
-        if wall_seconds(theirs(their_size)) >= their_size * limit:
+        # A call's overhead, or one slow call, would leave the peer timed on too few elements.
+        extra = (wall_seconds(theirs(their_size)) - wall_seconds(theirs(1)) for _ in range(3))
+        if all(seconds >= their_size * limit for seconds in extra):
             break
         their_size = count
     times = race({"ours": ours(size), "theirs": theirs(their_size)}, budget=0.1)
