@@ -14,6 +14,7 @@ from distlib.core.storage import Storage
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.kernels import call
+from distlib.dispatch.rows import unplaced
 from distlib.model import solver, user_laws
 from distlib.model.distribution import Distribution
 from distlib.model.flat import clipped, each, filled, patched, where
@@ -150,7 +151,7 @@ class Primitives(Distribution):
 
 def write_draws(backend: Backend, out: Array, storage: Storage, *draws_and_support: Array) -> None:
     """Round float64 draws into an array, and keep them between the ends of their support."""
-    backend.sample(KERNELS["Given"], out, storage, draws_and_support, lambda _: ((0, 0, 0), 0, None))
+    backend.sample(KERNELS["Given"], out, storage, draws_and_support, unplaced)
 
 
 def _has_reached(x: Array, law: Primitives, level: Tail) -> Array:
