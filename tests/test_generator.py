@@ -113,9 +113,11 @@ def test_numpy_takes_a_generator_as_its_seed():
 
 def test_any_seed_sequence_can_be_saved():
     entropy = np.array([1, 2, 3], np.uint32)
+    # Later versions refuse an array within a key.
+    key = [entropy] if np.lib.NumpyVersion(np.__version__) < "2.5.0" else entropy
     for seeds in (
         np.random.SeedSequence(1, pool_size=5000),
-        np.random.SeedSequence(entropy, spawn_key=[entropy]),
+        np.random.SeedSequence(entropy, spawn_key=key),
     ):
         rng, untouched = Generator(seeds), Generator(copy.deepcopy(seeds))
         entropy += 1

@@ -21,6 +21,9 @@ from distlib.distributions import (
 from distlib.random import Generator
 from tests.families import every_family
 
+# Its item is an int.
+NANOSECONDS = np.timedelta64(3, "ns")
+
 
 def unaligned(values):
     return np.frombuffer(b"\0" + np.asarray(values, float).tobytes(), offset=1)
@@ -103,7 +106,7 @@ def test_nan_is_refused_in_every_parameter_by_name_and_index(family):
         ],
         *[
             (lambda x=x: NormalDistribution().cdf(x), TypeError, "x must hold real numbers")
-            for x in ([1.5, np.timedelta64(3, "s")], [None, np.timedelta64(3)], np.timedelta64(3), None)
+            for x in ([1.5, np.timedelta64(3, "s")], [None, NANOSECONDS], NANOSECONDS, None)
         ],
         (lambda: NormalDistribution(loc=1), TypeError, "no argument 'loc': write mu="),
         (lambda: NormalDistribution(scale=1), TypeError, "write sigma="),
