@@ -1,15 +1,21 @@
+from collections.abc import Callable
+
 import numpy as np
 
 # An array is a readable host array, (host array, storage), or (device address, storage, shape, strides).
 _Array = np.ndarray | tuple[object, int] | tuple[int, int, tuple[int, ...], tuple[int, ...]]
 _Operands = tuple[float | _Array, ...]
-# A function's variant, or a sampler's key, first position and position strides.
-_Mode = int | tuple[tuple[int, ...], int, tuple[int, ...] | None]
+# A key, the first position and the position strides.
+_Placement = tuple[tuple[int, ...], int, tuple[int, ...] | None]
+# A function's variant, or a sampler's placement.
+_Mode = int | _Placement
 # The address of a row kernel's workspace, how many Reals each worker has there, and the number of workers.
 _Scratch = tuple[int, int, int]
 
 # The most doubles that a Real holds on any processor.
 MOST_LANES: int
+# The most elements that `few_within` looks at.
+FEW: int
 
 class Positions:
     next: int
@@ -37,9 +43,21 @@ class Kernel:
     def run_on_scalars(self, variant: int, operands: tuple[float, ...], /) -> float: ...
     # The Launch struct; whether it is one run of positions; whether all operands are scalars.
     def describe(self, mode: _Mode, out: _Array, operands: _Operands, /) -> tuple[bytes, bool, bool]: ...
-    def run_rows(self, mode: _Mode, out: _Array, operands: _Operands, scratch: _Scratch, /) -> None: ...
+    # Copies any operand that may overlap `out`, and gives each worker `scratch` Reals. Only then does a
+    # sampler take its positions, or call `place` with the size of the batch.
+    def run_rows(
+        self,
+        place: Callable[[int], _Placement] | Positions,
+        out: _Array,
+        operands: _Operands,
+        scratch: int,
+        workers: int,
+        /,
+    ) -> None: ...
     def describe_rows(self, mode: _Mode, out: _Array, operands: _Operands, scratch: _Scratch, /) -> bytes: ...
 
+# Whether a few elements of a usual type are sure to be in the range, and if asked whole. NaN is not.
+def few_within(array: np.ndarray, low: float, high: float, whole: bool, /) -> bool: ...
 def setting(environment_variable: str, /) -> str | None: ...
 def instruction_sets() -> list[str]: ...
 def kernels(instruction_set: str, /) -> dict[str, Kernel]: ...

@@ -9,7 +9,7 @@ import numpy as np
 from distlib._native import MOST_LANES, Kernel, setting
 from distlib.core.arrays import Array, Shape
 from distlib.core.backend import PARTS, Placement, event_ranks
-from distlib.core.storage import Storage, storage_of
+from distlib.core.storage import Storage
 
 # No kernel starts threads for this few elements, so such calls need not ask how many there may be.
 SMALL = 1024
@@ -69,20 +69,12 @@ class Cpu:
         """Fill a host array with a row kernel's results."""
         if not isinstance(out, np.ndarray):
             raise ValueError("out is on a GPU, but the generator's device is the CPU")
-        size = math.prod(out.shape[: out.ndim - event_ranks(kernel)[-1]])
-        packs = -(-size // MOST_LANES)
-        # A few rows can be much work, so the clock alone decides whether threads start.
-        threads = min(self._threads or default_threads(), packs, _MOST_THREADS) if packs > 1 else 1
-        address = 0
-        if scratch:
-            workspace = np.empty((threads * scratch + 1) * MOST_LANES)
-            address = workspace.ctypes.data + -workspace.ctypes.data % (8 * MOST_LANES)
-        apart = tuple(
-            x if type(x) is float or not np.may_share_memory(x, out) else x.copy() for x in operands
-        )
-        described = tuple(x if type(x) is float else (x, storage_of(x.dtype).code) for x in apart)
-        mode = place(size) if kernel.samples else 0
-        kernel.run_rows(mode, (out, storage.code), described, (address, scratch, threads))
+        threads = 1
+        if out.size > MOST_LANES:
+            packs = -(-math.prod(out.shape[: out.ndim - event_ranks(kernel)[-1]]) // MOST_LANES)
+            # A few rows can be much work, so the clock alone decides whether threads start.
+            threads = min(self._threads or default_threads(), packs, _MOST_THREADS) if packs > 1 else 1
+        kernel.run_rows(place, (out, storage.code), operands, scratch, threads)
 
 
 def threads_for(size: int, most: int | None) -> int:

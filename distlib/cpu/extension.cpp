@@ -3,13 +3,17 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
+#include <numeric>
 #include <optional>
 #include <string_view>
 #include <utility>
 
 #include "core/row_launch.hpp"
+#include "cpu/host_array.hpp"
 #include "cpu/plan.hpp"
 #include "cpu/processor.hpp"
 #include "cpu/threads.hpp"
@@ -19,36 +23,69 @@ using namespace distlib;
 
 namespace {
 
-// The arrays of one call, held for as long as it runs.
+// The arrays of one call. The caller's references keep them for as long as it runs.
 class Arguments {
  public:
-  Arguments() = default;
-  Arguments(const Arguments&) = delete;
-  ~Arguments() {
-    for (int i = 0; i < held_; ++i) PyBuffer_Release(&buffers_[i]);
+  Arguments(const Kernel& kernel, nb::handle out, nb::tuple operands) : kernel_(kernel) {
+    if (operands.size() != size_t(kernel.arity)) throw std::invalid_argument("wrong number of operands");
+    for (int j = 0; j < kernel.arity; ++j) {
+      nb::handle operand = PyTuple_GET_ITEM(operands.ptr(), j);
+      // Arithmetic on arrays with no axes gives NumPy's scalars.
+      if (!PyFloat_Check(operand.ptr()) && !PyTuple_Check(operand.ptr()) && !HostArray::is_one(operand))
+        operand = copies_[j] = operand.attr("__array__")();
+      read(views_[j], operand, false);
+    }
+    if (!out.is_none()) read(target_, out, true);
   }
 
-  template <class AnyLaunch>
-  void read(AnyLaunch& launch, const Kernel& kernel, nb::handle out, nb::tuple operands,
-            nb::handle position_strides) {
-    if (operands.size() != size_t(kernel.arity)) throw std::invalid_argument("wrong number of operands");
-    View views[max_operands], target;
-    for (int j = 0; j < kernel.arity; ++j) read_view(views[j], operands[j], PyBUF_STRIDES);
-    if (!out.is_none()) read_view(target, out, PyBUF_STRIDES | PyBUF_WRITABLE);
-    if constexpr (is_same<AnyLaunch, RowLaunch>) {
-      for (int j = 0; j < kernel.arity; ++j)
-        launch.events[j] = take_event(views[j], kernel.parameters[j] - '0');
-      launch.out_event = take_event(target, kernel.parameters[kernel.arity] - '0');
+  // Replaces with a copy each operand that writing the output could change. They must be floats or host
+  // arrays.
+  void keep_apart(nb::tuple operands) {
+    const auto [begin, end] = bounds(target_);
+    for (int j = 0; j < kernel_.arity; ++j) {
+      if (const auto [low, high] = bounds(views_[j]); std::max(low, begin) >= std::min(high, end)) continue;
+      copies_[j] = operands[j].attr("copy")();
+      read(views_[j], copies_[j], false);
     }
+  }
+
+  // The most elements in any of the arrays.
+  i64 longest() const {
+    i64 most = size_of(target_);
+    for (int j = 0; j < kernel_.arity; ++j) most = std::max(most, size_of(views_[j]));
+    return most;
+  }
+
+  // Leaves the views with their batch axes, and returns the size of the batch.
+  i64 take_events(RowLaunch& launch) {
+    for (int j = 0; j < kernel_.arity; ++j)
+      launch.events[j] = take_event(views_[j], kernel_.parameters[j] - '0');
+    launch.out_event = take_event(target_, kernel_.parameters[kernel_.arity] - '0');
+    return size_of(target_);
+  }
+
+  void lay_out(Launch& launch, nb::handle position_strides = Py_None) const {
     u64 steps[View::numpy_max_rank];
     bool given = !position_strides.is_none();
-    for (int axis = 0; given && axis < target.rank; ++axis)
+    for (int axis = 0; given && axis < target_.rank; ++axis)
       steps[axis] = nb::cast<u64>(position_strides[axis]);
-    plan(launch, target, views, kernel.arity, given ? steps : nullptr);
+    plan(launch, target_, views_, kernel_.arity, given ? steps : nullptr);
   }
 
  private:
-  // Leaves the view with its batch axes.
+  static i64 size_of(const View& view) {
+    return std::accumulate(view.shape, view.shape + view.rank, i64(1), std::multiplies());
+  }
+
+  // Addresses that enclose the elements. Taking each to be of the widest type can only cause a spare copy.
+  static std::pair<intptr_t, intptr_t> bounds(const View& view) {
+    if (!view.data || !size_of(view)) return {0, 0};
+    intptr_t low = reinterpret_cast<intptr_t>(view.data), high = low + sizeof(double);
+    for (int axis = 0; axis < view.rank; ++axis)
+      (view.strides[axis] < 0 ? low : high) += view.strides[axis] * (view.shape[axis] - 1);
+    return {low, high};
+  }
+
   static Event take_event(View& view, int rank) {
     if (view.rank < rank) throw std::invalid_argument("an array lacks its event axes");
     Event event = {{1, 1}, {0, 0}};
@@ -58,19 +95,18 @@ class Arguments {
   }
 
   // A float, a host array, (host array, storage), or (device address, storage, shape, strides).
-  void read_view(View& view, nb::handle argument, int flags) {
+  static void read(View& view, nb::handle argument, bool is_written) {
     if (PyFloat_Check(argument.ptr())) {
-      view.scalar = PyFloat_AsDouble(argument.ptr());
+      view.scalar = PyFloat_AS_DOUBLE(argument.ptr());
       return;
     }
     if (!PyTuple_Check(argument.ptr())) {
-      view.storage = storage_of(read_buffer(view, argument, flags | PyBUF_FORMAT));
+      view.storage = read_host(view, argument, is_written).dtype->storage();
       return;
     }
     auto parts = nb::borrow<nb::tuple>(argument);
     view.storage = Storage(nb::cast<int>(parts[1]));
-    // No format is asked for here, since NumPy has none to give for bfloat16.
-    if (parts.size() == 2) return void(read_buffer(view, parts[0], flags));
+    if (parts.size() == 2) return void(read_host(view, parts[0], is_written));
     view.data = reinterpret_cast<char*>(nb::cast<u64>(parts[0]));
     view.rank = int(std::min<size_t>(nb::cast<nb::tuple>(parts[2]).size(), View::numpy_max_rank));
     for (int axis = 0; axis < view.rank; ++axis) {
@@ -79,28 +115,16 @@ class Arguments {
     }
   }
 
-  const Py_buffer& read_buffer(View& view, nb::handle array, int flags) {
-    Py_buffer& buffer = buffers_[held_];
-    if (PyObject_GetBuffer(array.ptr(), &buffer, flags) != 0) throw nb::python_error();
-    ++held_;
-    view.data = static_cast<char*>(buffer.buf);
-    view.rank = buffer.ndim;
-    std::copy_n(buffer.shape, buffer.ndim, view.shape);
-    std::copy_n(buffer.strides, buffer.ndim, view.strides);
-    return buffer;
+  static const HostArray& read_host(View& view, nb::handle argument, bool is_written) {
+    const HostArray& array = HostArray::of(argument);
+    if (is_written && !array.is_writeable()) throw std::invalid_argument("out is read-only");
+    array.describe(view);
+    return array;
   }
 
-  // For the dtypes in READABLE.
-  static Storage storage_of(const Py_buffer& buffer) {
-    char code = std::string_view(buffer.format).back();
-    if (code == '?') return Storage::boolean;
-    int log_size = __builtin_ctzll(buffer.itemsize);
-    if (code == 'd' || code == 'f' || code == 'e') return Storage(3 - log_size);
-    return Storage(int(code >= 'a' ? Storage::int8 : Storage::uint8) + log_size);
-  }
-
-  Py_buffer buffers_[max_operands + 1];
-  int held_ = 0;
+  const Kernel& kernel_;
+  View views_[max_operands], target_;
+  nb::object copies_[max_operands];
 };
 
 // A generator's key and its next position. Holding the GIL makes each step atomic, with no lock to take or to
@@ -113,6 +137,7 @@ struct Positions {
     if (count > ~next) refuse(nb::int_(count));
     return std::exchange(next, next + count);
   }
+  void give_to(Launch& launch) { launch.key = key, launch.position = take(launch.size); }
   [[noreturn]] void refuse(nb::handle count) const {
     throw nb::value_error(
         nb::str("the stream has {} positions left, fewer than the count {}").format(~next, count).c_str());
@@ -167,18 +192,19 @@ void run_without_gil(Run run, i64 size, i64 least_chunk, int threads) {
   if (!completed) throw nb::python_error();
 }
 
+// Getting the GIL back from a busy thread can take longer than a call on this many elements.
+constexpr i64 tiny = 64;
+
 void run(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands, int threads) {
   Launch launch;
-  Arguments arguments;
+  const Arguments arguments(kernel, out, operands);
   if (PyTuple_Check(mode.ptr()) || !kernel.samples) {
-    arguments.read(launch, kernel, out, operands, read_mode(launch, kernel, mode));
+    arguments.lay_out(launch, read_mode(launch, kernel, mode));
   } else {
-    Positions& positions = nb::cast<Positions&>(mode);
-    arguments.read(launch, kernel, out, operands, nb::none());
-    launch.key = positions.key, launch.position = positions.take(launch.size);
+    arguments.lay_out(launch);
+    nb::cast<Positions&>(mode).give_to(launch);
   }
-  // Getting the GIL back from a busy thread can take longer than a tiny call.
-  if (launch.size <= 64) return run_range(kernel, launch, 0, launch.size);
+  if (launch.size <= tiny) return run_range(kernel, launch, 0, launch.size);
   run_without_gil([&](i64 begin, i64 end, int) { run_range(kernel, launch, begin, end); }, launch.size, 1024,
                   threads);
 }
@@ -186,39 +212,55 @@ void run(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operan
 // The lanes of the widest build.
 constexpr int most_lanes = 16;
 
-// A scratch is (address, Reals for each worker, workers).
-void read_rows(RowLaunch& launch, Arguments& arguments, const Kernel& kernel, nb::handle mode, nb::handle out,
-               nb::tuple operands, nb::tuple scratch) {
-  std::memset(&launch, 0, sizeof launch);
-  arguments.read(launch, kernel, out, operands, read_mode(launch, kernel, mode));
-  launch.scratch = reinterpret_cast<double*>(nb::cast<u64>(scratch[0]));
-  launch.scratch_length = nb::cast<i64>(scratch[1]), launch.workers = nb::cast<i64>(scratch[2]);
-}
+struct alignas(most_lanes * sizeof(double)) WidestReal {
+  double lanes[most_lanes];
+};
 
-void run_rows(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands, nb::tuple scratch) {
+void run_rows(const Kernel& kernel, nb::handle place, nb::handle out, nb::tuple operands, i64 scratch_length,
+              int workers) {
   RowLaunch launch;
-  Arguments arguments;
-  read_rows(launch, arguments, kernel, mode, out, operands, scratch);
+  Arguments arguments(kernel, out, operands);
+  arguments.keep_apart(operands);
+  const bool is_tiny = arguments.longest() <= tiny;
+  const i64 size = arguments.take_events(launch);
+  const std::unique_ptr<WidestReal[]> scratch(scratch_length ? new WidestReal[workers * scratch_length]
+                                                             : nullptr);
+  launch.scratch = reinterpret_cast<double*>(scratch.get());
+  launch.scratch_length = scratch_length, launch.workers = workers;
+  if (!kernel.samples) {
+    arguments.lay_out(launch);
+    launch.position = 0;
+  } else if (nb::isinstance<Positions>(place)) {
+    arguments.lay_out(launch);
+    nb::cast<Positions&>(place).give_to(launch);
+  } else {
+    arguments.lay_out(launch, read_mode(launch, kernel, place(size)));
+  }
+  if (size && is_tiny) return run_range(kernel, launch, 0, size);
   auto run = [&](i64 begin, i64 end, int worker) {
     RowLaunch own = launch;
-    own.scratch += worker * own.scratch_length * most_lanes;
+    own.scratch += worker * scratch_length * most_lanes;
     run_range(kernel, own, begin, end);
   };
-  run_without_gil(run, launch.size, most_lanes, int(launch.workers));
+  run_without_gil(run, size, most_lanes, workers);
 }
 
+// A scratch is (address, Reals for each worker, workers).
 nb::bytes describe_rows(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands,
                         nb::tuple scratch) {
   RowLaunch launch;
-  Arguments arguments;
-  read_rows(launch, arguments, kernel, mode, out, operands, scratch);
+  std::memset(&launch, 0, sizeof launch);
+  Arguments arguments(kernel, out, operands);
+  arguments.take_events(launch);
+  arguments.lay_out(launch, read_mode(launch, kernel, mode));
+  launch.scratch = reinterpret_cast<double*>(nb::cast<u64>(scratch[0]));
+  launch.scratch_length = nb::cast<i64>(scratch[1]), launch.workers = nb::cast<i64>(scratch[2]);
   return nb::bytes(&launch, sizeof launch);
 }
 
 double run_on_scalars(const Kernel& kernel, int variant, nb::tuple operands) {
   Launch launch;
-  Arguments arguments;
-  arguments.read(launch, kernel, nb::none(), operands, nb::none());
+  Arguments(kernel, nb::none(), operands).lay_out(launch);
   double result;
   launch.variant = variant;
   launch.out.data = reinterpret_cast<char*>(&result);
@@ -229,9 +271,41 @@ double run_on_scalars(const Kernel& kernel, int variant, nb::tuple operands) {
 nb::tuple describe(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands) {
   Launch launch;
   std::memset(&launch, 0, sizeof launch);
-  Arguments().read(launch, kernel, out, operands, read_mode(launch, kernel, mode));
+  Arguments(kernel, out, operands).lay_out(launch, read_mode(launch, kernel, mode));
   return nb::make_tuple(nb::bytes(&launch, sizeof launch), launch.rank == 1 && launch.consecutive,
                         launch.all_scalar);
+}
+
+// A loop is done with this many elements sooner than NumPy starts two reductions.
+constexpr i64 few = 1024;
+
+template <class T>
+bool all_within(const char* data, i64 size, i64 step, double low, double high, bool whole) {
+  for (i64 i = 0; i < size; ++i) {
+    T element;
+    std::memcpy(&element, data + i * step, sizeof element);
+    const double value = element;
+    if (!(low <= value && value <= high)) return false;
+    // From 2^53 on, an integer may have been rounded into the range.
+    if (std::is_integral_v<T> ? std::abs(value) >= 0x1p53 : whole && std::floor(value) != value) return false;
+  }
+  return true;
+}
+
+bool few_within(nb::handle object, double low, double high, bool whole) {
+  const HostArray& array = HostArray::of(object);
+  const i64 size = array.size();
+  if (!array.rank || size > few || !array.is_one_run() || !array.dtype->is_native()) return false;
+  DefaultFloatingPointMode mode;
+  auto check = [&](auto element) {
+    const i64 step = array.rank == 1 ? array.strides[0] : sizeof element;
+    return all_within<decltype(element)>(array.data, size, step, low, high, whole);
+  };
+  const char letter = array.dtype->letter;
+  return letter == 'd'   ? check(double())
+         : letter == 'f' ? check(float())
+         : letter == 'l' ? check(long())
+                         : letter == 'i' && check(int());
 }
 
 }  // namespace
@@ -239,6 +313,9 @@ nb::tuple describe(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tu
 NB_MODULE(_native, module) {
   // A daemon thread keeps its objects past the exit, which is no leak.
   nb::set_leak_warnings(false);
+
+  HostArray::type = reinterpret_cast<PyTypeObject*>(
+      nb::object(nb::module_::import_("numpy").attr("ndarray")).release().ptr());
 
   using Mode = std::optional<DefaultFloatingPointMode>;
   nb::class_<Mode>(module, "DefaultMode")
@@ -269,6 +346,9 @@ NB_MODULE(_native, module) {
       .def_ro("next", &Positions::next)
       .def("take", &Positions::take)
       .def("take", [](Positions& self, nb::int_ count) { self.refuse(count); });
+
+  module.attr("FEW") = few;
+  module.def("few_within", few_within);
 
   // os.environ takes a microsecond to find that a name is not set, which is more than a scalar draw takes.
   module.def("setting", [](const char* name) { return std::getenv(name); });
