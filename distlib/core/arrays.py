@@ -69,11 +69,15 @@ def broadcast_shape(operands: Sequence[Array], names: tuple[str, ...]) -> Shape:
 
 def broadcast_named(shapes: Sequence[tuple[str, Shape]]) -> Shape:
     """Return the shape that these broadcast to, or raise an error that names them."""
+    whole: Shape = ()
     try:
-        return np.broadcast_shapes(*(shape for _, shape in shapes))
+        for _, shape in shapes:
+            if shape and shape != whole:
+                whole = np.broadcast_shapes(whole, shape) if whole else tuple(shape)
     except ValueError:
         listed = ", ".join(f"{name} {shape}" for name, shape in shapes)
         raise ValueError(f"the shapes do not broadcast together: {listed}") from None
+    return whole
 
 
 def at_index(index: Shape) -> str:
