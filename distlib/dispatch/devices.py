@@ -31,7 +31,8 @@ def default_device() -> str:
     """Return what ``"auto"`` means when no array decides."""
     if (text := setting("DISTLIB_DEVICE")) and (device := parse_device(text, "DISTLIB_DEVICE")) != "auto":
         return device
-    return "cpu" if runtime.why_unusable() else "cuda"
+    # The first is remembered, and spares a small call on a machine with no GPU the rest.
+    return "cpu" if runtime._probe() or runtime.why_unusable() else "cuda"
 
 
 def backend_for(device: str, threads: int | None = None) -> Backend:

@@ -6,16 +6,15 @@ import sys
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import ndarray
 
-from distlib._native import DefaultMode
+from distlib._native import FEW, DefaultMode, few_within
 from distlib.core.arrays import GREATEST_COUNT, Array, at_index, without_repeats
-from distlib.dispatch.intake import as_array, as_operand, to_host
+from distlib.dispatch.intake import array_of_numbers, as_array, as_operand, to_host
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.gpu.ordering import working_on
 from distlib.gpu.runtime import import_cupy
 
-# Python compares this many numbers sooner than NumPy starts two reductions.
-_FEW = 48
 _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 
 
@@ -42,17 +41,17 @@ class Domain(NamedTuple):
 
         Call it within `DefaultMode`: where subnormals are flushed, zero passes as positive.
         """
-        self._check_range(name, operand, given, allow_nan)
-        if self.whole and type(given) is np.ndarray and given.dtype.char in "Og" and not allow_nan:
+        if type(operand) is float:
+            is_sure = self.low <= operand <= self.high and (not self.whole or operand.is_integer())
+        else:
+            is_sure = type(operand) is ndarray and self._surely_holds(operand)
+        if not is_sure:
+            self._check_each(name, operand, given, allow_nan)
+        if self.whole and type(given) is ndarray and given.dtype.char in "Og" and not allow_nan:
             # Rounding to a double can make a wider number whole.
             require(np.asarray(given == operand), f"{name} must be {self.description}", **{name: given})
 
-    def _check_range(self, name: str, operand: Array, given: Any, allow_nan: bool) -> None:
-        if type(operand) is float:
-            if self.low <= operand <= self.high and (not self.whole or operand.is_integer()):
-                return
-        elif type(operand) is np.ndarray and self._surely_holds(operand):
-            return
+    def _check_each(self, name: str, operand: Array, given: Any, allow_nan: bool) -> None:
         with in_doubles(operand) as (xp, (values,)):
             # A host array's integers are compared as they are, since 2**53 + 1 is no double.
             if xp is np and np.asarray(operand).dtype.kind in "iu":
@@ -67,16 +66,29 @@ class Domain(NamedTuple):
     def _surely_holds(self, array: Array) -> bool:
         """Settle nearly every valid call without a temporary. NaN fails."""
         _, low, high, whole = self
-        if array.size > _FEW:
-            array = without_repeats(array)
+        if few_within(array, low, high, whole) or not array.size:
+            return True
+        array = without_repeats(array)
         if whole and array.dtype.kind == "f" and (np.floor(array) != array).any():
             return False
-        if array.size <= _FEW:
-            for value in array.ravel().tolist():  # noqa: SIM110, since a generator takes twice as long
-                if not low <= value <= high:
-                    return False
-            return True
         return bool(low <= array.min().item() and array.max().item() <= high)
+
+    def copy_of_few(self, value: Any) -> Array | None:
+        """Return the `copy` of a short list, tuple or host array that is sure to pass `check`, else None."""
+        _, low, high, whole = self
+        array: Array = value
+        if type(value) is not ndarray:
+            array = array_of_numbers(value) if len(value) <= FEW else None
+        if array is None or not few_within(array, low, high, whole):
+            return None
+        if array.dtype is not (dtype := _INT64 if whole else _FLOAT64):
+            # Where subnormals are flushed, a narrow one would become zero.
+            with DefaultMode():
+                return frozen_copy(array, dtype)
+        if array is value:
+            return frozen_copy(array, dtype)
+        array.setflags(False)
+        return array
 
     def argument(self, name: str, value: Any) -> Array:
         """Return a function's argument as a kernel's operand. Unlike a parameter, it may hold NaN."""
@@ -89,14 +101,20 @@ class Domain(NamedTuple):
         """Return a float, or a read-only int64 or float64 copy in which broadcast axes stay broadcast."""
         if type(operand) is float:
             return operand
+        if type(operand) is ndarray:
+            return frozen_copy(operand, _INT64 if self.whole else _FLOAT64)
         compact = without_repeats(operand)
-        if type(operand) is np.ndarray:
-            copy = compact.astype(_INT64 if self.whole else _FLOAT64, "C")
-            copy.setflags(False)
-            return copy if compact is operand else np.broadcast_to(copy, operand.shape)
         with working_on(operand.device, [operand]):
             copy = compact.astype(np.int64, order="C") if self.whole else call("identity", x=compact)
         return import_cupy().broadcast_to(copy, operand.shape)
+
+
+def frozen_copy(array: Array, dtype: np.dtype[Any]) -> Array:
+    """Return a host array's read-only copy, in which broadcast axes stay broadcast."""
+    compact = without_repeats(array) if 0 in array.strides else array
+    copy = compact.astype(dtype, "C")
+    copy.setflags(False)
+    return copy if compact is array else np.broadcast_to(copy, array.shape)
 
 
 def require(holds: Array, rule: str, origin: tuple[int, ...] = (), /, **values: Any) -> None:

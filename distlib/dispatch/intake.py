@@ -3,11 +3,13 @@
 import collections
 import math
 import numbers
+import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import asarray, ndarray
 
 from distlib._native import DefaultMode
 from distlib.core.arrays import (
@@ -26,6 +28,25 @@ from distlib.gpu.ordering import borrowed, working_on
 from distlib.gpu.runtime import import_cupy
 
 _DLPACK_CUDA_DEVICES = (2, 13)  # kDLCUDA and kDLCUDAManaged
+_SEQUENCES = (list, tuple, collections.deque)
+_DOUBLES = frozenset((float, np.float64))
+
+
+def _widened(number: Any) -> float:
+    # Where subnormals are flushed, a narrow one would become zero.
+    with DefaultMode():
+        return float(number)
+
+
+AS_PYTHON: dict[type, Callable[[Any], float]] = {
+    **{np.dtype(letter).type: operator.index for letter in np.typecodes["AllInteger"]},
+    np.bool_: bool,
+    np.float16: _widened,
+    np.float32: _widened,
+    np.float64: float,
+}
+"""What turns each type of NumPy scalar into the equal Python number, many times sooner than its ``item``."""
+_NUMBERS = PLAIN_NUMBERS.union(AS_PYTHON)
 
 
 def to_host(array: Array) -> Array:
@@ -54,7 +75,9 @@ def foreign_gpu_array(value: Any) -> Array | None:
 
 def as_array(value: Any, name: str) -> Array:
     """Return real numbers as a NumPy or CuPy array, in their own dtype. What is missing becomes NaN."""
-    if type(value) is not np.ndarray and not is_on_gpu(value):
+    if type(value) is list and _DOUBLES.issuperset(map(type, value)):
+        return asarray(value)
+    if type(value) is not ndarray and not is_on_gpu(value):
         with DefaultMode():
             value = _foreign_array(value, name)
     if value.dtype.kind in "biufO":
@@ -64,14 +87,37 @@ def as_array(value: Any, name: str) -> Array:
     raise TypeError(f"{name} must hold real numbers, got {value.dtype} values: {value!r}")
 
 
+def plain_number(value: Any, kind: Callable[[float], float]) -> float:
+    """Return a Python or NumPy number as the equal of this kind, int or float. In any doubt, return NaN."""
+    number: float = AS_PYTHON[type(value)](value) if type(value) in AS_PYTHON else value
+    if type(number) is kind:
+        return number
+    if type(number) is int or type(number) is bool:
+        return kind(number) if -GREATEST_COUNT <= number <= GREATEST_COUNT else math.nan
+    # Where subnormals are flushed, they seem to be the whole number zero.
+    return int(number) if type(number) is float and number and number.is_integer() else math.nan
+
+
+def array_of_numbers(items: Sequence[Any]) -> Array | None:
+    """Return what `as_array` does if these are all Python's or NumPy's numbers, and otherwise None."""
+    if _DOUBLES.issuperset(map(type, items)):
+        return asarray(items)
+    if not _NUMBERS.issuperset(map(type, items)):
+        return None
+    with DefaultMode():
+        return _array_of_items(items, "")
+
+
 def as_operand(value: Any, name: str) -> Array:
     """Return what a kernel can read: a float for a scalar in host memory, else an array."""
     if type(value) is float:
         return value
     if type(value) is int:
         return float(value) if -GREATEST_COUNT <= value <= GREATEST_COUNT else _to_float(value, name)
-    if type(value) is np.ndarray and value.ndim and value.dtype in READABLE:
+    if type(value) is ndarray and value.ndim and value.dtype in READABLE:
         return value
+    if type(value) in AS_PYTHON:
+        return as_operand(AS_PYTHON[type(value)](value), name)
     with DefaultMode():
         return _readable(as_array(value, name), name)
 
@@ -95,7 +141,7 @@ def _readable(array: Array, name: str) -> Array:
 
 
 def _foreign_array(value: Any, name: str) -> Array:
-    if isinstance(value, list | tuple | collections.deque):
+    if isinstance(value, _SEQUENCES):
         return _array_of_items(value, name)
     if is_lazy(value):
         # Dask's own conversion would drop a mask.
@@ -117,12 +163,12 @@ def _foreign_array(value: Any, name: str) -> Array:
 
 def _array_of_items(items: Sequence[Any], name: str) -> Array:
     kinds = set(map(type, items))
-    if not kinds <= PLAIN_NUMBERS:
+    if not kinds <= _NUMBERS:
         # NumPy would read a row's data and drop its mask.
         items = [x if x is None or np.isscalar(x) else to_host(as_array(x, name))[()] for x in items]
     array = _rectangular(items, name)
     # Among floats, NumPy rounds 2**53 + 1 onto the greatest count.
-    if kinds != {float} and array.dtype == np.float64 and (abs(array) == GREATEST_COUNT).any():
+    if not kinds <= _DOUBLES and array.dtype == np.float64 and np.count_nonzero(abs(array) == GREATEST_COUNT):
         return np.asarray(items, object)
     return array
 

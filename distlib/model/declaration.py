@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from distlib.core.arrays import GREATEST_COUNT
 from distlib.dispatch.domains import FINITE, Domain
 from distlib.model import spellings
+from distlib.model.constructor import quicken
 
 T = TypeVar("T", bound=type)
 
@@ -84,15 +85,30 @@ def family(cls: T) -> T:
     # These would fill the first screen of help().
     made.__init__.__annotations__ = {}
     made._declared()
+    if _holds_only_numbers(made):
+        quicken(made)
     return cls
 
 
-def _plain_range(domain: Domain, event_rank: int) -> tuple[bool, float, float]:
-    """Return the numbers that a comparison alone shows to be valid. An int converts exactly up to 2**53."""
+def _holds_only_numbers(made: Any) -> bool:
+    """Return whether a constructor has only to store and to check parameters that may be single numbers."""
+    return (
+        bool(made._names)
+        and {field.alias for field in attrs.fields(made)} == {"rng", "validate", *made._names}
+        and not any(field.converter or field.validator for field in attrs.fields(made))
+        and made.__attrs_post_init__.__qualname__ == "Parametrized.__attrs_post_init__"
+        and not any(made._event_ranks)
+        and not (hasattr(made, "__attrs_init__") or hasattr(made, "__attrs_pre_init__"))
+    )
+
+
+def _plain_range(domain: Domain, event_rank: int) -> tuple[type | None, float, float]:
+    """Return the type that a number is held in, and the range that a comparison alone shows to be valid."""
     if event_rank:
-        return False, 1, 0
+        return None, 1, 0
+    # An int converts exactly up to 2**53.
     low, high = max(domain.low, -GREATEST_COUNT), min(domain.high, GREATEST_COUNT)
     if domain.whole:
-        return True, int(low), int(high)
+        return int, int(low), int(high)
     # Where subnormals are flushed, they all compare as zero.
-    return False, float(low if low < 0 else max(low, sys.float_info.min)), float(high)
+    return float, float(low if low < 0 else max(low, sys.float_info.min)), float(high)

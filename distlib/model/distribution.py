@@ -142,7 +142,7 @@ class Distribution(Parametrized):
             storage = self._storage(dtype)
             device = self._device(source)
             array = backend_for(device).empty(self._sample_shape(shape) + self.event_shape, storage)
-            self._fill(array, storage, source._replace(device=device))
+            self._fill(array, storage, Source(device, source.threads, source.place))
             swapped = (
                 dtype is not None
                 and isinstance(dtype, str | np.dtype)
@@ -163,7 +163,7 @@ class Distribution(Parametrized):
             raise ValueError(f"shape is {shape + event}, but out has shape {array.shape}")
         device = source.device if source.device != "auto" else device_of((array,)) or "cpu"
         with output.filling(source.place) as place:
-            self._fill(array, storage, source._replace(device=device, place=place))
+            self._fill(array, storage, Source(device, source.threads, place))
         return out
 
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:

@@ -8,6 +8,7 @@ from sys import modules
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy import empty
 from numpy.typing import ArrayLike
 
 from distlib._native import Kernel
@@ -56,8 +57,8 @@ class KernelFamily(UnivariateDistribution):
     _law: ClassVar[str]
     _kernels: ClassVar[dict[str, Kernel]]
     _sampler: ClassVar[Kernel]
-    # The sampler, the default dtype, its code, and whether it needs a check: one look-up for a small call.
-    _usual_call: ClassVar[tuple[Kernel, np.dtype[Any], int, bool]]
+    # The sampler, the default dtype, and whether it needs a check: one look-up for a small call.
+    _usual_call: ClassVar[tuple[Kernel, np.dtype[Any], bool]]
     # Whether each end of the support is finite; None where that depends on the parameters.
     _finite_ends: ClassVar[tuple[bool | None, bool | None]]
 
@@ -75,7 +76,7 @@ class KernelFamily(UnivariateDistribution):
         if cls._names:
             cls._declared()
         storage = cls._dtypes.default
-        cls._usual_call = cls._sampler, storage.dtype, storage.code, cls._dtypes.needs_check(storage)
+        cls._usual_call = cls._sampler, storage.dtype, cls._dtypes.needs_check(storage)
         if (owner := _LAWS_BY_NUMBER.setdefault(cls._sampler.family, law)) != law:
             raise TypeError(f"{law} and {owner} share the family number {cls._sampler.family}")
 
@@ -96,12 +97,12 @@ class KernelFamily(UnivariateDistribution):
                 if TRACER not in modules and (
                     device == "cpu" or (device == "auto" and default_device() == "cpu")
                 ):
-                    sampler, dtype, code, needs_check = self._usual_call
+                    sampler, dtype, needs_check = self._usual_call
                     if needs_check:
                         self._storage(None)
-                    array = np.empty(self._batch_shape if shape is None else self._sample_shape(shape), dtype)
+                    array = empty(self._batch_shape if shape is None else self._sample_shape(shape), dtype)
                     threads = 1 if array.size <= SMALL else threads_for(array.size, rng._threads)
-                    sampler.run(rng._positions, (array, code), self._operands, threads)
+                    sampler.run(rng._positions, array, self._operands, threads)
                     return array
             return super().sample(shape, dtype=dtype, out=out, **misspelt)
 

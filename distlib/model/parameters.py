@@ -4,9 +4,9 @@ import functools
 import importlib
 import inspect
 import reprlib
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from sys import modules
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import attrs
@@ -27,7 +27,7 @@ from distlib.core.cached import cached
 from distlib.core.tracing import TRACER, call_untraced, untraced
 from distlib.dispatch.devices import device_of, gpu_named
 from distlib.dispatch.domains import Domain, require
-from distlib.dispatch.intake import as_array, as_operand, to_host
+from distlib.dispatch.intake import AS_PYTHON, as_array, as_operand, plain_number, to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.warnings import warn
 from distlib.model import spellings
@@ -42,6 +42,8 @@ L = TypeVar("L", bound="Parametrized")
 
 
 _PLAIN = frozenset((int, float, np.ndarray))
+_SEQUENCES = frozenset((np.ndarray, list, tuple))
+_blank = object.__new__
 
 
 @untraced
@@ -87,7 +89,7 @@ class Parametrized:
     _event_ranks: ClassVar[tuple[int, ...]]
     _part_names: ClassVar[tuple[str, ...]]
     _has_rules: ClassVar[bool]
-    _plain_ranges: ClassVar[tuple[tuple[str, bool, float, float], ...]]
+    _plain_ranges: ClassVar[tuple[tuple[str, Any, float, float], ...]]
     _foreign_keywords: ClassVar[frozenset[str]]
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
@@ -107,7 +109,7 @@ class Parametrized:
             )
         if keywords and not cls._foreign_keywords.isdisjoint(keywords):
             cls._refuse_foreign(keywords)
-        return object.__new__(cls)
+        return _blank(cls)
 
     @classmethod
     def _declared(cls) -> None:
@@ -123,53 +125,64 @@ class Parametrized:
                 spellings.refuse_parameter(cls.__name__, keyword, cls._names)
 
     def __attrs_post_init__(self, may_be_traced: bool = True) -> None:
-        if TRACER in sys.modules and may_be_traced:
+        if TRACER in modules and may_be_traced:
             return call_untraced(Parametrized.__attrs_post_init__, self, False)
         fields = self.__dict__
         operands: tuple[Array, ...] = ()
-        for name, whole, low, high in self._plain_ranges:
+        batch: Shape = ()
+        for name, kind, low, high in self._plain_ranges:
             value = fields[name]
-            if type(value) is float and not whole and low <= value <= high:
-                operands += (value,)
-            elif type(value) is int and low <= value <= high:
-                operands += (float(value),)
-                if not whole:
-                    fields[name] = operands[-1]
-            else:
-                with DefaultMode():
-                    self._take_any(operands)
-                break
+            if type(value) in _SEQUENCES:
+                copy = self._domains[name].copy_of_few(value) if kind and self.validate else None
+                if copy is not None and (not batch or batch == copy.shape):
+                    fields[name], batch = copy, copy.shape
+                    operands += (copy,)
+                    continue
+            elif (
+                kind
+                and low <= (number := value if type(value) is kind else plain_number(value, kind)) <= high
+            ):
+                fields[name] = number
+                operands += (float(number),)
+                continue
+            with DefaultMode():
+                self._take_any(operands)
+            break
         else:
-            fields["_operands"], fields["_batch_shape"], fields["_is_on_host"] = operands, (), True
-            if self._part_names:
-                fields["_batch_shape"] = self._broadcast(operands)
+            fields["_batch_shape"] = self._broadcast(operands) if self._part_names else batch
+            fields["_operands"], fields["_is_on_host"] = operands, True
             if self._has_rules and self.validate:
                 with DefaultMode():
                     self._check_together()
         if type(rng := fields["rng"]) is not Generator and rng is not None and not is_generator(rng):
             fields["rng"] = as_generator(rng)
 
-    def _take_any(self, taken: tuple[float, ...]) -> None:
-        """Take in the parameters that follow the plain numbers already `taken`."""
+    def _take_any(self, taken: tuple[Array, ...]) -> None:
+        """Take in the parameters that follow the plain ones already `taken`."""
         fields, validate = self.__dict__, self.validate
         operands: list[Array] = [*taken]
         lazy, unchecked_on_gpu = False, {}
         for name in self._names[len(taken) :]:
             value, domain = fields[name], self._domains[name]
-            if value is REQUIRED:
-                raise TypeError(f"{type(self).__name__}() is missing its required argument {name!r}")
-            if type(value) not in _PLAIN and is_lazy(value):
-                operand, lazy = value, True
-            else:
-                if type(value) not in _PLAIN:
-                    value = _without_gradient(name, value)
-                operand = as_operand(value, name)
-                if type(operand) not in _PLAIN:
-                    unchecked_on_gpu[name] = operand
-                elif validate:
-                    domain.check(name, operand, value)
-                if validate:
-                    operand = domain.copy(operand)
+            if type(value) not in _PLAIN:
+                if value is REQUIRED:
+                    raise TypeError(f"{type(self).__name__}() is missing its required argument {name!r}")
+                if is_lazy(value):
+                    operands.append(value)
+                    lazy = True
+                    continue
+                value = (
+                    AS_PYTHON[type(value)](value)
+                    if type(value) in AS_PYTHON
+                    else _without_gradient(name, value)
+                )
+            operand = as_operand(value, name)
+            if type(operand) not in _PLAIN:
+                unchecked_on_gpu[name] = operand
+            elif validate:
+                domain.check(name, operand, value)
+            if validate:
+                operand = domain.copy(operand)
             fields[name] = (
                 int(operand) if domain.whole and type(operand) is float and operand.is_integer() else operand
             )
@@ -219,7 +232,7 @@ class Parametrized:
 
     def _with_parameters(self, parameters: dict[str, Any]) -> Self:
         """Return the same law but for these parameters, whatever a subclass's constructor takes."""
-        return self._restored(object.__new__(type(self)), self._held_fields() | parameters)
+        return self._restored(_blank(type(self)), self._held_fields() | parameters)
 
     def _held_fields(self) -> dict[str, Any]:
         """Return the generator, the parameters, and whatever else a subclass holds."""
@@ -336,7 +349,7 @@ class Parametrized:
             name: x for name, x in self._parameters().items() if isinstance(x, np.ndarray) or is_on_gpu(x)
         }
         # A copy of PyTorch's own generator would make a DataLoader's workers repeat each other.
-        is_torchs = self.rng is getattr(sys.modules.get("torch"), "default_generator", False)
+        is_torchs = self.rng is getattr(modules.get("torch"), "default_generator", False)
         return {
             "others": self._extras(),
             "torch default": is_torchs,

@@ -41,4 +41,6 @@ def with_changes(law: L, change: Change, change_part: Callable[[Any], Any], fiel
 
 def has_lazy_leaves(law: Parametrized) -> bool:
     """Return whether any parameter is a Dask array."""
+    if law._is_on_host and not law._part_names:
+        return False
     return any(is_lazy(value) for value, _ in leaves(law))
