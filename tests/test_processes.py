@@ -145,6 +145,10 @@ for make in (
     lambda: NormalDistribution(sigma=[1, 0.0]),
     lambda: PoissonDistribution(rate=negative),
     lambda: BinomialDistribution(n=tiny, p=0.5),
+    lambda: BinomialDistribution(Generator(0), narrow[0], 0.5),
+    lambda: BinomialDistribution(n=[1, tiny], p=0.5),
+    lambda: PoissonDistribution(rate=[negative]),
+    lambda: CategoricalDistribution(Generator(0), [1.0, negative]),
     lambda: TriangularDistribution(None, 0, negative, 1),
     lambda: NormalDistribution().ppf(negative),
     lambda: NormalDistribution().probability(tiny, 0),
@@ -155,10 +159,11 @@ for make in (
     except ValueError:
         pass
 print(round(ExponentialDistribution(scale=tiny).logpdf(0)), end=" ")
+print(round(ExponentialDistribution(scale=NormalDistribution(mu=narrow[0]).mu).logpdf(0)), end=" ")
 print(round(GeometricDistribution(p=narrow).logpmf(0)[0]))
 print(round(UniformDistribution(None, 0, tiny).logpdf(0)), tiny == 0)
 """
     assert (
         python("-c", (flush + PRELUDE if before_import else PRELUDE + flush) + script)
-        == "744 -92\n744 True\n"
+        == "744 92 -92\n744 True\n"
     )

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from distlib.core.tracing import untraced
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.multivariate.finite import Finite
+from distlib.multivariate.short_row import draw_categories
 from distlib.multivariate.weighted import LOGITS, WEIGHTS, BoundRule, Weighted
 from distlib.random.sources import RandomSource
 
@@ -44,6 +45,7 @@ class CategoricalDistribution(Weighted, Finite):
     logits: Parameter = parameter(LOGITS, None, event_rank=1, kw_only=True)
 
     _dtypes = BoundRule(lambda law: law.support_upper_bound, lambda law: law._size - 1)
+    _draw_few = staticmethod(draw_categories)
 
     @classmethod
     @untraced

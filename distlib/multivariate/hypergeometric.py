@@ -11,16 +11,16 @@ from distlib.core.cached import cached
 from distlib.core.storage import FLOAT64, Storage
 from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
-from distlib.dispatch.devices import backend_for, gpu_named
+from distlib.dispatch.devices import backend_for, device_of, gpu_named
 from distlib.dispatch.domains import COUNT, require
-from distlib.dispatch.kernels import evaluate, in_doubles
+from distlib.dispatch.kernels import THREADS, evaluate, in_doubles
 from distlib.dispatch.rows import sample_rows
 from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.primitives import write_draws
 from distlib.model.tree import has_lazy_leaves
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import DiscreteMultivariateDistribution
-from distlib.multivariate.halving import halves, scratch_for
+from distlib.multivariate.halving import SUMS, scratch_for
 from distlib.multivariate.weighted import BoundRule, as_row_operand
 from distlib.random.sources import Source
 
@@ -86,7 +86,14 @@ class MultivariateHypergeometricDistribution(DiscreteMultivariateDistribution):
         """The number drawn, or NaN for an invalid law, and the items in each node's halves."""
         with self._in_rows() as (xp, (counts, draws)):
             draws = draws if self.validate else xp.where(self._is_valid(xp, counts, draws), draws, np.nan)
-            return xp.asarray(draws), *_halves_of_rows(xp, counts)
+            return xp.asarray(draws), *self._halves(counts)
+
+    def _halves(self, vectors: Array) -> list[Array]:
+        """Return the sums of each node's left and right half. Call it in `in_doubles`."""
+        backend = backend_for(device_of((vectors,)) or "cpu", self._threads or THREADS.get())
+        return [
+            x.reshape(vectors.shape) for x in SUMS.nodes(backend, vectors.reshape(-1, self._length), -0.0)
+        ]
 
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:
         law, scratch = self._settled(), scratch_for(self._length)
@@ -111,13 +118,13 @@ class MultivariateHypergeometricDistribution(DiscreteMultivariateDistribution):
         batch = np.broadcast_shapes(x.shape[:-1], self.batch_shape)
         with in_doubles(x, self._operands[0], *self._tree) as (xp, (x, counts, draws, left, right)):
             x = xp.broadcast_to(x, x.shape[:-1] + self.event_shape)
-            taken, others = _halves_of_rows(xp, x)
+            taken, others = self._halves(x)
             operands, names = (taken, left + right, left, taken + others), ("x", "counts", "counts", "x")
             logs = evaluate(KERNELS["DensityKernel<Hypergeometric>"], LOG, operands, names, self._threads)
             is_inside = xp.all((x >= 0) & (x <= counts) & (xp.floor(x) == x), axis=-1) & (
                 taken[..., -1] == draws
             )
-            total = xp.where(is_inside, _halves_of_rows(xp, logs)[0][..., -1], -np.inf)
+            total = xp.where(is_inside, self._halves(logs)[0][..., -1], -np.inf)
             is_undefined = xp.any(xp.isnan(x), axis=-1) | xp.isnan(draws)
             return xp.broadcast_to(xp.where(is_undefined, np.nan, total), batch).copy()[()]
 
@@ -148,10 +155,6 @@ def exact_total(xp: Any, counts: Array) -> tuple[Array, Array]:
     """Return each row's sum, and whether it is at most 2**53. A double would round 2**53 + 1 onto that."""
     total = xp.sum(counts, axis=-1)
     return total, (total <= GREATEST_COUNT) & (xp.sum(counts.astype(np.int64), axis=-1) <= GREATEST_COUNT)
-
-
-def _halves_of_rows(xp: Any, rows: Array) -> list[Array]:
-    return [xp.moveaxis(x, 0, -1) for x in halves(xp, xp.moveaxis(rows, -1, 0))]
 
 
 def _spread(xp: Any, counts: Array, draws: Array) -> Array:

@@ -20,6 +20,7 @@ from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import DiscreteMultivariateDistribution
 from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.multivariate.halving import scratch_for
+from distlib.multivariate.short_row import draw_counts
 from distlib.multivariate.weighted import LOGITS, WEIGHTS, BoundRule, Weighted, as_row_operand
 from distlib.random.sources import RandomSource, Source
 
@@ -52,6 +53,7 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
     logits: Parameter = parameter(LOGITS, None, event_rank=1, kw_only=True)
 
     _dtypes = BoundRule(lambda law: law._operands[0])
+    _draw_few = staticmethod(draw_counts)
 
     @classmethod
     @untraced
@@ -89,18 +91,13 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
 
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:
         law = self._settled()
-        table, size, n = (
-            law._tables.on(source.device),
-            self._size,
-            as_row_operand(law._trials(), source.device),
-        )
-        # A table that no element needs is not built. Asking a GPU which they need would mean waiting for it.
-        splits = guided = (table.weights, table.weights)
-        if out.size and (is_on_gpu(n) or np.any(n > size)):
-            splits = table.splits
-        if out.size and (is_on_gpu(n) or np.any((n > 0) & (n <= size))):
-            guided = table.guided
-        rows = (x.reshape(*law._tables.batch, x.shape[-1]) for x in splits + guided)
+        tables, size, n = law._tables, out.shape[-1], as_row_operand(law._trials(), source.device)
+        table = tables.on(source.device)
+        # A table that no element needs is not built, and the weights stand in for it.
+        has_many, has_few = _kinds_of_trials(n, size) if out.size else (False, False)
+        splits = table.splits if has_many else (table.weights, table.weights)
+        guided = table.guided if has_few else (table.weights, table.weights)
+        rows = map(tables.batched, splits + guided)
         sample_rows("draw_multinomial", out, storage, source, n, *rows, scratch=scratch_for(size))
 
     def _log_density(self, x: Array) -> Array:
@@ -170,3 +167,13 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
     def _one_trial(self) -> CategoricalDistribution:
         form = "logits" if self._tables.is_log else "weights"
         return CategoricalDistribution(None, **{form: self._tables.weights}, validate=False)
+
+
+def _kinds_of_trials(n: Array, size: int) -> tuple[bool, bool]:
+    """Return whether any n may be above the number of categories, and whether any may be from 1 to that."""
+    if type(n) is float:
+        return n > size, 0 < n <= size
+    # Asking a GPU would mean waiting for it.
+    if is_on_gpu(n):
+        return True, True
+    return bool(np.any(n > size)), bool(np.any((n > 0) & (n <= size)))

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
+from distlib.core.backend import Backend
 from distlib.core.cached import cached
-from distlib.core.storage import FLOAT64, STORAGES, Storage
+from distlib.core.storage import FLOAT64, STORAGES, Storage, storage_of
 from distlib.cpu.instruction_sets import KERNELS, ROW_KERNELS
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
-from distlib.dispatch.kernels import call
+from distlib.dispatch.kernels import THREADS, call
 from distlib.dispatch.rows import call_rows, unplaced
 from distlib.model.flat import module_of
 from distlib.model.pieces import Index, Place, computing_on, in_pieces, moved_to
 from distlib.model.scaled import Scaled
-from distlib.multivariate.halving import halves
+from distlib.multivariate.halving import SPLITS
 from distlib.random.sources import Source
 
 if TYPE_CHECKING:
@@ -48,7 +49,10 @@ class Tables:
         self.is_even, self.is_log, self.threads, self.labels = weights is None, is_log, threads, labels
         self.weights = np.broadcast_to(1.0, labels.shape[-1:]) if weights is None else weights
         self.arrays = (self.weights,) if labels is None else (self.weights, labels)
-        self.batch: Shape = np.broadcast_shapes(*(without_repeats(x).shape[:-1] for x in self.arrays))
+        self.batch: Shape = ()
+        for x in self.arrays:
+            if x.ndim > 1:
+                self.batch = np.broadcast_shapes(self.batch, without_repeats(x).shape[:-1])
         self.home = device_of(self.arrays) or "cpu"
         self._on_gpus: dict[Any, Table] = {}
 
@@ -58,20 +62,31 @@ class Tables:
             return self._on_host
         return gpu_named(device).once_a_stream(lambda: self._made(device), self._on_gpus)
 
+    def batched(self, rows: Array) -> Array:
+        """Give a matrix with a row for each of a table's the axes of `batch`."""
+        return rows.reshape(*self.batch, rows.shape[-1]) if self.batch else rows[0]
+
     @cached
     def _on_host(self) -> Table:
         return self._made("cpu")
 
     def _made(self, device: str) -> Table:
-        def in_rows(array: Array) -> Array:
-            here, size = moved_to(device, array), array.shape[-1]
-            if here.shape[:-1] != self.batch:
-                here = module_of(here).broadcast_to(without_repeats(here), (*self.batch, size))
-            return here.reshape(math.prod(self.batch), size)
-
+        if device == self.home == "cpu":
+            return self._table_of(*self.arrays)
         with computing_on(device, self.arrays):
-            labels = None if self.labels is None else in_rows(self.labels)
-            return Table(in_rows(self.weights), labels, self.is_log, self.threads, self.is_even)
+            return self._table_of(*(moved_to(device, x) for x in self.arrays))
+
+    def _table_of(self, weights: Array, labels: Array = None) -> Table:
+        labels = None if labels is None else self._in_rows(labels)
+        return Table(self._in_rows(weights), labels, self.is_log, self.threads, self.is_even)
+
+    def _in_rows(self, array: Array) -> Array:
+        if array.ndim == 1 and not self.batch:
+            return array[None]
+        size = array.shape[-1]
+        if array.shape[:-1] != self.batch:
+            array = module_of(array).broadcast_to(without_repeats(array), (*self.batch, size))
+        return array.reshape(math.prod(self.batch), size)
 
 
 class Table:
@@ -82,7 +97,9 @@ class Table:
     ) -> None:
         self.weights, self.labels, self.is_log = weights, labels, float(is_log)
         self.rows, self.size = weights.shape
-        self.xp, self.device = module_of(weights), device_of((weights,)) or "cpu"
+        self.xp, self.device = np, "cpu"
+        if type(weights) is not np.ndarray:
+            self.xp, self.device = module_of(weights), device_of((weights,)) or "cpu"
         self.no_weight = -np.inf if is_log else 0.0
         self.threads, self._is_even, self._drawn = threads, is_even, 0
 
@@ -100,7 +117,7 @@ class Table:
         """Return each row's entropy. Call it in `computing_on`."""
         parts = self.xp.empty(self._running_blocks.shape[:2])
         for at, weights in self._blocks():
-            self._fill("block_entropy", parts[:, at], weights=weights, total=self.totals[:, None])
+            self._fill("block_entropy", parts[:, at], weights, self.totals[:, None], self.is_log)
         return self.xp.sum(parts, axis=1)
 
     @cached
@@ -112,33 +129,23 @@ class Table:
 
     @cached
     def splits(self) -> tuple[Array, Array]:
-        """At each node of `halves`, the lighter half's share, and the left's excess over the right."""
-        shares = self.shares().value()
-        with computing_on(self.device):
-            left, right = halves(self.xp, shares.T)
-            return self.xp.where(left + right > 0, self.xp.minimum(left, right) / (left + right), 0.0).T, (
-                left - right
-            ).T
+        """At each node of halving.hpp, the lighter half's share, and the left's excess over the right."""
+        return SPLITS.nodes(self._backend(), self.weights, self.no_weight, self.totals, self.is_log)
 
     @cached
     def guided(self) -> tuple[Array, Array]:
         """Each category's threshold, and the guide to those."""
-        backend, sums = backend_for(self.device), self._running_blocks
-        blocks, length = sums.shape[1], min(self.size, _BLOCK_LENGTH)
-        cells = 1 << (self.size - 1).bit_length()
+        thresholds, cells = self._thresholds(), 1 << (self.size - 1).bit_length()
         cells = max(cells, min(4 * cells, _CELLS_IN_CACHE >> self.rows.bit_length() - 1))
-        run = min(cells, _CELLS_IN_A_RUN)
+        guide = self._backend().empty((self.rows, cells), STORAGES["uint32"])
+        if cells <= _CELLS_IN_A_RUN:
+            self._fill("fill_guide", guide, thresholds, 0.0, float(cells))
+            return thresholds, guide
         with computing_on(self.device):
-            starts = self.xp.concatenate([self.xp.zeros((self.rows, 1)), sums[:, :-1, 1]], axis=1)
-            runs = {"first": self.xp.arange(0.0, cells, run), "length": float(cells)}
-        padded = backend.empty((self.rows, blocks, length), FLOAT64)
-        for at, weights in self._blocks():
-            bounds = {"level": sums[:, at, 0], "before": starts[:, at], "end": sums[:, at, 1]}
-            self._fill("block_thresholds", padded[:, at, : weights.shape[-1]], weights=weights, **bounds)
-        thresholds = padded.reshape(self.rows, blocks * length)[:, : self.size]
-        guide = backend.empty((self.rows, cells // run, run), STORAGES["uint32"])
-        call_rows("fill_guide", out=guide, threads=self.threads, thresholds=thresholds[:, None], **runs)
-        return thresholds, guide.reshape(self.rows, cells)
+            firsts = self.xp.arange(0.0, cells, _CELLS_IN_A_RUN)
+        runs = guide.reshape(self.rows, firsts.size, _CELLS_IN_A_RUN)
+        self._fill("fill_guide", runs, thresholds[:, None], firsts, float(cells))
+        return thresholds, guide
 
     def draw(
         self, out: Array, storage: Storage, source: Source, row: Array, *, at_once: bool = False
@@ -153,18 +160,21 @@ class Table:
                 target, u, own = _in_runs(target, u, own, on_host)
             backend.fill_rows(ROW_KERNELS[search], target, storage, (u, own, *tables), unplaced, 0)
 
+        # Whatever would refuse the call does so here, before any position is taken.
+        if not on_host or is_on_gpu(out):
+            backend.sample(KERNELS["Uniform"], out[None][:0], storage, (0.0, 1.0), unplaced)
+        piece = out.size if at_once else _CPU_PIECE if on_host else _GPU_PIECE
+        if on_host and 0 < out.size <= piece:
+            u = np.empty(out.shape)
+            backend_for("cpu", 1).sample(KERNELS["Uniform"], u, FLOAT64, (0.0, 1.0), source.place)
+            return write(out, u, rows)
+        placement = source.place(out.size)
+
         def work(index: Index) -> None:
             at = Place.of(placement, out.shape, index, source.device)
             u = at.drawn(KERNELS["Uniform"], 0.0, 1.0).reshape(at.shape)
             write(out[index], u, rows if type(rows) is float else rows[index])
 
-        # Whatever would refuse the call does so here, before any position is taken.
-        if not on_host or is_on_gpu(out):
-            backend.sample(KERNELS["Uniform"], out[None][:0], storage, (0.0, 1.0), unplaced)
-        placement = source.place(out.size)
-        piece = out.size if at_once else _CPU_PIECE if on_host else _GPU_PIECE
-        if on_host and 0 < out.size <= piece:
-            return work((...,))
         in_pieces(work, (), out.shape, source.device, source.threads, piece)
 
     def _search_for(self, draws: int) -> tuple[str, tuple[Array, ...]]:
@@ -182,12 +192,28 @@ class Table:
     @cached
     def _running_blocks(self) -> Array:
         """The sum up to the end of each block. Blocks give a GPU many threads for a few long rows."""
-        sums = backend_for(self.device).empty((self.rows, -(-self.size // _BLOCK_LENGTH), 3), FLOAT64)
-        for at, weights in self._blocks():
-            self._fill("sum_block", sums[:, at], weights=weights)
+        sums = self._backend().empty((self.rows, -(-self.size // _BLOCK_LENGTH), 3), FLOAT64)
         if self.size <= _BLOCK_LENGTH:
+            self._fill("sum_block", sums, self.weights[:, None], self.is_log)
             return sums
+        for at, weights in self._blocks():
+            self._fill("sum_block", sums[:, at], weights, self.is_log)
         return call_rows("join_blocks", sums.shape[1:], threads=self.threads, blocks=sums, is_log=self.is_log)
+
+    def _thresholds(self) -> Array:
+        sums = self._running_blocks
+        if self.size <= _BLOCK_LENGTH:
+            thresholds = self._backend().empty(self.weights.shape, FLOAT64)
+            bounds: tuple[Array, ...] = sums[:, 0, 0], 0.0, sums[:, 0, 1]
+            self._fill("block_thresholds", thresholds, self.weights, *bounds, self.is_log)
+            return thresholds
+        with computing_on(self.device):
+            starts = self.xp.concatenate([self.xp.zeros((self.rows, 1)), sums[:, :-1, 1]], axis=1)
+        padded = self._backend().empty((*starts.shape, _BLOCK_LENGTH), FLOAT64)
+        for at, weights in self._blocks():
+            bounds = sums[:, at, 0], starts[:, at], sums[:, at, 1]
+            self._fill("block_thresholds", padded[:, at, : weights.shape[-1]], weights, *bounds, self.is_log)
+        return padded.reshape(self.rows, starts.shape[1] * _BLOCK_LENGTH)[:, : self.size]
 
     def _blocks(self) -> Iterator[tuple[slice, Array]]:
         """Yield the whole blocks, and then any short one, along a middle axis."""
@@ -197,8 +223,11 @@ class Table:
         if rest:
             yield slice(whole, None), self.weights[:, None, -rest:]
 
-    def _fill(self, function: str, out: Array, **arguments: Array) -> None:
-        call_rows(function, out=out, threads=self.threads, **arguments, is_log=self.is_log)
+    def _backend(self) -> Backend:
+        return backend_for(self.device, self.threads or THREADS.get())
+
+    def _fill(self, function: str, out: Array, *operands: Array) -> None:
+        self._backend().fill_rows(ROW_KERNELS[function], out, storage_of(out.dtype), operands, unplaced, 0)
 
 
 def _in_runs(out: Array, u: Array, row: Array, on_host: bool) -> tuple[Array, Array, Array]:

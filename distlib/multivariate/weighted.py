@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
 from collections.abc import Callable, Sequence
+from itertools import compress
+from sys import modules
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
+from numpy import ndarray
 
+from distlib._native import MOST_LANES
 from distlib.core.arrays import Array, Shape, without_repeats
 from distlib.core.cached import cached
-from distlib.core.storage import INT64, Storage
-from distlib.core.tracing import untraced
-from distlib.dispatch.domains import NOT_NEGATIVE, Domain, require
-from distlib.dispatch.intake import as_operand, to_host
+from distlib.core.storage import FLOAT64, INT64, READABLE, Storage
+from distlib.core.tracing import TRACER, call_untraced
+from distlib.dispatch.devices import default_device
+from distlib.dispatch.domains import NOT_NEGATIVE, Domain, frozen_copy, require
+from distlib.dispatch.intake import array_of_numbers, as_operand, plain_number, to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.gpu.ordering import working_on
 from distlib.gpu.runtime import import_cupy
@@ -23,14 +29,16 @@ from distlib.model.distribution import Distribution
 from distlib.model.dtypes import DtypeRule
 from distlib.model.pieces import computing_on
 from distlib.model.tree import has_lazy_leaves
-
-if TYPE_CHECKING:
-    from distlib.multivariate.table import Tables
+from distlib.multivariate.short_row import LONGEST, total_of
+from distlib.multivariate.table import Tables
+from distlib.random.generator import Generator
 
 _FORMS = ("p", "weights", "logits")
 # What the class says of its parameters, and each law says again for the form that it was given.
 _PER_LAW = ("_names", "_event_ranks", "_plain_ranges")
 _MOST_CATEGORIES = 2**31
+# The element type of a row's copy, for each that kernels read.
+_HELD_AS = {dtype: dtype if dtype.kind == "f" else FLOAT64.dtype for dtype in READABLE}
 
 
 class _Entries(Domain):
@@ -44,8 +52,8 @@ class _Entries(Domain):
     def copy(self, operand: Array) -> Array:
         if type(operand) is float or operand.dtype.kind in "biu":
             return super().copy(operand)
-        if type(operand) is np.ndarray:
-            return np.broadcast_to(without_repeats(operand).copy(), operand.shape)
+        if type(operand) is ndarray:
+            return frozen_copy(operand, operand.dtype)
         with working_on(operand.device, [operand]):
             return import_cupy().broadcast_to(without_repeats(operand).copy(), operand.shape)
 
@@ -71,27 +79,110 @@ class Weighted(Distribution):
     # How far from one the sum of `p` may be. It outlasts the element type that it came from.
     _tolerance = 0.0
 
+    # The forms that the class takes, and the `_PER_LAW` facts for each choice among them that it allows.
+    _forms: ClassVar[tuple[str, ...]]
+    _facts_by_choice: ClassVar[dict[tuple[str, ...], dict[str, Any]]]
+    # Whether nothing is left to take in or to check after the row.
+    _is_row_last: ClassVar[bool]
+    # The function of short_row.py that draws from a law with a `_short_total`.
+    _draw_few: ClassVar[Callable[..., Array]]
+
     @classmethod
     def _declared(cls) -> None:
         for name in _FORMS:
             setattr(cls, name, _OtherForm(name == "logits"))
+        cls._forms = tuple(name for name in _FORMS if name in cls._names)
+        cls._is_row_last = cls._names[-1] in _FORMS and not (cls._has_rules or cls._part_names)
+        cls._facts_by_choice = {}
+        for choice in [(name,) for name in cls._forms] + ([] if "p" in cls._forms else [()]):
+            kept = [name in choice or name not in cls._forms for name in cls._names]
+            cls._facts_by_choice[choice] = {x: tuple(compress(getattr(cls, x), kept)) for x in _PER_LAW}
 
-    @untraced
     def __attrs_post_init__(self, may_be_traced: bool = True) -> None:
-        cls, fields = type(self), vars(self)
-        offered = [name for name in _FORMS if name in cls._names]
-        given = {name: x for name in offered if (x := fields.pop(name, None)) is not None}
-        if len(given) > 1 or (not given and "p" in offered):
-            got = " and ".join(given) or "none"
-            raise TypeError(f"{cls.__name__}() takes one of {', '.join(offered)}, got {got}")
-        kept = [i for i, name in enumerate(cls._names) if name in given or name not in offered]
-        fields.update(given, **{fact: tuple(getattr(cls, fact)[i] for i in kept) for fact in _PER_LAW})
+        if TRACER in modules and may_be_traced:
+            return call_untraced(Weighted.__attrs_post_init__, self, False)
+        fields = self.__dict__
+        choice: tuple[str, ...] = ()
+        for name in self._forms:
+            if (given := fields.pop(name, None)) is not None:
+                fields[name] = given
+                choice += (name,)
+        if (facts := self._facts_by_choice.get(choice)) is None:
+            got = " and ".join(choice) or "none"
+            raise TypeError(f"{type(self).__name__}() takes one of {', '.join(self._forms)}, got {got}")
+        fields.update(facts)
+        if choice and self._takes_short_row(fields, choice[0]):
+            return
+        given = fields.get("p")
         super().__attrs_post_init__(False)
-        if "p" in given:
-            tolerances = (rounding_of_sum(x, self._size) for x in (given["p"], fields["p"]))
+        if choice == ("p",):
+            tolerances = (rounding_of_sum(x, self._size) for x in (given, fields["p"]))
             fields["_tolerance"] = max(self._tolerance, *tolerances)
-        if self.validate and given and not has_lazy_leaves(self):
+        if self.validate and choice and not has_lazy_leaves(self):
             self._check_rows()
+
+    def _takes_short_row(self, fields: dict[str, Any], form: str) -> bool:
+        """Finish one valid law of few categories without building `Tables`, or else change nothing."""
+        row = fields[form]
+        if not (self._is_row_last and fields.get("validate") and type(fields["rng"]) is Generator):
+            return False
+        if (type(row) is list or type(row) is tuple) and len(row) <= LONGEST:
+            row = array_of_numbers(row)
+        if type(row) is not ndarray or row.ndim != 1 or not 0 < (size := len(row)) <= LONGEST:
+            return False
+        if (dtype := _HELD_AS.get(row.dtype)) is None:
+            return False
+        taken: dict[str, float] = {}
+        operands: tuple[float, ...] = ()
+        for name, kind, low, high in fields["_plain_ranges"][:-1]:
+            value = fields[name]
+            if not (
+                kind
+                and low <= (number := value if type(value) is kind else plain_number(value, kind)) <= high
+            ):
+                return False
+            taken[name] = number
+            operands += (float(number),)
+        row = frozen_copy(row, dtype)
+        total = total_of(row, 1.0 if form == "logits" else 0.0)
+        level, units, _ = total.tolist()
+        if form == "p":
+            # Unlike NumPy's, Python's power of two would raise an error for the highest level.
+            level = min(level, 1023.0)
+            taken["_tolerance"] = max(fields.get("_tolerance", 0.0), _rounding(dtype, size))
+        if not _is_sound(level, units, taken.get("_tolerance", 0.0)):
+            return False
+        fields.update(taken)
+        fields[form], fields["_operands"], fields["_short_total"] = row, (*operands, row), total
+        fields["_batch_shape"], fields["_is_on_host"] = (), True
+        return True
+
+    @cached
+    def _short_total(self) -> Array:
+        """`Table.totals` of the only row, if construction found it short. Otherwise None."""
+        return None
+
+    if not TYPE_CHECKING:
+        # A few draws from a short row skip the general call's layers, as a `KernelFamily`'s do.
+        @functools.wraps(Distribution.sample, ("__doc__", "__annotations__"), ())
+        def sample(self, shape: Any = None, *, dtype: Any = None, out: Any = None, **misspelt: Any) -> Array:  # noqa: D102
+            rng, total = self.rng, self._short_total
+            if (
+                out is None
+                and dtype is None
+                and type(rng) is Generator
+                and total is not None
+                and not misspelt
+            ):
+                device = rng._device
+                if TRACER not in modules and (
+                    device == "cpu" or (device == "auto" and default_device() == "cpu")
+                ):
+                    lengths = () if shape is None else self._sample_shape(shape)
+                    if not lengths or math.prod(lengths) <= MOST_LANES:
+                        is_log = 1.0 if self._names[-1] == "logits" else 0.0
+                        return self._draw_few(lengths, rng._positions, total, is_log, *self._operands)
+            return super().sample(shape, dtype=dtype, out=out, **misspelt)
 
     def _held_fields(self) -> dict[str, Any]:
         return {name: x for name, x in super()._held_fields().items() if name not in _PER_LAW}
@@ -117,11 +208,10 @@ class Weighted(Distribution):
 
     @cached
     def _tables(self) -> Tables:
-        from distlib.multivariate.table import Tables
-
-        operands, form = dict(zip(self._names, self._operands, strict=True)), self._names[-1]
-        weights = operands[form] if form in _FORMS else None
-        return Tables(weights, operands.get("values"), form == "logits", self._threads)
+        names, operands = self._names, self._operands
+        weights = operands[-1] if names[-1] in _FORMS else None
+        labels = operands[names.index("values")] if "values" in names else None
+        return Tables(weights, labels, names[-1] == "logits", self._threads)
 
     @cached
     def _row(self) -> Array:
@@ -130,13 +220,10 @@ class Weighted(Distribution):
 
     def _are_sound(self) -> Array:
         table = self._tables.on(self._tables.home)
-        sums, xp = table.totals[:, 1], table.xp
-        are_sound = (
-            abs(sums * 2.0 ** table.totals[:, 0] - 1) <= self._tolerance if self._tolerance else sums > 0
-        )
+        are_sound = _is_sound(table.totals[:, 0], table.totals[:, 1], self._tolerance)
         if table.labels is None or self.validate:
             return are_sound
-        return are_sound & xp.all(xp.isfinite(table.labels), axis=1)
+        return are_sound & table.xp.all(table.xp.isfinite(table.labels), axis=1)
 
     def _check_rows(self) -> None:
         tables, name = self._tables, self._names[-1]
@@ -160,9 +247,14 @@ class Weighted(Distribution):
             )
 
 
+def _is_sound(level: Array, total: Array, tolerance: float) -> Array:
+    """Return whether a row's sum is above 0, or with a tolerance whether it is that near 1."""
+    return abs(total * 2.0**level - 1) <= tolerance if tolerance else total > 0
+
+
 def as_row_operand(row: Array, device: str) -> Array:
     """Return an operand as that device's back end takes it."""
-    return as_operand(to_host(row), "row") if device == "cpu" else row
+    return row if type(row) is float or device != "cpu" else as_operand(to_host(row), "row")
 
 
 def rows_of(law: Any, are_sound: Callable[[], Array] | None = None) -> Array:
@@ -204,7 +296,12 @@ class BoundRule(DtypeRule):
 def rounding_of_sum(p: Any, size: int) -> float:
     """Allow for a sum that was rounded at each step, or a softmax taken through its logarithm."""
     dtype = getattr(p, "dtype", "")
-    name = dtype.type.__name__ if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
+    return _rounding(dtype if isinstance(dtype, np.dtype) else str(dtype), size)
+
+
+@functools.lru_cache
+def _rounding(dtype: np.dtype[Any] | str, size: int) -> float:
+    name = dtype.type.__name__ if isinstance(dtype, np.dtype) else dtype.removeprefix("torch.")
     # The 16-bit types are summed in float32, and rounded twice.
     narrow = {"float32": 0.0, "float16": 2.0**-10 + size * 2.0**-25, "bfloat16": 2.0**-7}
     steps = 4 * math.sqrt(size)

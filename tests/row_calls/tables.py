@@ -52,6 +52,7 @@ def multinomial():
         law = MultinomialDistribution(Generator(0), n, **form, validate=False)
         law.log_density(law.sample())
     MultinomialDistribution(Generator(0), 3, [0.5, 0, 0.5]).sample(17, dtype="uint8")
+    MultinomialDistribution(Generator(0), 10**4, logits=awkward(1, 4200)).sample()
 
 
 def hypergeometric():
