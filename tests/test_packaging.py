@@ -1,5 +1,6 @@
 """Builds the package as users get it, and installs it in environments of its own."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -16,14 +17,28 @@ ROOT = Path(__file__).parent.parent
 DRAW = "from distlib.distributions import *; print(BinomialDistribution(rng=1, n=10, p=0.3).sample(5))"
 # The environment that runs these tests has compiled every instruction set from the same sources.
 PORTABLE = "--config-settings=cmake.define.DISTLIB_BUILDS=portable"
+CURRENT = "python=3.15", "clangxx=23"
+FOR_TESTS = "hypothesis", "ml_dtypes", "mpmath", "pytest"
+QUICK = "parameters", "sample", "small_calls", "generator", "frozen", "table_draws", "special", "extremes"
 
 pytestmark = pytest.mark.packaging
 
 
-def run(*command, cwd):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+def run(*command, cwd, **environment):
+    done = subprocess.run(
+        list(map(str, command)), cwd=cwd, env=os.environ | environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, (done.stdout + done.stderr)[-4000:]
     return done.stdout
+
+
+def assert_quick_tests_pass(python, checkout, folder):
+    """Run them on the installed package. They include every pinned digest."""
+    shutil.copytree(checkout / "tests", folder / "tests")
+    shutil.copy(checkout / "pyproject.toml", folder)
+    suites = [f"tests/test_{name}.py" for name in QUICK]
+    # That one takes a minute with the portable kernels.
+    assert " passed" in python("-m", "pytest", "-q", "-k", "not sizes_past_two_to_the_31", *suites)
 
 
 @pytest.fixture
@@ -77,28 +92,25 @@ def test_beside_virtualenv(wheel, fresh, ours_first, python):
 
 
 def test_the_oldest_declared_dependencies(wheel, fresh, tmp_path):
-    fresh(
-        "-m",
-        "pip",
-        "install",
-        wheel,
-        "numpy==1.26.1",
-        "attrs==23.2.0",
-        "scipy<1.17",
-        "ml_dtypes",
-        "mpmath",
-        "hypothesis",
-        "pytest",
-    )
-    shutil.copytree(ROOT / "tests", tmp_path / "tests")
-    shutil.copy(ROOT / "pyproject.toml", tmp_path)
-    suites = [
-        f"tests/test_{name}.py"
-        for name in ("parameters", "sample", "generator", "frozen", "special", "extremes")
-    ]
-    assert " passed" in fresh("-m", "pytest", "-q", *suites)
+    oldest = "numpy==1.26.1", "attrs==23.2.0", "scipy<1.17"
+    fresh("-m", "pip", "install", wheel, *oldest, *FOR_TESTS)
+    assert_quick_tests_pass(fresh, ROOT, tmp_path)
 
 
-def test_an_install_from_a_git_url(fresh, tmp_path, python):
-    fresh("-m", "pip", "install", f"git+{ROOT.as_uri()}", PORTABLE)
-    assert fresh("-c", DRAW) == python("-c", DRAW)
+def test_an_install_from_a_git_url_by_clang_for_a_current_python(tmp_path, python):
+    assert shutil.which("micromamba"), "install micromamba, which gets Python and clang from conda-forge"
+    tools = tmp_path / "tools"
+    channel = "--override-channels", "--channel", "conda-forge"
+    run("micromamba", "create", "--yes", "--prefix", tools, *channel, *CURRENT, "pip", cwd=tmp_path)
+
+    def current(*arguments):
+        return run(tools / "bin/python", *arguments, cwd=tmp_path, CXX=str(tools / "bin/clang++"))
+
+    # pip would keep the wheel of a commit, whatever had compiled it.
+    options = "--no-cache-dir", "--log", "pip.log", PORTABLE
+    current("-m", "pip", "install", *options, f"git+{ROOT.as_uri()}", "numpy>=2.5", "scipy", *FOR_TESTS)
+    assert "compiler identification is Clang" in (tmp_path / "pip.log").read_text()
+    assert current("-c", DRAW) == python("-c", DRAW)
+    # The tests must be those of the commit that was installed.
+    run("git", "clone", ROOT, "committed", cwd=tmp_path)
+    assert_quick_tests_pass(current, tmp_path / "committed", tmp_path)

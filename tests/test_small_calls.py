@@ -43,7 +43,7 @@ def outcome(make):
             (name, type(x), np.asarray(x).dtype, np.asarray(x).tobytes(), is_frozen(x) or not law.validate)
             for name, x in [*law._parameters().items(), *enumerate(law._operands)]
         ]
-        saved = pickle.dumps(law)
+        saved = pickle.dumps(law, 4)
         draws = [law.sample(), law.sample((2, 3, *law.batch_shape)), law.sample((0, *law.batch_shape))]
     except (TypeError, ValueError) as error:
         return type(error), str(error), rng.position
