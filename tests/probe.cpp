@@ -39,7 +39,7 @@ void print_screen(const Sampler& sampler, Value value_at) {
   for (double size = 0; size < 1e17; size = std::floor(size * 1.05 + 1)) {
     for (double offset : {size, -size}) {
       auto proposal = [&](double height) {
-        return distlib::portable::Proposal{value_at(offset), false, height, offset};
+        return distlib::portable::HatProposal{{value_at(offset), false}, {offset, height}};
       };
       auto edge = [&](bool from_below) {
         double inside = from_below ? 1e-36 : 1e3, outside = from_below ? 1e3 : 1e-36;
@@ -70,8 +70,9 @@ int main(int count, char** arguments) {
     Block block = quiet_philox(word(2), word(3), word(4), Key::of(word(6), word(7), word(5)));
     std::printf("%016llx %016llx\n", block.first, block.second);
   } else if (!std::strcmp(arguments[1], "radius")) {
-    Pair<float> z = NormalSource::finish(
-        NormalSource::begin(Pair<u32>{word(2), 12345}, [&] { return Pair<u32>{word(3), 0}; }));
+    Pair<u32> fields{word(2), 12345};
+    Pair<float> z =
+        NormalSource::finish(NormalSource::begin(fields, [&] { return Pair<u32>{word(3), 0}; }), fields);
     std::printf("%.9g\n", std::hypot(double(z.first), double(z.second)));
   } else if (!std::strcmp(arguments[1], "screen") && count == 3) {
     PoissonRejection sampler({{}, std::atof(arguments[2])});

@@ -29,17 +29,16 @@ struct PackMask {
   }
   friend DISTLIB_PRIMITIVE PackMask operator==(PackMask a, PackMask b) { return !(a != b); }
   friend DISTLIB_PRIMITIVE PackMask operator!(PackMask a) { return {{Flags(~a.part[r])...}}; }
-  friend DISTLIB_PRIMITIVE bool any(PackMask a) {
-    return registers::flag_bits(Flags((a.part[r] | ...))) != 0;
-  }
+  friend DISTLIB_PRIMITIVE bool any(PackMask a) { return registers::any(a.part[r]...); }
   friend DISTLIB_PRIMITIVE bool all(PackMask a) {
     return registers::flag_bits(Flags((a.part[r] & ...))) == (1u << per_part) - 1;
   }
   friend DISTLIB_PRIMITIVE Values select(PackMask which, Values a, Values b) {
     return Values::of(registers::blend(which.part[r], a.part[r], b.part[r])...);
   }
-  friend DISTLIB_PRIMITIVE Pack<u64, r...> incremented_if(PackMask which, Pack<u64, r...> count) {
-    return Pack<u64, r...>::of(registers::incremented(which.part[r], count.part[r])...);
+  friend DISTLIB_PRIMITIVE Pack<u64, r...> incremented_if(PackMask which, Pack<u64, r...> count,
+                                                          u64 step = 1) {
+    return Pack<u64, r...>::of(registers::incremented(which.part[r], count.part[r], step)...);
   }
   // Bit i is lane i.
   friend DISTLIB_PRIMITIVE u32 lane_flags(PackMask a) {
@@ -91,6 +90,11 @@ struct Pack {
     return of(registers::fma(a.part[r], b.part[r], c.part[r])...);
   }
   friend DISTLIB_PRIMITIVE Pack sqrt(Pack a) { return of(registers::sqrt(a.part[r])...); }
+#ifdef DISTLIB_AVX512
+  friend DISTLIB_PRIMITIVE Pack ldexp(Pack a, Pack k) {
+    return of(registers::ldexp(a.part[r], k.part[r])...);
+  }
+#endif
   friend DISTLIB_PRIMITIVE Pack floor(Pack a) { return of(registers::floor(a.part[r])...); }
   friend DISTLIB_PRIMITIVE Pack min(Pack a, Pack b) { return of(registers::min(a.part[r], b.part[r])...); }
   friend DISTLIB_PRIMITIVE Pack max(Pack a, Pack b) { return of(registers::max(a.part[r], b.part[r])...); }
@@ -135,6 +139,13 @@ DISTLIB_PRIMITIVE Single from_bits(SingleBits bits) { return bits.reinterpreted<
 DISTLIB_PRIMITIVE Mask top_bit(Bits bits) { return bits.top_bits<double>(); }
 DISTLIB_PRIMITIVE auto top_bit(SingleBits bits) { return bits.top_bits<float>(); }
 
+#ifdef DISTLIB_AVX512
+// The entry of sixteen that each lane's four lowest bits number.
+DISTLIB_PRIMITIVE Real look_up(const double* table, Bits at) {
+  return Real::of(registers::look_up(table, at.part[0]), registers::look_up(table, at.part[1]));
+}
+#endif
+
 template <int... r>
 DISTLIB_PRIMITIVE Single narrow_parts(Real x, Pack<float, r...>) {
   return Single::of(registers::narrow(x.part[2 * r], x.part[2 * r + 1], registers::indices<double>)...);
@@ -163,12 +174,8 @@ DISTLIB_PRIMITIVE Word words_of(Bits bits, Pack<u32, r...>) {
 DISTLIB_PRIMITIVE Word low_word(Bits bits) { return words_of<0>(bits, Word()); }
 DISTLIB_PRIMITIVE Word high_word(Bits bits) { return words_of<1>(bits, Word()); }
 
-template <int... r>
-DISTLIB_PRIMITIVE Bits as_high_word_parts(Word word, Pack<u64, r...>) {
-  return Bits::of(
-      registers::interleave<r % 2>(registers::Vector<u32>{}, word.part[r / 2], registers::indices<u32>)...);
-}
-DISTLIB_PRIMITIVE Bits as_high_word(Word word) { return as_high_word_parts(word, Bits()); }
+// The low word of `bits` xor the key, moved up.
+DISTLIB_PRIMITIVE Bits as_high_word(Bits bits, u32 key) { return (bits << 32) ^ (u64(key) << 32); }
 
 // Swaps the middle two of each four lanes that share 16 bytes of a Word.
 template <int... r>
@@ -180,10 +187,16 @@ DISTLIB_PRIMITIVE Bits crossed(Pack<u64, r...> bits) {
 // Vector units multiply every other word. Taking the even and the odd ones crosses the lanes, and costs one
 // shuffle where keeping their order would cost two.
 template <int... r>
-DISTLIB_PRIMITIVE Bits crossed_product_parts(Word a, Bits b, Pack<u64, r...>) {
-  return Bits::of(registers::multiply_words(registers::Longs(a.part[r / 2]) >> (r % 2 * 32), b.part[r])...);
+DISTLIB_PRIMITIVE Bits crossed_product_parts(Word a, Bits b, bool is_busy, Pack<u64, r...>) {
+  auto words = [&](int part) {
+    auto pairs = registers::Longs(a.part[part / 2]);
+    return part % 2 ? registers::odd_words(pairs, is_busy) : pairs;
+  };
+  return Bits::of(registers::multiply_words(words(r), b.part[r])...);
 }
-DISTLIB_PRIMITIVE Bits crossed_products(Word a, u32 b) { return crossed_product_parts(a, u64(b), Bits()); }
+DISTLIB_PRIMITIVE Bits crossed_products(Word a, u32 b, bool is_busy) {
+  return crossed_product_parts(a, u64(b), is_busy, Bits());
+}
 
 template <int... r>
 DISTLIB_PRIMITIVE SingleBits half_of_parts(Bits bits, int half, Pack<u32, r...>) {

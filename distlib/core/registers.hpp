@@ -21,6 +21,8 @@
 namespace distlib::DISTLIB_TARGET::registers {
 
 #if defined(__AVX512F__)
+// Lanes then have ldexp and look_up.
+#define DISTLIB_AVX512
 constexpr int bytes = 64;
 #elif defined(__AVX2__)
 constexpr int bytes = 32;
@@ -50,8 +52,16 @@ DISTLIB_PRIMITIVE Floats min(Floats a, Floats b) { return _mm512_min_ps(a, b); }
 DISTLIB_PRIMITIVE Doubles max(Doubles a, Doubles b) { return _mm512_max_pd(a, b); }
 DISTLIB_PRIMITIVE Floats max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
 DISTLIB_PRIMITIVE Doubles floor(Doubles x) { return _mm512_floor_pd(x); }
+DISTLIB_PRIMITIVE Doubles ldexp(Doubles x, Doubles k) { return _mm512_scalef_pd(x, k); }
+DISTLIB_PRIMITIVE Doubles look_up(const double* table, Longs at) {
+  return _mm512_permutex2var_pd(_mm512_loadu_pd(table), __m512i(at), _mm512_loadu_pd(table + 8));
+}
+DISTLIB_PRIMITIVE Floats ldexp(Floats x, Floats k) { return _mm512_scalef_ps(x, k); }
 DISTLIB_PRIMITIVE Longs multiply_words(Longs a, Longs b) {
   return Longs(_mm512_mul_epu32(__m512i(a), __m512i(b)));
+}
+DISTLIB_PRIMITIVE Longs load_widened(const int* from) {
+  return Longs(_mm512_cvtepu32_epi64(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
 }
 #elif defined(__AVX2__)
 DISTLIB_PRIMITIVE Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
@@ -67,6 +77,9 @@ DISTLIB_PRIMITIVE u32 sign_bits(Doubles x) { return _mm256_movemask_pd(x); }
 DISTLIB_PRIMITIVE u32 sign_bits(Floats x) { return _mm256_movemask_ps(x); }
 DISTLIB_PRIMITIVE Longs multiply_words(Longs a, Longs b) {
   return Longs(_mm256_mul_epu32(__m256i(a), __m256i(b)));
+}
+DISTLIB_PRIMITIVE Longs load_widened(const int* from) {
+  return Longs(_mm256_cvtepu32_epi64(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
 }
 #else
 DISTLIB_PRIMITIVE Doubles fma(Doubles a, Doubles b, Doubles c) { return vfmaq_f64(c, a, b); }
@@ -85,7 +98,21 @@ DISTLIB_PRIMITIVE u32 sign_bits(Floats x) {
 DISTLIB_PRIMITIVE Longs multiply_words(Longs a, Longs b) {
   return Longs(vmull_u32(vmovn_u64(uint64x2_t(a)), vmovn_u64(uint64x2_t(b))));
 }
+DISTLIB_PRIMITIVE Longs load_widened(const int* from) { return Longs(vmovl_s32(vld1_s32(from))); }
 #endif
+
+// Moves each odd word down to where multiply_words reads. AVX-512 has only two vector units, but a load can
+// make this move without either; that is slower to finish, and pays only where they are busy.
+DISTLIB_PRIMITIVE Longs odd_words(Longs x, [[maybe_unused]] bool is_busy) {
+#ifdef __AVX512F__
+  if (is_busy) {
+    Longs moved;
+    asm("vmovshdup %1, %0" : "=v"(moved) : "m"(x));
+    return moved;
+  }
+#endif
+  return x >> 32;
+}
 
 // The outcome of a comparison in each element: a bit of a mask register, or else all ones or all zeros.
 #ifdef __AVX512F__
@@ -98,14 +125,16 @@ using Flags = Either<sizeof(T) == 8, __mmask8, __mmask16>;
 DISTLIB_PRIMITIVE __mmask8 top_bits(Longs x) { return _mm512_movepi64_mask(__m512i(x)); }
 DISTLIB_PRIMITIVE __mmask16 top_bits(Vector<u32> x) { return _mm512_movepi32_mask(__m512i(x)); }
 DISTLIB_PRIMITIVE u32 flag_bits(u32 flags) { return flags; }
+DISTLIB_PRIMITIVE bool any(__mmask8 a, __mmask8 b) { return !_kortestz_mask8_u8(a, b); }
+DISTLIB_PRIMITIVE bool any(__mmask16 a) { return a; }
 DISTLIB_PRIMITIVE Doubles blend(__mmask8 which, Doubles a, Doubles b) {
   return _mm512_mask_blend_pd(which, b, a);
 }
 DISTLIB_PRIMITIVE Floats blend(__mmask16 which, Floats a, Floats b) {
   return _mm512_mask_blend_ps(which, b, a);
 }
-DISTLIB_PRIMITIVE Longs incremented(__mmask8 which, Longs x) {
-  return Longs(_mm512_mask_add_epi64(__m512i(x), which, __m512i(x), _mm512_set1_epi64(1)));
+DISTLIB_PRIMITIVE Longs incremented(__mmask8 which, Longs x, u64 step) {
+  return Longs(_mm512_mask_add_epi64(__m512i(x), which, __m512i(x), _mm512_set1_epi64(step)));
 }
 #else
 template <class T>
@@ -120,11 +149,17 @@ DISTLIB_PRIMITIVE Flags<double> top_bits(Longs x) { return Flags<double>(x) < 0;
 DISTLIB_PRIMITIVE Flags<float> top_bits(Vector<u32> x) { return Flags<float>(x) < 0; }
 DISTLIB_PRIMITIVE u32 flag_bits(Flags<double> flags) { return sign_bits(Doubles(flags)); }
 DISTLIB_PRIMITIVE u32 flag_bits(Flags<float> flags) { return sign_bits(Floats(flags)); }
+template <class... Parts>
+DISTLIB_PRIMITIVE bool any(Parts... parts) {
+  return flag_bits((parts | ...));
+}
 template <class V>
 DISTLIB_PRIMITIVE V blend(decltype(V() < V()) which, V a, V b) {
   return which < 0 ? a : b;
 }
-DISTLIB_PRIMITIVE Longs incremented(Flags<double> which, Longs x) { return x - Longs(which); }
+DISTLIB_PRIMITIVE Longs incremented(Flags<double> which, Longs x, u64 step) {
+  return x - Longs(which) * step;
+}
 #endif
 DISTLIB_COMPARISON(less, <, _CMP_LT_OQ)
 DISTLIB_COMPARISON(at_most, <=, _CMP_LE_OQ)

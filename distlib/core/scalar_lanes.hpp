@@ -55,8 +55,8 @@ inline Single from_signed(SingleBits bits) { return static_cast<Single>(int(bits
 
 // One lane has none to cross; see packed_lanes.hpp.
 inline Bits crossed(Bits bits) { return bits; }
-inline Bits crossed_products(Word a, u32 b) { return Bits(a) * b; }
-inline Bits as_high_word(Word word) { return Bits(word) << 32; }
+inline Bits crossed_products(Word a, u32 b, bool) { return Bits(a) * b; }
+inline Bits as_high_word(Bits bits, u32 key) { return Bits(Word(bits) ^ key) << 32; }
 inline Word low_word(Bits bits) { return Word(bits); }
 inline Word high_word(Bits bits) { return Word(bits >> 32); }
 

@@ -24,6 +24,13 @@ inline void gather_into(Pack<T, r...>& lanes, const T* from, const int* at) {
    ...);
 }
 
+DISTLIB_PRIMITIVE Bits load_widened(const int* from) {
+  Bits lanes;
+  DISTLIB_UNROLL
+  for (auto& part : lanes.part) part = registers::load_widened(from), from += registers::bytes / sizeof(u64);
+  return lanes;
+}
+
 // The block that a lane must compute for store_interleaved to leave the draws in order.
 constexpr int block_of_lane(int lane) {
   constexpr int size = registers::bytes / sizeof(double);
@@ -57,6 +64,7 @@ template <class T>
 inline void store_interleaved(T* to, T first, T second) {
   to[0] = first, to[1] = second;
 }
+inline Bits load_widened(const int* from) { return *from; }
 constexpr int block_of_lane(int lane) { return lane; }
 inline u32 lane_flags(Mask mask) { return mask; }
 

@@ -1,97 +1,104 @@
 // The CPU loop of a rejection sampler.
 #pragma once
 
-#include "cpu/variates.hpp"
+#include <utility>
+
+#include "cpu/blocks.hpp"
 #include "random/sampler.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
-// What sampler_at gives for one pack: a sampler of its own, or a reference to one that all share.
-template <class Sampler>
-struct Held {
-  using Type = Sampler;
-  Unconstructed<Sampler> own;
-  void hold(const Sampler& sampler) { own.value = sampler; }
-  const Sampler& operator*() const { return own.value; }
+// The memos of one attempt's proposals, by slot.
+template <class AnyProposal>
+struct Memos {
+  void keep(int, const AnyProposal&) {}
 };
-template <class Sampler>
-struct Held<const Sampler&> {
-  using Type = Sampler;
-  const Sampler* shared;
-  void hold(const Sampler& sampler) { shared = &sampler; }
-  const Sampler& operator*() const { return *shared; }
+
+template <class Memo>
+struct Memos<Squeezed<Memo>> {
+  static constexpr int count = sizeof(Memo) / sizeof(Real);
+  struct Members {
+    Real at[count];
+  };
+  alignas(64) double planes[count][longest_tile];
+
+  void keep(int slot, const Squeezed<Memo>& proposal) {
+    const auto members = __builtin_bit_cast(Members, proposal.memo);
+    DISTLIB_UNROLL
+    for (int j = 0; j < count; ++j) store(planes[j] + slot, members.at[j]);
+  }
+  Memo read(const Selection& slots, int at) const {
+    Members members;
+    DISTLIB_UNROLL
+    for (int j = 0; j < count; ++j) members.at[j] = slots.read<Real>(planes[j], at);
+    return __builtin_bit_cast(Memo, members);
+  }
 };
 
 // Gives each pending element its first accepted proposal. Each attempt, and the costly test, runs on only the
-// elements that need it. As in variates.hpp, each step has a loop of its own.
-template <class SamplerAt>
+// elements that need it. sampler_at(selection, slot) gives a pack's sampler.
+template <class Rejection, class SamplerAt>
 DISTLIB_OUTLINE void reject_over_tile(const Tiles& tiles, const Stream stream, double* results,
                                       Selection& first, SamplerAt sampler_at) {
-  alignas(64) u64 positions[tile_size + lane_count];
-  for (int offset = 0; offset < tiles.count;) {
-    Run run = tiles.run_from(offset);
-    for (int i = 0; i < run.length; i += lane_count)
-      store(positions + offset + i, numbered_lanes([](int lane) { return lane; }) + (run.position + i));
-    offset += run.length;
-  }
-  for (int i = tiles.count; i % lane_count; ++i) positions[i] = positions[tiles.count - 1];
-  bool near = tiles.run_from(0).length == tiles.count;
-
-  using Sampler = Held<decltype(sampler_at(first, 0))>;
-  constexpr bool tested = has_test<typename Sampler::Type>;
-  constexpr int most_packs = tile_size / lane_count;
+  using OwnProposal = decltype(proposal_of(std::declval<Rejection>(), stream));
+  const TilePositions positions(tiles);
   Block blocks[most_packs];
   u32 rejected[most_packs], undecided[most_packs];
-  alignas(64) double memos[tile_size];
+  Memos<OwnProposal> memos;
   Selection second, *pending = &first, *next = &second;
   for (u32 attempt = 0; pending->count && attempt < attempt_limit; ++attempt) {
-    Stream own = stream.sub_draw(first_own_sub_draw).attempt(attempt);
-    fill_blocks(blocks, *pending, own, positions, near);
-    int packs = (pending->count + lane_count - 1) / lane_count;
-    for (int start = 0; start < packs; start += batch) {
-      auto each = [&](auto step) {
-        DISTLIB_KEEP_LOOP
-        for (int i = 0, size = packs - start < batch ? packs - start : batch; i < size; ++i)
-          step(i, start + i, (start + i) * lane_count);
+    const Stream own = stream.sub_draw(first_own_sub_draw).attempt(attempt);
+    const int packs = pending->packs();
+    if (positions.is_one_run && pending->is_dense())
+      fill_blocks(blocks, packs, {own, positions.first, pending->offsets(0)}, tiles, 0, lane_count);
+    else
+      fill_blocks(blocks, *pending, own, positions);
+    auto stream_at = [&](int pack) {
+      Stream ahead = own.at(positions.of(*pending, pack * lane_count));
+      ahead.known = &blocks[pack];
+      return ahead;
+    };
+
+    auto propose = [&](int pack, const auto&... variates) {
+      const int slot = pack * lane_count;
+      const Rejection& sampler = sampler_at(*pending, slot);
+      const OwnProposal proposal = sampler.propose(stream_at(pack), variates...);
+      pending->write(results, slot, proposal.value);
+      u32 open = lane_flags(!proposal.accepted);
+      if constexpr (has_screen<Rejection>) {
+        Verdict verdict = sampler.screen(proposal);
+        open &= ~lane_flags(verdict.accepted);
+        rejected[pack] = open & lane_flags(verdict.rejected);
+        open ^= rejected[pack];
+      }
+      (has_test<Rejection> ? undecided : rejected)[pack] = open;
+      // A screen leaves so little that this branch is predictable.
+      if (!has_screen<Rejection> || open) memos.keep(slot, proposal);
+    };
+    if constexpr (has_source<Rejection>) {
+      // As in variates.hpp, the source's first step has a loop of its own.
+      using Source = typename Rejection::Source;
+      auto begin = [&](int pack) {
+        return begin_pair<Source, Real>(blocks[pack], 0, [&] { return stream_at(pack); });
       };
-      Sampler samplers[batch];
-      Unconstructed<Proposal> proposals[batch];
-      each([&](int i, int, int slot) { samplers[i].hold(sampler_at(*pending, slot)); });
-      each([&](int i, int pack, int slot) {
-        if (attempt == 0) tiles.prefetch(slot, lane_count);
-        Stream ahead = own.at(pending->read<Bits>(positions, slot));
-        ahead.known = &blocks[pack];
-        Proposal proposal = (*samplers[i]).propose(ahead);
-        pending->write(results, slot, proposal.value);
-        if constexpr (tested)
-          proposals[i].value = proposal;
-        else
-          rejected[pack] = lane_flags(!proposal.accepted);
+      decltype(begin(0)) begun[most_packs];
+      for (int pack = 0; pack < packs; ++pack) begun[pack] = begin(pack);
+      for (int pack = 0; pack < packs; ++pack) propose(pack, Source::finish(begun[pack], blocks[pack]));
+    } else {
+      for (int pack = 0; pack < packs; ++pack) propose(pack);
+    }
+
+    next->clear();
+    if constexpr (has_screen<Rejection> || !has_test<Rejection>) next->add_flagged(*pending, rejected);
+    if constexpr (has_test<Rejection>) {
+      Selection slots, tested;
+      slots.add_flagged(Selection(pending->count), undecided);
+      tested.select_slots(*pending, slots);
+      next->add_from(tested, [&](int at) {
+        const OwnProposal proposal{{tested.read<Real>(results, at), Mask()}, memos.read(slots, at)};
+        return !sampler_at(tested, at).accepts(proposal);
       });
-      if constexpr (tested) {
-        each([&](int i, int pack, int slot) {
-          const Proposal& proposal = proposals[i].value;
-          Verdict verdict = (*samplers[i]).screen(proposal);
-          rejected[pack] = lane_flags(!proposal.accepted) & ~lane_flags(verdict.accepted);
-          undecided[pack] = rejected[pack] & ~lane_flags(verdict.rejected);
-          if (undecided[pack]) pending->write(memos, slot, proposal.memo);
-        });
-      }
     }
-    if constexpr (tested) {
-      next->select_flagged(*pending, undecided);
-      u32 passed = 0;
-      for (int pack = 0, slot = 0; slot < next->count; ++pack) {
-        for (u32 lanes = undecided[pack]; lanes; lanes &= lanes - 1, passed >>= 1, ++slot) {
-          if (slot % lane_count == 0) {
-            Proposal proposal{next->read<Real>(results, slot), Mask(), next->read<Real>(memos, slot)};
-            passed = lane_flags(sampler_at(*next, slot).accepts(proposal));
-          }
-          rejected[pack] ^= (passed & 1) << __builtin_ctz(lanes);
-        }
-      }
-    }
-    next->select_flagged(*pending, rejected);
     Selection* done = pending;
     pending = next, next = done;
   }

@@ -14,7 +14,7 @@ class TileSampler {
 
  public:
   TileSampler(const Launch& launch, i64 begin, i64 end, Format format)
-      : tiles_(launch, begin, end, !launch.all_scalar),
+      : tiles_(launch, begin, end, launch.all_scalar),
         format_(format),
         stream_(stream_of<Law>(launch.key, format)) {}
 
@@ -28,21 +28,15 @@ class TileSampler {
         Cached direct(law);
         if constexpr (Sampling<Law>::direct_is_affine) {
           // With finite coefficients it gives no NaN to settle.
-          if (all(direct(V(1)) * V(0) == V(0))) {
-            return each_tile([&](T* results) {
-              fill_transformed<typename Direct::Source, V>(
-                  tiles_, stream_, results, [=](V variate) { return confine(direct(variate)); });
-            });
-          }
+          if (all(direct(V(1)) * V(0) == V(0))) return fill_affinely(direct, confine);
         }
         return each_tile([&](T* results) {
-          alignas(64) T variates[tile_size];
-          fill_variates<typename Direct::Source, V>(tiles_, stream_, variates);
+          fill_variates<typename Direct::Source, V>(tiles_, stream_, results);
           for (int slot = 0, count = tiles_.count; slot < count; slot += lane_count)
-            store(results + slot, settled(confine(direct(load<V>(variates + slot)))));
+            store(results + slot, settled(confine(direct(load<V>(results + slot)))));
           if constexpr (Sampling<Law>::direct_may_decline) {
             Selection declined, everything(tiles_.count);
-            declined.select_from(everything, [&](int slot) { return is_nan(load<Real>(results + slot)); });
+            declined.add_from(everything, [&](int slot) { return is_nan(load<Real>(results + slot)); });
             if (declined.count) reject_with_scalars(law, results, declined);
           }
         });
@@ -64,11 +58,12 @@ class TileSampler {
       } else {
         Selection chosen;
         if constexpr (exists<Direct>) {
-          chosen.select_from(everything, [&](int slot) { return needs_direct(law_at(everything, slot)); });
+          chosen.add_from(everything, [&](int slot) { return needs_direct(law_at(everything, slot)); });
           if (chosen.count) transform(results, chosen);
           if (chosen.count == tiles_.count && !Sampling<Law>::direct_may_decline) return;
         }
-        chosen.select_from(everything, [&](int slot) {
+        Selection pending;
+        pending.add_from(everything, [&](int slot) {
           Law law = law_at(everything, slot);
           Real drawn = only_if(law.is_valid() && is_certain(law), law.lower() + 0.0);
           if (exists<Direct> && chosen.count)
@@ -76,8 +71,11 @@ class TileSampler {
           store(results + slot, drawn);
           return law.is_valid() && is_nan(drawn);
         });
-        reject_over_tile(tiles_, stream_, results, chosen,
-                         [&](const Selection& among, int slot) { return Rejection(law_at(among, slot)); });
+        reject_over_tile<Rejection>(tiles_, stream_, results, pending, [&](const Selection& among, int slot) {
+          // From the far end, since the direct sampler's elements have fetched from the near one.
+          tiles_.prefetch_operands(tiles_.count - lane_count - slot);
+          return Rejection(law_at(among, slot));
+        });
         confine_tile(results,
                      [&](int slot) { return Confinement<Law, V>(law_at(everything, slot), format_); });
       }
@@ -97,7 +95,9 @@ class TileSampler {
   Law law_at(const Selection& among, int slot) const {
     Real parameters[parameter_count<Law>];
     DISTLIB_UNROLL
-    for (int j = 0; j < parameter_count<Law>; ++j) parameters[j] = among.read<Real>(tiles_.operands[j], slot);
+    for (int j = 0; j < parameter_count<Law>; ++j)
+      parameters[j] =
+          tiles_.is_scalar(j) ? load<Real>(tiles_.operands[j]) : among.read<Real>(tiles_.operands[j], slot);
     return law_from<Law>(parameters);
   }
 
@@ -114,14 +114,30 @@ class TileSampler {
     for (int i = 0; i < tiles_.count; ++i) results[i] = T(not_a_number);
   }
 
+  template <class Affine>
+  void fill_affinely(const Affine& direct, const Confinement<Law, V>& confine) {
+    auto fill = [&](auto draw) {
+      each_tile(
+          [&](T* results) { fill_transformed<typename Direct::Source, V>(tiles_, stream_, results, draw); });
+    };
+    if constexpr (is_same<typename Direct::Source, UniformSource>) {
+      // If the least and the greatest uniform give draws that need no confining, all do.
+      using Field = typename Width<V>::Field;
+      V first = direct(uniform_from(Field(0))), last = direct(uniform_from(Field(0) - 1));
+      if (all(confine(first) == first && confine(last) == last)) return fill(direct);
+    }
+    fill([=](V variate) { return confine(direct(variate)); });
+  }
+
   void transform(T* results, const Selection& chosen) const {
     fill_variates<typename Direct::Source, V>(tiles_, stream_, results);
     // A search ends in a mispredicted branch, which would expose the whole latency of the next pack's
     // set-up. So several packs are set up together.
-    constexpr int together = exists<Rejection> ? batch : 1;
+    constexpr int together = exists<Rejection> ? batch / 2 : 1;
     for (int start = 0; start < chosen.count; start += together * lane_count) {
       Unconstructed<Direct> samplers[together];
       for (int i = 0, slot = start; i < together && slot < chosen.count; ++i, slot += lane_count) {
+        tiles_.prefetch_operands(slot);
         samplers[i].value = Direct(law_at(chosen, slot));
       }
       for (int i = 0, slot = start; i < together && slot < chosen.count; ++i, slot += lane_count) {
@@ -133,9 +149,9 @@ class TileSampler {
   }
 
   DISTLIB_OUTLINE void reject_with_scalars(const Law& law, T* results, Selection& chosen) const {
-    Rejection sampler(law);
-    reject_over_tile(tiles_, stream_, results, chosen,
-                     [&](const Selection&, int) -> const Rejection& { return sampler; });
+    reject_over_tile<Rejection>(
+        tiles_, stream_, results, chosen,
+        [sampler = Rejection(law)](const Selection&, int) -> const Rejection& { return sampler; });
     Confinement<Law, V> confine(law, format_);
     confine_tile(results, [&](int) { return confine; });
   }

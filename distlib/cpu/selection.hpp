@@ -1,68 +1,61 @@
 // Subsets of a tile, so that a step which few elements need still runs on full packs.
 #pragma once
 
+#include "cpu/compress.hpp"
 #include "cpu/memory.hpp"
 #include "cpu/tiles.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
-// Row f lists the set bits of the byte f.
-struct SetBits {
-  int lanes[256][8] = {};
-  constexpr SetBits() {
-    for (int flags = 0; flags < 256; ++flags) {
-      for (int lane = 0, size = 0; lane < 8; ++lane) {
-        if (flags >> lane & 1) lanes[flags][size++] = lane;
-      }
-    }
+constexpr int most_packs = longest_tile / lane_count;
+
+// The offsets of a dense selection.
+struct Counting {
+  int at[longest_tile] = {};
+  constexpr Counting() {
+    for (int i = 0; i < longest_tile; ++i) at[i] = i;
   }
 };
-inline constexpr SetBits set_bits;
+inline constexpr Counting counting;
 
+// A list of a tile's elements. A slot is a place in the list, and an offset is one in the tile.
 class Selection {
  public:
   int count;
 
   // The first `size` elements.
   explicit Selection(int size = 0) : count(size) {}
+  void clear() { count = 0, dense_ = true; }
 
-  // Selects the elements of `parent` for which wanted(slot) is set, calling it once for each pack.
+  // Adds the elements of `parent` for which wanted(slot) is set, calling it once for each pack.
   template <class Wanted>
-  void select_from(const Selection& parent, Wanted wanted) {
-    u32 flags[tile_size / lane_count];
-    for (int slot = 0; slot < parent.count; slot += lane_count)
-      flags[slot / lane_count] = lane_flags(wanted(slot));
-    select_flagged(parent, flags);
+  void add_from(const Selection& parent, Wanted wanted) {
+    u32 flags[most_packs];
+    for (int pack = 0; pack < parent.packs(); ++pack) flags[pack] = lane_flags(wanted(pack * lane_count));
+    add_flagged(parent, flags);
   }
 
   // The same, from the lane_flags of each pack.
-  DISTLIB_OUTLINE void select_flagged(const Selection& parent, u32* flags) {
-    int size = 0, packs = (parent.count + lane_count - 1) / lane_count;
-    u32 in_all = ~0u, in_any = 0, full = (u64(1) << lane_count) - 1;
-    u32 spare = parent.count % lane_count ? full << parent.count % lane_count & full : 0;
-    if (packs) flags[packs - 1] &= ~spare;
+  DISTLIB_OUTLINE void add_flagged(const Selection& parent, u32* flags) {
+    const int packs = parent.packs(), *const offsets = parent.listed();
+    if (parent.count % lane_count) flags[packs - 1] &= (1u << parent.count % lane_count) - 1;
+    int size = count;
     for (int pack = 0; pack < packs; ++pack)
-      in_any |= flags[pack], in_all &= flags[pack] | (pack == packs - 1 ? spare : 0);
-    dense_ = !in_any || (parent.dense_ && in_all == full);
-    count = in_any ? parent.count : 0;
-    if (dense_) return;
-    for (int pack = 0; pack < packs; ++pack) {
-      DISTLIB_UNROLL
-      for (int lane = 0; lane < lane_count; lane += 8) {
-        u32 byte = flags[pack] >> lane & 255;
-        int row[8];
-        __builtin_memcpy(row, set_bits.lanes[byte], sizeof row);
-        for (int i = 0; i < (lane_count < 8 ? lane_count : 8); ++i)
-          at_[size + i] = pack * lane_count + lane + row[i];
-        size += __builtin_popcount(byte);
-      }
-    }
-    count = size;
-    if (!parent.dense_)
-      for (int i = 0; i < size; ++i) at_[i] = parent.at_[at_[i]];
-    // The last pack repeats an element, whose result is then written twice.
-    for (int i = size; i % lane_count; ++i) at_[i] = at_[size - 1];
+      size += copy_flagged(at_ + size, offsets + pack * lane_count, flags[pack]);
+    close(size, !count && parent.dense_ && size == parent.count);
   }
+
+  // Becomes the elements of `parent` that are in these slots of it.
+  DISTLIB_OUTLINE void select_slots(const Selection& parent, const Selection& slots) {
+    const int *const offsets = parent.listed(), *const picks = slots.listed();
+    for (int i = 0; i < slots.count; ++i) at_[i] = offsets[picks[i]];
+    close(slots.count, false);
+  }
+
+  // Whether each element's slot is its offset.
+  bool is_dense() const { return dense_; }
+  int packs() const { return u32(count + lane_count - 1) / lane_count; }
+  Bits offsets(int slot) const { return load_widened(listed() + slot); }
 
   template <class V, class T>
   V read(const T* tile, int slot) const {
@@ -84,8 +77,16 @@ class Selection {
   }
 
  private:
+  const int* listed() const { return dense_ ? counting.at : at_; }
+
+  // The last pack repeats an element, whose result is then written twice.
+  void close(int size, bool is_dense) {
+    count = size, dense_ = is_dense || size == 0;
+    for (int i = 0, last = size ? at_[size - 1] : 0; i < lane_count; ++i) at_[size + i] = last;
+  }
+
   bool dense_ = true;
-  int at_[tile_size + lane_count];
+  int at_[longest_tile + lane_count];
 };
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -102,9 +102,9 @@ void write_tile(const Launch& launch, i64 start, int count, const Value* values)
 
 }  // namespace
 
-Tiles::Tiles(const Launch& launch, i64 begin, i64 end, bool broadcast_scalars)
-    : launch_(launch), start_(begin), end_(end) {
-  int length = broadcast_scalars ? whole_packs(at_most(end - begin, tile_size)) : lane_count;
+Tiles::Tiles(const Launch& launch, i64 begin, i64 end, bool is_long)
+    : launch_(launch), start_(begin), end_(end), length_(is_long ? longest_tile : tile_size) {
+  int length = is_long ? lane_count : whole_packs(at_most(end - begin, tile_size));
   for (int j = 0; j < launch.operand_count; ++j) {
     operands[j] = buffers_[j];
     double scalar = launch.operands[j].scalar;
@@ -115,13 +115,16 @@ Tiles::Tiles(const Launch& launch, i64 begin, i64 end, bool broadcast_scalars)
 
 bool Tiles::next() {
   start_ += count;
-  count = at_most(end_ - start_, tile_size);
+  count = at_most(end_ - start_, length_);
   if (count == 0) return false;
-  destination_ = launch_.out.data + Cursor(launch_, launch_.out.strides, start_).offset;
-  out_step_ = launch_.out.strides[launch_.rank - 1];
+  auto line_from = [&](const Operand& array, i64 index) {
+    return Line{array.data + Cursor(launch_, array.strides, index).offset, array.strides[launch_.rank - 1]};
+  };
+  output_ = line_from(launch_.out, start_), array_count_ = 0;
   for (int j = 0; j < launch_.operand_count; ++j) {
     const Operand& operand = launch_.operands[j];
     if (!operand.data) continue;
+    if (start_ + count < end_) upcoming_[array_count_++] = line_from(operand, start_ + count);
     operands[j] = reinterpret_cast<const double*>(in_place(operand, Storage::float64, sizeof(double)));
     if (operands[j]) continue;
     double* buffer = buffers_[j];

@@ -5,9 +5,11 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-// Long enough that rejection samplers still fill their packs after a few rounds, short enough for the
-// first-level cache.
+// Short enough for the first-level cache.
 constexpr int tile_size = 1024;
+// A sampler with scalar parameters has no operands to hold, and spreads its set-up and the last attempts of
+// its rejections over longer tiles.
+constexpr int longest_tile = 2 * tile_size;
 // The packs that go through one step of a formula before the next, where steps have loops of their own.
 constexpr int batch = 32;
 
@@ -23,15 +25,17 @@ class Tiles {
   // Readable to the end of the last pack.
   const double* operands[max_operands];
 
-  // With `broadcast_scalars` off, scalar operands fill one pack only.
-  Tiles(const Launch& launch, i64 begin, i64 end, bool broadcast_scalars = true);
+  // `is_long` is for a launch whose operands are all scalars. They then fill one pack only.
+  Tiles(const Launch& launch, i64 begin, i64 end, bool is_long = false);
   bool next();
+  bool is_scalar(int operand) const { return !launch_.operands[operand].data; }
   Run run_from(int offset) const;
 
-  // Starts to fetch the output's memory for `length` elements, so that their stores need not wait for it.
-  void prefetch(int offset, int length) const {
-    DISTLIB_UNROLL
-    for (int i = 0; i < length; i += 8) __builtin_prefetch(destination_ + (offset + i) * out_step_, 1);
+  // Starts to fetch `bytes` of the output from an element on, so that stores to them need not wait.
+  DISTLIB_PRIMITIVE void prefetch_output(int offset, int bytes) const { output_.prefetch(offset, bytes); }
+  // The same for a pack of the next tile's operands.
+  DISTLIB_PRIMITIVE void prefetch_operands(int offset) const {
+    for (int j = 0; j < array_count_; ++j) upcoming_[j].prefetch(offset, sizeof(Real));
   }
 
   // Room for the tile's results, to the end of the last pack: the output itself where that will do.
@@ -52,15 +56,26 @@ class Tiles {
   void store(const float* results);
 
  private:
+  struct Line {
+    const char* start;
+    i64 step;
+
+    // Unless this is inlined first, g++ drops it as a call with no effect.
+    DISTLIB_PRIMITIVE void prefetch(int offset, int bytes) const {
+      DISTLIB_UNROLL
+      for (int i = 0; i < bytes; i += 64) __builtin_prefetch(start + offset * step + i);
+    }
+  };
+
   char* in_place(const Operand& operand, Storage storage, i64 item_size) const;
 
   const Launch& launch_;
   i64 start_, end_;
-  const char* destination_;
-  i64 out_step_;
+  int length_, array_count_ = 0;
+  Line output_, upcoming_[max_operands];
   alignas(64) double buffers_[max_operands][tile_size];
-  alignas(64) double doubles_[tile_size];
-  alignas(64) float floats_[tile_size];
+  alignas(64) double doubles_[longest_tile];
+  alignas(64) float floats_[longest_tile];
 };
 
 }  // namespace distlib::DISTLIB_TARGET

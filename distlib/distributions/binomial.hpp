@@ -74,19 +74,21 @@ struct BinomialRejection : RarerOutcome {
            fma(5.1, inverse, 2.83) * sigma};
   }
 
-  Proposal propose(const Stream& stream) const {
-    Proposal proposal = hat.propose(stream);
+  HatProposal propose(const Stream& stream) const {
+    HatProposal proposal = hat.propose(stream);
     proposal.value = successes(mode + proposal.value);
     return proposal;
   }
 
-  Verdict screen(const Proposal& proposal) const { return bounds.judge(proposal.offset, proposal.memo); }
+  Verdict screen(const HatProposal& proposal) const {
+    return bounds.judge(proposal.memo.offset, proposal.memo.height);
+  }
 
   // The mass is proportional to a product of two Poisson masses.
-  Mask accepts(const Proposal& proposal) const {
+  Mask accepts(const HatProposal& proposal) const {
     Real k = count(proposal.value);
     Real ratio = exp(2.0 * (penalty(mode) - penalty(k)));
-    return is_between(k, 0.0, n) && square(proposal.memo) * product(mode) <= ratio * product(k);
+    return is_between(k, 0.0, n) && square(proposal.memo.height) * product(mode) <= ratio * product(k);
   }
 
  private:

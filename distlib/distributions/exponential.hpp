@@ -22,7 +22,9 @@ struct Exponential : OnHalfLine {
 };
 
 template <>
-struct Sampling<Exponential> : SamplingByTransformation<Exponential, 20, ExponentialSource> {};
+struct Sampling<Exponential> : SamplingByTransformation<Exponential, 20, ExponentialSource> {
+  static constexpr bool direct_is_affine = true;
+};
 
 DISTLIB_EXPORT_LAW(Exponential, scale);
 

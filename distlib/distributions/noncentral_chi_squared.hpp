@@ -51,24 +51,23 @@ struct NoncentralChiSquared : OnHalfLine {
 //
 // From three degrees on it is cheaper to give one of them the whole shift: the rest have a shape of one or
 // more.
-struct ShiftedSquares {
+struct ShiftedSquares : GammaHats<1> {
   Real noncentrality, shift;
   Mask spares_degree;
-  GammaHat hat[1];
 
   explicit ShiftedSquares(const NoncentralChiSquared& law)
-      : noncentrality(law.noncentrality),
+      : GammaHats{{GammaHat(0.5 * select(law.df >= 3.0, law.df - 1.0, law.df))}},
+        noncentrality(law.noncentrality),
         shift(sqrt(noncentrality)),
-        spares_degree(law.df >= 3.0),
-        hat{GammaHat(0.5 * select(spares_degree, law.df - 1.0, law.df))} {}
-  Proposal propose(const Stream& stream) const {
-    GammaVariate gamma[1];
-    Mask accepted = propose_gammas(hat, stream, gamma);
-    Pair<Real> z = normals_from(stream.sub_draw(2));
-    Real shifted = square(z.first + shift);
-    if (!all(spares_degree))
-      shifted = select(spares_degree, shifted, noncentral_excess(noncentrality, z, stream.sub_draw(2)));
-    return {fma(gamma[0].value, times_factor(2.0, gamma[0].log_factor), shifted), accepted};
+        spares_degree(law.df >= 3.0) {}
+  auto propose(const Stream& stream, const GammaTrial& trial) const {
+    return propose_gammas(stream, trial, [&](const GammaVariate* gamma) {
+      Pair<Real> z = normals_from(stream.sub_draw(2));
+      Real shifted = square(z.first + shift);
+      if (!all(spares_degree))
+        shifted = select(spares_degree, shifted, noncentral_excess(noncentrality, z, stream.sub_draw(2)));
+      return fma(gamma[0].value, times_factor(2.0, gamma[0].log_factor), shifted);
+    });
   }
 };
 

@@ -84,20 +84,20 @@ inline Scaled narrow_interval(const NoncentralF& law, Real x0, Real x1) {
 }
 
 // The central law's two gamma variates, with the noncentrality's excess added to the first.
-struct RaisedGammaRatio {
-  FromTwoGammas<FisherF> central;
+struct RaisedGammaRatio : FromTwoGammas<FisherF> {
   Real noncentrality;
 
-  explicit RaisedGammaRatio(const NoncentralF& law)
-      : central(FisherF{{}, law.df1, law.df2}), noncentrality(law.noncentrality) {}
-  Proposal propose(const Stream& stream) const {
-    GammaVariate variates[2];
-    Mask accepted = propose_gammas(central.hats, stream, variates);
-    Real excess = noncentral_excess(noncentrality, normals_from(stream.sub_draw(2)), stream.sub_draw(2));
-    auto [value, log_factor] = variates[0];
-    GammaVariate raised{select(excess > 0.0, fma(value, times_factor(1.0, log_factor), 0.5 * excess), value),
-                        select(excess > 0.0, 0.0, log_factor)};
-    return {central.law.from_gammas(raised, variates[1]), accepted};
+  explicit RaisedGammaRatio(const NoncentralF& raised)
+      : FromTwoGammas(FisherF{{}, raised.df1, raised.df2}), noncentrality(raised.noncentrality) {}
+  auto propose(const Stream& stream, const GammaTrial& trial) const {
+    return propose_gammas(stream, trial, [&](const GammaVariate* gammas) {
+      Real excess = noncentral_excess(noncentrality, normals_from(stream.sub_draw(2)), stream.sub_draw(2));
+      auto [value, log_factor] = gammas[0];
+      GammaVariate raised{
+          select(excess > 0.0, fma(value, times_factor(1.0, log_factor), 0.5 * excess), value),
+          select(excess > 0.0, 0.0, log_factor)};
+      return law.from_gammas(raised, gammas[1]);
+    });
   }
 };
 

@@ -193,18 +193,16 @@ inline Scaled narrow_interval(const NoncentralT& law, Real x0, Real x1) {
          power_law_mass(law, max(edge, x0), x1, law.df, x1 > edge && x0 == x0);
 }
 
-struct ShiftedNormalOverChi {
+struct ShiftedNormalOverChi : GammaHats<1> {
   Real shape, noncentrality;
-  GammaHat hat[1];
 
   explicit ShiftedNormalOverChi(const NoncentralT& law)
-      : shape(0.5 * law.df), noncentrality(law.noncentrality), hat{GammaHat(shape)} {}
-  Proposal propose(const Stream& stream) const {
-    GammaVariate gamma[1];
-    Mask accepted = propose_gammas(hat, stream, gamma);
-    Real ratio = (normals_from(stream.sub_draw(2)).first + noncentrality) * sqrt(shape / gamma[0].value);
-    return {copysign(times_factor(max(least_normal, abs(ratio)), -0.5 * gamma[0].log_factor), ratio),
-            accepted};
+      : GammaHats{{GammaHat(0.5 * law.df)}}, shape(0.5 * law.df), noncentrality(law.noncentrality) {}
+  auto propose(const Stream& stream, const GammaTrial& trial) const {
+    return propose_gammas(stream, trial, [&](const GammaVariate* gamma) {
+      Real ratio = (normals_from(stream.sub_draw(2)).first + noncentrality) * sqrt(shape / gamma[0].value);
+      return copysign(times_factor(max(least_normal, abs(ratio)), -0.5 * gamma[0].log_factor), ratio);
+    });
   }
 };
 

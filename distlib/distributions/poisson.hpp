@@ -53,19 +53,19 @@ struct PoissonRejection {
            1.1239 + 1.1328 / (b - 3.4)};
   }
 
-  Proposal propose(const Stream& stream) const {
-    Proposal proposal = hat.propose(stream);
+  HatProposal propose(const Stream& stream) const {
+    HatProposal proposal = hat.propose(stream);
     proposal.value += mode;
     return proposal;
   }
 
-  Verdict screen(const Proposal& proposal) const {
-    return bounds.judge(proposal.offset, proposal.memo * (sigma * (1 / inverse_sqrt_two_pi)));
+  Verdict screen(const HatProposal& proposal) const {
+    return bounds.judge(proposal.memo.offset, proposal.memo.height * (sigma * (1 / inverse_sqrt_two_pi)));
   }
 
-  Mask accepts(const Proposal& proposal) const {
+  Mask accepts(const HatProposal& proposal) const {
     Real k = proposal.value, penalty = poisson_penalty(k + 1.0, rate, (k - rate) + 1.0);
-    return k >= 0.0 && 2 * pi * square(proposal.memo * rate) <= (k + 1.0) * exp(-2.0 * penalty);
+    return k >= 0.0 && 2 * pi * square(proposal.memo.height * rate) <= (k + 1.0) * exp(-2.0 * penalty);
   }
 };
 

@@ -42,14 +42,20 @@ template <class V>
 struct UniformSampler {
   using Source = UniformSource;
   V start, width, stretch;
+  bool is_stretched;
 
   explicit UniformSampler(const Uniform& law) {
     Real unit = select(law.high - law.low > (is_same<V, Real> ? greatest_double : 0x1p127), 0.5, 1.0);
     start = to_lanes<V>(law.low * unit);
     width = to_lanes<V>(law.high * unit - law.low * unit);
     stretch = to_lanes<V>(select(unit < 1.0, 2.0, 1.0));
+    // A branch would cost a GPU thread more than the product.
+    is_stretched = lane_count == 1 || any(unit < 1.0);
   }
-  V operator()(V u) const { return fma(width, u, start) * stretch; }
+  V operator()(V u) const {
+    V draw = fma(width, u, start);
+    return __builtin_expect(is_stretched, 0) ? draw * stretch : draw;
+  }
 };
 
 template <>

@@ -123,8 +123,7 @@ class Sampler {
 
   static Pair<V> variates(const Stream& stream, const Block& block, int half) {
     if constexpr (exists<Direct>)
-      return Direct::Source::finish(
-          begin_pair<typename Direct::Source, V>(block, half, [&] { return stream; }));
+      return variates_from<typename Direct::Source, V>(stream, block, half);
     else
       return {};
   }

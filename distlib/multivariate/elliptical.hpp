@@ -35,7 +35,7 @@ inline void fill_bits(const EllipticalDraws& draws, i64 first, const Scratch& z)
   Philox states[] = {start(draws.part(u32(first + i)))...};
   DISTLIB_UNROLL
   for (int round = 0; round < philox_rounds; ++round) (states[i].run(round, *draws.key), ...);
-  const Block blocks[] = {states[i].block()...};
+  const Block blocks[] = {states[i].block(*draws.key)...};
   ((z[2 * (first + i)] = from_bits(blocks[i].first), z[2 * (first + i) + 1] = from_bits(blocks[i].second)),
    ...);
 }
@@ -60,10 +60,13 @@ inline void draw_normals(const EllipticalDraws& draws, const Vectors& out, const
   for (; done < parts; ++done) fill_bits<0>(draws, done, z);
   each_pair([&](u32 part, Pair<Real> bits) {
     out.prefetch(2 * part), out.prefetch(2 * part + 1);
-    return NormalSource::begin(Block{to_bits(bits.first), to_bits(bits.second)},
-                               [&] { return draws.part(part).sub_draw(refinement_sub_draw).rare_block(); });
+    auto more = [&] { return draws.part(part).sub_draw(refinement_sub_draw).rare_block(); };
+    return Pair<Real>{NormalSource::begin(Block{to_bits(bits.first), to_bits(bits.second)}, more),
+                      bits.second};
   });
-  each_pair([](u32, Pair<Real> polar) { return NormalSource::finish(polar); });
+  each_pair([](u32, Pair<Real> polar) {
+    return NormalSource::finish(polar.first, Block{u64(0), to_bits(polar.second)});
+  });
 }
 
 // It needs a scratch of 2 out.size + 1.

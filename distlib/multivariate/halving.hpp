@@ -45,7 +45,7 @@ inline Scratch copied(const Vectors& sizes, Scratch to) {
 }
 
 template <class Rejection>
-DISTLIB_OUTLINE Mask passes_test(Rejection sampler, Proposal proposal) {
+DISTLIB_OUTLINE Mask passes_test(Rejection sampler, HatProposal proposal) {
   return sampler.accepts(proposal);
 }
 
@@ -64,16 +64,16 @@ inline Real draw_eagerly(const Rejection& sampler, const Stream& stream, Mask pe
     for (Philox& state : states) state.run(round, *stream.key);
   }
   auto propose = [&](int attempt) {
-    const Block block = states[attempt].block();
+    const Block block = states[attempt].block(*stream.key);
     return sampler.propose({stream.low, stream.high, stream.tag, stream.key, &block});
   };
-  const Proposal proposals[together] = {propose(0), propose(1), propose(2)};
+  const HatProposal proposals[together] = {propose(0), propose(1), propose(2)};
   const Verdict verdicts[together] = {sampler.screen(proposals[0]), sampler.screen(proposals[1]),
                                       sampler.screen(proposals[2])};
   Real value = 0.0;
   DISTLIB_UNROLL
   for (int attempt = 0; attempt < together; ++attempt) {
-    const Proposal& proposal = proposals[attempt];
+    const HatProposal& proposal = proposals[attempt];
     Mask accepted = proposal.accepted || widen(verdicts[attempt].accepted);
     const Mask undecided = pending && !(accepted || widen(verdicts[attempt].rejected));
     if (any(undecided)) accepted = accepted || (undecided && passes_test(sampler, proposal));
@@ -90,7 +90,7 @@ inline Real draw_count(const Law& law, const Law& small, Mask is_small, const St
   using Rejection = typename Sampling<Law>::Rejection;
   Real count = 0.0;
   if (!all(is_small)) {
-    if constexpr (lane_count > 1 && has_test<Rejection>)
+    if constexpr (lane_count > 1 && has_screen<Rejection>)
       count = draw_eagerly(Rejection(law), stream, !is_small);
     else
       count = draw_until_accepted(Rejection(law), stream, !is_small);

@@ -119,6 +119,15 @@ struct CachedCountInversion : Counts {
   Real scan(Real u) const {
     Bits count = no_count();
     int k = 0;
+#ifdef DISTLIB_AVX512
+    // Sixteen thresholds fit in two registers, so each lane can bisect among the first fifteen.
+    if (usual > 4) {
+      DISTLIB_UNROLL
+      for (int step = 8; step; step /= 2)
+        count = incremented_if(u > look_up(thresholds + step - 1, count), count, step);
+      k = 15;
+    }
+#endif
     for (; k < usual; k += 2)
       count = incremented_if(u > thresholds[k + 1], incremented_if(u > thresholds[k], count));
     for (; k < size && any(u > thresholds[k]); ++k) count = incremented_if(u > thresholds[k], count);

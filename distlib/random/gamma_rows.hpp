@@ -55,25 +55,20 @@ inline void draw_gammas(const Real* shapes, int count, bool is_shared, BlockAt b
   for (u32 attempt = 0; attempt < attempt_limit; ++attempt) {
     if (!left) break;
     Block blocks[most];
-    Pair<Real> z[most];
+    Real squared_radii[most];
+    GammaTrial trials[most];
     auto each_pair = [&, pairs = left](auto step) {
       DISTLIB_KEEP_LOOP
       for (int k = 0; k < pairs; ++k) step(most > 1 ? k : 0);
     };
-    // The radius takes 52 bits, the angle 34 and the acceptance 32.
-    constexpr u64 middle = u64(1) << 31;
     each_pair([&](int k) { blocks[k] = block_at(open[k], first_own_sub_draw, attempt); });
-    each_pair([&](int k) { z[k].first = -2.0 * log_of_normal(uniform_from(blocks[k].first)); });
-    each_pair([&](int k) {
-      Bits angle = (blocks[k].second & ~u64(0xffffffff)) | middle | (blocks[k].first & u64(3));
-      z[k] = circle_point(sqrt(z[k].first), angle);
-    });
+    each_pair([&](int k) { squared_radii[k] = GammaSource::begin(blocks[k], None()); });
+    each_pair([&](int k) { trials[k] = GammaSource::finish(squared_radii[k], blocks[k]); });
     left = 0;
     each_pair([&](int k) {
       const int i = 2 * open[k];
       const GammaHat first = hats[i], second = hats[i + 1];
-      Real y = first.c * z[k].first, w = second.c * z[k].second;
-      Real u = uniform_from(blocks[k].second << 32 | middle);
+      Real y = first.c * trials[k].z.first, w = second.c * trials[k].z.second, u = trials[k].u;
       values[i] = select(pending[k], first.value(y), values[i]);
       values[i + 1] = select(pending[k], second.value(w), values[i + 1]);
       Mask rest = pending[k] && !(first.loss(y) + second.loss(w) < (1.0 - u) * (1.0 + min(min(y, w), 0.0)));

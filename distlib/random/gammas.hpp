@@ -27,42 +27,67 @@ struct GammaHat {
   Real loss(Real y) const { return 0.75 * d * square(y * y); }
 };
 
-// Proposes one or two gamma variates from one block, and accepts them together. A second block, the next
-// sub-draw, serves shapes below one.
-template <int count>
-inline Mask propose_gammas(const GammaHat (&hats)[count], const Stream& stream,
-                           GammaVariate (&variates)[count]) {
-  // The radius takes 52 bits, the angle 34 and the acceptance 32.
-  Block block = stream.block();
-  constexpr u64 middle = u64(1) << 31;
-  Bits angle = (block.second & ~u64(0xffffffff)) | middle | (block.first & u64(3));
-  Pair<Real> z = circle_point(sqrt(-2.0 * log_of_normal(uniform_from(block.first))), angle);
-  Real u = uniform_from(block.second << 32 | middle);
+// Two normals to propose from, and a uniform to accept by.
+struct GammaTrial {
+  Pair<Real> z;
+  Real u;
+};
 
-  Real y[count], loss = 0.0, least = 0.0, boost = 0.0;
-  DISTLIB_UNROLL
-  for (int i = 0; i < count; ++i) {
-    y[i] = hats[i].c * (i ? z.second : z.first);
-    variates[i] = {hats[i].value(y[i]), 0.0};
-    loss += hats[i].loss(y[i]);
-    least = min(least, y[i]);
-    boost += hats[i].boost;
+// Of one block, the radius takes 52 bits, the angle 34 and the acceptance 32.
+struct GammaSource {
+  // The squared radius.
+  template <class More>
+  static Real begin(const Block& block, More) {
+    return -2.0 * log_of_normal(uniform_from(block.first));
   }
-  if (any(boost > 0.0)) {
-    Pair<Real> more = uniforms_from(stream.sub_draw(1));
+  static GammaTrial finish(Real squared_radius, const Block& block) {
+    constexpr u64 middle = u64(1) << 31;
+    Bits angle = (block.second & ~u64(0xffffffff)) | middle | (block.first & u64(3));
+    return {circle_point(sqrt(squared_radius), angle), uniform_from(block.second << 32 | middle)};
+  }
+};
+
+// The base of a rejection sampler that proposes one or two gamma variates, and accepts them together. A
+// second block, the next sub-draw, serves shapes below one.
+template <int count>
+struct GammaHats {
+  using Source = GammaSource;
+  struct Memo {
+    Real y[count], u;
+  };
+  GammaHat hats[count];
+
+  // The proposal's value is value_of(variates).
+  template <class ValueOf>
+  Squeezed<Memo> propose_gammas(const Stream& stream, const GammaTrial& trial, ValueOf value_of) const {
+    GammaVariate variates[count];
+    Memo memo;
+    memo.u = trial.u;
+    Real loss = 0.0, least = 0.0, boost = 0.0;
     DISTLIB_UNROLL
-    for (int i = 0; i < count; ++i)
-      variates[i].log_factor = hats[i].boost * log_of_normal(i ? more.second : more.first);
+    for (int i = 0; i < count; ++i) {
+      Real y = memo.y[i] = hats[i].c * (i ? trial.z.second : trial.z.first);
+      variates[i] = {hats[i].value(y), 0.0};
+      loss = i ? loss + hats[i].loss(y) : hats[i].loss(y);
+      least = min(least, y);
+      boost = i ? boost + hats[i].boost : hats[i].boost;
+    }
+    if (any(boost > 0.0)) {
+      Pair<Real> more = uniforms_from(stream.sub_draw(1));
+      DISTLIB_UNROLL
+      for (int i = 0; i < count; ++i)
+        variates[i].log_factor = hats[i].boost * log_of_normal(i ? more.second : more.first);
+    }
+    return {{value_of(variates), loss < (1.0 - trial.u) * (1.0 + least)}, memo};
   }
-  Mask accepted = loss < (1.0 - u) * (1.0 + least);
-  if (!all(accepted)) {
+
+  Mask accepts(const Squeezed<Memo>& proposal) const {
     Real log_acceptance = 0.0;
     DISTLIB_UNROLL
-    for (int i = 0; i < count; ++i) log_acceptance += hats[i].log_acceptance(y[i]);
-    accepted = accepted || log_of_normal(u) < log_acceptance;
+    for (int i = 0; i < count; ++i) log_acceptance += hats[i].log_acceptance(proposal.memo.y[i]);
+    return log_of_normal(proposal.memo.u) < log_acceptance;
   }
-  return accepted;
-}
+};
 
 inline Real times_factor(Real scale, Real log_factor) {
   return any(log_factor != 0.0) ? times_exp(binade_of(scale), log_factor) : scale;
@@ -70,30 +95,27 @@ inline Real times_factor(Real scale, Real log_factor) {
 
 // Sampling by `law.from_gamma`, a closed form in a variate of shape `law.gamma_shape()`.
 template <class Law>
-struct FromGamma {
+struct FromGamma : GammaHats<1> {
   Law law;
-  GammaHat hat[1];
 
-  explicit FromGamma(const Law& parameters) : law(parameters), hat{GammaHat(law.gamma_shape())} {}
-  Proposal propose(const Stream& stream) const {
-    GammaVariate variate[1];
-    Mask accepted = propose_gammas(hat, stream, variate);
-    return {law.from_gamma(variate[0]), accepted};
+  explicit FromGamma(const Law& parameters)
+      : GammaHats{{GammaHat(parameters.gamma_shape())}}, law(parameters) {}
+  auto propose(const Stream& stream, const GammaTrial& trial) const {
+    return propose_gammas(stream, trial, [&](const GammaVariate* gamma) { return law.from_gamma(gamma[0]); });
   }
 };
 
 // The same from two variates, of shapes `law.gamma_shapes()`.
 template <class Law>
-struct FromTwoGammas {
+struct FromTwoGammas : GammaHats<2> {
   Law law;
-  GammaHat hats[2];
 
   explicit FromTwoGammas(const Law& parameters)
-      : law(parameters), hats{GammaHat(law.gamma_shapes().first), GammaHat(law.gamma_shapes().second)} {}
-  Proposal propose(const Stream& stream) const {
-    GammaVariate variates[2];
-    Mask accepted = propose_gammas(hats, stream, variates);
-    return {law.from_gammas(variates[0], variates[1]), accepted};
+      : GammaHats{{GammaHat(parameters.gamma_shapes().first), GammaHat(parameters.gamma_shapes().second)}},
+        law(parameters) {}
+  auto propose(const Stream& stream, const GammaTrial& trial) const {
+    return propose_gammas(stream, trial,
+                          [&](const GammaVariate* gammas) { return law.from_gammas(gammas[0], gammas[1]); });
   }
 };
 

@@ -7,8 +7,7 @@ namespace distlib::DISTLIB_TARGET {
 
 // A pair from one block. The next sub-draw refines a far radius.
 inline Pair<Real> normals_from(const Stream& stream) {
-  return NormalSource::finish(
-      NormalSource::begin(stream.block(), [&] { return stream.sub_draw(1).rare_block(); }));
+  return variates_from<NormalSource, Real>(stream, stream.block());
 }
 
 }  // namespace distlib::DISTLIB_TARGET

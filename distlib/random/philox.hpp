@@ -11,31 +11,36 @@ using Block = Pair<Bits>;
 
 // A round at a time, so that a loop can interleave several.
 struct Philox {
-  Word a, b, c, d;
+  Word a, b, c, d;  // `b` and `d` still lack their round's key
   Bits from_a = u64(0), from_c = u64(0);
+  Bits earlier_from_a = u64(0), earlier_from_c = u64(0);
 
   // Packs multiply with their lanes crossed, so `c` and `d`, which start the same in every lane, stay
   // crossed.
   Philox(Word low, Word high, u32 tag, const Key& key) : a(low), b(high), c(tag), d(key.last_word) {}
 
-  void run(int round, const Key& key) {
+  // `is_busy` says that other states keep the vector units busy, so that latency costs nothing.
+  void run(int round, const Key& key, bool is_busy = false) {
     if (round > 0) {
-      a = high_word(from_c) ^ b, b = low_word(from_c);
-      c = high_word(from_a) ^ d, d = low_word(from_a);
+      a = high_word(from_c) ^ (b ^ Word(key.rounds[round - 1][0])), b = low_word(from_c);
+      c = high_word(from_a) ^ (d ^ Word(key.rounds[round - 1][1])), d = low_word(from_a);
     }
-    from_a = crossed_products(a, 0xD2511F53);
-    from_c = crossed_products(c, 0xCD9E8D57);
-    b ^= Word(key.rounds[round][0]);
-    d ^= Word(key.rounds[round][1]);
+    earlier_from_a = from_a, from_a = crossed_products(a, 0xD2511F53, is_busy);
+    earlier_from_c = from_c, from_c = crossed_products(c, 0xCD9E8D57, is_busy);
   }
-  Block block() const { return {from_c ^ as_high_word(b), crossed(from_a ^ as_high_word(d))}; }
+  // The last round takes `b` and `d` from the products that hold them, whose lanes are in its own order.
+  Block block(const Key& key) const {
+    const auto& last = key.rounds[philox_rounds - 1];
+    return {from_c ^ as_high_word(earlier_from_c, last[0]),
+            crossed(from_a ^ as_high_word(earlier_from_a, last[1]))};
+  }
 };
 
 inline Block philox(Word low, Word high, u32 tag, const Key& key) {
   Philox state(low, high, tag, key);
   DISTLIB_UNROLL
   for (int round = 0; round < philox_rounds; ++round) state.run(round, key);
-  return state.block();
+  return state.block(key);
 }
 
 }  // namespace distlib::DISTLIB_TARGET

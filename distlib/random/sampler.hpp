@@ -11,9 +11,11 @@
 // A rejection sampler is written as steps, which the CPU runs over tiles and the GPU in each thread:
 //     Rejection(const Law&);
 //     Proposal propose(const Stream&) const;
-// If that accepts only by a squeeze, a cheap step decides most of the rest, and a costly one what is left:
-//     Verdict screen(const Proposal&) const;
-//     Mask accepts(const Proposal&) const;
+// It may name a `Source`, whose variates from the attempt's first block are then propose's second argument.
+// If it accepts only by a squeeze it gives a Squeezed proposal, and a costly test decides the rest. A cheap
+// screen may come before that:
+//     Verdict screen(const Squeezed<Memo>&) const;
+//     Mask accepts(const Squeezed<Memo>&) const;
 #pragma once
 
 #include "core/storage.hpp"
@@ -24,8 +26,11 @@ namespace distlib::DISTLIB_TARGET {
 struct Proposal {
   Real value;
   Mask accepted;
-  Real memo = 0.0;    // whatever the test needs besides the value
-  Real offset = 0.0;  // and the screen besides that
+};
+
+template <class Memo>
+struct Squeezed : Proposal {
+  Memo memo;  // the Reals that the test needs besides the value
 };
 
 struct Verdict {
@@ -70,6 +75,16 @@ constexpr bool has_test = false;
 template <class Rejection>
 constexpr bool has_test<Rejection, decltype(void(&Rejection::accepts))> = true;
 
+template <class Rejection, class = void>
+constexpr bool has_screen = false;
+template <class Rejection>
+constexpr bool has_screen<Rejection, decltype(void(&Rejection::screen))> = true;
+
+template <class Rejection, class = void>
+constexpr bool has_source = false;
+template <class Rejection>
+constexpr bool has_source<Rejection, decltype(void(sizeof(typename Rejection::Source)))> = true;
+
 template <class V>
 inline V or_nan(Mask valid, V x) {
   if (all(valid)) return x;
@@ -93,14 +108,25 @@ inline Mask takes_direct(const Law& law) {
     return law.is_valid() && S::Direct::applies(law);
 }
 
+template <class Rejection>
+inline auto proposal_of(const Rejection& sampler, const Stream& stream) {
+  if constexpr (has_source<Rejection>)
+    return sampler.propose(stream, variates_from<typename Rejection::Source, Real>(stream, stream.block()));
+  else
+    return sampler.propose(stream);
+}
+
 // One attempt, with its test if it needs one.
 template <class Rejection>
 inline Proposal decided_proposal(const Rejection& sampler, const Stream& stream, Mask wanted) {
-  Proposal proposal = sampler.propose(stream);
+  auto proposal = proposal_of(sampler, stream);
   if constexpr (has_test<Rejection>) {
-    Verdict verdict = sampler.screen(proposal);
-    proposal.accepted = proposal.accepted || widen(verdict.accepted);
-    Mask undecided = wanted && !(proposal.accepted || widen(verdict.rejected));
+    Mask undecided = wanted && !proposal.accepted;
+    if constexpr (has_screen<Rejection>) {
+      Verdict verdict = sampler.screen(proposal);
+      proposal.accepted = proposal.accepted || widen(verdict.accepted);
+      undecided = wanted && !(proposal.accepted || widen(verdict.rejected));
+    }
     if (any(undecided)) proposal.accepted = proposal.accepted || (undecided && sampler.accepts(proposal));
   }
   return proposal;

@@ -12,6 +12,12 @@ inline Real poisson_penalty(Real count, Real mean, Real gap) {
   return rough_deviance(count, mean, gap) + stirling_error_from_one(count);
 }
 
+// A point under a hat: its offset from the mode, and its height.
+struct HatPoint {
+  Real offset, height;
+};
+using HatProposal = Squeezed<HatPoint>;
+
 // The hat of Hormann's transformed rejection with squeeze (1993a, b). BTRS and PTRS differ in its constants.
 struct TransformedHat {
   Real a, b;
@@ -19,13 +25,13 @@ struct TransformedHat {
   Real squeeze;  // the height under which the middle of the hat is under the masses too
   Real height;   // the hat's area, in the units of the masses that it is tested against
 
-  // The value is still the offset from the mode, and the memo is the point's height.
-  Proposal propose(const Stream& stream) const {
+  // The value is still the offset from the mode.
+  HatProposal propose(const Stream& stream) const {
     Pair<Real> uniforms = uniforms_from(stream);
     Real u = uniforms.first - 0.5, margin = 0.5 - abs(u), steepness = a / margin;
     Real offset = floor(fma(fma(2.0, steepness, b), u, centre));
-    return {offset, margin >= 0.07 && uniforms.second <= squeeze,
-            uniforms.second * height * margin / fma(b, margin, steepness), offset};
+    return {{offset, margin >= 0.07 && uniforms.second <= squeeze},
+            {offset, uniforms.second * height * margin / fma(b, margin, steepness)}};
   }
 };
 

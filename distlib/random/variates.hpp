@@ -52,8 +52,8 @@ inline Pair<V> circle_point(V radius, Field bits) {
   return {radius * select(swap, point.second, point.first), radius * select(swap, point.first, point.second)};
 }
 
-// A source turns a pair of fields into a pair of variates in two steps, which the CPU runs as separate loops.
-// begin(fields, more) may ask more() for a spare pair, and finish() takes what it gives.
+// A source turns a pair of fields into variates in two steps, which the CPU may run as separate loops:
+// begin(fields, more), which may ask more() for a spare pair, and finish(begun, fields).
 
 struct UniformSource {
   template <class Field, class More>
@@ -61,8 +61,8 @@ struct UniformSource {
     return Pair<decltype(uniform_from(fields.first))>{uniform_from(fields.first),
                                                       uniform_from(fields.second)};
   }
-  template <class V>
-  static Pair<V> finish(Pair<V> uniforms) {
+  template <class V, class Field>
+  static Pair<V> finish(Pair<V> uniforms, Pair<Field>) {
     return uniforms;
   }
 };
@@ -73,23 +73,23 @@ struct ExponentialSource {
     auto first = refined_uniform_from(fields.first, [&] { return more().first; });
     return Pair<decltype(first)>{first, refined_uniform_from(fields.second, [&] { return more().second; })};
   }
-  template <class V>
-  static Pair<V> finish(Pair<V> uniforms) {
+  template <class V, class Field>
+  static Pair<V> finish(Pair<V> uniforms, Pair<Field>) {
     return {-log_of_normal(uniforms.first), -log_of_normal(uniforms.second)};
   }
 };
 
 // Box and Muller (1958): no branches, and no rejection to make one element depend on another.
 struct NormalSource {
-  // The squared radius, and the angle's bits.
+  // The squared radius.
   template <class Field, class More>
   static auto begin(Pair<Field> fields, More more) {
     auto log_u = log_of_normal(refined_uniform_from(fields.first, [&] { return more().first; }));
-    return Pair<decltype(log_u)>{log_u * decltype(log_u)(-2), from_bits(fields.second)};
+    return log_u * decltype(log_u)(-2);
   }
-  template <class V>
-  static Pair<V> finish(Pair<V> polar) {
-    return circle_point(sqrt(polar.first), to_bits(polar.second));
+  template <class V, class Field>
+  static Pair<V> finish(V squared_radius, Pair<Field> fields) {
+    return circle_point(sqrt(squared_radius), fields.second);
   }
 };
 
@@ -100,10 +100,17 @@ struct NormalSource {
 
 // The first step for one pair of neighbours in each lane. `block` is stream().block().
 template <class Source, class V, class GetStream>
-inline Pair<V> begin_pair(const Block& block, int half, GetStream stream) {
+inline auto begin_pair(const Block& block, int half, GetStream stream) {
   return Source::begin(Width<V>::fields(block, half), [&] {
     return Width<V>::fields(stream().sub_draw(refinement_sub_draw).rare_block(), half);
   });
+}
+
+// Both steps.
+template <class Source, class V>
+inline auto variates_from(const Stream& stream, const Block& block, int half = 0) {
+  return Source::finish(begin_pair<Source, V>(block, half, [&] { return stream; }),
+                        Width<V>::fields(block, half));
 }
 
 }  // namespace distlib::DISTLIB_TARGET

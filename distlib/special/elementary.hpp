@@ -42,6 +42,23 @@ inline Real times_power_of_two(Real x, Real k) {
   return x * power_of_two(clamp(k - last, -1022.0, 1022.0)) * power_of_two(last);
 }
 
+// The same for an x near one and a finite k. On those, and on NaN in x, AVX-512's instruction gives these
+// bits.
+#ifdef DISTLIB_AVX512
+template <class V>
+inline V mantissa_times_power_of_two(V x, V k) {
+  return ldexp(x, k);
+}
+#else
+inline Real mantissa_times_power_of_two(Real x, Real k) { return times_power_of_two(x, k); }
+
+inline Single mantissa_times_power_of_two(Single x, Single k) {
+  k = min(Single(250.0f), max(Single(-250.0f), k));
+  Single half = fma(k, Single(0.5f), Single(single_rounder)) - single_rounder;
+  return x * power_of_two(half) * power_of_two(k - half);
+}
+#endif
+
 // x = k ln 2 + rest.
 struct Reduced {
   Real k, rest;
@@ -58,17 +75,14 @@ inline Real expm1_reduced(Real r) { return fma(r * r, polynomial(r, exp_remainde
 // e^x 2^k.
 inline Real exp_times_power_of_two(Real x, Real k) {
   Reduced reduced = reduce_by_ln2(x);
-  return times_power_of_two(1.0 + expm1_reduced(reduced.rest), reduced.k + k);
+  return mantissa_times_power_of_two(1.0 + expm1_reduced(reduced.rest), reduced.k + k);
 }
 
 inline Single exp_times_power_of_two(Single x, Single k) {
   x = min(Single(300.0f), max(Single(-300.0f), x));
   Single whole = fma(x, Single(float(1 / ln2)), Single(single_rounder)) - single_rounder;
   Single r = fma(whole, Single(-float(ln2 - double(float(ln2)))), fma(whole, Single(-float(ln2)), x));
-  Single value = 1.0f + fma(r * r, polynomial(r, exp_remainder_single), r);
-  k = min(Single(250.0f), max(Single(-250.0f), k + whole));
-  Single half = fma(k, Single(0.5f), Single(single_rounder)) - single_rounder;
-  return value * power_of_two(half) * power_of_two(k - half);
+  return mantissa_times_power_of_two(1.0f + fma(r * r, polynomial(r, exp_remainder_single), r), k + whole);
 }
 
 inline Real exp(Real x) { return exp_times_power_of_two(x, -0.0); }
