@@ -17,6 +17,7 @@ from benchmarks import (
     headline,
     multivariate,
     scaling,
+    small_calls,
 )
 from distlib.cpu.instruction_sets import SUPPORTED
 from tools import docs
@@ -24,7 +25,7 @@ from tools import docs
 PARTS = {
     "scaling": scaling.run,
     "headline": headline.run,
-    "small": headline.run_small_calls,
+    "small": small_calls.run,
     "analytics": analytics.run,
     "derived": derived.run,
     "categories": categorical.run,
@@ -40,7 +41,7 @@ PARTS = {
 def describe_machine() -> str:
     facts = dict(re.findall(r"(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
     processor = f"{facts.get('model name')} (family {facts.get('cpu family')}, model {facts.get('model')})"
-    peers = ("numpy", "scipy", "torch", "jax", "mkl-random")
+    peers = ("numpy", "scipy", "torch", "jax", "mkl")
     versions = [f"{name} {found.version}" for name in peers for found in metadata.distributions(name=name)]
     return (
         f"{processor}, {os.cpu_count()} cores, with {SUPPORTED[0]}; "

@@ -1,11 +1,12 @@
-"""The core functions against the fastest of scipy.stats, scipy.special and torch.special."""
+"""The core functions against the fastest of scipy.stats, scipy.special, torch.special and MKL."""
 
 from functools import partial
 
 import numpy as np
 from scipy import special, stats
 
-from benchmarks.race import fastest_peer, peer, race, times_faster
+from benchmarks import mkl
+from benchmarks.race import Work, fastest_peer, peer, race, times_faster
 from distlib.cpu.instruction_sets import INSTRUCTION_SET
 from distlib.distributions import BinomialDistribution, NormalDistribution
 from tools import docs
@@ -22,8 +23,8 @@ def run(*, write: bool) -> None:
     def binomial(n: int = 1000) -> BinomialDistribution:
         return BinomialDistribution(n=n, p=p)
 
-    def normal_peers(name: str, x: np.ndarray) -> dict[str, partial]:
-        peers = {"scipy.special": partial(getattr(special, name), x)}
+    def normal_peers(name: str, in_mkl: str, x: np.ndarray) -> dict[str, Work]:
+        peers = {"scipy.special": partial(getattr(special, name), x)} | mkl.function(in_mkl, x)
         return peers | (
             {"torch.special": partial(getattr(torch.special, name), torch.from_numpy(x))} if torch else {}
         )
@@ -47,8 +48,8 @@ def run(*, write: bool) -> None:
                 "scipy.special": partial(special.bdtrik, q, 1000, p),
             },
         ),
-        "normal cdf": (lambda: NormalDistribution().cdf(z), normal_peers("ndtr", z)),
-        "normal quantile": (lambda: NormalDistribution().ppf(q), normal_peers("ndtri", q)),
+        "normal cdf": (lambda: NormalDistribution().cdf(z), normal_peers("ndtr", "CdfNorm", z)),
+        "normal quantile": (lambda: NormalDistribution().ppf(q), normal_peers("ndtri", "CdfNormInv", q)),
         "binomial cdf, n = 1e15": (
             lambda: binomial(10**15).cdf(huge_k),
             {"the same at n = 1000": lambda: binomial().cdf(k)},

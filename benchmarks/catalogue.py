@@ -1,4 +1,4 @@
-"""Every family's sampler against NumPy's or SciPy's, and its functions against SciPy's."""
+"""Every family's sampler against MKL's and NumPy's or SciPy's, and its functions against SciPy's."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.race import Work, race, times_faster, wall_seconds
+from benchmarks import mkl
+from benchmarks.race import Work, fastest_peer, nanoseconds, race, times_faster, wall_seconds
 from distlib.random import Generator
 from tests.families import BY_NAME, FAMILIES
 from tests.rows import Family
@@ -51,8 +52,8 @@ NUMPY: dict[str, Callable[..., Any]] = {
 }
 
 
-def ns_each(ours: Callable[[int], Work], theirs: Callable[[int], Work], size: int) -> tuple[float, float]:
-    """Race on `size` elements. A peer that needs over 5 µs for each gets fewer, which cannot slow it much."""
+def ns_each(contenders: dict[str, Work], theirs: Callable[[int], Work], size: int) -> dict[str, float]:
+    """Race on `size` elements. If `theirs` needs over 5 µs for each it gets fewer, which cannot slow it much."""
     their_size = 8
     for count, limit in (512, 2e-4), (size, 5e-6):
         # A call's overhead, or one slow call, would leave the peer timed on too few elements.
@@ -60,8 +61,8 @@ def ns_each(ours: Callable[[int], Work], theirs: Callable[[int], Work], size: in
         if all(seconds >= their_size * limit for seconds in extra):
             break
         their_size = count
-    times = race({"ours": ours(size), "theirs": theirs(their_size)}, budget=0.1)
-    return times["ours"] / size * 1e9, times["theirs"] / their_size * 1e9
+    times = race(contenders | {"theirs": theirs(their_size)}, budget=0.1)
+    return {name: time / (their_size if name == "theirs" else size) * 1e9 for name, time in times.items()}
 
 
 def sampler_row(family: Family, parameters: tuple[Any, ...], label: str = "", size: int = 2**20) -> list[str]:
@@ -72,14 +73,17 @@ def sampler_row(family: Family, parameters: tuple[Any, ...], label: str = "", si
             return partial(NUMPY[family.name], *(x[:count] if np.ndim(x) else x for x in parameters), count)
         return partial(family.scipy(*parameters).rvs, count, _rng)
 
-    mine, other = ns_each(lambda count: lambda: family(parameters, rng).sample(count), theirs, size)
+    out = family(parameters, rng).sample(size)
+    contenders = {"distlib": lambda: family(parameters, rng).sample(out=out)}
+    times = ns_each(contenders | mkl.sampler(family.name, parameters, size), theirs, size)
     label = label or ", ".join(f"{x:g}" for x in parameters)
     peer = "NumPy" if family.name in NUMPY else "SciPy"
     return [
         f"{family.name}({label})",
-        f"{mine:.1f}",
-        f"{other:.1f} ({peer})",
-        times_faster(other / mine),
+        nanoseconds(times["distlib"]),
+        f"{nanoseconds(times['theirs'])} ({peer})",
+        nanoseconds(times.get("MKL")),
+        times_faster(times[fastest_peer(times)] / times["distlib"]),
     ]
 
 
@@ -95,10 +99,10 @@ def function_row(family: Family, size: int = 2**17) -> list[str]:
         arguments = levels if name in ("ppf", "isf") else points
         theirs = getattr(frozen, name.replace("pdf", "pmf") if family.is_discrete else name)
         try:
-            mine, other = ns_each(
-                partial(on, getattr(law, name), arguments), partial(on, theirs, arguments), size
+            times = ns_each(
+                {"distlib": partial(getattr(law, name), arguments)}, partial(on, theirs, arguments), size
             )
-            cells.append(times_faster(other / mine))
+            cells.append(times_faster(times["theirs"] / times["distlib"]))
         except RuntimeError:
             cells.append("SciPy fails")
     return cells
@@ -127,7 +131,7 @@ def run_samplers(*, write: bool) -> None:
     docs.publish(
         "performance.md",
         "catalogue samplers",
-        docs.table(["ns a sample", "distlib", "peer", "speed-up"], rows),
+        docs.table(["ns a sample", "distlib", "NumPy or SciPy", "MKL", "speed-up"], rows),
         write=write,
     )
 

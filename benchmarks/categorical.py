@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.stats.sampling import DiscreteAliasUrn
 
+from benchmarks import mkl
 from benchmarks.race import Work, fastest_peer, peer, race, times_faster
 from distlib.distributions import (
     CategoricalDistribution,
@@ -67,6 +68,7 @@ def counts(ours: Generator, theirs: np.random.Generator) -> Iterator[Race]:
         contenders: dict[str, Work] = {
             "distlib": partial(MultinomialDistribution(ours, n, p).sample, draws),
             "NumPy": partial(theirs.multinomial, n, p, draws),
+            **mkl.multinomial(n, p, draws),
         }
         yield f"multinomial, n = {n:,} over {size:,}", "vector", draws, contenders
     items, draws = np.arange(1, 11) * 1000, 2**14

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special, stats
 
+from benchmarks import mkl
 from benchmarks.race import Work, fastest_peer, peer, race, times_faster
 from distlib.distributions import (
     CopulaDistribution,
@@ -28,7 +29,7 @@ def correlation_of(length: int) -> np.ndarray:
 
 def jobs(ours: Generator, theirs: Any) -> Iterator[tuple[str, int, dict[str, Work]]]:
     """Yield a label, the number of vectors, and the contenders. Every matrix is factored beforehand."""
-    torch, mkl_random = map(peer, ("torch", "mkl_random"))
+    torch = peer("torch")
     if torch:
         torch.set_num_threads(1)
 
@@ -49,10 +50,8 @@ def jobs(ours: Generator, theirs: Any) -> Iterator[tuple[str, int, dict[str, Wor
         contenders = {
             "distlib": partial(MultivariateNormalDistribution(ours, mu, matrix).sample, size),
             "NumPy": partial(_by_product, theirs, mu, root, size),
+            **mkl.normal_vectors(mu, root, size),
         }
-        if mkl_random:
-            mkl = mkl_random.MKLRandomState(0, brng="SFMT19937")
-            contenders["MKL"] = partial(mkl.multinormal_cholesky, mu, root, size)
         yield f"normal in {length} dimensions", size, contenders
 
     mu, matrix = np.ones(10), correlation_of(10)

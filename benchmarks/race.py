@@ -39,6 +39,11 @@ def fastest_peer(times: Mapping[str, float]) -> str:
     return min((name for name in times if not name.startswith("distlib")), key=times.__getitem__)
 
 
+def nanoseconds(time: float | None) -> str:
+    """Return the cell for a time in nanoseconds, which is empty for a contender that took no part."""
+    return "" if time is None else f"{time:.{2 if time < 10 else 1 if time < 100 else 0}f}"
+
+
 def times_faster(ratio: float) -> str:
     """Return the cell for a speed ratio."""
     return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x"

@@ -41,12 +41,12 @@ def headline_jobs(size: int, xp: Any = np) -> list[Job]:
     ]
 
 
-def with_distlib(rng: Any, job: Job, size: int) -> Work:
+def with_distlib(rng: Any, job: Job, size: int, out: Any = None) -> Work:
     family = getattr(distributions, f"{job.family}Distribution")
-    return lambda: family(rng, *job.parameters).sample(size, dtype=job.dtype)
+    return lambda: family(rng, *job.parameters).sample(size, dtype=job.dtype, out=out)
 
 
-def with_generator(rng: Any, job: Job, size: int) -> Work:
+def with_generator(rng: Any, job: Job, size: int, out: Any = None) -> Work:
     """For NumPy's and CuPy's Generator. CuPy's has no log-normal, so there it is exp of a normal."""
     if job.family == "Binomial":
         return partial(rng.binomial, *job.parameters, size)
@@ -56,9 +56,8 @@ def with_generator(rng: Any, job: Job, size: int) -> Work:
             if hasattr(rng, "lognormal")
             else lambda: np.exp(rng.standard_normal(size))
         )
-    return partial(
-        rng.random if job.family == "Uniform" else rng.standard_normal, size, dtype=np.dtype(job.dtype).type
-    )
+    draw = rng.random if job.family == "Uniform" else rng.standard_normal
+    return partial(draw, size, dtype=np.dtype(job.dtype).type, out=out)
 
 
 def with_torch(torch: Any, device: str, job: Job, size: int) -> Work:
