@@ -53,7 +53,7 @@ NUMPY: dict[str, Callable[..., Any]] = {
 
 
 def ns_each(contenders: dict[str, Work], theirs: Callable[[int], Work], size: int) -> dict[str, float]:
-    """Race on `size` elements. If `theirs` needs over 5 µs for each it gets fewer, which cannot slow it much."""
+    """Race on `size` elements. `theirs` gets fewer if it needs over 5 µs each, which cannot slow it much."""
     their_size = 8
     for count, limit in (512, 2e-4), (size, 5e-6):
         # A call's overhead, or one slow call, would leave the peer timed on too few elements.

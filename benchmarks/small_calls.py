@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from benchmarks import mkl
 from benchmarks.race import Work, fastest_peer, race, times_faster
 from distlib.distributions import BinomialDistribution, CategoricalDistribution, MultinomialDistribution
 from distlib.random import Generator
@@ -55,6 +56,7 @@ def run(*, write: bool) -> None:
         "construct, then sample Binomial(10, 0.3) at (100, 100)": {
             "distlib": lambda: BinomialDistribution(ours, 10, 0.3).sample((100, 100)),
             "NumPy": lambda: theirs.binomial(10, 0.3, (100, 100)),
+            **mkl.sampler("Binomial", (10, 0.3), 100 * 100),
         },
         **{f"construct and draw once: {name}": x for name, x in with_construction(ours, theirs).items()},
         'construct and draw once: Binomial(10, 0.3) with `device="auto"`': {
