@@ -54,7 +54,7 @@ class BernoulliDistribution(DiscreteFamily, law="Bernoulli"):
 
     @staticmethod
     def _divergence(xp: Any, p: Array, other_p: Array) -> Array:
-        return BinomialDistribution._divergence(xp, 1.0, p, 1.0, other_p)
+        return BinomialDistribution._divergence_at(1.0, p, other_p)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

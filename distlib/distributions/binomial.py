@@ -68,10 +68,14 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
 
     @staticmethod
     def _divergence(xp: Any, n: Array, p: Array, other_n: Array, other_p: Array) -> Array:
+        return xp.where(n == other_n, BinomialDistribution._divergence_at(n, p, other_p), xp.nan)
+
+    @staticmethod
+    def _divergence_at(n: Array, p: Array, other_p: Array) -> Array:
         rise = n * (other_p - p)
         successes = call("deviance_by_rise", x=n * p, mean=n * other_p, rise=rise)
         failures = call("deviance_by_rise", x=n * (1 - p), mean=n * (1 - other_p), rise=-rise)
-        return xp.where(n == other_n, successes + failures, xp.nan)
+        return successes + failures
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

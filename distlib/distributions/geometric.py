@@ -59,7 +59,7 @@ class GeometricDistribution(DiscreteFamily, law="Geometric"):
 
     @staticmethod
     def _divergence(xp: Any, p: Array, other_p: Array) -> Array:
-        return NegativeBinomialDistribution._divergence(xp, 1.0, p, 1.0, other_p)
+        return NegativeBinomialDistribution._divergence_at(xp, 1.0, p, other_p)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

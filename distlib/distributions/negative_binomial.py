@@ -79,10 +79,14 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
 
     @staticmethod
     def _divergence(xp: Any, r: Array, p: Array, other_r: Array, other_p: Array) -> Array:
+        return xp.where(r == other_r, NegativeBinomialDistribution._divergence_at(xp, r, p, other_p), xp.nan)
+
+    @staticmethod
+    def _divergence_at(xp: Any, r: Array, p: Array, other_p: Array) -> Array:
         successes = call("deviance_of_products", x=r, top=(other_p, 1.0), bottom=(p, 1.0))
         failures = call("deviance_by_rise", x=1 - p, mean=1 - other_p, rise=p - other_p)
         # Either of r / p and failures / p could overflow alone.
-        return xp.where(r == other_r, successes + failures / xp.sqrt(p) * r / xp.sqrt(p), xp.nan)
+        return successes + failures / xp.sqrt(p) * r / xp.sqrt(p)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:
