@@ -13,6 +13,7 @@ from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import call_rows
 from distlib.model.flat import clipped, is_array, where
 from distlib.model.pieces import computing_on
+from distlib.model.reductions import first_greatest
 from distlib.model.scaled import Scaled, Tail
 from distlib.multivariate.table import Table
 
@@ -107,9 +108,9 @@ class Ranked(Table):
         xp, is_live = self.xp, self.is_live
         with computing_on(self.device):
             places = xp.arange(self.size)
-            first, last = xp.argmax(is_live, axis=1), self.size - 1 - xp.argmax(is_live[:, ::-1], axis=1)
-            gap = xp.argmax(~is_live & (places > first[:, None]), axis=1)
-            after = xp.argmax(is_live & (places > gap[:, None]), axis=1)
+            first, last = first_greatest(is_live), self.size - 1 - first_greatest(is_live[:, ::-1])
+            gap = first_greatest(~is_live & (places > first[:, None]))
+            after = first_greatest(is_live & (places > gap[:, None]))
             has_gap = (first < gap) & (gap < last)
             ends = first, xp.where(has_gap, gap - 1, last), xp.where(has_gap, after, last), last
             return self.label(self.each_row, xp.stack(ends, axis=1).astype(np.float64))

@@ -13,6 +13,7 @@ from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.model.flat import where
 from distlib.model.pieces import computing_on, elementwise
+from distlib.model.reductions import first_greatest, reduced
 from distlib.multivariate.ranked import Ranked, entry
 from distlib.multivariate.tabulated import Tabulated
 
@@ -62,16 +63,16 @@ class Sums:
     @cached
     def mode(self) -> Array:
         """The least value of the greatest weight."""
-        place = self.xp.argmax(call("identity", x=self._table.weights), axis=1)
+        place = first_greatest(call("identity", x=self._table.weights))
         return self.xp.take_along_axis(self._points, place[:, None], 1)[:, 0]
 
     @cached
     def connected(self) -> Array:
         """One where the support is a run of integers, else zero."""
         xp, x, is_live = self.xp, self._points, self._table.is_live
-        width = xp.where(is_live, x, -np.inf).max(axis=1) - xp.where(is_live, x, np.inf).min(axis=1)
-        are_whole = xp.all((xp.floor(x) == x) | ~is_live, axis=1)
-        return xp.where(are_whole & (xp.sum(is_live, axis=1) == width + 1), 1.0, 0.0)
+        width = reduced("max", xp.where(is_live, x, -np.inf)) - reduced("min", xp.where(is_live, x, np.inf))
+        are_whole = reduced("all", (xp.floor(x) == x) | ~is_live)
+        return xp.where(are_whole & (reduced("sum", is_live) == width + 1), 1.0, 0.0)
 
     @cached
     def before(self) -> Array:
@@ -89,12 +90,12 @@ class Sums:
         )
 
     def _mean_of(self, values: Array) -> Array:
-        return self.xp.sum(self.xp.where(self.p == 0, 0.0, self.p * values), axis=1)
+        return reduced("sum", self.xp.where(self.p == 0, 0.0, self.p * values))
 
     @cached
     def _unit(self) -> Array:
         """A power of two, in which no power of a deviation overflows."""
-        sizes = self.xp.where(self.p > 0, abs(self._points), 0.0).max(axis=1)
+        sizes = reduced("max", self.xp.where(self.p > 0, abs(self._points), 0.0))
         return self.xp.exp2(self.xp.floor(self.xp.log2(self.xp.maximum(sizes, 1e-300))) - 1)
 
     @cached
@@ -184,4 +185,4 @@ def _along_first(law: Tabulated, rank: int) -> tuple[Array, Array, Array]:
 
 def _sum(xp: Any, terms: Array) -> Array:
     # NumPy sums by pairs only along a contiguous axis.
-    return xp.sum(xp.ascontiguousarray(xp.moveaxis(terms, 0, -1)), axis=-1)
+    return reduced("sum", xp.ascontiguousarray(xp.moveaxis(terms, 0, -1)))
