@@ -16,6 +16,7 @@ from distlib.fitting.coordinates import Chart
 from distlib.fitting.likelihood import Likelihood
 from distlib.fitting.newton import Summit, climb, inverse_root
 from distlib.model.flat import module_of
+from distlib.model.reductions import reduced
 
 _GRID, _MOST_ROUNDS = 24, 12
 
@@ -43,7 +44,7 @@ class Knots:
         # Ties would use up the grid, so they go to the end.
         knots[:, 1:] = xp.where(knots[:, 1:] > knots[:, :-1], knots[:, 1:], np.inf)
         self._knots, self._xp = xp.sort(knots, axis=1), xp
-        self._counts = to_host(xp.sum(self._knots < np.inf, axis=1))
+        self._counts = to_host(reduced("sum", self._knots < np.inf))
 
     def at(self, rows: Array, places: Array) -> Array:
         """Return the knots at these places, and infinities beyond the first and the last."""

@@ -29,6 +29,10 @@ class Likelihood:
         """Return all the parameters, and any exposure."""
         return dict(zip(self.names, values.T, strict=True)) | self.data.known
 
+    def room(self, count: int) -> int:
+        """Return how many points of each of this many fits are best asked about in one call."""
+        return self.data.room(count)
+
     def value(self, rows: Array, values: Array) -> Array:
         """Return the mean log-likelihood."""
         return self._means(lambda *given: [self.model.logs(*given)], rows, values)[0]

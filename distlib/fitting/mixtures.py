@@ -174,16 +174,11 @@ class MixtureModel(_Blend):
     def estimate(self, data: Points) -> Estimate:
         """Cut the data in several ways, and refine each cut by a few steps like those of EM."""
         few, starts = Points(data.x, data.weights, data.known).thinned(_ENOUGH), []
-        for chances in self._cuts(few):
-            values = self._from_chances(few, chances)
-            for _ in range(_REFINEMENTS):
-                columns = {
-                    name: module_of(few.x).asarray(x[:, None]) for name, x in values.items()
-                } | few.known
-                values = self._from_chances(few, self._chances(few.x, columns), values)
-            starts.append(values)
+        cuts = self._cuts(few)
+        while some := list(itertools.islice(cuts, few.room(few.x.shape[0]))):
+            starts.append(self._refined(few, some))
         return Estimate(
-            {name: np.array([x[name] for x in starts]) for name in starts[0]}, has_many_peaks=True
+            {name: np.concatenate([x[name] for x in starts]) for name in starts[0]}, has_many_peaks=True
         )
 
     def is_degenerate(self, data: Points, values: Named, rows: Array) -> Array:
@@ -252,6 +247,19 @@ class MixtureModel(_Blend):
             place = sum((points.x > xp.asarray(edge[:, None])) * 1.0 for edge in edges) + 0 * points.x
             # A little of every point keeps a part from being empty or constant.
             yield [(place == order.index(i)) + 1e-3 for i in range(count)]
+
+    def _refined(self, data: Points, cuts: list[list[Array]]) -> Named:
+        """Refine these cuts together, each on a copy of the rows. Return arrays of cuts by fits."""
+        xp, rows = module_of(data.x), data.x.shape[0]
+        if len(cuts) > 1:
+            # An array of one row serves them all, unless it is the points.
+            repeated = data.each(lambda a: xp.concatenate([a] * len(cuts)) if a.shape[0] > 1 else a)
+            data = attrs.evolve(repeated, x=xp.concatenate([data.x] * len(cuts)))
+        values = self._from_chances(data, [xp.concatenate(chances) for chances in zip(*cuts, strict=True)])
+        for _ in range(_REFINEMENTS):
+            columns = {name: xp.asarray(x[:, None]) for name, x in values.items()} | data.known
+            values = self._from_chances(data, self._chances(data.x, columns), values)
+        return {name: x.reshape(len(cuts), rows) for name, x in values.items()}
 
     def _from_chances(self, data: Points, chances: list[Array], before: Named | None = None) -> Named:
         values, sizes, xp = {}, [], module_of(data.x)

@@ -7,6 +7,7 @@ Every array is on the host and has the problems along its first axis. No problem
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -27,6 +28,9 @@ NOISE = 1e-13
 
 class Objective(Protocol):
     """The mean log-likelihood of each problem. `rows` says which problems the parameters belong to."""
+
+    def room(self, count: int) -> int:
+        """Return how many points of each of this many problems are best asked about in one call."""
 
     def value(self, rows: Array, values: Array) -> Array:
         """Return it."""
@@ -130,14 +134,24 @@ class _Point(NamedTuple):
     def curvature(self, objective: Objective, stretch: int) -> Array:
         """Return the negative Hessian in the basis, by forward differences."""
         is_pinned, steps, changes = self.chart.low == self.chart.high, self.basis.copy(), 0 * self.basis
-        for j in np.flatnonzero(~is_pinned.all(0)):
-            probe = self.chart.moved(self.values, stretch * _PROBE * self.basis[:, :, j])
+        free = np.flatnonzero(~is_pinned.all(0))
+        probes = [self.chart.moved(self.values, stretch * _PROBE * self.basis[:, :, j]) for j in free]
+        for j, probe, gradient in zip(free, probes, self._gradients(objective, probes), strict=True):
             # The step as it was rounded, which may be far from the one that was meant.
             steps[:, :, j] = np.where(is_pinned, steps[:, :, j], self.chart.between(self.values, probe))
-            change = self.gradient - objective.gradient(self.problems, probe, self.chart)
-            changes[:, :, j] = np.where(is_pinned | is_pinned[:, j, None], 0, change)
+            changes[:, :, j] = np.where(is_pinned | is_pinned[:, j, None], 0, self.gradient - gradient)
         skewed = self.basis.swapaxes(1, 2) @ changes @ (_inverse(steps) @ self.basis)
         return (skewed + skewed.swapaxes(1, 2)) / 2
+
+    def _gradients(self, objective: Objective, probes: list[Array]) -> Iterator[Array]:
+        if len(probes) < 2 or (room := objective.room(self.problems.size)) < 2:
+            yield from (objective.gradient(self.problems, probe, self.chart) for probe in probes)
+            return
+        for first in range(0, len(probes), room):
+            some = probes[first : first + room]
+            each = np.arange(len(some) * self.problems.size) % self.problems.size
+            gradients = objective.gradient(self.problems[each], np.concatenate(some), self.chart.rows(each))
+            yield from gradients.reshape(len(some), *self.values.shape)
 
 
 class _Step(NamedTuple):

@@ -20,6 +20,7 @@ from distlib.fitting.models import Model, Named, typical
 from distlib.model.flat import module_of
 from distlib.model.pieces import moved_to
 from distlib.model.points import Points
+from distlib.model.reductions import reduced
 
 _FLAG = Domain("True or False", 0, 1, whole=True)
 _DOMAINS = {
@@ -237,7 +238,7 @@ def _intervals(arrays: Named, check: Callable[..., None]) -> tuple[Array, Array]
 
 def _refuse_empty(given: Given, origin: Shape) -> None:
     weights, axis = given.arrays.get("weights"), given.axis
-    has_any = given.shape[axis] > 0 and (weights is None or to_host((weights > 0).any(axis=axis)))
+    has_any = given.shape[axis] > 0 and (weights is None or to_host(reduced("any", weights > 0, axis)))
     if not (has_any := np.broadcast_to(has_any, given.batch_shape)).all():
         index = np.unravel_index(has_any.argmin(), has_any.shape)
         start = (origin[:axis] + origin[axis + 1 :]) or (0,) * len(index)

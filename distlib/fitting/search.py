@@ -112,6 +112,13 @@ def _best_climb(likelihood: Likelihood, starts: Array, has_many_peaks: Array) ->
         is_degenerate = model.is_degenerate(data.points, likelihood.named(found.values), rows)
         return found._replace(is_maximum=found.is_maximum & ~is_degenerate)
 
+    if has_many_peaks.all() and 1 < len(starts) <= likelihood.room(rows.size):
+        # Every start is wanted, so they take their steps together.
+        every = climbed(np.tile(rows, len(starts)), np.concatenate(starts))
+        best, *others = (every.rows(rows + i * rows.size) for i in range(len(starts)))
+        for found in others:
+            best.take(rows, found, found.beats(best))
+        return best, chart
     best = climbed(rows, starts[0])
     for start in starts[1:]:
         if (live := np.flatnonzero(has_many_peaks | ~best.is_maximum)).size:

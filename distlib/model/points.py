@@ -13,9 +13,12 @@ from distlib.core.arrays import Array, is_on_gpu
 from distlib.core.cached import cached
 from distlib.dispatch.intake import to_host
 from distlib.model.flat import module_of
+from distlib.model.reductions import reduced
 
 # A row is summed in blocks of a fixed length, so that its sums are the same in any batch and on any threads.
 _CPU_BLOCK, _GPU_BLOCK = 2**15, 2**24
+# Up to this many points, a pass costs mostly its calls, and on a GPU its one wait.
+_CPU_PASS, _GPU_PASS = 2**12, 2**22
 # Quantiles only start a search, for which this many points are enough.
 _ENOUGH = 2**15
 
@@ -45,9 +48,9 @@ class Points:
         def totals(block: slice) -> Array:
             weights, x, *given = (_cut(a, rows, block, xp) for a in (self.weights, self.x, *arguments))
             shape = (x.shape[0] if rows is None else rows.size, x.shape[1])
-            return np.array([_total(term, weights, shape, xp) for term in function(x, *given)])
+            return _joined([_total(term, weights, shape, xp) for term in function(x, *given)], xp)
 
-        return functools.reduce(np.add, self._over_blocks(totals)) / self.size[... if rows is None else rows]
+        return self._added(totals) / self.size[... if rows is None else rows]
 
     def mean(self, function: Callable[..., Array], *arguments: Any) -> Array:
         """Return the weighted mean of ``function(x, *arguments)``."""
@@ -74,7 +77,8 @@ class Points:
             places = (levels * whole).astype(np.intp)[None]
         else:
             weights = xp.broadcast_to(self.weights, (self.weights.shape[0], whole))
-            sums = (xp.cumsum(weights[row], dtype=np.float64) for row in range(weights.shape[0]))
+            # Without an axis, CuPy would use a scan whose order of addition changes from run to run.
+            sums = (xp.cumsum(weights[row], 0, np.float64) for row in range(weights.shape[0]))
             places = xp.stack([xp.searchsorted(x, levels * x[-1], side="right") for x in sums])
         picked = self.each(lambda a: xp.take_along_axis(a, places, axis=1) if a.shape[1] > 1 else a)
         return attrs.evolve(picked, weights=None)
@@ -101,17 +105,17 @@ class Points:
         def total(block: slice) -> Array:
             return _total(_cut(self.weights, None, block, xp), None, self.x[:, block].shape, xp)
 
-        return functools.reduce(np.add, self._over_blocks(total))
+        return self._added(total)
 
     @cached
     def least(self) -> Array:
         """The least point."""
-        return to_host(self.kept(self.x, np.inf).min(axis=1)).astype(float)
+        return self._ends[0]
 
     @cached
     def greatest(self) -> Array:
         """The greatest point."""
-        return to_host(self.kept(self.x, -np.inf).max(axis=1)).astype(float)
+        return self._ends[1]
 
     @cached
     def centre(self) -> Array:
@@ -166,14 +170,23 @@ class Points:
             ends = ordered[:, int(np.ceil(level * length)) - 1], ordered[:, int(level * length)]
         else:
             xp, wanted = module_of(ordered), level * shares[:, -1:]
-            places = (xp.sum(x, axis=1, keepdims=True) for x in (shares < wanted, shares <= wanted))
+            places = (reduced("sum", x)[:, None] for x in (shares < wanted, shares <= wanted))
             ends = tuple(xp.take_along_axis(ordered, x.astype(np.intp), axis=1)[:, 0] for x in places)
-        low, high = (to_host(x).astype(float) for x in ends)
+        low, high = to_host(_joined(ends, module_of(ordered))).astype(float)
         return np.where(low == high, low, low / 2 + high / 2)
 
     def kept(self, array: Array, otherwise: float) -> Array:
         """Return the array, with another value wherever an observation is dropped."""
         return array if self.weights is None else module_of(array).where(self.weights > 0, array, otherwise)
+
+    def room(self, rows: int) -> int:
+        """Return how many trials of this many rows are best made in one pass."""
+        return max(1, (_GPU_PASS if is_on_gpu(self.x) else _CPU_PASS) // (rows * self.x.shape[1]))
+
+    @cached
+    def _ends(self) -> Array:
+        ends = reduced("min", self.kept(self.x, np.inf)), reduced("max", self.kept(self.x, -np.inf))
+        return to_host(_joined(ends, module_of(self.x))).astype(float)
 
     @cached
     def _few(self) -> Points:
@@ -187,6 +200,9 @@ class Points:
         order = xp.argsort(self.x, axis=1)
         weights = xp.take_along_axis(xp.broadcast_to(self.weights, order.shape), order, axis=1)
         return xp.take_along_axis(self.x, order, axis=1), xp.cumsum(weights, axis=1, dtype=np.float64)
+
+    def _added(self, totals: Callable[[slice], Array]) -> Array:
+        return to_host(functools.reduce(np.add, self._over_blocks(totals)))
 
     def _over_blocks(self, work: Callable[[slice], Any]) -> list[Any]:
         length = _GPU_BLOCK if is_on_gpu(self.x) else _CPU_BLOCK
@@ -210,12 +226,20 @@ def _cut(argument: Any, rows: Array, block: slice, xp: Any) -> Any:
     return as_doubles(part)
 
 
+def _joined(arrays: Sequence[Array], xp: Any) -> Array:
+    """Stack arrays, so that they come to the host after one wait."""
+    return np.array(arrays) if xp is np else xp.stack(arrays)
+
+
 def _total(term: Array, weights: Array, shape: tuple[int, ...], xp: Any) -> Array:
     def summed(values: Array) -> Array:
         whole = values if values.shape == shape else xp.broadcast_to(values, shape)
-        return to_host(xp.sum(as_doubles(whole), axis=1))
+        return reduced("sum", as_doubles(whole))
 
     if weights is None:
         return summed(term)
-    total = summed(product := term * weights)
-    return summed(xp.where(weights > 0, product, 0.0)) if np.isnan(total).any() else total
+    product = term * weights
+    # A dropped observation may give NaN. The CPU looks for that, where a GPU would have to be waited for.
+    if xp is np and not np.isnan(total := summed(product)).any():
+        return total
+    return summed(xp.where(weights > 0, product, 0.0))
