@@ -15,6 +15,7 @@ from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.model.flat import module_of
 from distlib.model.pieces import computing_on
+from distlib.model.reductions import reduced
 from distlib.multivariate.hypergeometric import exact_total
 from distlib.random.sources import as_generator
 
@@ -39,7 +40,7 @@ def fit_categorical(
             raise ValueError(f"categories must be the length of fixed p, {law._size}, got {categories!r}")
         categories = law._size
     limit = _MOST_INFERRED if categories is None else _checked_categories(categories)
-    with vector_data(data, axis, weights, of_numbers=True) as given:
+    with vector_data(data, axis, weights, () if law is None else law._arrays, of_numbers=True) as given:
         xp, x = given.xp, given.x[..., 0]
         rule = f"data must be whole numbers from 0 to {limit - 1}"
         advice = ", unless categories is given" if categories is None else ""
@@ -47,9 +48,8 @@ def fit_categorical(
         x, frequencies = _last(given, xp.where(given.weights > 0, x, 0.0)), _last(given, given.weights)
         size, fits = limit if categories else int(x.max()) + 1 if x.size else 1, given.size.size
         cells = x.astype(np.int64) + size * xp.arange(fits).reshape(*given.size.shape, 1)
-        counts = (
-            to_host(xp.bincount(cells.ravel(), frequencies.ravel(), fits * size)) if fits else np.empty(0)
-        )
+        tally = xp.bincount if xp is np or weights is None else _in_a_fixed_order
+        counts = to_host(tally(cells.ravel(), frequencies.ravel(), fits * size)) if fits else np.empty(0)
         counts = counts.reshape(*given.size.shape, size)
         if law is None:
             p, facts = _proportions(counts)
@@ -57,7 +57,7 @@ def fit_categorical(
         else:
             facts = _no_estimates(given, 0)
             _require_within("p", law.batch_shape, "the fits", given.size.shape)
-            law = law._with_parameters({"p": module_of(law.p).broadcast_to(law.p, counts.shape)})
+            law = law._with_parameters({"p": xp.broadcast_to(given.fetched(law.p), counts.shape)})
         logs = to_host(law.logits)
     with computing_on("cpu"):
         return _fit(given, law, np.where(counts > 0, counts * logs, 0).sum(axis=-1), **facts)
@@ -69,7 +69,7 @@ def fit_multinomial(
     """Do the work of `MultinomialDistribution.fit`."""
     rng = as_generator(rng)
     fixed = checked_fixed(fixed, ("n", "p"))
-    with vector_data(data, axis, weights) as given:
+    with vector_data(data, axis, weights, (as_operand(x, name) for name, x in fixed.items())) as given:
         xp, is_kept = given.xp, given.weights > 0
         given.require(
             (given.x >= 0) & (xp.floor(given.x) == given.x), "data must be whole and at least 0", given.x
@@ -79,10 +79,10 @@ def fit_multinomial(
         given.require(is_exact, "each vector of data must have a sum of at most 2**53", n)
         if "n" in fixed:
             _require_sums(given, n, fixed["n"])
-        counts = xp.sum(_last(given, x * given.weights[..., None]), axis=-1)
+        counts = reduced("sum", _last(given, x * given.weights[..., None]))
         p, facts = _proportions(to_host(counts))
         # Where the sums differ, the law has one for each observation.
-        trials = n.max(axis=given.axis, keepdims=True)
+        trials = xp.expand_dims(reduced("max", n, given.axis), given.axis)
         is_common = bool(xp.all((n == trials) | ~is_kept))
         common = {"p": on_device(p, given.device)}
         if "p" in fixed:
@@ -90,7 +90,7 @@ def fit_multinomial(
         each = family(rng, n, **(common if "p" in fixed else {"p": xp.expand_dims(common["p"], given.axis)}))
         _require_within("p", each.batch_shape, "the vectors of data", n.shape)
         logs = xp.where(is_kept, given.weights * each.log_density(x), 0.0)
-        log_likelihood = to_host(xp.sum(_last(given, logs), axis=-1))
+        log_likelihood = to_host(reduced("sum", _last(given, logs)))
         if is_common and ("p" not in fixed or np.ndim(each.p) == 1):
             return _fit(given, family(rng, xp.squeeze(trials, given.axis), **common), log_likelihood, **facts)
     return _fit(given, each, log_likelihood, kept_axis=given.axis, plotter=_plot_shares, **facts)
@@ -104,9 +104,19 @@ def fit_empirical(family: Any, data: Any, axis: int, weights: Any, rng: Any) -> 
         law = family(
             as_generator(rng), values, None if weights is None and xp.all(frequencies == 1) else frequencies
         )
-        distinct = xp.sum(law._ranked().is_live, axis=-1).reshape(law._tables.batch)
+        distinct = reduced("sum", law._ranked().is_live).reshape(law._tables.batch)
         freedom = np.broadcast_to(to_host(distinct), given.size.shape) - 1
         return _fit(given, law, to_host(0 - given.size * law.entropy), **_no_estimates(given, freedom))
+
+
+def _in_a_fixed_order(cells: Array, weights: Array, length: int) -> Array:
+    """Return ``bincount`` on a GPU. CuPy's adds in the order that threads arrive, which suits only counts."""
+    xp, order = module_of(cells), cells.argsort()
+    cells, sums, counts = cells[order], weights[order], xp.bincount(cells, minlength=length)
+    # After each pass, an element holds the sum of twice as many of those that end at it in its cell.
+    for step in (2**i for i in range((int(counts.max()) - 1).bit_length())):
+        sums[step:] += xp.where(cells[step:] == cells[:-step], sums[:-step], 0.0)
+    return xp.where(counts > 0, sums[counts.cumsum() - 1], 0.0)
 
 
 def _plot_shares(fit: Any, _place: int, axes: Any) -> Any:

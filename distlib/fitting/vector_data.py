@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from distlib.core.arrays import Array, Shape, at_index, broadcast_named
+from distlib.core.arrays import Array, Shape, at_index, broadcast_named, is_on_gpu
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import NOT_NEGATIVE, require
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
+from distlib.model.flat import is_array
+from distlib.model.pieces import moved_to
+from distlib.model.reductions import reduced
 
 # A plot shows at most this many observations.
 _MOST_SHOWN = 5000
@@ -35,6 +38,10 @@ class VectorData(NamedTuple):
     def device(self) -> str:
         """Where the arrays are."""
         return device_of((self.x,)) or "cpu"
+
+    def fetched(self, operand: Array) -> Array:
+        """Return a float or an array as an array on the data's device."""
+        return moved_to(self.device, operand) if is_array(operand) else self.xp.asarray(operand)
 
     def require(self, holds: Array, rule: str, values: Array) -> None:
         """Refuse the first vector, or the first coordinate, that is kept and breaks a rule."""
@@ -59,10 +66,13 @@ class VectorData(NamedTuple):
 
 
 @contextlib.contextmanager
-def vector_data(data: Any, axis: int, weights: Any, *, of_numbers: bool = False) -> Iterator[VectorData]:
+def vector_data(
+    data: Any, axis: int, weights: Any, fixed: Iterable[Array] = (), *, of_numbers: bool = False
+) -> Iterator[VectorData]:
     """Check the arguments of a fit, and work on their device. A masked coordinate drops its vector.
 
-    Data `of_numbers` have no axis of coordinates, and are given one of length one.
+    Data `of_numbers` have no axis of coordinates, and are given one of length one. A `fixed` array on a GPU
+    takes the work there, as any other does.
     """
     masked = np.ma.getmaskarray(data) if isinstance(data, np.ma.MaskedArray) else None
     points = as_operand(data, "data")
@@ -78,12 +88,13 @@ def vector_data(data: Any, axis: int, weights: Any, *, of_numbers: bool = False)
     vectors = broadcast_named([("the vectors of data", shape[:-1]), ("weights", np.shape(frequencies))])
     axis += len(vectors) + 1 - len(shape)
     is_kept = 1.0 if masked is None else ~masked.any(axis=-1)
-    with in_doubles(points, frequencies, is_kept) as (xp, (x, frequencies, is_kept)):
+    operands = points, frequencies, is_kept, *filter(is_on_gpu, fixed)
+    with in_doubles(*operands) as (xp, (x, frequencies, is_kept, *_)):
         x, frequencies = (
             xp.broadcast_to(x, vectors + shape[-1:]),
             xp.broadcast_to(frequencies * is_kept, vectors),
         )
-        size = xp.asarray(xp.sum(frequencies, axis=axis))
+        size = xp.asarray(reduced("sum", frequencies, axis))
         require(size < np.inf, "the sum of the weights must be finite", weights=size)
         if (empty := np.argwhere(to_host(size) == 0)).shape[0]:
             raise ValueError(

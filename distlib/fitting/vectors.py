@@ -13,6 +13,7 @@ from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.model.parameters import taken_in
 from distlib.model.pieces import computing_on
+from distlib.model.reductions import first_greatest, reduced
 from distlib.multivariate.dirichlet import sum_tolerance
 from distlib.multivariate.factor import diagonal_of
 from distlib.random.sources import as_generator
@@ -57,7 +58,7 @@ def fit_dirichlet(family: Any, data: Any, axis: int, weights: Any, rng: Any) -> 
 
 def _mean_along_first(xp: Any, values: Array, shares: Array) -> Array:
     # NumPy sums by pairs only along a contiguous axis, and a running sum loses digits.
-    return xp.sum(xp.ascontiguousarray(xp.moveaxis(values * shares, 0, -1)), axis=-1)
+    return reduced("sum", xp.ascontiguousarray(xp.moveaxis(values * shares, 0, -1)))
 
 
 def _concentrations(mean_logs: Array) -> tuple[Array, Array]:
@@ -130,17 +131,15 @@ class NormalFit(Fit[Any]):
 def fit_normal(family: Any, data: Any, axis: int, weights: Any, fixed: Any, rng: Any) -> Fit[Any]:
     """Do the work of `MultivariateNormalDistribution.fit`."""
     known = {name: taken_in(name, x, FINITE) for name, x in checked_fixed(fixed, family._names).items()}
-    with vector_data(data, axis, weights) as given:
+    with vector_data(data, axis, weights, known.values()) as given:
         xp, length, size = given.xp, given.x.shape[-1], to_host(given.size)
         _check_shapes(known, size.shape, length)
         x, shares = given.kept(0.0)
-        mu = xp.asarray(known["mu"]) if "mu" in known else _mean_of(given, x, shares)
+        mu = given.fetched(known["mu"]) if "mu" in known else _mean_of(given, x, shares)
         if "covariance" in known:
-            covariance = xp.asarray(known["covariance"])
+            covariance = given.fetched(known["covariance"])
         else:
-            spread = xp.moveaxis((x - mu) * xp.sqrt(shares), 0, -1)
-            covariance = spread @ xp.swapaxes(spread, -1, -2)
-            covariance = covariance / 2 + xp.swapaxes(covariance, -1, -2) / 2
+            covariance = _inner_products(xp, xp.moveaxis((x - mu) * xp.sqrt(shares), 0, -1))
         law = family(as_generator(rng), xp.broadcast_to(mu, (*size.shape, length)), covariance)
         if "covariance" in known:
             mean_log = _mean_along_first(xp, law.log_density(xp.where(shares > 0, x, mu))[..., None], shares)[
@@ -179,10 +178,23 @@ def fit_normal(family: Any, data: Any, axis: int, weights: Any, fixed: Any, rng:
     )._warned()
 
 
+def _inner_products(xp: Any, rows: Array) -> Array:
+    """Return the symmetric matrix of each row's inner product with each."""
+    if xp is np:
+        products = rows @ rows.swapaxes(-1, -2)
+        return products / 2 + products.swapaxes(-1, -2) / 2
+    # CuPy's product of matrices needs cuBLAS, which the extras do not install.
+    rows, length = xp.ascontiguousarray(rows), rows.shape[-2]
+    products = xp.empty((*rows.shape[:-1], length))
+    for i in range(length):
+        products[..., i, i:] = products[..., i:, i] = reduced("sum", rows[..., i, None, :] * rows[..., i:, :])
+    return products
+
+
 def _mean_of(given: VectorData, x: Array, shares: Array) -> Array:
     """Average the differences from one observation, so that a constant coordinate stays exact."""
     xp = given.xp
-    origin = xp.take_along_axis(x, xp.broadcast_to(xp.argmax(shares, axis=0), x.shape[1:])[None], axis=0)[0]
+    origin = xp.take_along_axis(x, xp.broadcast_to(first_greatest(shares, 0), x.shape[1:])[None], axis=0)[0]
     return origin + _mean_along_first(xp, x - origin, shares)
 
 
