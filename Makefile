@@ -7,7 +7,7 @@ INSTALLED := .venv/installed$(EXTRAS)
 # In a checkout, Python finds the sources here and the compiled extension in the environment.
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 
-.PHONY: quickstart test test-ptx test-kernels test-interop test-packaging test-arm lint docs bench accuracy soundness gpu-check gpu-bench
+.PHONY: quickstart test test-cupy test-ptx test-kernels test-interop test-packaging test-arm lint docs bench accuracy soundness gpu-check gpu-bench
 
 # Only the tests need every instruction set, and they reuse what this compiles.
 quickstart: $(if $(wildcard $(INSTALLED)),$(INSTALLED),$(INSTALLED)-native)
@@ -16,14 +16,18 @@ quickstart: $(if $(wildcard $(INSTALLED)),$(INSTALLED),$(INSTALLED)-native)
 test: $(INSTALLED) .venv/group-test
 	$(PYTEST)
 
-test-ptx: $(INSTALLED) .venv/group-test
-	$(PYTEST) -m ptx
+test-cupy: $(INSTALLED) .venv/group-test .venv/group-cupy
+	$(PYTEST) --mock-gpu --gpu-only
+
+test-ptx: $(INSTALLED) .venv/group-test .venv/group-cupy
+	$(PYTEST) --mock-gpu -m ptx
 
 test-kernels: $(INSTALLED) .venv/group-test .venv/group-sass
 	$(PYTEST) -m kernels
 
-test-interop: $(INSTALLED) .venv/group-test .venv/group-interop .venv/group-lint
+test-interop: $(INSTALLED) .venv/group-test .venv/group-interop .venv/group-lint .venv/group-cupy
 	$(PYTEST) -m interop
+	$(PYTEST) -m interop --mock-gpu --gpu-only tests/test_distributed.py
 
 test-packaging: $(INSTALLED) .venv/group-test
 	$(BIN)/python -m pytest -m packaging

@@ -11,7 +11,7 @@ import pytest
 from distlib.dispatch.intake import to_host
 from distlib.gpu import runtime
 from distlib.random import Generator
-from tests.gpu_double import install
+from tests import gpu_double, mock_gpu
 
 ROOT = Path(__file__).parent.parent
 MOST_TELLING = {f"test_{name}": rank for rank, name in enumerate(("gpu", "interop", "launches", "frozen"))}
@@ -31,12 +31,17 @@ def pytest_addoption(parser):
     parser.addoption(
         "--gpu-only", action="store_true", help="run the tests that need a GPU, and fail without one"
     )
-    parser.addoption("--double-as-gpu", action="store_true", help="run those tests on the double instead")
+    parser.addoption("--mock-gpu", action="store_true", help="run those tests through CuPy on a mock of CUDA")
+
+
+def pytest_configure(config):
+    if config.getoption("mock_gpu"):
+        mock_gpu.install()
 
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("gpu_only"):
-        if not config.getoption("double_as_gpu") and (reason := runtime.why_unusable()):
+        if reason := runtime.why_unusable():
             raise pytest.UsageError(f"no GPU can be used: {reason}")
         items[:] = [
             item
@@ -79,8 +84,12 @@ class Device:
 
 
 def _device(request, monkeypatch, tmp_path_factory):
-    if request.param == "double" or (request.param == "cuda" and request.config.getoption("double_as_gpu")):
-        with install(monkeypatch, tmp_path_factory.getbasetemp() / "double"):
+    folder = tmp_path_factory.getbasetemp()
+    if request.param == "double":
+        with gpu_double.install(monkeypatch, folder / "double"):
+            yield Device("cuda")
+    elif request.param == "cuda" and request.config.getoption("mock_gpu"):
+        with mock_gpu.running(monkeypatch, folder, ptx=bool(request.node.get_closest_marker("ptx"))):
             yield Device("cuda")
     elif request.param == "cuda" and (reason := runtime.why_unusable()):
         pytest.skip(f"no GPU: {reason}")
@@ -93,10 +102,18 @@ def device(request, monkeypatch, tmp_path_factory):
     yield from _device(request, monkeypatch, tmp_path_factory)
 
 
-@pytest.fixture(params=["cuda", "double"])
+@pytest.fixture(params=["cuda"])
 def gpu(request, monkeypatch, tmp_path_factory):
-    """A real GPU, and the double that runs its kernels on the host."""
+    """A GPU: the real one, or with --mock-gpu the mock. A test of streams or devices may ask for "double"."""
     yield from _device(request, monkeypatch, tmp_path_factory)
+
+
+@pytest.fixture
+def mock(gpu, request):
+    """The mock GPU, for a test of what only it can tell."""
+    if not request.config.getoption("mock_gpu"):
+        pytest.skip("this needs --mock-gpu")
+    return gpu
 
 
 @pytest.fixture(autouse=True)

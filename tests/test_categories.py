@@ -390,7 +390,7 @@ def everything_of(law):
     ]
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 def test_a_gpu_gives_the_same(gpu):
     def laws(rng, put):
         logits, values = put(awkward(2, 6).astype(np.float32)), put(np.arange(12).reshape(2, 6) % 5 / 4)

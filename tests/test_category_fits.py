@@ -99,7 +99,7 @@ def test_bad_data(family, data, options, message):
         family.fit(data, **options)
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 def test_data_on_a_gpu(gpu):
     for family, data in (
         (CategoricalDistribution, CODES),

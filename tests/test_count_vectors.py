@@ -204,7 +204,7 @@ def test_a_subset_fits_in_booleans(size):
     assert counts.sum(axis=1).tolist() == [150] * 3
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 def test_a_gpu_gives_the_same(gpu):
     def laws(rng, put):
         return (

@@ -8,6 +8,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 
+from distlib.dispatch.intake import to_host
 from distlib.distributions import ContinuousDistribution, DiscreteDistribution, MixtureDistribution
 from distlib.random import Generator
 from tests.derived import Laws, every_derived
@@ -16,18 +17,34 @@ from tests.oracle import derived
 
 INF = math.inf
 laws = Laws()
-APART = [laws.Uniform(0, 1), laws.Uniform(2, 3)]
+
+
+class LawsOn(Laws):
+    """Puts each family's parameters on a device."""
+
+    def __init__(self, device, rng=None, **options):
+        super().__init__(rng, **options)
+        self._put = device.put
+
+    def __getattr__(self, name):
+        make = super().__getattr__(name)
+        # A default would stay on the host.
+        return lambda *given: make(*map(self._put, given or make()._parameters().values()))
+
+
+def apart(laws):
+    return [laws.Uniform(0, 1), laws.Uniform(2, 3)]
 
 
 @every_derived
-def test_equality_pickles_and_empty_batches(family):
-    law = family(family.mixed(4), Generator(2))
+def test_equality_pickles_and_empty_batches(family, device):
+    law = family(list(map(device.put, family.mixed(4))), Generator(2))
     for twin in pickle.loads(pickle.dumps(law)), copy.deepcopy(law):
         assert (twin, hash(twin)) == (law, hash(law))
         assert_same_bits(twin.sample(), family(family.mixed(4), Generator(2)).sample())
     assert law != family()
     assert isinstance(law, DiscreteDistribution) != isinstance(law, ContinuousDistribution)
-    empty = family(family.mixed(0))
+    empty = family(list(map(device.put, family.mixed(0))))
     assert empty.sample().shape == empty.cdf(1).shape == empty.mean.shape == empty.mode.shape == (0,)
 
 
@@ -39,9 +56,9 @@ def test_the_repr_reads_as_the_expression():
     )
 
 
-def test_transformed_draws_are_the_transforms_of_the_draws():
+def test_transformed_draws_are_the_transforms_of_the_draws(device):
     def drawn(derive):
-        return derive(Laws(Generator(0)).Gamma(2, 1)).sample((1000, 2))
+        return to_host(derive(Laws(device.rng()).Gamma(2, 1)).sample((1000, 2)))
 
     x, shift = drawn(lambda law: law), np.array([1.0, 2.0])
     assert_same_bits(drawn(lambda law: shift + np.float64(3) * law), shift + 3 * x)
@@ -71,118 +88,126 @@ def test_quantiles_at_and_beside_the_plateaus_of_a_mixture():
                 assert ends[0] <= level <= ends[1], (weights, mus, side, level)
 
 
-def test_a_nested_mixtures_choices_are_independent():
+def test_a_nested_mixtures_choices_are_independent(device):
     def point(k):
         return laws.UniformDiscrete(k, k)
 
     inner = MixtureDistribution(None, [point(0), point(1)])
-    counts = np.bincount(MixtureDistribution(Generator(0), [inner, inner + 2]).sample(40_000))
+    counts = np.bincount(to_host(MixtureDistribution(device.rng(), [inner, inner + 2]).sample(40_000)))
     np.testing.assert_allclose(counts, 10_000, atol=5 * math.sqrt(7500))
 
 
 @pytest.mark.parametrize(
     ("ask", "expected"),
     [
-        (lambda: laws.Mixture([laws.Normal(), laws.Normal(100, 2)], [1, 1]).median, 100 / 3),
-        (lambda: laws.Mixture([laws.Normal(), laws.Normal(1e6, 1)], [1e300, 1e300]).isf(0.5), 5e5),
+        (lambda laws: laws.Mixture([laws.Normal(), laws.Normal(100, 2)], [1, 1]).median, 100 / 3),
+        (lambda laws: laws.Mixture([laws.Normal(), laws.Normal(1e6, 1)], [1e300, 1e300]).isf(0.5), 5e5),
         (
-            lambda: laws.Mixture([laws.Laplace(), laws.Laplace(100, 1)], [1, 3]).ppf(0.25),
+            lambda laws: laws.Mixture([laws.Laplace(), laws.Laplace(100, 1)], [1, 3]).ppf(0.25),
             50 - math.log(3) / 2,
         ),
-        (lambda: laws.Mixture(APART, [1, 1]).ppf([0.5, 0.5 + 2**-40]), [1, 2 + 2**-39]),
-        (lambda: laws.Mixture(APART, [1, 1]).isf(0.5), 1),
-        (lambda: laws.Mixture(APART, [1, 1]).truncate(1.5).support_lower_bound, 2),
-        (lambda: laws.Mixture(APART, [1, [0, 1]]).support_upper_bound, [1, 3]),
-        (lambda: laws.Mixture(APART, [1, [0, 1]]).is_support_connected, [True, False]),
-        (lambda: laws.Mixture(APART, [1, 1]).entropy, math.log(2)),
-        (lambda: laws.Mixture(APART, [1, 1]).mode, 0.5),
-        (lambda: laws.Mixture([laws.Normal(), laws.Cauchy()], [1, [0, 1]]).variance, [1, math.nan]),
-        (lambda: laws.Mixture([laws.Normal(), laws.T(3)], [1, 1]).excess_kurtosis, INF),
-        (lambda: laws.Mixture([laws.Normal(), laws.Levy()], [1, 1]).variance, INF),
+        (lambda laws: laws.Mixture(apart(laws), [1, 1]).ppf([0.5, 0.5 + 2**-40]), [1, 2 + 2**-39]),
+        (lambda laws: laws.Mixture(apart(laws), [1, 1]).isf(0.5), 1),
+        (lambda laws: laws.Mixture(apart(laws), [1, 1]).truncate(1.5).support_lower_bound, 2),
+        (lambda laws: laws.Mixture(apart(laws), [1, [0, 1]]).support_upper_bound, [1, 3]),
+        (lambda laws: laws.Mixture(apart(laws), [1, [0, 1]]).is_support_connected, [True, False]),
+        (lambda laws: laws.Mixture(apart(laws), [1, 1]).entropy, math.log(2)),
+        (lambda laws: laws.Mixture(apart(laws), [1, 1]).mode, 0.5),
+        (lambda laws: laws.Mixture([laws.Normal(), laws.Cauchy()], [1, [0, 1]]).variance, [1, math.nan]),
+        (lambda laws: laws.Mixture([laws.Normal(), laws.T(3)], [1, 1]).excess_kurtosis, INF),
+        (lambda laws: laws.Mixture([laws.Normal(), laws.Levy()], [1, 1]).variance, INF),
         (
-            lambda: laws.Mixture([laws.Normal(1, 1), laws.Gamma(0.5, 1)], [1, 0]).pdf(0),
+            lambda laws: laws.Mixture([laws.Normal(1, 1), laws.Gamma(0.5, 1)], [1, 0]).pdf(0),
             laws.Normal(1, 1).pdf(0),
         ),
-        (lambda: laws.Mixture([laws.Normal(), laws.Normal(50, 1e-9)], [1, 1e-6]).mode, 50),
-        (lambda: laws.UniformDiscrete([1, 5], 9).zero_inflated(0.1).is_support_connected, [True, False]),
-        (lambda: laws.UniformDiscrete(5, 9).zero_inflated(0.1).truncate(1).ppf([0, 0.3]), [5, 6]),
-        (lambda: (-laws.Poisson(3)).mode, -3),
-        (lambda: (-laws.Beta(0.5, 0.5)).mode, -1),
-        (lambda: laws.Trapezoidal(0, 1, 5, 9).truncate(3).mode, 4),
-        (lambda: laws.Normal().truncate([-1, 0, 2]).mode, [0, 0, 2]),
-        (lambda: laws.Normal().truncate(0).ppf(1e-200), 1e-200 * math.sqrt(math.pi / 2)),
-        (lambda: laws.Normal().truncate(1e6).mean, 1e6 + 1e-6),
-        (lambda: laws.Uniform().log().isf(1e-30), -1e-30),
-        (lambda: laws.Uniform().log().logcdf(-1e5), -1e5),
-        (lambda: laws.Pareto(1, 2).log().ilogsf(-1e5), 5e4),
-        (lambda: laws.LogNormal(0, 1000).log().cdf(-2000), laws.Normal().cdf(-2)),
-        (lambda: (0.1 + laws.Uniform() / 3).pdf([0.1, 0.1 + 1 / 3]), [3, 3]),
-        (lambda: laws.Uniform().order_statistic(1, 4).pdf([0, 1]), [4, 0]),
-        (lambda: laws.Uniform().order_statistic(2**52, 2**53).standard_deviation, 2**-27.5),
+        (lambda laws: laws.Mixture([laws.Normal(), laws.Normal(50, 1e-9)], [1, 1e-6]).mode, 50),
+        (lambda laws: laws.UniformDiscrete([1, 5], 9).zero_inflated(0.1).is_support_connected, [True, False]),
+        (lambda laws: laws.UniformDiscrete(5, 9).zero_inflated(0.1).truncate(1).ppf([0, 0.3]), [5, 6]),
+        (lambda laws: (-laws.Poisson(3)).mode, -3),
+        (lambda laws: (-laws.Beta(0.5, 0.5)).mode, -1),
+        (lambda laws: laws.Trapezoidal(0, 1, 5, 9).truncate(3).mode, 4),
+        (lambda laws: laws.Normal().truncate([-1, 0, 2]).mode, [0, 0, 2]),
+        (lambda laws: laws.Normal().truncate(0).ppf(1e-200), 1e-200 * math.sqrt(math.pi / 2)),
+        (lambda laws: laws.Normal().truncate(1e6).mean, 1e6 + 1e-6),
+        (lambda laws: laws.Uniform().log().isf(1e-30), -1e-30),
+        (lambda laws: laws.Uniform().log().logcdf(-1e5), -1e5),
+        (lambda laws: laws.Pareto(1, 2).log().ilogsf(-1e5), 5e4),
+        (lambda laws: laws.LogNormal(0, 1000).log().cdf(-2000), laws.Normal().cdf(-2)),
+        (lambda laws: (0.1 + laws.Uniform() / 3).pdf([0.1, 0.1 + 1 / 3]), [3, 3]),
+        (lambda laws: laws.Uniform().order_statistic(1, 4).pdf([0, 1]), [4, 0]),
+        (lambda laws: laws.Uniform().order_statistic(2**52, 2**53).standard_deviation, 2**-27.5),
     ],
 )
-def test_known_values(ask, expected):
-    np.testing.assert_allclose(np.asarray(ask(), float), expected, 1e-9)
+def test_known_values(ask, expected, device):
+    np.testing.assert_allclose(np.asarray(to_host(ask(LawsOn(device))), float), expected, 1e-9)
 
 
 @pytest.mark.parametrize(
     ("make", "error", "message"),
     [
         (
-            lambda: laws.Gamma(2, 1).truncate([1, -2], [2, -1]),
+            lambda laws: laws.Gamma(2, 1).truncate([1, -2], [2, -1]),
             ValueError,
             r"mass .* low=-2\.0 and high=-1\.0 at index 1",
         ),
-        (lambda: laws.Normal().truncate(1, 1), ValueError, "must have mass"),
-        (lambda: laws.Poisson(3).truncate(1.2, 1.8), ValueError, "must have mass"),
-        (lambda: laws.Mixture(APART, [1, 1]).truncate(1, 2), ValueError, "must have mass"),
-        (lambda: laws.Normal().truncate(2, 1), ValueError, "low must be at most high"),
-        (lambda: laws.Normal().truncate(math.nan), ValueError, "low must be"),
-        (lambda: laws.Normal([1, 2]).truncate([1, 2, 3]), ValueError, r"base \(2,\), low \(3,\)"),
-        (lambda: laws.Normal() * [1, 0], ValueError, r"scale must not be 0, got 0\.0 at index 1"),
-        (lambda: laws.Normal() / 0, ValueError, "divisor must not be 0"),
-        (lambda: laws.Normal() + INF, ValueError, "shift must be finite"),
-        (lambda: laws.Normal() + "1", TypeError, "shift must hold real numbers"),
-        (lambda: laws.Normal() + laws.Normal(), TypeError, "unsupported operand"),
-        (lambda: laws.Normal() - laws.Normal(), TypeError, "unsupported operand"),
-        (lambda: laws.Poisson(3) + 0.5, ValueError, "shift must be a whole number"),
-        (lambda: 2 * laws.Poisson(3), ValueError, "scale must be 1 or -1"),
-        (lambda: laws.Normal().log(), ValueError, "support starts at 0 or above"),
-        (lambda: laws.Poisson(3).exp(), AttributeError, "exp"),
-        (lambda: laws.Normal().zero_inflated(0.1), AttributeError, "zero_inflated"),
+        (lambda laws: laws.Normal().truncate(1, 1), ValueError, "must have mass"),
+        (lambda laws: laws.Poisson(3).truncate(1.2, 1.8), ValueError, "must have mass"),
+        (lambda laws: laws.Mixture(apart(laws), [1, 1]).truncate(1, 2), ValueError, "must have mass"),
+        (lambda laws: laws.Normal().truncate(2, 1), ValueError, "low must be at most high"),
+        (lambda laws: laws.Normal().truncate(math.nan), ValueError, "low must be"),
+        (lambda laws: laws.Normal([1, 2]).truncate([1, 2, 3]), ValueError, r"base \(2,\), low \(3,\)"),
+        (lambda laws: laws.Normal() * [1, 0], ValueError, r"scale must not be 0, got 0\.0 at index 1"),
+        (lambda laws: laws.Normal() / 0, ValueError, "divisor must not be 0"),
+        (lambda laws: laws.Normal() + INF, ValueError, "shift must be finite"),
+        (lambda laws: laws.Normal() + "1", TypeError, "shift must hold real numbers"),
+        (lambda laws: laws.Normal() + laws.Normal(), TypeError, "unsupported operand"),
+        (lambda laws: laws.Normal() - laws.Normal(), TypeError, "unsupported operand"),
+        (lambda laws: laws.Poisson(3) + 0.5, ValueError, "shift must be a whole number"),
+        (lambda laws: 2 * laws.Poisson(3), ValueError, "scale must be 1 or -1"),
+        (lambda laws: laws.Normal().log(), ValueError, "support starts at 0 or above"),
+        (lambda laws: laws.Poisson(3).exp(), AttributeError, "exp"),
+        (lambda laws: laws.Normal().zero_inflated(0.1), AttributeError, "zero_inflated"),
         (
-            lambda: laws.Poisson(3).zero_inflated(1.5),
+            lambda laws: laws.Poisson(3).zero_inflated(1.5),
             ValueError,
             r"probability must be from 0 to 1, got 1\.5",
         ),
-        (lambda: laws.Normal().order_statistic(0, 3), ValueError, "rank must be a whole number from 1"),
+        (lambda laws: laws.Normal().order_statistic(0, 3), ValueError, "rank must be a whole number from 1"),
         (
-            lambda: laws.Normal().order_statistic(4, 3),
+            lambda laws: laws.Normal().order_statistic(4, 3),
             ValueError,
             "rank must be at most n, got rank=4 and n=3",
         ),
-        (lambda: MixtureDistribution(APART), TypeError, r"write MixtureDistribution\(components="),
-        (lambda: MixtureDistribution(), TypeError, "missing .* 'components'"),
-        (lambda: MixtureDistribution(None, []), ValueError, "must not be empty"),
-        (lambda: MixtureDistribution(None, [laws.Normal(), 3]), TypeError, "got 3 at index 1"),
+        (lambda laws: MixtureDistribution(apart(laws)), TypeError, r"write MixtureDistribution\(components="),
+        (lambda laws: MixtureDistribution(), TypeError, "missing .* 'components'"),
+        (lambda laws: MixtureDistribution(None, []), ValueError, "must not be empty"),
+        (lambda laws: MixtureDistribution(None, [laws.Normal(), 3]), TypeError, "got 3 at index 1"),
         (
-            lambda: MixtureDistribution(None, [laws.Normal(), laws.Poisson(1)]),
+            lambda laws: MixtureDistribution(None, [laws.Normal(), laws.Poisson(1)]),
             TypeError,
             "all continuous or all",
         ),
-        (lambda: MixtureDistribution(None, APART, [1, 2, 3]), ValueError, "weights must have 2 .* got 3"),
-        (lambda: MixtureDistribution(None, APART, 1), ValueError, "weights must have"),
         (
-            lambda: MixtureDistribution(None, APART, [1, -1]),
+            lambda laws: MixtureDistribution(None, apart(laws), [1, 2, 3]),
+            ValueError,
+            "weights must have 2 .* got 3",
+        ),
+        (lambda laws: MixtureDistribution(None, apart(laws), 1), ValueError, "weights must have"),
+        (
+            lambda laws: MixtureDistribution(None, apart(laws), [1, -1]),
             ValueError,
             "weights must be .* got -1 at index 1",
         ),
-        (lambda: MixtureDistribution(None, APART, [[1, 1], [0, 0]]), ValueError, "above 0, .* at index 1"),
+        (
+            lambda laws: MixtureDistribution(None, apart(laws), [[1, 1], [0, 0]]),
+            ValueError,
+            "above 0, .* at index 1",
+        ),
     ],
 )
-def test_errors(make, error, message):
+def test_errors(make, error, message, device):
     with pytest.raises(error, match=message):
-        make()
+        make(LawsOn(device))
 
 
 @pytest.mark.parametrize(
@@ -194,17 +219,17 @@ def test_errors(make, error, message):
         (lambda laws: laws.Normal() * 2, "int32", TypeError),
     ],
 )
-def test_a_refused_dtype_touches_nothing(derive, dtype, error):
-    rng, out = Generator(0), np.zeros(5, dtype)
+def test_a_refused_dtype_touches_nothing(derive, dtype, error, device):
+    rng, out = device.rng(), device.xp.zeros(5, dtype)
     with pytest.raises(error):
         derive(Laws(rng)).sample(out=out)
     assert (rng.position, out.any()) == (0, False)
 
 
-def test_a_narrow_type_holds_a_truncated_law_within_its_bounds():
-    draws = Laws(Generator(0)).Normal().truncate(0.1, 0.1003).sample(10_000, dtype="float16").astype(float)
+def test_a_narrow_type_holds_a_truncated_law_within_its_bounds(device):
+    draws = Laws(device.rng()).Normal().truncate(0.1, 0.1003).sample(10_000, dtype="float16").astype(float)
     assert 0.1 <= draws.min() < draws.max() <= 0.1003
-    assert Laws(Generator(0)).Poisson(500).truncate(high=127).sample(100, dtype="int8").max() == 127
+    assert Laws(device.rng()).Poisson(500).truncate(high=127).sample(100, dtype="int8").max() == 127
 
 
 def test_an_unchecked_base_may_change_or_be_invalid():
@@ -217,7 +242,7 @@ def test_an_unchecked_base_may_change_or_be_invalid():
     np.testing.assert_allclose(law.median, laws.Normal(0, sigma).ppf(0.75))
     expected = Laws(Generator(0).advance(2)).Normal(0, sigma).truncate(0).sample()
     assert_same_bits(law.sample(out=sigma), expected)
-    unchecked = MixtureDistribution(None, APART, [[1, 1], [1, -1], [0, 0]], validate=False)
+    unchecked = MixtureDistribution(None, apart(laws), [[1, 1], [1, -1], [0, 0]], validate=False)
     assert (
         np.isnan([unchecked.cdf(1), unchecked.median, unchecked.sample()]).tolist()
         == [[False, True, True]] * 3

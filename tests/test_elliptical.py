@@ -116,7 +116,7 @@ def test_a_singular_matrix_draws_within_its_range(length, rank, dtype):
         assert law.entropy == -np.inf
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 def test_a_large_matrix_on_a_gpu(gpu):
     matrix = random_covariance(65)
     expected = Normal(rng=0, mu=np.ones(65), covariance=matrix).sample(2)

@@ -2,15 +2,19 @@
 
 import math
 
+import attrs
 import mpmath as mp
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
 from distlib import distributions as d
+from distlib.core.arrays import is_on_gpu
 from distlib.dispatch.domains import FINITE, POSITIVE
+from distlib.dispatch.intake import to_host
 from distlib.model import Parameter, parameter
 from distlib.model import family as declared
+from distlib.model.tree import rebuilt
 from distlib.random import Generator
 from tests.families import BY_NAME, FAMILIES
 from tests.oracle.likelihood import log_likelihood, newton
@@ -43,6 +47,15 @@ def drawn(family, shape):
     law = family(CLEARER.get(family.name), Generator(2026))
     known = [name for name, x in law._domains.items() if x.whole or name == WEAK.get(family.name)]
     return law.sample(shape), {name: getattr(law, name) for name in known}
+
+
+def fit_on(device, cls, x, *arguments, **options):
+    """Fit data that is on a device, and bring the result to the host."""
+    if device.name == "cpu":
+        return cls.fit(x, *arguments, **options)
+    fit = cls.fit(device.put(x), *arguments, **options)
+    assert is_on_gpu(fit.log_likelihood)
+    return attrs.evolve(fit, law=rebuilt(fit.law, lambda x, _: to_host(x)), device="cpu")
 
 
 def assert_is_maximum(family, fit, *observations, skipped=(), **options):
@@ -91,13 +104,13 @@ def binned(family, size):
 
 
 @named(FITTED)
-def test_the_estimates_are_the_maximum(family):
+def test_the_estimates_are_the_maximum(family, device):
     draws, fixed = drawn(family, 4000)
     x, weights = tallied(draws)
-    fit = family.cls.fit(x, weights=weights, fixed=fixed)
+    fit = fit_on(device, family.cls, x, weights=weights, fixed=fixed)
     assert_is_maximum(family, fit, x, weights=weights, skipped=IRREGULAR.get(family.name, ()))
     assert fit.log_likelihood >= weights @ family(CLEARER.get(family.name)).log_density(x)
-    repeated = family.cls.fit(np.repeat(x, weights), fixed=fixed)
+    repeated = fit_on(device, family.cls, np.repeat(x, weights), fixed=fixed)
     for name, value in fit.parameters.items():
         assert repeated.parameters[name] == pytest.approx(value, rel=1e-8)
         assert repeated.standard_errors[name] == pytest.approx(
@@ -107,11 +120,11 @@ def test_the_estimates_are_the_maximum(family):
 
 
 @named([family for family in FITTED if family.name not in ("Bernoulli", "Trapezoidal")])
-def test_censored_and_truncated(family):
+def test_censored_and_truncated(family, device):
     lower, upper, weights, (low, high), fixed = binned(family, 4000)
     # Truncation hides the ends of a support.
     window = None if family.name in IRREGULAR or family.name == "VonMises" else (low, high)
-    fit = family.cls.fit(lower, upper=upper, weights=weights, truncation=window, fixed=fixed)
+    fit = fit_on(device, family.cls, lower, upper=upper, weights=weights, truncation=window, fixed=fixed)
     if window:
         window = (low - family.is_discrete, high)
         lower, upper = np.where(lower == upper, lower, np.maximum(lower, window[0])), np.minimum(upper, high)
@@ -120,12 +133,12 @@ def test_censored_and_truncated(family):
 
 
 @named(FITTED)
-def test_a_fit_in_a_batch_is_the_same_fit_alone(family):
+def test_a_fit_in_a_batch_is_the_same_fit_alone(family, device):
     x, fixed = drawn(family, (40, 2, 2))
     x[:, 0, 1] = x[0, 0, 1]
-    batch = family.cls.fit(x, fixed=fixed)
+    batch = fit_on(device, family.cls, x, fixed=fixed)
     assert batch.law.batch_shape == batch.converged.shape == (2, 2)
-    alone = family.cls.fit(x[:, 1, :1], fixed=fixed)[0]
+    alone = fit_on(device, family.cls, x[:, 1, :1], fixed=fixed)[0]
     for own, other in ((batch[1, 0], alone), (batch[1][0], alone)):
         np.testing.assert_equal((own.parameters, own.covariance), (other.parameters, other.covariance))
         assert (own.law, own.log_likelihood, own.converged) == (
@@ -150,9 +163,9 @@ def test_a_fit_in_a_batch_is_the_same_fit_alone(family):
         for offset, unit in ((2.0**33, 1), (0, 2.0**-700), (-(2.0**740), 2.0**707))
     ],
 )
-def test_units_and_offsets_do_not_matter(name, offset, unit):
+def test_units_and_offsets_do_not_matter(name, offset, unit, device):
     x = np.round(drawn(family := BY_NAME[name], 300)[0] * 2**16) / 2**16
-    plain, moved = family.cls.fit(x), family.cls.fit(offset + unit * x)
+    plain, moved = fit_on(device, family.cls, x), fit_on(device, family.cls, offset + unit * x)
     assert plain.converged
     assert moved.converged
     for key, value in plain.parameters.items():
@@ -185,25 +198,25 @@ def test_units_and_offsets_do_not_matter(name, offset, unit):
         ("GammaPoisson", [0, 0, 0, 1, 10**12]),
     ],
 )
-def test_hard_data(name, x):
-    fit = BY_NAME[name].cls.fit(x)
+def test_hard_data(name, x, device):
+    fit = fit_on(device, BY_NAME[name].cls, x)
     if name == "VonMises":
         x = np.array(x) + 2 * np.pi * np.round((fit.law.mu - np.array(x)) / (2 * np.pi))
     assert_is_maximum(BY_NAME[name], fit, x)
 
 
 @pytest.mark.parametrize("width", [1e-3, 1e-9])
-def test_narrow_intervals_do_not_cancel(width):
+def test_narrow_intervals_do_not_cancel(width, device):
     x = np.array([0.3, 1.1, 1.7, 2.9, 6.0])
-    assert_is_maximum(BY_NAME["Gamma"], d.GammaDistribution.fit(x, upper=x + width), x, x + width)
+    assert_is_maximum(BY_NAME["Gamma"], fit_on(device, d.GammaDistribution, x, upper=x + width), x, x + width)
 
 
-def test_intervals_whose_probability_underflows():
-    fit = d.NormalDistribution.fit([40], upper=[41], fixed={"mu": 0, "sigma": 1})
+def test_intervals_whose_probability_underflows(device):
+    fit = fit_on(device, d.NormalDistribution, [40], upper=[41], fixed={"mu": 0, "sigma": 1})
     assert fit.log_likelihood == pytest.approx(float(mp.log(mp.ncdf(-40) - mp.ncdf(-41))), rel=1e-14)
     assert (fit.parameters, fit.converged, fit.covariance.shape) == ({}, True, (0, 0))
     x = np.array([2000.5, 2001, 2004])
-    fit = d.ExponentialDistribution.fit(x, right_censored=[0, 0, 1], truncation=(2000, INF))
+    fit = fit_on(device, d.ExponentialDistribution, x, right_censored=[0, 0, 1], truncation=(2000, INF))
     assert fit.law.scale == pytest.approx(5.5 / 2, rel=1e-10)
 
 
@@ -227,8 +240,8 @@ def test_intervals_whose_probability_underflows():
         ("Triangular", [0, 0.01, 0.1, 0.3, 1], {}, {"low": 0, "mode": 0}),
     ],
 )
-def test_a_maximum_on_an_edge_is_converged_and_has_no_error(name, x, options, expected):
-    fit = BY_NAME[name].cls.fit(x, **options)
+def test_a_maximum_on_an_edge_is_converged_and_has_no_error(name, x, options, expected, device):
+    fit = fit_on(device, BY_NAME[name].cls, x, **options)
     assert fit.converged is True
     assert {key: fit.parameters[key] for key in expected} == expected
     assert {key for key, error in fit.standard_errors.items() if np.isnan(error)} == set(expected)
@@ -261,9 +274,9 @@ def test_a_maximum_on_an_edge_is_converged_and_has_no_error(name, x, options, ex
         ("TruncatedNormal", [0, 0.01, 0.99, 1], {}),
     ],
 )
-def test_without_a_maximum_a_fit_says_so(name, x, options):
+def test_without_a_maximum_a_fit_says_so(name, x, options, device):
     with pytest.warns(RuntimeWarning, match="did not converge") as caught:
-        fit = BY_NAME[name].cls.fit(x, **options)
+        fit = fit_on(device, BY_NAME[name].cls, x, **options)
     assert caught[0].filename == __file__
     assert fit.converged is False
     assert np.isnan(list(fit.standard_errors.values())).all()
@@ -283,34 +296,36 @@ def test_kinks_are_searched_in_full():
     assert d.TriangularDistribution.fit(x).log_likelihood >= max(map(best_at, np.sort(x)[:70:2])) - 1e-9
 
 
-def test_sums_that_overflow():
+def test_sums_that_overflow(device):
     for x in np.array([1, 1.5, 1.7]), np.array([-1.7, 1.7, 1.6]):
-        fit = d.NormalDistribution.fit(x * 1e308)
+        fit = fit_on(device, d.NormalDistribution, x * 1e308)
         assert fit.parameters == pytest.approx({"mu": x.mean() * 1e308, "sigma": x.std() * 1e308}, rel=1e-14)
 
 
-def test_laplace():
-    fit = d.LaplaceDistribution.fit([1, 2, 4, 9, 20])
+def test_laplace(device):
+    fit = fit_on(device, d.LaplaceDistribution, [1, 2, 4, 9, 20])
     assert fit.parameters == {"location": 4, "scale": 5.2}
     assert list(fit.standard_errors.values()) == pytest.approx([5.2 / 5**0.5] * 2)
-    assert d.LaplaceDistribution.fit([1, 2, 10], weights=[1, 1, 3]).law.location == 10
-    assert d.LaplaceDistribution.fit([1, 2, 4, 9]).law.location == 3
+    assert fit_on(device, d.LaplaceDistribution, [1, 2, 10], weights=[1, 1, 3]).law.location == 10
+    assert fit_on(device, d.LaplaceDistribution, [1, 2, 4, 9]).law.location == 3
     # Censoring above the median leaves it, and the scale is that of exponential lifetimes.
-    fit = d.LaplaceDistribution.fit([1, 2, 4, 9, 20], right_censored=[0, 0, 0, 0, 1])
+    fit = fit_on(device, d.LaplaceDistribution, [1, 2, 4, 9, 20], right_censored=[0, 0, 0, 0, 1])
     assert fit.parameters == pytest.approx({"location": 4, "scale": 26 / 4}, rel=1e-10)
 
 
-def test_an_end_that_censoring_puts_between_observations():
+def test_an_end_that_censoring_puts_between_observations(device):
     # The likelihood (high - 3) / high**3 is greatest at 4.5.
-    fit = d.UniformDistribution.fit([1, 2, 3], right_censored=[0, 0, 1], fixed={"low": 0})
+    fit = fit_on(device, d.UniformDistribution, [1, 2, 3], right_censored=[0, 0, 1], fixed={"low": 0})
     assert fit.parameters["high"] == pytest.approx(4.5, rel=1e-10)
     assert fit.standard_errors["high"] == pytest.approx((1 / 1.5**2 - 3 / 4.5**2) ** -0.5, rel=1e-6)
 
 
-def test_the_highest_of_several_peaks():
+def test_the_highest_of_several_peaks(device):
     x, grid = np.array([-30, -29.9, -29.8, 0, 5, 9, 20.0]), np.linspace(-40, 30, 7001)
     best = grid[stats.cauchy.logpdf(x[:, None], grid, 0.1).sum(0).argmax()]
-    assert d.CauchyDistribution.fit(x, fixed={"scale": 0.1}).law.location == pytest.approx(best, abs=0.01)
+    assert fit_on(device, d.CauchyDistribution, x, fixed={"scale": 0.1}).law.location == pytest.approx(
+        best, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("name", ["Normal", "Weibull", "Gamma", "T", "GammaPoisson", "Laplace"])
@@ -330,12 +345,14 @@ def test_intervals_cover(name, is_censored):
         assert not (low < family.cls._domains[key].low).any()
 
 
-def test_exposure_and_zero_inflation():
+def test_exposure_and_zero_inflation(device):
     rng = Generator(2026)
     exposure = d.UniformDistribution(rng, 0.2, 5).sample(500)
     x = d.GammaPoissonDistribution(rng, 2 * exposure, 0.5).zero_inflated(0.3).sample()
-    assert d.PoissonDistribution.fit(x, exposure=exposure).law.rate == pytest.approx(x.sum() / exposure.sum())
-    fit = d.GammaPoissonDistribution.fit(x, exposure=exposure, zero_inflated=True)
+    assert fit_on(device, d.PoissonDistribution, x, exposure=exposure).law.rate == pytest.approx(
+        x.sum() / exposure.sum()
+    )
+    fit = fit_on(device, d.GammaPoissonDistribution, x, exposure=exposure, zero_inflated=True)
 
     def loss(values):
         mu, dispersion, zeros = values
@@ -352,19 +369,21 @@ def test_exposure_and_zero_inflation():
     assert fit.law.mean == pytest.approx(best.x[0] * (1 - best.x[2]))
 
 
-def test_counts_that_are_only_known_to_be_zero_or_not():
-    fit = d.PoissonDistribution.fit([0, 0, 0, 0], right_censored=[0, 0, 0, 1])
+def test_counts_that_are_only_known_to_be_zero_or_not(device):
+    fit = fit_on(device, d.PoissonDistribution, [0, 0, 0, 0], right_censored=[0, 0, 0, 1])
     assert fit.law.rate == pytest.approx(-math.log(3 / 4), rel=1e-10)
 
 
-def test_truncation_and_fixed_values_by_observation():
+def test_truncation_and_fixed_values_by_observation(device):
     x, entry, n = np.array([3.0, 5, 9]), np.array([1, 0, 4]), np.array([4, 10, 30])
-    assert d.ExponentialDistribution.fit(x, truncation=(entry, INF)).law.scale == pytest.approx(4, rel=1e-12)
-    fit = d.BinomialDistribution.fit(np.stack([x, n - x]), axis=1, fixed={"n": n})
+    assert fit_on(device, d.ExponentialDistribution, x, truncation=(entry, INF)).law.scale == pytest.approx(
+        4, rel=1e-12
+    )
+    fit = fit_on(device, d.BinomialDistribution, np.stack([x, n - x]), axis=1, fixed={"n": n})
     np.testing.assert_allclose(fit.parameters["p"], [17 / 44, 27 / 44])
     np.testing.assert_allclose(fit.standard_errors["p"], (17 * 27 / 44**3) ** 0.5, rtol=1e-7)
     np.testing.assert_allclose(fit[0].law.mean, n * 17 / 44)
-    fit = d.NormalDistribution.fit(x, fixed={"sigma": n})
+    fit = fit_on(device, d.NormalDistribution, x, fixed={"sigma": n})
     assert fit.parameters == pytest.approx({"mu": np.average(x, weights=1 / n**2)}, rel=1e-12)
 
 
@@ -375,9 +394,9 @@ class TestMixtures:
     def draws(size, *laws, weights=None):
         return d.MixtureDistribution(Generator(2026), laws, weights).sample(size)
 
-    def test_two_normals_against_mpmath(self):
+    def test_two_normals_against_mpmath(self, device):
         x = self.draws(80, d.NormalDistribution(), d.NormalDistribution(mu=4, sigma=2), weights=[2, 1])
-        fit = d.MixtureDistribution.fit(x, self.NORMALS)
+        fit = fit_on(device, d.MixtureDistribution, x, self.NORMALS)
 
         def function(a, s, b, t, w):
             return mp.fsum(mp.log(w * mp.npdf(y, a, s) + (1 - w) * mp.npdf(y, b, t)) for y in x)
@@ -390,7 +409,7 @@ class TestMixtures:
         np.testing.assert_allclose(fit.covariance[:5, :5], covariance, atol=1e-6)
         assert fit.covariance[5, 4] == pytest.approx(-covariance[4, 4], rel=1e-5)
         assert fit.aic == pytest.approx(10 - 2 * fit.law.log_density(x).sum())
-        assert d.MixtureDistribution.fit(x, self.NORMALS).law == fit.law
+        assert fit_on(device, d.MixtureDistribution, x, self.NORMALS).law == fit.law
 
     @pytest.mark.parametrize(
         ("laws", "weights", "size"),
@@ -410,32 +429,39 @@ class TestMixtures:
         assert fit.converged
         assert 0 <= 2 * gain < stats.chi2.isf(1e-5, 3 * len(laws))
 
-    def test_a_bare_name_is_fixed_in_every_component(self):
+    def test_a_bare_name_is_fixed_in_every_component(self, device):
         x = self.draws(200, *(d.BinomialDistribution(n=10, p=p) for p in (0.2, 0.7)))
-        fit = d.MixtureDistribution.fit(x, [d.BinomialDistribution] * 2, fixed={"n": 10})
+        fit = fit_on(device, d.MixtureDistribution, x, [d.BinomialDistribution] * 2, fixed={"n": 10})
         assert [(law.n, round(law.p, 1)) for law in fit.law.components] == [(10, 0.2), (10, 0.7)]
 
-    def test_with_extra_zeros(self):
+    def test_with_extra_zeros(self, device):
         laws = d.PoissonDistribution(rate=4), d.PoissonDistribution(rate=30)
         x = d.MixtureDistribution(Generator(2026), laws, [3, 1]).zero_inflated(0.2).sample(500)
-        fit = d.MixtureDistribution.fit(x, [d.PoissonDistribution] * 2, zero_inflated=True)
+        fit = fit_on(device, d.MixtureDistribution, x, [d.PoissonDistribution] * 2, zero_inflated=True)
         assert list(fit.parameters)[2:] == ["zero_probability", "weights"]
         assert (abs(fit.parameters["weights"] - [0.75, 0.25]) < 5 * fit.standard_errors["weights"]).all()
 
-    def test_a_component_does_not_collapse(self):
+    def test_a_component_does_not_collapse(self, device):
         x = np.append(self.draws(100, d.NormalDistribution(), d.NormalDistribution(mu=6)), [14, 14])
-        fit = d.MixtureDistribution.fit(x, self.NORMALS)
+        fit = fit_on(device, d.MixtureDistribution, x, self.NORMALS)
         assert fit.converged
         assert min(law.sigma for law in fit.law.components) > 0.5
         with pytest.warns(RuntimeWarning, match="did not converge"):
-            d.MixtureDistribution.fit([1, 1, 1, 5, 5], self.NORMALS)
+            fit_on(device, d.MixtureDistribution, [1, 1, 1, 5, 5], self.NORMALS)
 
-    def test_censored_in_a_batch_with_fixed_parts(self):
+    def test_censored_in_a_batch_with_fixed_parts(self, device):
         x = self.draws((300, 2), d.NormalDistribution(), d.NormalDistribution(mu=5))
         options = {"fixed": {"components[0].mu": 0, "weights": [1, 1]}}
-        batch = d.MixtureDistribution.fit(np.minimum(x, 6), self.NORMALS, right_censored=x > 6, **options)
-        alone = d.MixtureDistribution.fit(
-            np.minimum(x[:, 1], 6), self.NORMALS, right_censored=x[:, 1] > 6, **options
+        batch = fit_on(
+            device, d.MixtureDistribution, np.minimum(x, 6), self.NORMALS, right_censored=x > 6, **options
+        )
+        alone = fit_on(
+            device,
+            d.MixtureDistribution,
+            np.minimum(x[:, 1], 6),
+            self.NORMALS,
+            right_censored=x[:, 1] > 6,
+            **options,
         )
         assert batch[1].parameters == alone.parameters
         assert list(alone.parameters) == ["components[0].sigma", "components[1].mu", "components[1].sigma"]

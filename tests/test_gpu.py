@@ -1,4 +1,4 @@
-"""The GPU back end's Python side: on a real GPU where there is one, and on the double everywhere."""
+"""The GPU back end's Python side: through CuPy, on a real GPU or the mock."""
 
 import os
 import pickle
@@ -21,14 +21,12 @@ from distlib.distributions import (
 from distlib.gpu import backend, runtime
 from distlib.random import Generator
 from tests.families import every_family
-from tests.gpu_double import cupy as double
-from tests.kernels import assert_same_bits
+from tests.kernels import assert_same_bits, dtypes_of
 from tests.launches import parameters_of
-
-only_double = pytest.mark.parametrize("gpu", ["double"], indirect=True)
-only_real = pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
+from tests.mock_gpu import cuda_api
 
 
+@pytest.mark.ptx
 @pytest.mark.parametrize("p", [0.3, np.linspace(0, 1, 10_000).reshape(100, 100)], ids=["scalar", "array"])
 def test_the_main_job(p, gpu):
     drawn = BinomialDistribution(gpu.rng(42), n=10, p=p).sample((100, 100))
@@ -36,6 +34,7 @@ def test_the_main_job(p, gpu):
     assert_same_bits(drawn, BinomialDistribution(Generator(42, device="cpu"), n=10, p=p).sample((100, 100)))
 
 
+@pytest.mark.ptx
 @pytest.mark.parametrize("dtype", ["float32", ">f8", "bfloat16"])
 def test_host_outputs_are_filled_piece_by_piece(dtype, gpu, monkeypatch):
     monkeypatch.setattr(backend, "STAGING_BYTES", 400)
@@ -72,7 +71,6 @@ def test_results_follow_the_arrays(gpu):
     assert there == here
 
 
-@only_real
 @every_family
 def test_moments_agree_with_the_cpus(family, gpu):
     parameters = parameters_of(family, 200)
@@ -81,12 +79,45 @@ def test_moments_agree_with_the_cpus(family, gpu):
         np.testing.assert_allclose(getattr(there, name).get(), getattr(here, name), 1e-14, 1e-300)
 
 
-@only_double
+@pytest.mark.parametrize("validate", [True, False])
+def test_float32_subnormals_are_kept(validate, gpu):
+    tiny = np.array([1e-40, 2e-40], "f4")
+    there = BinomialDistribution(None, 10, gpu.put(tiny), validate=validate)
+    for ask in (lambda law: law.logpmf(1), lambda law: law.mean):
+        assert_same_bits(ask(there), ask(BinomialDistribution(None, 10, tiny)))
+    for refused in (
+        lambda: there.ppf(gpu.put(-tiny)),
+        lambda: there.probability(gpu.put(tiny), 0),
+        lambda: BinomialDistribution(None, gpu.put(tiny), 0.5),
+    ):
+        with pytest.raises(ValueError, match="at index 0"):
+            refused()
+
+
+@every_family
+def test_construction_waits_once_and_sampling_never(family, mock):
+    for validate in (True, False):
+        parameters = [mock.put(np.full(60, x)) for x in family.samplers[0]]
+        with cuda_api.logged() as log:
+            law = family(parameters, mock.rng(), validate=validate)
+        assert log.waits == validate
+        for dtype in dtypes_of(family):
+            with cuda_api.logged() as log:
+                law.sample(dtype=dtype)
+            assert (len(log.launches), log.waits) == (1, 0)
+
+
+def test_a_type_that_only_just_holds_the_draws_needs_no_wait(mock):
+    law = PoissonDistribution(mock.rng(), mock.put([1.0, 34.0]))
+    with cuda_api.logged() as log:
+        law.sample(dtype="int8")
+    assert (len(log.launches), log.waits) == (1, 0)
+
+
 def test_the_benchmark_outlives_its_peers(gpu, monkeypatch, capsys):
     monkeypatch.setattr(benchmark, "device_seconds", lambda _, job: wall_seconds(job) + 1)
-    monkeypatch.setattr(double.ndarray, "fill", lambda *_: None, raising=False)
     peers = {"sound": lambda *_: lambda: None, "broken": lambda *_: lambda: 1 / 0}
-    label, ours, sound, broken, _, ratio = benchmark.row(double, peers, headline_jobs(64)[0], 64)
+    label, ours, sound, broken, _, ratio = benchmark.row(gpu.xp, peers, headline_jobs(64)[0], 64)
     assert (label, broken) == ("uniform float64", "failed")
     assert float(ratio.removesuffix("x")) == pytest.approx(float(sound) / float(ours), abs=0.01)
     assert "broken failed on uniform float64: ZeroDivisionError" in capsys.readouterr().out
@@ -109,12 +140,8 @@ def test_errors_name_the_element(gpu):
         Generator(device="gpu:99")
 
 
-@only_double
-def test_capture_and_forked_children_are_refused(gpu, monkeypatch):
+def test_forked_children_are_refused(gpu, monkeypatch):
     rng = gpu.rng()
-    monkeypatch.setattr(double.get_current_stream(), "capturing", True)
-    with pytest.raises(RuntimeError, match="graph capture"):
-        NormalDistribution(rng).sample(3)
     monkeypatch.setattr(runtime, "_cuda_owner", os.getppid())
     with pytest.raises(RuntimeError, match=r"forked.*spawn"):
         NormalDistribution(rng).sample(3)
@@ -141,8 +168,7 @@ def test_a_gpu_that_cannot_be_had_names_the_cause_and_the_cure(monkeypatch):
     assert isinstance(NormalDistribution().sample(2), np.ndarray)
 
 
-@only_real
-def test_streams_pinned_memory_capture_and_cupy_generators(gpu):
+def test_streams_pinned_memory_and_capture(gpu):
     import cupyx
 
     cupy, expected = gpu.xp, NormalDistribution(Generator(0)).sample(10**6)
@@ -154,5 +180,14 @@ def test_streams_pinned_memory_capture_and_cupy_generators(gpu):
         with pytest.raises(RuntimeError, match="graph capture"):
             law.sample(out=out)
         stream.end_capture()
-    for make in cupy.random.default_rng, cupy.random.RandomState:
-        assert_same_bits(NormalDistribution(make(1)).sample(9), NormalDistribution(make(1)).sample(9))
+        assert law.rng.position == 0
+
+
+@pytest.mark.parametrize("kind", ["default_rng", "RandomState"])
+def test_cupys_generators(kind, gpu, request):
+    if request.config.getoption("mock_gpu"):
+        pytest.skip("CuPy's generators are machine code for a GPU")
+    if kind == "RandomState":
+        pytest.importorskip("cupy_backends.cuda.libs.curand", exc_type=ImportError)
+    make = getattr(gpu.xp.random, kind)
+    assert_same_bits(NormalDistribution(make(1)).sample(9), NormalDistribution(make(1)).sample(9))

@@ -10,8 +10,7 @@ from distlib.dispatch.intake import to_host
 from distlib.distributions import BinomialDistribution, NormalDistribution, PoissonDistribution
 from distlib.gpu import runtime
 from distlib.random import Generator
-from tests import kernels
-from tests.families import BY_NAME, every_family
+from tests.families import BY_NAME
 from tests.gpu_double import cupy, lenders, streams
 from tests.gpu_double.lenders import Lender, Tensor
 from tests.kernels import assert_same_bits
@@ -57,21 +56,6 @@ def test_out_may_overlap_a_parameter_that_was_imported_apart(gpu, torch):
     assert_same_bits(tensor.values[1:], NormalDistribution(Generator(0), mu).sample())
 
 
-@pytest.mark.parametrize("validate", [True, False])
-def test_float32_subnormals_are_kept(validate, gpu):
-    tiny = np.array([1e-40, 2e-40], "f4")
-    there = BinomialDistribution(None, 10, gpu.put(tiny), validate=validate)
-    for ask in (lambda law: law.logpmf(1), lambda law: law.mean):
-        assert_same_bits(ask(there), ask(BinomialDistribution(None, 10, tiny)))
-    for refused in (
-        lambda: there.ppf(gpu.put(-tiny)),
-        lambda: there.probability(gpu.put(tiny), 0),
-        lambda: BinomialDistribution(None, gpu.put(tiny), 0.5),
-    ):
-        with pytest.raises(ValueError, match="at index 0"):
-            refused()
-
-
 @pytest.mark.parametrize("kind", [Tensor, Lender])
 def test_a_borrowed_array_may_be_freed_or_changed_after_the_call(kind, gpu, torch):
     x, law = np.array([0.25, 0.5]), NormalDistribution(gpu.rng())
@@ -109,36 +93,15 @@ def test_pytorchs_graph_capture_is_refused(gpu, torch):
     assert rng.position == 0
 
 
-@every_family
-def test_construction_waits_once_and_sampling_never(family, gpu):
-    for validate in (True, False):
-        parameters = [gpu.put(np.full(60, x)) for x in family.samplers[0]]
-        streams.events.clear()
-        law = family(parameters, gpu.rng(), validate=validate)
-        assert streams.events.count("wait") == validate
-        assert streams.events[-1:] == ["wait"] * validate
-        for dtype in kernels.dtypes_of(family):
-            streams.events.clear()
-            law.sample(dtype=dtype)
-            assert streams.events == ["launch"]
-
-
-def test_a_type_that_only_just_holds_the_draws_needs_no_wait(gpu):
-    law = PoissonDistribution(gpu.rng(), gpu.put([1.0, 34.0]))
-    streams.events.clear()
-    law.sample(dtype="int8")
-    assert streams.events == ["launch"]
-
-
 def test_checked_host_parameters_are_uploaded_once_for_a_stream(gpu):
     mu = np.broadcast_to(np.arange(3.0), (2, 3))
     law, x = NormalDistribution(gpu.rng(), mu), gpu.put(1.0)
     for stream in streams.null_streams[0], cupy.cuda.Stream():
-        stream.synchronize(), streams.null_streams[0].synchronize(), streams.events.clear()
+        stream.synchronize(), streams.null_streams[0].synchronize(), cupy.uploads.clear()
         with stream:
             assert law.sample().shape == law.sample().shape == (2, 3)
             assert_same_bits(law.cdf(x), NormalDistribution(None, mu).cdf(1))
-        assert streams.events.count("upload") == 1
+        assert len(cupy.uploads) == 1
 
 
 @pytest.mark.parametrize("validate", [True, False])

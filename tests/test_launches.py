@@ -1,4 +1,4 @@
-"""Every kernel's bits against the CPU's: from its executed PTX, and on a real GPU where there is one."""
+"""Every kernel's bits against the CPU's: from its executed PTX under CuPy, or on a real GPU."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from tests.launches import CORE, CPU, calls_of, difference, modes_of
 MOST_TELLING_FIRST = sorted(KERNELS, key=lambda name: (name not in CORE, not KERNELS[name].samples))
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 @pytest.mark.parametrize(
     ("name", "mode"), [(name, mode) for name in MOST_TELLING_FIRST for mode in modes_of(KERNELS[name])]
 )

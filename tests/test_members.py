@@ -301,7 +301,7 @@ def test_a_batch_is_its_laws_side_by_side(family):
         np.testing.assert_allclose(apart[1], ask(family(rows[1]), x[1]), 1e-13, err_msg=name)
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 @every_derived
 def test_derived_laws_give_the_cpus_bits_on_a_gpu(family, gpu):
     parameters = family.mixed(2)

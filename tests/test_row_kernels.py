@@ -37,7 +37,7 @@ def test_instruction_sets_layouts_and_neighbours_change_no_bit(kernel):
         assert not difference(alone, np.ascontiguousarray(among)), str(call)
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 @every_kernel
 def test_each_launch_gives_the_cpus_bits(kernel, gpu, record_property):
     calls = calls_of(kernel)

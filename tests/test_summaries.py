@@ -77,11 +77,6 @@ HARD = {
     **dict.fromkeys(("Normal", "Levy", "Cauchy", "Gumbel", "Laplace", "Logistic"), PLACES),
 }
 
-# The double compiles and runs each kernel's PTX.
-on_a_gpu = pytest.mark.parametrize(
-    "gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True
-)
-
 
 def rows_of(family, count):
     uniform = np.random.default_rng(8).random
@@ -132,7 +127,7 @@ def test_summaries(family, device):
 
 
 @every_family
-@on_a_gpu
+@pytest.mark.ptx
 def test_a_gpu_and_scalars_give_the_summaries_of_host_arrays(family, gpu):
     rows = family.samplers[:2]
     on_host = family(np.array(rows, float).T)
@@ -183,7 +178,7 @@ def test_divergences_within_a_family(name, device):
 
 
 @pytest.mark.parametrize("name", summaries.DIVERGENCES)
-@on_a_gpu
+@pytest.mark.ptx
 def test_a_gpu_and_scalars_give_the_divergences_of_host_arrays(name, gpu):
     family = BY_NAME[name]
     own, other = zip(*pairs_of(family, 0)[:9], strict=True)

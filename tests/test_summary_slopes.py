@@ -197,7 +197,7 @@ def test_edges(name, member, row, true):
     np.testing.assert_allclose(slopes(BY_NAME[name], member, row, range(len(row))), true, 1e-14)
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 @pytest.mark.parametrize(
     ("name", "member"),
     [
@@ -215,7 +215,7 @@ def test_a_gpu_gives_the_same(gpu, name, member):
     )
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 def test_draws_and_quantiles_stay_on_a_gpu(gpu):
     def results(xp):
         parameters, key = [xp.asarray([1e9, 2.0]), xp.asarray([3.0, 4.0])], np.array([[[1, 2, 3]]])

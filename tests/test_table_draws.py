@@ -83,7 +83,7 @@ def test_pytorchs_softmax_and_masked_logits(dtype):
         assert not (CategoricalDistribution(Generator(0), **given)[1:].sample((50, 3)) % 2).any()
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 @every_law
 def test_parameters_and_draws_may_be_on_either_device(make, gpu):
     expected = make(Generator(5), np.asarray).sample((2, 7))

@@ -173,7 +173,7 @@ def test_proportions_must_lie_on_the_simplex():
 
 
 @both
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 def test_data_on_a_gpu_gives_results_there(family, data, gpu):
     weights = np.arange(40)[:, None] % 4
     fit, expected = family.fit(gpu.put(data), weights=weights), family.fit(data, weights=weights)

@@ -153,7 +153,7 @@ def test_summaries_and_marginals_agree(family):
         law.marginal(3)
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 def test_a_gpu_gives_the_cpus_bits(family, gpu):
     parameters = family.mixed(4)
     expected = family(cpu(), parameters).sample((5, 4))
@@ -174,7 +174,8 @@ def test_a_gpu_gives_the_cpus_bits(family, gpu):
     assert pickle.loads(pickle.dumps(on_gpu)) == on_gpu
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
+@pytest.mark.parametrize("gpu", ["cuda", "double"], indirect=True)
 def test_one_parameter_on_another_gpu(family, gpu):
     if gpu.xp.cuda.runtime.getDeviceCount() < 2:
         pytest.skip("this needs two GPUs")

@@ -105,7 +105,7 @@ def test_a_dirichlet(alpha):
         compare(slopes("Dirichlet,Dirichlet", "kl_divergence", alpha, other), divergence, alpha + other)
 
 
-@pytest.mark.parametrize("gpu", ["cuda", pytest.param("double", marks=pytest.mark.ptx)], indirect=True)
+@pytest.mark.ptx
 def test_a_gpu_gives_the_same(gpu):
     for call in [
         ("Categorical weights", "log_sf", [0, 1], [3, 1, 2]),

@@ -1,4 +1,7 @@
-"""Two GPUs made of the host: the real launch code drives NVRTC's real output, which `tests.ptx` executes."""
+"""Two GPUs made of the host: the real launch code drives NVRTC's real output, which `tests.ptx` executes.
+
+It is for what `tests.mock_gpu` cannot show: a second device, and races between streams and libraries.
+"""
 
 import contextlib
 import os

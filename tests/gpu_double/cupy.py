@@ -1,7 +1,7 @@
-"""The part of CuPy 14 that distlib uses, with the habits of the real one.
+"""Arrays that know their device, and which streams have used them. NumPy does their arithmetic.
 
-It refuses to mix host and device arrays, or to compute on another device's. Its own kernels flush float32
-subnormals. It copies from another device with no ordering, and only what is contiguous.
+As CuPy does, it refuses to compute on another device's array, and copies from another device with no
+ordering, and only what is contiguous. In all else it is laxer.
 """
 
 import functools
@@ -11,17 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from tests.gpu_double import streams
-from tests.gpu_double.streams import Allocation, Device, events, get_current_stream
+from tests.gpu_double.streams import Allocation, Device, get_current_stream
 from tests.ptx.kernel import READ, WRITTEN, Kernel
 
 launched = []
 """The kernel of each launch."""
-
-
-def _flushed(values):
-    if getattr(values, "dtype", None) != np.float32:
-        return values
-    return np.where(abs(values) < np.finfo("f4").tiny, values * np.float32(0), values)
+uploads = []
+"""The shape of each array that came from the host."""
 
 
 def _new(values):
@@ -29,7 +25,7 @@ def _new(values):
     return ndarray(allocation.values, allocation)
 
 
-def _read(value, flush=_flushed):
+def _read(value):
     """Return what a CuPy kernel on the current device sees of one argument."""
     if isinstance(value, list | tuple) and any(isinstance(x, ndarray) for x in value):
         return [_read(x) for x in value]
@@ -40,12 +36,11 @@ def _read(value, flush=_flushed):
     if value.device.id != Device().id:
         raise ValueError("The device where the array resides is different from the current device")
     get_current_stream().enqueue(reads=[value._allocation])
-    return flush(value._host)
+    return value._host
 
 
 def _operation(function):
     def call(*arguments, **options):
-        events.append("operation")
         with np.errstate(all="ignore"):
             return _new(function(*map(_read, arguments), **options))
 
@@ -117,9 +112,8 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return _operation(lambda x: x.astype(dtype, order))(self)
 
     def copy(self, order="C"):
-        events.append("operation")
         if self.device.id == Device().id:
-            return _new(_read(self, flush=np.asarray).copy(order))
+            return _new(_read(self).copy(order))
         if not self.flags.c_contiguous:
             raise NotImplementedError("CuPy cannot copy non-contiguous array between devices.")
         get_current_stream().enqueue(reads=[self._allocation])
@@ -139,7 +133,8 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
 
 def asarray(value, dtype=None):
     if not isinstance(value, ndarray):
-        events.append("upload" if np.ndim(value) else "operation")
+        if np.ndim(value):
+            uploads.append(np.shape(value))
         return _new(np.asarray(value, dtype))
     here = value if value.device.id == Device().id else value.copy()
     return here if dtype is None or here.dtype == dtype else here.astype(dtype)
@@ -192,7 +187,6 @@ class RawModule:
         assert 0 < grid[0] < 2**31
         assert 0 < block[0] <= 256
         assert self._device == Device().id
-        events.append("launch")
         launched.append(self._kernel)
         reachable = [x for x in streams.allocations if x.device_id == self._device]
         extents = [(x.values.ctypes.data, x.values.nbytes) for x in reachable]

@@ -14,8 +14,6 @@ import numpy as np
 DEVICES = 2
 races = []
 """Each use of memory that was not ordered after a conflicting one."""
-events = []
-"""Each launch, CuPy operation, upload and wait for the device."""
 allocations = weakref.WeakSet()
 
 _streams = weakref.WeakValueDictionary()
@@ -71,7 +69,6 @@ class Stream:
         return self.capturing
 
     def synchronize(self):
-        events.append("wait")
         _merge(_host_clock, self.clock)
 
     def enqueue(self, reads=(), writes=()):

@@ -31,7 +31,7 @@ class Kernel:
         if fusible := FUSIBLE.search(ptx):
             raise UnsupportedError(f"the assembler may fuse {fusible[0]}, which has no rounding mode")
         translation = Translation(ptx)
-        self.blocks, self._argument_size = translation.blocks, translation.argument_size
+        self.blocks, self.argument_size = translation.blocks, translation.argument_size
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "kernel.so"
             command = ["gcc", *OPTIONS, f"-I{Path(__file__).parent}", "-o", path, "-xc", "-", "-lm"]
@@ -43,8 +43,8 @@ class Kernel:
 
     def launch(self, blocks, threads, argument, allocations):
         """Run a grid that may touch these (address, size) pairs. Return READ and WRITTEN flags for each."""
-        if len(argument) != self._argument_size:
-            raise TrapError(f"the argument has {len(argument)} bytes, the parameter {self._argument_size}")
+        if len(argument) != self.argument_size:
+            raise TrapError(f"the argument has {len(argument)} bytes, the parameter {self.argument_size}")
         regions = np.array([(*extent, 0) for extent in allocations], np.uint64).reshape(-1, 3)
         if self._library.run_grid(blocks, threads, argument, regions.ctypes, len(regions), _WORKSPACE.ctypes):
             raise TrapError(ctypes.c_char_p.in_dll(self._library, "fault").value.decode())
