@@ -61,6 +61,9 @@ def module_of(source, options):
 
 def install(cupy):
     def compile_module(source, options=(), **_):
+        # Only these need CUDA's headers, which the extras must bring, and which are imitated here.
+        if "float16.cuh" in source:
+            cupy.cuda.compiler._compile_using_nvrtc_no_warning(source, options)
         module = cupy.cuda.function.Module()
         module.load(b"%d" % cuda_api.handle_of(module_of(source, options)))
         return module
