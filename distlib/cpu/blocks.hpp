@@ -44,7 +44,8 @@ inline void for_each_block(int count, const Key key, StreamAt stream_at, Take ta
   for (; done < count; ++done) take_blocks<1>(done, key, stream_at, take);
 }
 
-// Each writes one Block for each pack. The first also prefetches for the tile, `step` elements a pack.
+// Each writes one Block for each pack. The first also prefetches the output from `offset` on, `step` elements
+// a pack.
 void fill_blocks(Block* blocks, int count, const ConsecutiveStreams& streams, const Tiles& tiles, int offset,
                  int step);
 void fill_blocks(Block* blocks, const Selection& chosen, const Stream& stream,

@@ -1,12 +1,17 @@
 // The CPU loop of a rejection sampler.
 #pragma once
 
+#include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "cpu/blocks.hpp"
 #include "random/sampler.hpp"
 
 namespace distlib::DISTLIB_TARGET {
+
+// The packs whose samplers are set up before any of them draws. A sampler can take 2 kB.
+constexpr int set_up_together = 16;
 
 // The memos of one attempt's proposals, by slot.
 template <class AnyProposal>
@@ -36,7 +41,8 @@ struct Memos<Squeezed<Memo>> {
 };
 
 // Gives each pending element its first accepted proposal. Each attempt, and the costly test, runs on only the
-// elements that need it. sampler_at(selection, slot) gives a pack's sampler.
+// elements that need it. sampler_at(selection, slot) gives a pack's sampler, or a reference to one that all
+// share.
 template <class Rejection, class SamplerAt>
 DISTLIB_OUTLINE void reject_over_tile(const Tiles& tiles, const Stream stream, double* results,
                                       Selection& first, SamplerAt sampler_at) {
@@ -59,9 +65,9 @@ DISTLIB_OUTLINE void reject_over_tile(const Tiles& tiles, const Stream stream, d
       return ahead;
     };
 
-    auto propose = [&](int pack, const auto&... variates) {
+    auto sampler_of = [&](int pack) -> decltype(auto) { return sampler_at(*pending, pack * lane_count); };
+    auto propose = [&](int pack, const Rejection& sampler, const auto&... variates) {
       const int slot = pack * lane_count;
-      const Rejection& sampler = sampler_at(*pending, slot);
       const OwnProposal proposal = sampler.propose(stream_at(pack), variates...);
       pending->write(results, slot, proposal.value);
       u32 open = lane_flags(!proposal.accepted);
@@ -83,9 +89,18 @@ DISTLIB_OUTLINE void reject_over_tile(const Tiles& tiles, const Stream stream, d
       };
       decltype(begin(0)) begun[most_packs];
       for (int pack = 0; pack < packs; ++pack) begun[pack] = begin(pack);
-      for (int pack = 0; pack < packs; ++pack) propose(pack, Source::finish(begun[pack], blocks[pack]));
+      for (int pack = 0; pack < packs; ++pack)
+        propose(pack, sampler_of(pack), Source::finish(begun[pack], blocks[pack]));
+    } else if constexpr (std::is_reference_v<decltype(sampler_of(0))>) {
+      for (int pack = 0; pack < packs; ++pack) propose(pack, sampler_of(pack));
     } else {
-      for (int pack = 0; pack < packs; ++pack) propose(pack);
+      // And so has each pack's own set-up.
+      for (int start = 0; start < packs; start += set_up_together) {
+        const int size = std::min(set_up_together, packs - start);
+        Unconstructed<Rejection> samplers[set_up_together];
+        for (int i = 0; i < size; ++i) samplers[i].value = sampler_of(start + i);
+        for (int i = 0; i < size; ++i) propose(start + i, samplers[i].value);
+      }
     }
 
     next->clear();

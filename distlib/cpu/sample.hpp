@@ -133,7 +133,7 @@ class TileSampler {
     fill_variates<typename Direct::Source, V>(tiles_, stream_, results);
     // A search ends in a mispredicted branch, which would expose the whole latency of the next pack's
     // set-up. So several packs are set up together.
-    constexpr int together = exists<Rejection> ? batch / 2 : 1;
+    constexpr int together = exists<Rejection> ? set_up_together : 1;
     for (int start = 0; start < chosen.count; start += together * lane_count) {
       Unconstructed<Direct> samplers[together];
       for (int i = 0, slot = start; i < together && slot < chosen.count; ++i, slot += lane_count) {

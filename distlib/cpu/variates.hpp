@@ -13,8 +13,8 @@ DISTLIB_OUTLINE void fill_transformed(const Tiles& tiles, const Stream stream,
                                       typename Width<V>::Element* results, const Transform transform) {
   using T = typename Width<V>::Element;
   constexpr int pairs = Width<V>::pairs_per_block, per_block = 2 * pairs, step = per_block * lane_count;
-  // A uniform goes straight from Philox to its place, and keeps no blocks in the cache.
   constexpr bool is_uniform = is_same<Source, UniformSource>;
+  // The blocks of more doubles would not fit the first-level cache.
   constexpr int longest = is_uniform || is_same<V, Single> ? longest_tile : tile_size,
                 most = longest / step + 1;
   for (int offset = 0; offset < tiles.count;) {
@@ -37,31 +37,23 @@ DISTLIB_OUTLINE void fill_transformed(const Tiles& tiles, const Stream stream,
                           transform(pair.second));
       }
     };
-    auto at_once = [&](int i, const Block& block) {
-      finish(i, block, [&](int half) { return begin(i, block, half); });
-    };
-    // The processor overlaps a loop's iterations only when they are short, so each step that waits for a
-    // division or a root has a loop of its own. A uniform has none, and joins Philox's.
+    // The processor overlaps a loop's iterations only when they are short, so each step has a loop of its
+    // own. A uniform is too little work for that, and joins Philox's.
     if constexpr (is_uniform) {
       for_each_block(steps, *stream.key, streams, [&](int i, const Block& block) {
         // Eight packs ahead, or the stores would catch up with the fetches.
         tiles.prefetch_output(offset + (i + 8) * step, step * sizeof(T));
-        at_once(i, block);
+        finish(i, block, [&](int half) { return begin(i, block, half); });
       });
     } else {
       Block blocks[most];
       fill_blocks(blocks, steps, streams, tiles, offset, step);
-      if constexpr (is_same<Source, NormalSource>) {
-        V begun[most * pairs];
-        for (int i = 0; i < steps; ++i) {
-          DISTLIB_UNROLL
-          for (int half = 0; half < pairs; ++half) begun[i * pairs + half] = begin(i, blocks[i], half);
-        }
-        for (int i = 0; i < steps; ++i)
-          finish(i, blocks[i], [&](int half) { return begun[i * pairs + half]; });
-      } else {
-        for (int i = 0; i < steps; ++i) at_once(i, blocks[i]);
+      decltype(begin(0, blocks[0], 0)) begun[most][pairs];
+      for (int i = 0; i < steps; ++i) {
+        DISTLIB_UNROLL
+        for (int half = 0; half < pairs; ++half) begun[i][half] = begin(i, blocks[i], half);
       }
+      for (int i = 0; i < steps; ++i) finish(i, blocks[i], [&](int half) { return begun[i][half]; });
     }
     if (!whole) __builtin_memcpy(results + offset, ragged + skip, run.length * sizeof(T));
     offset += run.length;

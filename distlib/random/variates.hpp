@@ -52,7 +52,7 @@ inline Pair<V> circle_point(V radius, Field bits) {
   return {radius * select(swap, point.second, point.first), radius * select(swap, point.first, point.second)};
 }
 
-// A source turns a pair of fields into variates in two steps, which the CPU may run as separate loops:
+// A source turns a pair of fields into variates in two steps, which the CPU runs as separate loops:
 // begin(fields, more), which may ask more() for a spare pair, and finish(begun, fields).
 
 struct UniformSource {
