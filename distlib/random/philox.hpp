@@ -11,7 +11,7 @@ using Block = Pair<Bits>;
 
 // A round at a time, so that a loop can interleave several.
 struct Philox {
-  Word a, b, c, d;  // `b` and `d` still lack their round's key
+  Word a, b, c, d;
   Bits from_a = u64(0), from_c = u64(0);
   Bits earlier_from_a = u64(0), earlier_from_c = u64(0);
 
@@ -22,11 +22,13 @@ struct Philox {
   // `is_busy` says that other states keep the vector units busy, so that latency costs nothing.
   void run(int round, const Key& key, bool is_busy = false) {
     if (round > 0) {
-      a = high_word(from_c) ^ (b ^ Word(key.rounds[round - 1][0])), b = low_word(from_c);
-      c = high_word(from_a) ^ (d ^ Word(key.rounds[round - 1][1])), d = low_word(from_a);
+      a = high_word(from_c) ^ b, b = low_word(from_c);
+      c = high_word(from_a) ^ d, d = low_word(from_a);
     }
     earlier_from_a = from_a, from_a = crossed_products(a, 0xD2511F53, is_busy);
     earlier_from_c = from_c, from_c = crossed_products(c, 0xCD9E8D57, is_busy);
+    b ^= Word(key.rounds[round][0]);
+    d ^= Word(key.rounds[round][1]);
   }
   // The last round takes `b` and `d` from the products that hold them, whose lanes are in its own order.
   Block block(const Key& key) const {

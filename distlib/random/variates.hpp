@@ -109,8 +109,8 @@ inline auto begin_pair(const Block& block, int half, GetStream stream) {
 // Both steps.
 template <class Source, class V>
 inline auto variates_from(const Stream& stream, const Block& block, int half = 0) {
-  return Source::finish(begin_pair<Source, V>(block, half, [&] { return stream; }),
-                        Width<V>::fields(block, half));
+  const auto fields = Width<V>::fields(block, half);
+  return Source::finish(begin_pair<Source, V>(block, half, [&] { return stream; }), fields);
 }
 
 }  // namespace distlib::DISTLIB_TARGET
