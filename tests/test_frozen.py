@@ -97,6 +97,14 @@ def test_saved_pickles_of_vectors_continue():
         np.testing.assert_allclose(law.sample((2, *law.batch_shape)), draws, 1e-12)
 
 
+def test_saved_samplers_continue():
+    """Each draws on through what its buffer held, and past the next refill."""
+    saved = pickle.loads((frozen.FOLDER / "samplers-1.pkl").read_bytes())
+    assert len(saved) >= 6
+    for sampler, draws in saved:
+        assert [sampler() for _ in draws] == draws
+
+
 def test_saved_fits_keep_their_numbers():
     saved = pickle.loads((frozen.FOLDER / "fits-1.pkl").read_bytes())
     assert len(saved) >= 6
