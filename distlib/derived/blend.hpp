@@ -1,7 +1,7 @@
 // The steps of blend.py that array operations would round, or take long over.
 #pragma once
 
-#include "model/law.hpp"
+#include "kernels/law.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

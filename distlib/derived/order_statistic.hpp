@@ -1,7 +1,7 @@
 // The cdf at the a-th least of a + b - 1 draws is a beta variable. These take its value as a law's tail.
 #pragma once
 
-#include "model/interval.hpp"
+#include "kernels/interval.hpp"
 #include "special/inverses.hpp"
 
 namespace distlib::DISTLIB_TARGET {

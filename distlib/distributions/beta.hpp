@@ -1,7 +1,7 @@
 // The beta law.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
 #include "special/shape_drifts.hpp"

@@ -1,7 +1,7 @@
 // The binomial law.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "random/counts.hpp"
 #include "random/transformed_hat.hpp"
 #include "special/beta.hpp"

@@ -1,7 +1,7 @@
 // The Burr law, of type XII. With t = c log(x / scale), its cumulative hazard is k log(1 + e^t).
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "special/beta.hpp"
 #include "special/gamma_moments.hpp"
 #include "special/wide_log1p.hpp"

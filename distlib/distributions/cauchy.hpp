@@ -1,8 +1,8 @@
 // The Cauchy law.
 #pragma once
 
-#include "model/family.hpp"
-#include "model/heavy_tails.hpp"
+#include "kernels/family.hpp"
+#include "kernels/heavy_tails.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // The exponential law.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

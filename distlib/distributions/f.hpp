@@ -1,7 +1,7 @@
 // Fisher and Snedecor's F law: df1 F / df2 is the odds of a beta variable.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
 #include "special/shape_drifts.hpp"

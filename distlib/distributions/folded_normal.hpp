@@ -1,8 +1,8 @@
 // The law of |Y| for a normal Y.
 #pragma once
 
-#include "model/family.hpp"
-#include "model/shifted_length.hpp"
+#include "kernels/family.hpp"
+#include "kernels/shifted_length.hpp"
 #include "special/hyperbolic.hpp"
 #include "special/normal_window.hpp"
 #include "special/root.hpp"

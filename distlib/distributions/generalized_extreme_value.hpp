@@ -1,8 +1,8 @@
 // The generalized extreme value law: the power transform of a Gumbel variable.
 #pragma once
 
-#include "model/family.hpp"
-#include "model/power_transform_slopes.hpp"
+#include "kernels/family.hpp"
+#include "kernels/power_transform_slopes.hpp"
 #include "special/gamma_moments.hpp"
 #include "special/hazard.hpp"
 

@@ -1,8 +1,8 @@
 // The generalized Pareto law: the power transform of an exponential variable.
 #pragma once
 
-#include "model/family.hpp"
-#include "model/power_transform_slopes.hpp"
+#include "kernels/family.hpp"
+#include "kernels/power_transform_slopes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

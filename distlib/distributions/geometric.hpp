@@ -1,7 +1,7 @@
 // The geometric law, of the failures before the first success.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // The Gumbel law, of maxima.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "special/hazard.hpp"
 
 namespace distlib::DISTLIB_TARGET {

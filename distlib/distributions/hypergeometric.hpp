@@ -5,7 +5,7 @@
 // small, and otherwise by the ratio of uniforms, whose cost does not grow with it.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "random/counts.hpp"
 #include "random/transformed_hat.hpp"
 

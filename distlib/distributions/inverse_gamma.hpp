@@ -1,7 +1,7 @@
 // The inverse gamma law: that of scale / G for a gamma variable G.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
 #include "special/shape_drifts.hpp"

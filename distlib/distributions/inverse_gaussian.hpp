@@ -3,7 +3,7 @@
 // where S is scaled_normal_tail. That leaves out the textbook's e^(2 shape / mu), which overflows.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "special/chord.hpp"
 #include "special/distance.hpp"
 #include "special/normal_window.hpp"

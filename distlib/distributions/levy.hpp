@@ -1,8 +1,8 @@
 // The Levy law: that of location + scale / Z^2 for a standard normal Z.
 #pragma once
 
-#include "model/family.hpp"
-#include "model/heavy_tails.hpp"
+#include "kernels/family.hpp"
+#include "kernels/heavy_tails.hpp"
 #include "special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {

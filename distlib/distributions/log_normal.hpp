@@ -1,7 +1,7 @@
 // The law of e^Y for a normal Y.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

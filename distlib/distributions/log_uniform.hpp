@@ -1,7 +1,7 @@
 // The law whose logarithm is uniform.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "special/hyperbolic.hpp"
 #include "special/magnitude.hpp"
 

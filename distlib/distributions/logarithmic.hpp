@@ -1,7 +1,7 @@
 // The logarithmic law, whose masses are the terms of the series of -log(1 - p).
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "random/counts.hpp"
 #include "special/beta.hpp"
 #include "special/digamma.hpp"

@@ -1,7 +1,7 @@
 // The Nakagami law: that of the root of a gamma variable with mean omega.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
 #include "special/shape_drifts.hpp"

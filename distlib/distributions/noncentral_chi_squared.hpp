@@ -1,8 +1,8 @@
 // The noncentral chi-squared law.
 #pragma once
 
-#include "model/count_mixture.hpp"
-#include "model/family.hpp"
+#include "kernels/count_mixture.hpp"
+#include "kernels/family.hpp"
 #include "random/gammas.hpp"
 #include "random/noncentral.hpp"
 #include "special/bessel_slopes.hpp"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "distributions/f.hpp"
-#include "model/count_mixture.hpp"
+#include "kernels/count_mixture.hpp"
 #include "random/noncentral.hpp"
 #include "special/noncentral_beta.hpp"
 #include "special/power_law.hpp"

@@ -2,7 +2,7 @@
 // noncentrality mirrors the law of the positive one, which is `shift` here.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "random/gammas.hpp"
 #include "random/normals.hpp"
 #include "special/noncentral_beta.hpp"

@@ -1,7 +1,7 @@
 // The Pareto law, of type I.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {

@@ -1,7 +1,7 @@
 // The Rayleigh law: that of the length of a pair of normal variables.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

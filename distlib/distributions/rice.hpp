@@ -1,8 +1,8 @@
 // Rice's law, of the length of a shifted normal pair.
 #pragma once
 
-#include "model/family.hpp"
-#include "model/shifted_length.hpp"
+#include "kernels/family.hpp"
+#include "kernels/shifted_length.hpp"
 #include "random/normals.hpp"
 #include "special/bessel_slopes.hpp"
 #include "special/marcum.hpp"

@@ -1,8 +1,8 @@
 // Student's t law: T^2 / df is the odds of a beta variable with shapes 1/2 and df / 2.
 #pragma once
 
-#include "model/family.hpp"
-#include "model/heavy_tails.hpp"
+#include "kernels/family.hpp"
+#include "kernels/heavy_tails.hpp"
 #include "special/distance.hpp"
 #include "special/inverses.hpp"
 #include "special/shape_drifts.hpp"

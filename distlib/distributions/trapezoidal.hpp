@@ -1,7 +1,7 @@
 // The trapezoidal law.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

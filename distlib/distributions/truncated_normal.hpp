@@ -2,7 +2,7 @@
 // the interval nearest to mu, so that a window far in a tail is no harder than any other.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "special/normal_window.hpp"
 #include "special/root.hpp"
 

@@ -1,7 +1,7 @@
 // The von Mises law, on the turn of the circle that is centred on its mode.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "special/angles.hpp"
 #include "special/bessel.hpp"
 #include "special/bessel_slopes.hpp"

@@ -1,7 +1,7 @@
 // The Weibull law.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "special/hazard.hpp"
 #include "special/log_gamma.hpp"
 #include "special/magnitude.hpp"

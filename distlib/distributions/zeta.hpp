@@ -1,7 +1,7 @@
 // The zeta law: Zipf's, with no last rank.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "special/power_slopes.hpp"
 #include "special/power_sum.hpp"
 #include "special/zeta.hpp"

@@ -1,7 +1,7 @@
 // Zipf's law, on 1 to n.
 #pragma once
 
-#include "model/family.hpp"
+#include "kernels/family.hpp"
 #include "special/power_slopes.hpp"
 #include "special/power_sum.hpp"
 

@@ -21,7 +21,7 @@ _BLOCK_LENGTH = 2**_LEVELS_IN_A_BLOCK
 
 
 class Halving(NamedTuple):
-    """Row kernels that give two numbers for each node, through `describe_nodes` in halving.hpp."""
+    """Row kernels that give two numbers for each node, through `describe_nodes` in halves.hpp."""
 
     of_categories: str
     of_sums: str

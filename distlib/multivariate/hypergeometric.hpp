@@ -2,7 +2,7 @@
 #pragma once
 
 #include "distributions/hypergeometric.hpp"
-#include "multivariate/halving.hpp"
+#include "finite/halving.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -14,17 +14,12 @@ DISTLIB_OUTLINE Real hypergeometric_split(Real count, Real left, Real right, con
   return draw_count(law, small, is_small, stream);
 }
 
-inline void sum_halves(Vectors sizes, Scratch sums, Matrices out) {
-  describe_nodes(copied(sizes, sums), out, [](Real left, Real right) { return Pair<Real>{left, right}; });
-}
-
 // `count` is NaN for an invalid law.
 inline void draw_hypergeometric(Draws<51> draws, Real count, Vectors lefts, Vectors rights, Scratch counts,
                                 Vectors out) {
   halve<hypergeometric_split>(draws, count, lefts, rights, counts, out);
 }
 
-DISTLIB_EXPORT_ROWS(sum_halves);
 DISTLIB_EXPORT_ROWS(draw_hypergeometric);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -2,26 +2,11 @@
 #pragma once
 
 #include "distributions/binomial.hpp"
-#include "multivariate/guide.hpp"
-#include "multivariate/halving.hpp"
-#include "multivariate/shares.hpp"
+#include "finite/guide.hpp"
+#include "finite/halving.hpp"
+#include "finite/weights.hpp"
 
 namespace distlib::DISTLIB_TARGET {
-
-// What `binomial_split` needs of a node.
-// Frozen: a sampler reads these three.
-inline Pair<Real> lighter_share_and_excess(Real left, Real right) {
-  return {select(left + right > 0.0, min(left, right) / (left + right), 0.0), left - right};
-}
-inline void split_shares(Vectors shares, Scratch sums, Matrices out) {
-  describe_nodes(copied(shares, sums), out, lighter_share_and_excess);
-}
-inline void split_weights(Vectors weights, Vectors total, double is_log, Scratch sums, Matrices out) {
-  const WeightSum whole = WeightSum::read(total);
-  DISTLIB_KEEP_LOOP
-  for (i64 j = 0; j < weights.size; ++j) sums[j] = weight_share(weights[j], whole, is_log).value();
-  describe_nodes(sums, out, lighter_share_and_excess);
-}
 
 // The lighter half's count is the one that is drawn, since one less its share could round to one.
 DISTLIB_OUTLINE Real binomial_split(Real count, Real lighter_share, Real left_excess, const Stream& stream) {
@@ -96,8 +81,6 @@ inline Real multinomial_log_density(Vectors x, Real n, Vectors weights, Vectors 
                  select((sum - n).hi == 0.0, result, -infinity));
 }
 
-DISTLIB_EXPORT_ROWS(split_shares);
-DISTLIB_EXPORT_ROWS(split_weights);
 DISTLIB_EXPORT_ROWS(draw_multinomial);
 DISTLIB_EXPORT_ROWS(multinomial_log_density);
 DISTLIB_EXPORT_FUNCTION(log_factorial_rest);

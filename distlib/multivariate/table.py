@@ -129,7 +129,7 @@ class Table:
 
     @cached
     def splits(self) -> tuple[Array, Array]:
-        """At each node of halving.hpp, the lighter half's share, and the left's excess over the right."""
+        """At each node of halves.hpp, the lighter half's share, and the left's excess over the right."""
         return SPLITS.nodes(self._backend(), self.weights, self.no_weight, self.totals, self.is_log)
 
     @cached

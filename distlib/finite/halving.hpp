@@ -1,10 +1,10 @@
 // Shares a count out among categories: between two halves of them, and then within each half.
 //
-// The nodes are listed a level at a time from the root. At the level where a half has h categories, node i
+// halves.hpp describes the nodes. At the level where a half has h categories, node i
 // moves part of the count of category 2ih to category (2i + 1)h.
 #pragma once
 
-#include "multivariate/lookup.hpp"
+#include "finite/lookup.hpp"
 #include "random/counts.hpp"
 #include "random/draws.hpp"
 
@@ -13,36 +13,6 @@ namespace distlib::DISTLIB_TARGET {
 // Up to this many categories, each lane has a draw, and its counts are in the scratch. With more, the lanes
 // run along a level, and the counts are in the output.
 constexpr i64 most_in_scratch = 256;  // mirrored in halving.py
-
-// Writes describe(left, right), of the sums of each node's halves, to the two rows of `out`. One more node
-// follows, with all on its left. `sums` starts with each category's size.
-// Frozen: a sampler reads this.
-template <class Describe>
-inline void describe_nodes(Scratch sums, const Matrices& out, Describe describe) {
-  auto write = [&](i64 node, Real left, Real right) {
-    const Pair<Real> numbers = describe(left, right);
-    out[0].set(node, numbers.first), out[1].set(node, numbers.second);
-  };
-  const i64 size = out.first.size;
-  DISTLIB_KEEP_LOOP
-  for (i64 count = size, first = size - 1; count > 1; count -= count / 2) {
-    first -= count / 2;
-    DISTLIB_KEEP_LOOP
-    for (i64 i = 0; i < count / 2; ++i) {
-      const Real left = sums[2 * i], right = sums[2 * i + 1];
-      write(first + i, left, right);
-      sums[i] = left + right;
-    }
-    if (count % 2) sums[count / 2] = sums[count - 1];
-  }
-  write(size - 1, sums[0], 0.0);
-}
-
-inline Scratch copied(const Vectors& sizes, Scratch to) {
-  DISTLIB_KEEP_LOOP
-  for (i64 j = 0; j < sizes.size; ++j) to[j] = sizes[j];
-  return to;
-}
 
 template <class Rejection>
 DISTLIB_OUTLINE Mask passes_test(Rejection sampler, HatProposal proposal) {

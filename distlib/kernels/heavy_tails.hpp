@@ -2,7 +2,7 @@
 // overflows.
 #pragma once
 
-#include "model/slopes.hpp"
+#include "kernels/slopes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

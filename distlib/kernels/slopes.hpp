@@ -6,7 +6,7 @@
 // k or k + 1.
 #pragma once
 
-#include "model/law.hpp"
+#include "kernels/law.hpp"
 #include "special/growth.hpp"
 
 namespace distlib::DISTLIB_TARGET {

@@ -2,7 +2,7 @@
 // by their shares of the density.
 #pragma once
 
-#include "model/slopes.hpp"
+#include "kernels/slopes.hpp"
 #include "special/saddle_point.hpp"
 
 namespace distlib::DISTLIB_TARGET {

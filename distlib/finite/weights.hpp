@@ -1,8 +1,8 @@
 // The sums of a row of weights or logits, and the shares that follow from them.
 #pragma once
 
-#include "multivariate/fold.hpp"
-#include "multivariate/lookup.hpp"
+#include "finite/fold.hpp"
+#include "finite/lookup.hpp"
 #include "special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {

@@ -1,7 +1,7 @@
 // Quantiles for any law, and the one search that makes discrete ones agree with the tails.
 #pragma once
 
-#include "model/law.hpp"
+#include "kernels/law.hpp"
 #include "special/erf.hpp"
 
 namespace distlib::DISTLIB_TARGET {

@@ -1,7 +1,7 @@
 // The probabilities of categories and of runs of them.
 #pragma once
 
-#include "multivariate/weights.hpp"
+#include "finite/weights.hpp"
 #include "special/divergence.hpp"
 
 namespace distlib::DISTLIB_TARGET {

@@ -1,7 +1,7 @@
 // The slopes of the laws in power_transform.hpp, in x, the location, the scale and the shape.
 #pragma once
 
-#include "model/heavy_tails.hpp"
+#include "kernels/heavy_tails.hpp"
 #include "special/power_transform.hpp"
 
 namespace distlib::DISTLIB_TARGET {
