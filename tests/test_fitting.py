@@ -14,7 +14,7 @@ from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.intake import to_host
 from distlib.model import Parameter, parameter
 from distlib.model import family as declared
-from distlib.model.tree import rebuilt
+from distlib.parameters.tree import rebuilt
 from distlib.random import Generator
 from tests.families import BY_NAME, FAMILIES
 from tests.oracle.likelihood import log_likelihood, newton

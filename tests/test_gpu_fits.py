@@ -8,7 +8,7 @@ import pytest
 from distlib import distributions as d
 from distlib.core.arrays import is_on_gpu
 from distlib.dispatch.intake import to_host
-from distlib.model.reductions import PIECE, first_greatest, reduced
+from distlib.flat.reductions import PIECE, first_greatest, reduced
 from tests.kernels import assert_same_bits
 from tests.mock_gpu import cuda_api
 

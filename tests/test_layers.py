@@ -7,8 +7,8 @@ import pytest
 
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.gpu.compiler import SOURCE_ROOT
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.parameters.declaration import Parameter, family, parameter
 from tests.families import FAMILIES
 
 LAYERS = [

@@ -18,10 +18,11 @@ from distlib.distributions import (
     MultinomialDistribution,
     NormalDistribution,
 )
-from distlib.model import Parameter, family, parameter, parameters
-from distlib.multivariate.halving import SUMS
-from distlib.multivariate.table import Table
-from distlib.multivariate.weighted import Weighted
+from distlib.finite.halving import SUMS
+from distlib.finite.table import Table
+from distlib.finite.weighted import Weighted
+from distlib.model import Parameter, family, parameter
+from distlib.parameters import parametrized
 from distlib.random import Generator
 from tests.families import every_family
 from tests.row_calls.tables import awkward
@@ -66,7 +67,7 @@ def assert_general(monkeypatch):
             quick = outcome(lambda rng: cls(rng, *arguments, **keywords))
         with monkeypatch.context() as closed:
             closed.setattr(cls, "_plain_ranges", tuple((name, None, 1, 0) for name in cls._names))
-            closed.setattr(parameters, "AS_PYTHON", {})
+            closed.setattr(parametrized, "AS_PYTHON", {})
             closed.setattr("distlib.dispatch.intake.AS_PYTHON", {})
             closed.setattr("distlib.dispatch.intake._DOUBLES", frozenset())
             closed.setattr("distlib.dispatch.intake._NUMBERS", frozenset())
@@ -162,13 +163,13 @@ def test_many_small_draws_are_one_large_one():
 def test_the_usual_laws_take_the_short_ways(monkeypatch):
     rng = Generator(0)
     BinomialDistribution(rng, 10, 0.3)
-    monkeypatch.setattr(parameters.Parametrized, "_take_any", None)
+    monkeypatch.setattr(parametrized.Parametrized, "_take_any", None)
     monkeypatch.setattr("distlib.model.distribution.source_of", None)
     for p in [0.2, 0.3, 0.5], np.array([0.2, 0.3, 0.5]):
         assert BinomialDistribution(rng, np.int64(10), p).sample().shape == (3,)
         assert CategoricalDistribution(rng, p).sample().shape == ()
         assert MultinomialDistribution(rng, np.int64(10), p).sample().sum() == 10
-    monkeypatch.setattr(parameters, "plain_number", None)
+    monkeypatch.setattr(parametrized, "plain_number", None)
     assert BinomialDistribution(rng, np.uint8(10), np.float32(1)).sample() == 10
 
 

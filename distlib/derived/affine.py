@@ -13,13 +13,13 @@ from distlib.derived.transformed import Transformed
 from distlib.dispatch.domains import FINITE, INTEGER
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
+from distlib.flat.arrays import where
+from distlib.flat.pieces import Place, elementwise
+from distlib.flat.scaled import Scaled, Tail
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.flat import where
-from distlib.model.parameters import Rule, negated, shortly
-from distlib.model.pieces import Place, elementwise
 from distlib.model.primitives import Stretch
-from distlib.model.scaled import Scaled, Tail
+from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import Rule, negated, shortly
 
 
 @family

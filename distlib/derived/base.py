@@ -3,10 +3,10 @@
 from typing import Any, ClassVar
 
 from distlib.core.tracing import untraced
-from distlib.model.declaration import family, part
-from distlib.model.parameters import shortly
-from distlib.model.tree import has_lazy_leaves
 from distlib.model.univariate import UnivariateDistribution
+from distlib.parameters.declaration import family, part
+from distlib.parameters.parametrized import shortly
+from distlib.parameters.tree import has_lazy_leaves
 
 
 class Composite(UnivariateDistribution):

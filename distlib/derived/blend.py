@@ -14,11 +14,11 @@ from distlib.derived.base import Composite
 from distlib.derived.blend_moments import NEEDS, blended_moment
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call
-from distlib.model import solver
-from distlib.model.flat import clipped, patched, where
-from distlib.model.pieces import Place, elementwise
+from distlib.flat.arrays import clipped, patched, where
+from distlib.flat.pieces import Place, elementwise
+from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.model.primitives import Stretch
-from distlib.model.scaled import ZERO, Scaled, Tail
+from distlib.numerics import solver
 
 
 class Blend(Composite):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model.flat import where
+from distlib.flat.arrays import where
 
 _ORDERED = ("mean", "standard_deviation", "skewness", "excess_kurtosis")
 NEEDS = {name: _ORDERED[: i + 1] for i, name in enumerate(_ORDERED)} | {"variance": _ORDERED[:2]}

@@ -9,11 +9,11 @@ from distlib.cpu.instruction_sets import KERNELS
 from distlib.derived.transformed import Transformed, gauss_integral
 from distlib.dispatch.domains import require
 from distlib.dispatch.kernels import call, in_doubles
+from distlib.flat.arrays import filled, patched, where
+from distlib.flat.pieces import Place
+from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
-from distlib.model.declaration import family
-from distlib.model.flat import filled, patched, where
-from distlib.model.pieces import Place
-from distlib.model.scaled import ZERO, Scaled, Tail
+from distlib.parameters.declaration import family
 
 # Past this, the exponential nears the end of the doubles.
 _FAR = 693.0

@@ -13,12 +13,12 @@ from distlib.derived.base import Derived
 from distlib.derived.blend import Blend
 from distlib.dispatch.domains import NOT_NEGATIVE, PROBABILITY, require
 from distlib.dispatch.kernels import in_doubles
+from distlib.flat.arrays import where
 from distlib.model.continuous import ContinuousDistribution
-from distlib.model.declaration import REQUIRED, Parameter, family, parameter, part
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.flat import where
-from distlib.model.parameters import shortly
 from distlib.model.univariate import UnivariateDistribution
+from distlib.parameters.declaration import REQUIRED, Parameter, family, parameter, part
+from distlib.parameters.parametrized import shortly
 
 if TYPE_CHECKING:
     from distlib.fitting import Fit

@@ -9,15 +9,15 @@ from distlib.cpu.instruction_sets import KERNELS
 from distlib.derived.base import Derived
 from distlib.dispatch.domains import POSITIVE_COUNT
 from distlib.dispatch.kernels import call
+from distlib.flat.arrays import patched, where
+from distlib.flat.pieces import Place
+from distlib.flat.scaled import Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.flat import patched, where
 from distlib.model.kernel_family import LEAST_LEVEL
-from distlib.model.parameters import Rule
-from distlib.model.pieces import Place
 from distlib.model.primitives import Stretch
-from distlib.model.scaled import Scaled, Tail
+from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import Rule
 
 
 @family

@@ -9,11 +9,11 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.derived.base import Derived
 from distlib.dispatch.kernels import call
+from distlib.flat.arrays import patched, where
+from distlib.flat.pieces import Place
+from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
-from distlib.model.flat import patched, where
-from distlib.model.pieces import Place
 from distlib.model.primitives import Stretch
-from distlib.model.scaled import ZERO, Scaled, Tail
 
 Neighbours = tuple[Array, Array, Array]
 """Two doubles, and the share of the way from the first to the second at which a point lies."""

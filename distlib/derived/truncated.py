@@ -11,14 +11,14 @@ from distlib.core.cached import cached
 from distlib.derived.base import Derived
 from distlib.dispatch.domains import NOT_NAN, require
 from distlib.dispatch.kernels import call, in_doubles
+from distlib.flat.arrays import clipped, filled, patched, where
+from distlib.flat.pieces import elementwise
+from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.flat import clipped, filled, patched, where
-from distlib.model.parameters import Rule
-from distlib.model.pieces import elementwise
 from distlib.model.primitives import Stretch
-from distlib.model.scaled import ZERO, Scaled, Tail
+from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import Rule
 
 # The base's level is the wanted mass plus all that lies beyond the bound. Where the first is less than this
 # share of the sum, the sum has lost digits that matter.

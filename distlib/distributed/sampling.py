@@ -16,7 +16,7 @@ from distlib.core.storage import storage_of
 from distlib.dispatch.intake import to_host
 from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
-from distlib.model.tree import has_lazy_leaves, leaves, rebuilt
+from distlib.parameters.tree import has_lazy_leaves, leaves, rebuilt
 from distlib.random.sources import Source, source_of
 
 

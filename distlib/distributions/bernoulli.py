@@ -5,11 +5,11 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import PROBABILITY
 from distlib.distributions.binomial import BinomialDistribution
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 
 
 @family

@@ -5,10 +5,10 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE, Domain
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 
 
 @family

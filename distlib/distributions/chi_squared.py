@@ -6,11 +6,11 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
 from distlib.distributions.gamma import GammaDistribution
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import gamma_entropy
 
 

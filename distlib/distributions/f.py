@@ -6,10 +6,10 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 

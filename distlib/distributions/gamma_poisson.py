@@ -10,11 +10,11 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
 

@@ -8,11 +8,11 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.distributions.generalized_pareto import TAIL_SHAPE
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 
 
 @family

@@ -7,12 +7,12 @@ from distlib.core.arrays import Array
 from distlib.core.cached import cached
 from distlib.dispatch.domains import COUNT, require
 from distlib.dispatch.kernels import call, in_doubles
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
-from distlib.model.parameters import Rule
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import Rule
 from distlib.special.entropy import entropy_of_counts
 
 

@@ -11,12 +11,12 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.distributions.normal import NormalDistribution
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
-from distlib.model.parameters import taken_in
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import taken_in
 from distlib.random.sources import RandomSource
 from distlib.special.entropy import NORMAL_ENTROPY
 

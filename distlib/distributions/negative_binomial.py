@@ -9,11 +9,11 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE_PROBABILITY, SHAPE
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE, SHAPE
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
 

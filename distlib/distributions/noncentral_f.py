@@ -7,11 +7,11 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 
 _DF = Domain("from 1e-10 to 1e300", 1e-10, 1e300)
 

@@ -7,11 +7,11 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 
 # The moments are those of (Z + noncentrality) R, with R the reciprocal of the denominator. Scaled to a mean
 # square of one, R has the mean and the variance of a Nakagami variable of shape df / 2 - 1. Its higher

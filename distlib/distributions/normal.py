@@ -5,11 +5,11 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import NORMAL_ENTROPY
 from distlib.special.lengths import distance_over
 

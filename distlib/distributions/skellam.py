@@ -8,11 +8,11 @@ from distlib.core.arrays import Array
 from distlib.core.storage import INT64, Storage
 from distlib.dispatch.domains import Domain
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import TailRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import entropy_of_counts
 
 # A greater rate's counts could pass 2**53, and their difference would lose its last bits.

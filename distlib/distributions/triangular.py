@@ -9,12 +9,12 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
 from distlib.distributions.trapezoidal import TrapezoidalDistribution
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
-from distlib.model.parameters import Rule
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import Rule
 from distlib.special.lengths import log_distance
 
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, NOT_NAN, POSITIVE
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
-from distlib.model.parameters import Rule
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import Rule
 
 
 class _Summaries(NamedTuple):

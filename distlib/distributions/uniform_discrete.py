@@ -5,12 +5,12 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import INTEGER
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
-from distlib.model.parameters import Rule
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import Rule
 
 
 @family

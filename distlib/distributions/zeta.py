@@ -12,11 +12,11 @@ from distlib.core.storage import FLOAT64, STORAGES, Storage
 from distlib.dispatch.domains import require
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.zeta import ABOVE_ONE
 
 # Beyond this exponent only the ranks 1 and 2 count, and the variance may underflow.

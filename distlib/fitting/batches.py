@@ -20,8 +20,8 @@ from distlib.dispatch.intake import to_host
 from distlib.fitting.models import Model
 from distlib.fitting.observations import Given, Observations, device_for, observed, unmasked
 from distlib.fitting.search import Solution, solve
-from distlib.model.flat import module_of
-from distlib.model.pieces import computing_on, keep_freed_memory
+from distlib.flat.arrays import module_of
+from distlib.flat.pieces import computing_on, keep_freed_memory
 from distlib.model.points import as_doubles
 
 # The observations in a group of fits, which take their steps together.

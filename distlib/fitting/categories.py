@@ -13,9 +13,9 @@ from distlib.dispatch.kernels import in_doubles
 from distlib.fitting.arguments import checked_fixed
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
-from distlib.model.flat import module_of
-from distlib.model.pieces import computing_on
-from distlib.model.reductions import reduced
+from distlib.flat.arrays import module_of
+from distlib.flat.pieces import computing_on
+from distlib.flat.reductions import reduced
 from distlib.multivariate.hypergeometric import exact_total
 from distlib.random.sources import as_generator
 

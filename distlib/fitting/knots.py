@@ -15,8 +15,8 @@ from distlib.dispatch.intake import to_host
 from distlib.fitting.coordinates import Chart
 from distlib.fitting.likelihood import Likelihood
 from distlib.fitting.newton import Summit, climb, inverse_root
-from distlib.model.flat import module_of
-from distlib.model.reductions import reduced
+from distlib.flat.arrays import module_of
+from distlib.flat.reductions import reduced
 
 _GRID, _MOST_ROUNDS = 24, 12
 

@@ -12,7 +12,7 @@ from distlib.core.arrays import Array
 from distlib.fitting.coordinates import Chart
 from distlib.fitting.models import Model, Named
 from distlib.fitting.observations import Observations
-from distlib.model.flat import module_of
+from distlib.flat.arrays import module_of
 
 # For a law without a score: a central difference of the fourth order, and the step that suits it.
 _DIFFERENCE, _STEP = ((-2, 1 / 12), (-1, -8 / 12), (1, 8 / 12), (2, -1 / 12)), 2.0**-10

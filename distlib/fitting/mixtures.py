@@ -19,9 +19,9 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import POSITIVE, PROBABILITY, Domain
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.fitting.models import FamilyModel, Model, Named, typical
+from distlib.flat.arrays import module_of
+from distlib.flat.pieces import computing_on
 from distlib.model.estimation import Estimate, Search
-from distlib.model.flat import module_of
-from distlib.model.pieces import computing_on
 from distlib.model.points import Points
 
 # A component without weight has no parameters to speak of, so a mixture's shares do not reach the edges.

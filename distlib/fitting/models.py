@@ -15,8 +15,8 @@ from distlib.core.arrays import Array
 from distlib.core.backend import LOG
 from distlib.dispatch.domains import Domain
 from distlib.fitting.coordinates import natural_ends
+from distlib.flat.arrays import module_of, patched
 from distlib.model.estimation import Estimate, Search
-from distlib.model.flat import module_of, patched
 from distlib.model.kernel_family import KernelFamily
 from distlib.model.points import Points
 from distlib.model.univariate import UnivariateDistribution

@@ -17,10 +17,10 @@ from distlib.dispatch.domains import NOT_NAN, NOT_NEGATIVE, Domain, require
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import call
 from distlib.fitting.models import Model, Named, typical
-from distlib.model.flat import module_of
-from distlib.model.pieces import moved_to
+from distlib.flat.arrays import module_of
+from distlib.flat.pieces import moved_to
+from distlib.flat.reductions import reduced
 from distlib.model.points import Points
-from distlib.model.reductions import reduced
 
 _FLAG = Domain("True or False", 0, 1, whole=True)
 _DOMAINS = {

@@ -13,7 +13,7 @@ from distlib.fitting.batches import group_of
 from distlib.fitting.models import Model
 from distlib.fitting.nonparametric import masses, suits_kaplan_meier
 from distlib.fitting.observations import Given, Observations, observed, unmasked
-from distlib.model.pieces import computing_on
+from distlib.flat.pieces import computing_on
 
 _DATA_COLOR, _BAR_COLOR = "0.25", "0.82"
 _MOST_LAWS, _MOST_MARKS, _MOST_BARS = 40, 2000, 60

@@ -14,9 +14,9 @@ from distlib.dispatch.intake import to_host
 from distlib.dispatch.warnings import warn
 from distlib.fitting.coordinates import natural_ends
 from distlib.fitting.table import table
+from distlib.flat.pieces import computing_on
 from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
-from distlib.model.pieces import computing_on
 
 Law = TypeVar("Law", bound=Distribution, covariant=True)
 _MOST_ROWS = 12

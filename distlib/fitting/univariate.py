@@ -21,7 +21,7 @@ from distlib.fitting.models import Model, Named, typical
 from distlib.fitting.observations import Given
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
-from distlib.model.pieces import computing_on
+from distlib.flat.pieces import computing_on
 from distlib.random.sources import as_generator
 
 

@@ -14,9 +14,9 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import NOT_NEGATIVE, require
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
-from distlib.model.flat import is_array
-from distlib.model.pieces import moved_to
-from distlib.model.reductions import reduced
+from distlib.flat.arrays import is_array
+from distlib.flat.pieces import moved_to
+from distlib.flat.reductions import reduced
 
 # A plot shows at most this many observations.
 _MOST_SHOWN = 5000

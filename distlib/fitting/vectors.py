@@ -11,11 +11,11 @@ from distlib.dispatch.kernels import call
 from distlib.fitting.arguments import checked_fixed
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
-from distlib.model.parameters import taken_in
-from distlib.model.pieces import computing_on
-from distlib.model.reductions import first_greatest, reduced
+from distlib.flat.pieces import computing_on
+from distlib.flat.reductions import first_greatest, reduced
 from distlib.multivariate.dirichlet import sum_tolerance
 from distlib.multivariate.factor import diagonal_of
+from distlib.parameters.parametrized import taken_in
 from distlib.random.sources import as_generator
 
 _MOST_STEPS = 100

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model import flat
+from distlib.flat.arrays import where as where_flat
 
 inf, nan, euler_gamma = np.inf, np.nan, np.euler_gamma
 
@@ -102,7 +102,7 @@ def chained(value: Array, *partials: tuple[Array, Array]) -> Array:
     for partial, argument in partials:
         for parameter, slope in slopes_of(argument).items():
             # An argument that does not move adds nothing, however steep the function is there.
-            term = flat.where(slope == 0, 0.0, partial * slope)
+            term = where_flat(slope == 0, 0.0, partial * slope)
             slopes[parameter] = slopes[parameter] + term if parameter in slopes else term
     return Dual(value, slopes) if slopes else value
 
@@ -110,8 +110,8 @@ def chained(value: Array, *partials: tuple[Array, Array]) -> Array:
 def where(condition: Array, chosen: Array, other: Array) -> Array:
     """Choose by element. Nothing of the branch that is not taken reaches the slopes."""
     first, second = slopes_of(chosen), slopes_of(other)
-    slopes = {key: flat.where(condition, first.get(key, 0.0), second.get(key, 0.0)) for key in first | second}
-    value = flat.where(condition, value_of(chosen), value_of(other))
+    slopes = {key: where_flat(condition, first.get(key, 0.0), second.get(key, 0.0)) for key in first | second}
+    value = where_flat(condition, value_of(chosen), value_of(other))
     # Python's own floats would raise on a division by zero.
     value = np.float64(value) if isinstance(value, int | float) else value
     return Dual(value, slopes) if slopes else value

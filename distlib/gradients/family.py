@@ -9,9 +9,9 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.core.backend import UPPER
 from distlib.dispatch.kernels import in_doubles
+from distlib.flat.arrays import where
 from distlib.gradients.summaries import summary_slopes
-from distlib.model.declaration import REQUIRED
-from distlib.model.flat import where
+from distlib.parameters.declaration import REQUIRED
 
 FUNCTIONS = {"log_prob": "logpdf", "cdf": "cdf", "sf": "sf", "log_cdf": "logcdf", "log_sf": "logsf"}
 """The frameworks' name for each function of a point, and distlib's."""

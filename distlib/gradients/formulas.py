@@ -13,12 +13,12 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.distributions import NegativeBinomialDistribution, TruncatedNormalDistribution
 from distlib.distributions.inverse_gaussian import _scaled_exponential_integral
+from distlib.flat.arrays import module_of
 from distlib.gradients import dual
 from distlib.gradients.dual import chained, exp, expm1_ratio, log, log1p, polynomial, sqrt, value_of, where
 from distlib.gradients.influence import influence
 from distlib.gradients.polygamma import GammaMoments, rise_of_gap
 from distlib.gradients.rules import unknown
-from distlib.model.flat import module_of
 from distlib.special.lengths import log_growth
 
 _STANDARDISED = ("skewness", "excess_kurtosis")

@@ -12,16 +12,16 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.kernels import in_doubles
+from distlib.flat.arrays import patched
+from distlib.flat.pieces import elementwise
 from distlib.gradients import dual
 from distlib.gradients.dual import Dual, polynomial, slopes_of, where
 from distlib.gradients.formulas import replacement
 from distlib.gradients.influence import influence
 from distlib.gradients.rules import unknown
-from distlib.model.flat import patched
-from distlib.model.panels import on_rows
-from distlib.model.pieces import elementwise
-from distlib.model.quadrature import Quadrature
 from distlib.model.summaries import _LAWS_AT_ONCE, _reported
+from distlib.numerics.panels import on_rows
+from distlib.numerics.quadrature import Quadrature
 
 
 def summary_slopes(name: str, laws: Sequence[Any], value: Array, wanted: Sequence[int]) -> list[Array]:

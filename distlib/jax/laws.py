@@ -14,7 +14,7 @@ from distlib.gradients.calls import FAMILIES, Call
 from distlib.gradients.family import QUANTILES
 from distlib.gradients.interface import Members, UnivariateMembers
 from distlib.jax.callbacks import evaluate, is_concrete
-from distlib.model.parameters import shortly
+from distlib.parameters.parametrized import shortly
 
 
 class Law(Members[jax.Array]):

@@ -16,13 +16,13 @@ from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, default_device, device_of
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.output import Output
-from distlib.model import spellings
-from distlib.model.declaration import family
+from distlib.flat.arrays import module_of
+from distlib.flat.pieces import computing_on
 from distlib.model.dtypes import DtypeRule
-from distlib.model.flat import module_of
-from distlib.model.parameters import Parametrized
-from distlib.model.pieces import computing_on
-from distlib.model.tree import has_lazy_leaves, leaves, nodes, rebuilt
+from distlib.parameters import spellings
+from distlib.parameters.declaration import family
+from distlib.parameters.parametrized import Parametrized
+from distlib.parameters.tree import has_lazy_leaves, leaves, nodes, rebuilt
 from distlib.random.sources import Source, source_of
 
 Out = TypeVar("Out")

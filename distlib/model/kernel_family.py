@@ -24,17 +24,17 @@ from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.extents import extents_of
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import evaluate, in_doubles
+from distlib.flat.arrays import patched, where
+from distlib.flat.pieces import Place, elementwise
+from distlib.flat.scaled import Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.distribution import Distribution
 from distlib.model.dtypes import DtypeRule, FloatRule
 from distlib.model.estimation import Search
-from distlib.model.flat import patched, where
-from distlib.model.pieces import Place, elementwise
 from distlib.model.primitives import Stretch
-from distlib.model.scaled import Scaled, Tail
 from distlib.model.univariate import UnivariateDistribution
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.random.generator import Generator
 from distlib.random.sources import Source
 

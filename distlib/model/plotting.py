@@ -11,7 +11,7 @@ from distlib.core.arrays import Array
 from distlib.core.extras import import_extra
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.tree import rebuilt
+from distlib.parameters.tree import rebuilt
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,8 +12,8 @@ import numpy as np
 from distlib.core.arrays import Array, is_on_gpu
 from distlib.core.cached import cached
 from distlib.dispatch.intake import to_host
-from distlib.model.flat import module_of
-from distlib.model.reductions import reduced
+from distlib.flat.arrays import module_of
+from distlib.flat.reductions import reduced
 
 # A row is summed in blocks of a fixed length, so that its sums are the same in any batch and on any threads.
 _CPU_BLOCK, _GPU_BLOCK = 2**15, 2**24

@@ -15,11 +15,12 @@ from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import unplaced
-from distlib.model import solver, user_laws
+from distlib.flat.arrays import clipped, each, filled, patched, where
+from distlib.flat.pieces import Index, Place, computing_on, elementwise, in_pieces
+from distlib.flat.scaled import Scaled, Tail
+from distlib.model import user_laws
 from distlib.model.distribution import Distribution
-from distlib.model.flat import clipped, each, filled, patched, where
-from distlib.model.pieces import Index, Place, computing_on, elementwise, in_pieces
-from distlib.model.scaled import Scaled, Tail
+from distlib.numerics import solver
 from distlib.random.sources import Source
 
 Stretch = tuple[Array, Array]
@@ -92,7 +93,7 @@ class Primitives(Distribution):
 
     @cached
     def _prepared_inverse(self) -> Any:
-        from distlib.model.inverse import prepared
+        from distlib.numerics.inverse import prepared
 
         return prepared(self)
 

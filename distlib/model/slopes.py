@@ -10,9 +10,9 @@ from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call, evaluate
-from distlib.model.flat import patched, where
-from distlib.model.pieces import computing_on
-from distlib.model.scaled import Scaled
+from distlib.flat.arrays import patched, where
+from distlib.flat.pieces import computing_on
+from distlib.flat.scaled import Scaled
 
 KINDS = ("log_density", "cdf", "log_cdf", "log_sf", "draw")
 

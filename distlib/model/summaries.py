@@ -13,9 +13,9 @@ from distlib.core.arrays import Array, Values, at_index
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.warnings import warn
+from distlib.flat.arrays import module_of, patched, where
+from distlib.flat.pieces import computing_on, elementwise
 from distlib.model import user_laws
-from distlib.model.flat import module_of, patched, where
-from distlib.model.pieces import computing_on, elementwise
 
 # Each law has some thousands of nodes.
 _LAWS_AT_ONCE = 256
@@ -40,7 +40,7 @@ def integrated(law: Any, name: str, /, **arguments: Any) -> Values:
 
 def completed(law: Any, name: str, known: Array, /, **arguments: Any) -> Values:
     """Return the same, but only compute it where what is known is NaN."""
-    from distlib.model import integrals
+    from distlib.numerics import integrals
 
     def compute(law: Any, known: Array, *rest: Any) -> tuple[Array, Array]:
         def missing(law: Any, known: Array, *rest: Any) -> Any:
@@ -57,7 +57,7 @@ def completed(law: Any, name: str, known: Array, /, **arguments: Any) -> Values:
 
 def expect(law: Any, function: Callable[[Array], Any]) -> Values:
     """Do the work of `UnivariateDistribution.expect`."""
-    from distlib.model import integrals
+    from distlib.numerics import integrals
 
     if not callable(function):
         raise TypeError(f"f must be callable, got {function!r}")

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model.flat import filled, patched, where
-from distlib.model.pieces import elementwise
-from distlib.model.scaled import Scaled, Tail
-from distlib.model.tree import nodes
+from distlib.flat.arrays import filled, patched, where
+from distlib.flat.pieces import elementwise
+from distlib.flat.scaled import Scaled, Tail
+from distlib.parameters.tree import nodes
 
 _LOG_DENSITY = ("log_density", "logpdf", "logpmf")
 _DENSITY = ("density", "pdf", "pmf")
@@ -63,7 +63,7 @@ def side(law: Any, x: Array, upper: Array) -> Scaled:
 
 def interval(law: Any, x0: Array, x1: Array) -> Scaled:
     """Integrate the density."""
-    from distlib.model.masses import log_masses
+    from distlib.numerics.masses import log_masses
 
     return Scaled(1.0, log_masses(law, x0, x1))
 
@@ -100,7 +100,7 @@ def unbuilt_table(law: Any) -> tuple[Any, Array]:
 
     @functools.cache
     def table() -> Any:
-        from distlib.model.masses import MassTable
+        from distlib.numerics.masses import MassTable
 
         return MassTable(law)
 
@@ -134,7 +134,7 @@ def _solved(law: Any, level: Tail, start: Array) -> Array:
 
 
 def _side(law: Any, x: Array, upper: bool) -> Scaled:
-    from distlib.model.masses import log_tails
+    from distlib.numerics.masses import log_tails
 
     if name := _own(law, _LOG_SIDES[upper]):
         return Scaled(1.0, _ask(law, name, x))
@@ -160,7 +160,7 @@ def _members_of(cls: type) -> set[str]:
     return {
         name
         for owner in cls.__mro__[:-1]
-        if not owner.__module__.startswith("distlib.model.")
+        if not owner.__module__.startswith(("distlib.model.", "distlib.parameters."))
         for name in vars(owner)
     }
 

@@ -14,8 +14,8 @@ from distlib.core.arrays import Array, Shape, Values, broadcast_named, is_on_gpu
 from distlib.core.tracing import untraced
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
+from distlib.flat.scaled import Scaled
 from distlib.model.distribution import Distribution
-from distlib.model.scaled import Scaled
 from distlib.model.univariate import UnivariateDistribution
 
 if TYPE_CHECKING:

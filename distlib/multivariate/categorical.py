@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Self
 from numpy.typing import ArrayLike
 
 from distlib.core.tracing import untraced
-from distlib.model.declaration import Parameter, family, parameter
-from distlib.multivariate.finite import Finite
-from distlib.multivariate.short_row import draw_categories
-from distlib.multivariate.weighted import LOGITS, WEIGHTS, BoundRule, Weighted
+from distlib.finite.law import Finite
+from distlib.finite.short_row import draw_categories
+from distlib.finite.weighted import LOGITS, WEIGHTS, BoundRule, Weighted
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.random.sources import RandomSource
 
 if TYPE_CHECKING:

@@ -16,19 +16,19 @@ from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.rows import sample_rows
 from distlib.dispatch.warnings import warn
+from distlib.flat.arrays import clipped, each, filled, module_of, patched, where
+from distlib.flat.pieces import Index, Place, computing_on, elementwise, in_pieces
+from distlib.flat.scaled import Tail
 from distlib.model import user_laws
-from distlib.model.declaration import REQUIRED, Parameter, family, parameter, part
 from distlib.model.dtypes import DtypeRule
-from distlib.model.flat import clipped, each, filled, module_of, patched, where
-from distlib.model.parameters import shortly
-from distlib.model.pieces import Index, Place, computing_on, elementwise, in_pieces
 from distlib.model.primitives import write_draws
-from distlib.model.scaled import Tail
-from distlib.model.tree import rebuilt
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate import elliptical
 from distlib.multivariate.factor import diagonal_of
 from distlib.multivariate.latent import Latent, log_joint_density
+from distlib.parameters.declaration import REQUIRED, Parameter, family, parameter, part
+from distlib.parameters.parametrized import shortly
+from distlib.parameters.tree import rebuilt
 from distlib.random.sources import Source
 
 # The diagonal of a correlation matrix that was computed in float32 is this near to one.

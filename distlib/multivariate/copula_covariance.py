@@ -15,7 +15,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from distlib.core.arrays import Array
-from distlib.model.flat import clipped
+from distlib.flat.arrays import clipped
 from distlib.multivariate.factor import factor_of
 from distlib.multivariate.latent import Latent, log_joint_density, standard
 

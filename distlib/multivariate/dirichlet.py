@@ -13,11 +13,11 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import SHAPE
 from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import call_rows, sample_rows
-from distlib.model.declaration import Parameter, family, parameter
+from distlib.finite.weighted import rounding_of_sum
 from distlib.model.dtypes import FloatRule
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import MultivariateDistribution
-from distlib.multivariate.weighted import rounding_of_sum
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.random.sources import RandomSource, Source
 from distlib.special.entropy import gamma_entropy
 

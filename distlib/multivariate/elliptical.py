@@ -15,9 +15,9 @@ from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.dispatch.rows import sample_rows
 from distlib.model.dtypes import FloatRule
-from distlib.model.tree import has_lazy_leaves
 from distlib.multivariate.base import MultivariateDistribution
 from distlib.multivariate.factor import Factor, diagonal_of, factor_of
+from distlib.parameters.tree import has_lazy_leaves
 from distlib.random.sources import Source
 from distlib.special.entropy import NORMAL_ENTROPY
 

@@ -16,18 +16,18 @@ from distlib.derived.blend import Blend
 from distlib.derived.mixture import MixtureDistribution
 from distlib.dispatch.domains import FINITE, PROBABILITY, require
 from distlib.dispatch.kernels import in_doubles
-from distlib.model.declaration import Parameter, family, parameter
+from distlib.finite.law import Finite
+from distlib.finite.weighted import LOGITS, WEIGHTS, Weighted, rows_of
+from distlib.flat.scaled import Scaled
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.dtypes import DtypeRule
-from distlib.model.parameters import taken_in
-from distlib.model.scaled import Scaled
-from distlib.multivariate.finite import Finite
-from distlib.multivariate.weighted import LOGITS, WEIGHTS, Weighted, rows_of
+from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import taken_in
 from distlib.random.sources import RandomSource
 
 if TYPE_CHECKING:
+    from distlib.finite.table import Tables
     from distlib.fitting.result import Fit
-    from distlib.multivariate.table import Tables
 
 
 class _ValueRule(DtypeRule):
@@ -167,7 +167,7 @@ class Pooled(OnReals, MixtureDistribution):
 
     @cached
     def _tables(self) -> Tables:
-        from distlib.multivariate.table import Tables
+        from distlib.finite.table import Tables
 
         laws: list[Any] = [law._settled() for law in self.components]
         is_log, columns = any(law._tables.is_log for law in laws), []

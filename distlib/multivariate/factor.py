@@ -9,7 +9,7 @@ from distlib.core.arrays import Array, at_index
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.rows import call_rows
-from distlib.model.flat import module_of
+from distlib.flat.arrays import module_of
 
 # A GPU gives each matrix one thread, so a few large ones are sooner factored on the host.
 _LARGE, _FEW = 64, 256

@@ -15,13 +15,13 @@ from distlib.dispatch.devices import backend_for, device_of, gpu_named
 from distlib.dispatch.domains import COUNT, require
 from distlib.dispatch.kernels import THREADS, evaluate, in_doubles
 from distlib.dispatch.rows import sample_rows
-from distlib.model.declaration import Parameter, family, parameter
+from distlib.finite.halving import SUMS, scratch_for
+from distlib.finite.weighted import BoundRule, as_row_operand
 from distlib.model.primitives import write_draws
-from distlib.model.tree import has_lazy_leaves
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import DiscreteMultivariateDistribution
-from distlib.multivariate.halving import SUMS, scratch_for
-from distlib.multivariate.weighted import BoundRule, as_row_operand
+from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.tree import has_lazy_leaves
 from distlib.random.sources import Source
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.kernels import call
-from distlib.model.flat import filled, module_of, patched, where
-from distlib.model.scaled import Tail
+from distlib.flat.arrays import filled, module_of, patched, where
+from distlib.flat.scaled import Tail
 from distlib.multivariate import elliptical
 from distlib.multivariate.factor import Factor
 

@@ -15,13 +15,13 @@ from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.domains import COUNT
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.dispatch.rows import call_rows, sample_rows
-from distlib.model.declaration import Parameter, family, parameter
+from distlib.finite.halving import scratch_for
+from distlib.finite.short_row import draw_counts
+from distlib.finite.weighted import LOGITS, WEIGHTS, BoundRule, Weighted, as_row_operand
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import DiscreteMultivariateDistribution
 from distlib.multivariate.categorical import CategoricalDistribution
-from distlib.multivariate.halving import scratch_for
-from distlib.multivariate.short_row import draw_counts
-from distlib.multivariate.weighted import LOGITS, WEIGHTS, BoundRule, Weighted, as_row_operand
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.random.sources import RandomSource, Source
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from distlib.core.arrays import Array
 from distlib.core.tracing import untraced
 from distlib.dispatch.domains import FINITE
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.elliptical import Elliptical, normal_divergence
 from distlib.multivariate.factor import diagonal_of
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.random.sources import RandomSource
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.core.extras import import_extra
 from distlib.dispatch.intake import to_host
-from distlib.model.tree import rebuilt
 from distlib.multivariate.base import MultivariateDistribution
+from distlib.parameters.tree import rebuilt
 from distlib.random.generator import Generator
 
 _USUAL_COORDINATES, _MOST_COORDINATES = 5, 12

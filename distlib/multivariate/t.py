@@ -4,10 +4,10 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import DEGREES, FINITE
-from distlib.model.declaration import Parameter, family, parameter
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.elliptical import Elliptical
 from distlib.multivariate.factor import diagonal_of
+from distlib.parameters.declaration import Parameter, family, parameter
 
 
 @family

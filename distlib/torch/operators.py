@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from distlib.core.arrays import Array
 from distlib.dispatch.output import Output
+from distlib.flat.arrays import module_of
+from distlib.flat.pieces import computing_on
 from distlib.gradients.calls import Call
-from distlib.model.flat import module_of
-from distlib.model.pieces import computing_on
 from torch import Tensor
 
 _ARGUMENTS = "str families, str member, SymInt[] shape, ScalarType dtype, Tensor[] inputs"

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from distlib.core.arrays import GREATEST_COUNT
 from distlib.dispatch.domains import FINITE, Domain
-from distlib.model import spellings
-from distlib.model.constructor import quicken
+from distlib.parameters import spellings
+from distlib.parameters.constructor import quicken
 
 T = TypeVar("T", bound=type)
 

@@ -23,14 +23,14 @@ from distlib.dispatch.devices import default_device
 from distlib.dispatch.domains import NOT_NEGATIVE, Domain, frozen_copy, require
 from distlib.dispatch.intake import array_of_numbers, as_operand, plain_number, to_host
 from distlib.dispatch.kernels import in_doubles
+from distlib.finite.short_row import LONGEST, total_of
+from distlib.finite.table import Tables
+from distlib.flat.pieces import computing_on
 from distlib.gpu.ordering import working_on
 from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
 from distlib.model.dtypes import DtypeRule
-from distlib.model.pieces import computing_on
-from distlib.model.tree import has_lazy_leaves
-from distlib.multivariate.short_row import LONGEST, total_of
-from distlib.multivariate.table import Tables
+from distlib.parameters.tree import has_lazy_leaves
 from distlib.random.generator import Generator
 
 _FORMS = ("p", "weights", "logits")

@@ -10,7 +10,7 @@ from distlib._native import Positions
 from distlib.core.arrays import Array, Shape
 from distlib.cpu.instruction_sets import KERNELS, ROW_KERNELS
 from distlib.dispatch.rows import unplaced
-from distlib.multivariate.halving import MOST_IN_SCRATCH
+from distlib.finite.halving import MOST_IN_SCRATCH
 
 LONGEST = MOST_IN_SCRATCH
 """Such a row is one block of a table, and its counts fit the scratch of halving.hpp."""

@@ -15,18 +15,18 @@ from distlib.core.storage import FLOAT64
 from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.intake import as_operand
-from distlib.model.declaration import Parameter, family, parameter
+from distlib.flat.arrays import patched, where
+from distlib.flat.pieces import Place, elementwise
+from distlib.flat.scaled import Scaled, Tail
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.flat import patched, where
 from distlib.model.kernel_family import LEAST_LEVEL
-from distlib.model.pieces import Place, elementwise
 from distlib.model.primitives import Stretch
-from distlib.model.scaled import Scaled, Tail
+from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.random.sources import Source
 
 if TYPE_CHECKING:
-    from distlib.multivariate.ranked import Ranked
-    from distlib.multivariate.table import Tables
+    from distlib.finite.ranked import Ranked
+    from distlib.finite.table import Tables
 
 
 class Tabulated(DiscreteDistribution):

@@ -7,7 +7,7 @@ import numpy as np
 
 from distlib.core.arrays import GREATEST_COUNT, Array
 from distlib.dispatch.kernels import call
-from distlib.model.flat import clipped, filled, module_of, taken, where
+from distlib.flat.arrays import clipped, filled, module_of, taken, where
 
 GREATEST = float(np.finfo(float).max)
 # Sixty steps of Newton's, and a bisection of all the doubles.

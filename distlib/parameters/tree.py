@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
 from distlib.core.arrays import Array, is_lazy
-from distlib.model.parameters import Parametrized
+from distlib.parameters.parametrized import Parametrized
 
 L = TypeVar("L", bound=Parametrized)
 Change: TypeAlias = Callable[[Array, int], Array]

@@ -11,14 +11,14 @@ from distlib.core.arrays import Array
 from distlib.core.cached import cached
 from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import call_rows
-from distlib.model.flat import clipped, is_array, where
-from distlib.model.pieces import computing_on
-from distlib.model.reductions import first_greatest
-from distlib.model.scaled import Scaled, Tail
-from distlib.multivariate.table import Table
+from distlib.finite.table import Table
+from distlib.flat.arrays import clipped, is_array, where
+from distlib.flat.pieces import computing_on
+from distlib.flat.reductions import first_greatest
+from distlib.flat.scaled import Scaled, Tail
 
 if TYPE_CHECKING:
-    from distlib.multivariate.sums import Sums
+    from distlib.finite.sums import Sums
 
 
 def entry(table: Array, row: Array, column: Array = 0.0) -> Array:
@@ -86,7 +86,7 @@ class Ranked(Table):
     @cached
     def sums(self) -> "Sums":
         """Each row's summaries."""
-        from distlib.multivariate.sums import Sums
+        from distlib.finite.sums import Sums
 
         return Sums(self)
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model.flat import taken
-from distlib.model.panels import FARTHEST, log_densities, on_rows
-from distlib.model.quadrature import Quadrature
-from distlib.model.scaled import Tail
+from distlib.flat.arrays import taken
+from distlib.flat.scaled import Tail
+from distlib.numerics.panels import FARTHEST, log_densities, on_rows
+from distlib.numerics.quadrature import Quadrature
 
 _LEVELS = np.arange(1, 64) / 64
 _SECTIONS = np.linspace(0, 1, 17)

@@ -30,8 +30,8 @@ from distlib.dispatch.domains import Domain, require
 from distlib.dispatch.intake import AS_PYTHON, as_array, as_operand, plain_number, to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.warnings import warn
-from distlib.model import spellings
-from distlib.model.declaration import REQUIRED, family
+from distlib.parameters import spellings
+from distlib.parameters.declaration import REQUIRED, family
 from distlib.random.generator import Generator
 from distlib.random.sources import RandomSource, as_generator, is_generator
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from distlib.core.arrays import Array, at_index
-from distlib.model.flat import patched, taken
-from distlib.model.panels import FARTHEST, LEAST_GRAINS, Panels, Rule, grain, log_densities, ranks_within
-from distlib.model.pieces import in_pieces
-from distlib.model.scaled import Tail
+from distlib.flat.arrays import patched, taken
+from distlib.flat.pieces import in_pieces
+from distlib.flat.scaled import Tail
+from distlib.numerics.panels import FARTHEST, LEAST_GRAINS, Panels, Rule, grain, log_densities, ranks_within
 
 # A table resolves each panel that holds more than exp(-70), and answers for tails above exp(-42), which is
 # less than any uniform draw. Other integrals allow each panel an error of exp(-30) of the greatest.

@@ -13,12 +13,12 @@ from distlib.core.storage import Storage
 from distlib.core.tracing import untraced
 from distlib.dispatch.domains import NOT_NAN, PROBABILITY, require
 from distlib.dispatch.kernels import in_doubles
+from distlib.finite.tabulated import Tabulated
+from distlib.finite.weighted import as_row_operand
+from distlib.flat.pieces import computing_on, elementwise
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.parameters import taken_in
-from distlib.model.pieces import computing_on, elementwise
 from distlib.model.univariate import UnivariateDistribution
-from distlib.multivariate.tabulated import Tabulated
-from distlib.multivariate.weighted import as_row_operand
+from distlib.parameters.parametrized import taken_in
 from distlib.random.sources import Source
 
 
@@ -102,7 +102,7 @@ class Finite(Tabulated):
 
     @untraced
     def _summary(self, name: str) -> Values:
-        from distlib.multivariate.ranked import entry
+        from distlib.finite.ranked import entry
 
         law = self._settled()
         with computing_on(law._tables.home):
@@ -114,6 +114,6 @@ class Finite(Tabulated):
 
 
 def _sums() -> Any:
-    from distlib.multivariate import sums
+    from distlib.finite import sums
 
     return sums

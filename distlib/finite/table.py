@@ -16,14 +16,14 @@ from distlib.cpu.instruction_sets import KERNELS, ROW_KERNELS
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
 from distlib.dispatch.kernels import THREADS, call
 from distlib.dispatch.rows import call_rows, unplaced
-from distlib.model.flat import module_of
-from distlib.model.pieces import Index, Place, computing_on, in_pieces, moved_to
-from distlib.model.scaled import Scaled
-from distlib.multivariate.halving import SPLITS
+from distlib.finite.halving import SPLITS
+from distlib.flat.arrays import module_of
+from distlib.flat.pieces import Index, Place, computing_on, in_pieces, moved_to
+from distlib.flat.scaled import Scaled
 from distlib.random.sources import Source
 
 if TYPE_CHECKING:
-    from distlib.multivariate.ranked import Ranked
+    from distlib.finite.ranked import Ranked
 
 _BLOCK_LENGTH = 496  # mirrored in categorical.hpp
 # A guide with more cells is right more often. It gets this many, or up to four for each category if fewer.
@@ -123,7 +123,7 @@ class Table:
     @cached
     def ranked(self) -> Ranked:
         """The same laws with their categories in order, and no two of any weight at one value."""
-        from distlib.multivariate.ranked import ranked
+        from distlib.finite.ranked import ranked
 
         return ranked(self)
 

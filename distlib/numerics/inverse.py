@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model.flat import patched
-from distlib.model.panels import on_rows
-from distlib.model.scaled import Tail
+from distlib.flat.arrays import patched
+from distlib.flat.scaled import Tail
+from distlib.numerics.panels import on_rows
 
 # Each binade of each tail's probability has this many cells, from 1/2 down to the least uniform draw.
 _BINADES, _CELLS = 52, 16

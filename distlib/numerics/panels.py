@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from distlib.core.arrays import GREATEST_COUNT, Array
-from distlib.model.flat import taken
+from distlib.flat.arrays import taken
 
 NODES = 17
 FARTHEST = 2.0**1022

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model.flat import patched
-from distlib.model.panels import on_rows
-from distlib.model.quadrature import Quadrature
-from distlib.model.tree import leaves, nodes, rebuilt
+from distlib.flat.arrays import patched
+from distlib.numerics.panels import on_rows
+from distlib.numerics.quadrature import Quadrature
+from distlib.parameters.tree import leaves, nodes, rebuilt
 
 # Below this, the densities' rounding errors are more than 1e-10 of the divergence.
 _LEAST_DIRECT = 1e-11

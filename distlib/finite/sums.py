@@ -11,11 +11,11 @@ from distlib.core.cached import cached
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call, in_doubles
-from distlib.model.flat import where
-from distlib.model.pieces import computing_on, elementwise
-from distlib.model.reductions import first_greatest, reduced
-from distlib.multivariate.ranked import Ranked, entry
-from distlib.multivariate.tabulated import Tabulated
+from distlib.finite.ranked import Ranked, entry
+from distlib.finite.tabulated import Tabulated
+from distlib.flat.arrays import where
+from distlib.flat.pieces import computing_on, elementwise
+from distlib.flat.reductions import first_greatest, reduced
 
 
 class Sums:

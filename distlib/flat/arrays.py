@@ -12,8 +12,8 @@ import numpy as np
 
 from distlib.core.arrays import Array, is_on_gpu
 from distlib.dispatch.kernels import call
-from distlib.model.parameters import Parametrized
-from distlib.model.tree import Change, with_changes
+from distlib.parameters.parametrized import Parametrized
+from distlib.parameters.tree import Change, with_changes
 
 T = TypeVar("T")
 # For more elements than this, a kernel chooses sooner than NumPy does.

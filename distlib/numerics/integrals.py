@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model.divergence import divergence
-from distlib.model.mode import mode
-from distlib.model.panels import grain, on_rows, ranks_within
-from distlib.model.quadrature import Quadrature
-from distlib.model.scaled import Scaled
+from distlib.flat.scaled import Scaled
+from distlib.numerics.divergence import divergence
+from distlib.numerics.mode import mode
+from distlib.numerics.panels import grain, on_rows, ranks_within
+from distlib.numerics.quadrature import Quadrature
 
 # summaries.py finds each summary here by its name.
 __all__ = ["Quadrature", "divergence", "mode"]

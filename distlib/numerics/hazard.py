@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model.flat import patched
-from distlib.model.scaled import Tail
+from distlib.flat.arrays import patched
+from distlib.flat.scaled import Tail
 
 
 def hazard(law: Any, x: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.kernels import call
-from distlib.model.flat import where
+from distlib.flat.arrays import where
 
 
 class Scaled(NamedTuple):

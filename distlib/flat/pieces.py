@@ -16,9 +16,9 @@ from distlib.cpu.backend import threads_for
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import THREADS, call
+from distlib.flat.arrays import each, is_array
 from distlib.gpu.runtime import import_cupy
-from distlib.model.flat import each, is_array
-from distlib.model.parameters import Parametrized
+from distlib.parameters.parametrized import Parametrized
 
 # On the CPU a piece's temporaries stay in cache. On a GPU it is long enough to repay its launches.
 _CPU_PIECE, _GPU_PIECE = 2**16, 2**22

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model import solver
-from distlib.model.flat import patched, taken
-from distlib.model.panels import (
+from distlib.flat.arrays import patched, taken
+from distlib.flat.scaled import Tail
+from distlib.numerics import solver
+from distlib.numerics.panels import (
     FARTHEST,
     LEAST_GRAINS,
     Panels,
@@ -23,8 +24,7 @@ from distlib.model.panels import (
     on_rows,
     ranks_within,
 )
-from distlib.model.remainder import remainder
-from distlib.model.scaled import Tail
+from distlib.numerics.remainder import remainder
 
 Integrand = Callable[[Array, Array], Array]
 """Takes the owners of some rows of points, in order, and the points."""

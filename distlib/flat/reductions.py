@@ -8,7 +8,7 @@ same in any batch.
 from typing import Literal
 
 from distlib.core.arrays import Array, is_on_gpu
-from distlib.model.flat import module_of
+from distlib.flat.arrays import module_of
 
 PIECE = 2**12
 

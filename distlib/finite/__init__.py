@@ -1,0 +1,1 @@
+"""Laws on finitely many values: their weights, and the tables that their draws and functions read."""

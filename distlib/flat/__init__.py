@@ -1,0 +1,1 @@
+"""Arithmetic for laws written in Python, on arrays of one axis on either device."""

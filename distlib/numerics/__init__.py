@@ -1,0 +1,1 @@
+"""What a law falls back on: quadrature, sums, inverses and modes."""

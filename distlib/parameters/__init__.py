@@ -1,0 +1,1 @@
+"""How a law declares, takes in, checks and saves its parameters."""
