@@ -13,6 +13,7 @@ from distlib.derived.base import Derived
 from distlib.derived.blend import Blend
 from distlib.dispatch.domains import NOT_NEGATIVE, PROBABILITY, require
 from distlib.dispatch.kernels import in_doubles
+from distlib.distributions.uniform_discrete import UniformDiscreteDistribution
 from distlib.flat.arrays import where
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
@@ -157,8 +158,6 @@ class ZeroInflated(Derived, Blend, DiscreteDistribution):
 
 @functools.cache
 def _zero() -> DiscreteDistribution:
-    from distlib.distributions import UniformDiscreteDistribution
-
     return UniformDiscreteDistribution(low=0, high=0)
 
 

@@ -88,7 +88,8 @@ class Finite(Tabulated):
 
     def _alike(self, labels: Array, weights: Array, is_log: bool) -> DiscreteDistribution:
         """Return a law with this one's generator, and these arrays for its `Tables`."""
-        from distlib.distributions import CategoricalDistribution, EmpiricalDistribution
+        from distlib.multivariate.categorical import CategoricalDistribution
+        from distlib.multivariate.empirical import EmpiricalDistribution
 
         options = {"logits" if is_log else "weights": weights, "validate": self.validate}
         if labels is None:

@@ -16,6 +16,7 @@ from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.flat.arrays import module_of
 from distlib.flat.pieces import computing_on
 from distlib.flat.reductions import reduced
+from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.multivariate.hypergeometric import exact_total
 from distlib.random.sources import as_generator
 
@@ -121,8 +122,6 @@ def _in_a_fixed_order(cells: Array, weights: Array, length: int) -> Array:
 
 def _plot_shares(fit: Any, _place: int, axes: Any) -> Any:
     """Draw the law of one trial, since vectors with different sums have none in common."""
-    from distlib.distributions import CategoricalDistribution
-
     return CategoricalDistribution(weights=to_host(fit.law.p).sum(axis=0)).plot(ax=axes)
 
 

@@ -12,6 +12,7 @@ from distlib.core.arrays import Array, Shape, Values
 from distlib.dispatch.domains import PROBABILITY, Domain
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.warnings import warn
+from distlib.distributions.normal import NormalDistribution
 from distlib.fitting.coordinates import natural_ends
 from distlib.fitting.table import table
 from distlib.flat.pieces import computing_on
@@ -208,8 +209,6 @@ class Fit(Generic[Law]):
         return price * self._freedom - 2 * self._log_likelihood
 
     def _intervals(self, confidence: float) -> dict[str, tuple[Array, Array]]:
-        from distlib.distributions import NormalDistribution
-
         level = to_host(PROBABILITY.argument("confidence", confidence))
         reach = NormalDistribution().isf((1 - level) / 2)
 

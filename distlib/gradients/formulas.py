@@ -11,8 +11,9 @@ from collections.abc import Callable
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.distributions import NegativeBinomialDistribution, TruncatedNormalDistribution
 from distlib.distributions.inverse_gaussian import _scaled_exponential_integral
+from distlib.distributions.negative_binomial import NegativeBinomialDistribution
+from distlib.distributions.truncated_normal import TruncatedNormalDistribution
 from distlib.flat.arrays import module_of
 from distlib.gradients import dual
 from distlib.gradients.dual import chained, exp, expm1_ratio, log, log1p, polynomial, sqrt, value_of, where

@@ -13,7 +13,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.kernels import call
-from distlib.distributions import NormalDistribution
+from distlib.distributions.normal import NormalDistribution
 from distlib.gradients import polygamma
 from distlib.gradients.dual import chained, log, polynomial, value_of, where
 from distlib.gradients.polygamma import GammaMoments, digamma_gap, rise_of_gap

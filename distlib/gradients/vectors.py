@@ -8,13 +8,13 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
-from distlib.distributions import CategoricalDistribution
 from distlib.flat.arrays import module_of
 from distlib.gradients.dual import polynomial
 from distlib.gradients.family import Family
 from distlib.gradients.influence import influence
 from distlib.gradients.polygamma import digamma_gap, rise_of_gap
 from distlib.gradients.rules import slopes_of_beta_divergence
+from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.multivariate.dirichlet import _others
 
 

@@ -13,6 +13,7 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import SHAPE
 from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import call_rows, sample_rows
+from distlib.distributions.beta import BetaDistribution
 from distlib.finite.weighted import rounding_of_sum
 from distlib.model.dtypes import FloatRule
 from distlib.model.univariate import UnivariateDistribution
@@ -117,8 +118,6 @@ class DirichletDistribution(MultivariateDistribution):
         return of_gammas - (self._length - 1) * call("digamma", x=total)
 
     def _marginal(self, i: int) -> UnivariateDistribution:
-        from distlib.distributions import BetaDistribution
-
         if self._length == 1:
             raise ValueError("a lone proportion is always 1, and has no beta law")
         with self._in_rows() as (xp, (alpha,)):

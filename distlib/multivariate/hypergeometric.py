@@ -15,6 +15,7 @@ from distlib.dispatch.devices import backend_for, device_of, gpu_named
 from distlib.dispatch.domains import COUNT, require
 from distlib.dispatch.kernels import THREADS, evaluate, in_doubles
 from distlib.dispatch.rows import sample_rows
+from distlib.distributions.hypergeometric import HypergeometricDistribution
 from distlib.finite.halving import SUMS, scratch_for
 from distlib.finite.weighted import BoundRule, as_row_operand
 from distlib.model.primitives import write_draws
@@ -143,8 +144,6 @@ class MultivariateHypergeometricDistribution(DiscreteMultivariateDistribution):
         return xp.where(xp.eye(self._length) > 0, self._variance(xp, counts, draws)[..., None], products)
 
     def _marginal(self, i: int) -> UnivariateDistribution:
-        from distlib.distributions import HypergeometricDistribution
-
         with self._in_rows() as (xp, (counts, _)):
             total = xp.broadcast_to(xp.sum(counts, axis=-1), self.batch_shape)
             draws = self.draws if self.validate else self._tree[0]

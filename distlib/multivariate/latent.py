@@ -10,6 +10,8 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.kernels import call
+from distlib.distributions.normal import NormalDistribution
+from distlib.distributions.t import TDistribution
 from distlib.flat.arrays import filled, module_of, patched, where
 from distlib.flat.scaled import Tail
 from distlib.multivariate import elliptical
@@ -72,6 +74,4 @@ def _quantile(level: Tail, df: Array) -> Array:
 
 def standard(df: Array = None) -> Any:
     """Return the standard t law, or without `df` the normal."""
-    from distlib.distributions import NormalDistribution, TDistribution
-
     return NormalDistribution() if df is None else TDistribution(None, df, validate=False)

@@ -15,6 +15,7 @@ from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.domains import COUNT
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.dispatch.rows import call_rows, sample_rows
+from distlib.distributions.binomial import BinomialDistribution
 from distlib.finite.halving import scratch_for
 from distlib.finite.short_row import draw_counts
 from distlib.finite.weighted import LOGITS, WEIGHTS, BoundRule, Weighted, as_row_operand
@@ -136,8 +137,6 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
 
     def _entropy(self, xp: Any, n: Array, _: Array) -> Array:
         """Take the mean of each category's term of the log density, under its binomial law."""
-        from distlib.distributions import BinomialDistribution
-
         p, n = xp.asarray(self._shares()), n[..., None]
         # The likeliest count is taken as n less the others, and its term cancels against that of n.
         is_most = xp.arange(self._size) == xp.argmax(p, axis=-1)[..., None]
@@ -152,8 +151,6 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
         return xp.sum(BinomialDistribution(None, n, share, validate=self.validate).expect(surprise), axis=-1)
 
     def _marginal(self, i: int) -> UnivariateDistribution:
-        from distlib.distributions import BinomialDistribution
-
         return BinomialDistribution(self.rng, self.n, self._shares()[..., i], validate=self.validate)
 
     def _divergence(self, other: Any) -> Array:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from distlib.core.arrays import Array
 from distlib.core.tracing import untraced
 from distlib.dispatch.domains import FINITE
+from distlib.distributions.normal import NormalDistribution
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.elliptical import Elliptical, normal_divergence
 from distlib.multivariate.factor import diagonal_of
@@ -80,8 +81,6 @@ class MultivariateNormalDistribution(Elliptical):
         return diagonal_of(covariance)
 
     def _marginal(self, i: int) -> UnivariateDistribution:
-        from distlib.distributions import NormalDistribution
-
         return NormalDistribution(self.rng, *self._location_and_scale(i), validate=self.validate)
 
     def _divergence(self, other: Any) -> Array:

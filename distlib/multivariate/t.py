@@ -4,6 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import DEGREES, FINITE
+from distlib.distributions.t import TDistribution
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.elliptical import Elliptical
 from distlib.multivariate.factor import diagonal_of
@@ -53,7 +54,5 @@ class MultivariateTDistribution(Elliptical):
         return xp.where(xp.eye(self._length) > 0, rows, xp.where((rows == 0) | (columns == 0), 0.0, products))
 
     def _marginal(self, i: int) -> UnivariateDistribution:
-        from distlib.distributions import TDistribution
-
         location, scale = self._location_and_scale(i)
         return TDistribution(self.rng, self._df, location=location, scale=scale, validate=self.validate)
