@@ -27,7 +27,7 @@ test-kernels: $(INSTALLED) .venv/group-test .venv/group-sass
 
 test-interop: $(INSTALLED) .venv/group-test .venv/group-interop .venv/group-lint .venv/group-cupy
 	$(PYTEST) -m interop
-	$(PYTEST) -m interop --mock-gpu --gpu-only tests/test_distributed.py
+	$(PYTEST) -m interop --mock-gpu --gpu-only tests/interop/test_distributed.py
 
 test-packaging: $(INSTALLED) .venv/group-test
 	$(BIN)/python -m pytest -m packaging
@@ -57,7 +57,7 @@ soundness: $(INSTALLED) .venv/group-test
 # Offline, with the packages that PYTHON already has. WRAPPER='compute-sanitizer --target-processes all' checks memory.
 gpu-check gpu-bench: export PYTHONPATH := $(CURDIR)/build/gpu/site
 gpu-check: build/gpu/installed
-	$(WRAPPER) $(PYTHON) -m pytest -n auto --maxprocesses 16 --maxschedchunk 1 --gpu-only -m '' --ignore tests/test_distributed.py $(ARGS)
+	$(WRAPPER) $(PYTHON) -m pytest -n auto --maxprocesses 16 --maxschedchunk 1 --gpu-only -m '' --ignore tests/interop/test_distributed.py $(ARGS)
 
 gpu-bench: build/gpu/installed
 	$(PYTHON) -m benchmarks.gpu

@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks import mkl
 from benchmarks.race import Work, fastest_peer, nanoseconds, race, times_faster, wall_seconds
 from distlib.random import Generator
-from tests.families import BY_NAME, FAMILIES
-from tests.rows import Family
+from tests.helpers.families import BY_NAME, FAMILIES
+from tests.helpers.rows import Family
 from tools import docs
 
 FUNCTIONS = ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf")

@@ -11,7 +11,7 @@ import pytest
 from distlib.dispatch.intake import to_host
 from distlib.gpu import runtime
 from distlib.random import Generator
-from tests import gpu_double, mock_gpu
+from tests.helpers import gpu_double, mock_gpu
 
 ROOT = Path(__file__).parent.parent
 MOST_TELLING = {f"test_{name}": rank for rank, name in enumerate(("gpu", "interop", "launches", "frozen"))}

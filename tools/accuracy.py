@@ -12,8 +12,8 @@ import mpmath as mp
 import numpy as np
 from scipy import stats
 
-from tests.families import BY_NAME
-from tests.oracle.errors import FUNCTIONS, Case, Judge, relative_error, survey
+from tests.helpers.families import BY_NAME
+from tests.helpers.oracle.errors import FUNCTIONS, Case, Judge, relative_error, survey
 from tools import docs
 
 LAWS = 200

@@ -8,7 +8,7 @@ import numpy as np
 
 from distlib.distributions import WeibullDistribution
 from distlib.random import Generator
-from tests.families import FAMILIES
+from tests.helpers.families import FAMILIES
 from tools import docs
 
 if __name__ == "__main__":

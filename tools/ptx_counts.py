@@ -14,11 +14,11 @@ import pytest
 
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.gpu import backend
-from tests import gpu_double
-from tests.gpu_double import cupy
-from tests.launches import CPU, Draw, difference
-from tests.ptx.kernel import Kernel
-from tests.ptx.opcodes import RETURNED
+from tests.helpers import gpu_double
+from tests.helpers.gpu_double import cupy
+from tests.helpers.launches import CPU, Draw, difference
+from tests.helpers.ptx.kernel import Kernel
+from tests.helpers.ptx.opcodes import RETURNED
 from tools import docs
 
 WARP = 32

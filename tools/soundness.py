@@ -17,9 +17,9 @@ from scipy import stats
 
 from distlib.distributions import BinomialDistribution, UniformDistribution
 from distlib.random import Generator
-from tests.families import BY_NAME, FAMILIES
-from tests.goodness import THRESHOLD, Histogram, corners
-from tests.oracle.laws import ALL_DIGITS
+from tests.helpers.families import BY_NAME, FAMILIES
+from tests.helpers.goodness import THRESHOLD, Histogram, corners
+from tests.helpers.oracle.laws import ALL_DIGITS
 from tools import docs
 
 DRAWS, CORNER_DRAWS, CHUNK = 10**9, 3 * 10**7, 10**6

@@ -20,7 +20,7 @@ from distlib.core.storage import STORAGES
 from distlib.dispatch.intake import to_host
 from distlib.gpu.compiler import SOURCE_ROOT
 from distlib.random import Generator
-from tests.kernels import write_laws_header
+from tests.helpers.kernels import write_laws_header
 
 FOLDER = Path(__file__).parent
 SEED, START, SIZE = 1, 2**32 - 1001, 200_000

@@ -3,10 +3,10 @@
 import json
 
 from tests import frozen
-from tests.derived import DERIVED
-from tests.families import FAMILIES
-from tests.table_laws import TABLE_LAWS, table_digest
-from tests.vectors import VECTOR_LAWS
+from tests.helpers.derived import DERIVED
+from tests.helpers.families import FAMILIES
+from tests.helpers.table_laws import TABLE_LAWS, table_digest
+from tests.helpers.vectors import VECTOR_LAWS
 
 pinned = [list(frozen.Pin(*row).completed()[:3]) for row in frozen.rows("digests.jsonl")]
 with (frozen.FOLDER / "digests.jsonl").open("a") as file:

@@ -1,0 +1,1 @@
+"""The categorical and the empirical law."""

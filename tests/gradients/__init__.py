@@ -1,0 +1,1 @@
+"""Derivatives, and the laws of PyTorch and JAX."""

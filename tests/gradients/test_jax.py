@@ -1,0 +1,197 @@
+"""distlib.jax against the real JAX, which is imported late so that the light suite can collect this."""
+
+import importlib
+import pickle
+
+import numpy as np
+import pytest
+
+from tests.helpers.families import every_family
+from tests.helpers.gradient_cases import CASES, POINTS, parameters_of
+
+pytestmark = pytest.mark.interop
+jax = jnp = laws = None
+
+
+@pytest.fixture(autouse=True)
+def _imported():
+    global jax, jnp, laws
+    jax, laws = pytest.importorskip("jax"), importlib.import_module("distlib.jax")
+    jnp = jax.numpy
+
+
+@pytest.fixture
+def x64(_imported):
+    with jax.enable_x64():
+        yield
+
+
+@pytest.fixture(params=["float32", "float64"])
+def dtype(request, _imported):
+    with jax.enable_x64(request.param == "float64"):
+        yield np.dtype(request.param)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_known_derivatives(case, x64):
+    def f(x):
+        return getattr(getattr(laws, case.family)(**case.parameters | {case.within: x}), case.member)(
+            case.argument
+        )
+
+    found = jax.jit(jax.grad(f))(case.parameters[case.within])
+    assert float(found) == pytest.approx(case.true, rel=1e-8, abs=0)
+
+
+@every_family
+def test_values_and_gradients(family, x64):
+    parameters = parameters_of(family)
+    law, plain = getattr(laws, family.name)(**parameters), family(tuple(parameters.values()))
+    x = plain.ppf(POINTS)
+    names = {"log_prob": "logpdf", "cdf": "cdf", "sf": "sf", "log_cdf": "logcdf", "log_sf": "logsf"}
+    for own, name in names.items():
+        np.testing.assert_array_equal(getattr(law, own)(x), getattr(plain, name)(x))
+    np.testing.assert_array_equal(law.icdf(POINTS), x)
+    np.testing.assert_array_equal([law.mean, law.variance], [plain.mean, plain.variance])
+    draws = law.sample(jax.random.key(0), 3)
+    assert draws.dtype == ("int64" if family.is_discrete else "float64")
+    assert np.isfinite(plain.logpdf(draws)).all()
+
+    gradient = jax.grad(lambda law: law.log_sf(x).sum(), allow_int=True)(law)
+    for name, value in parameters.items():
+        if not family.cls._domains[name].whole:
+            ends = (family(tuple((parameters | {name: value + h}).values())).logsf(x) for h in (1e-6, -1e-6))
+            with np.errstate(invalid="ignore"):
+                true = np.nansum(next(ends) - next(ends)) / 2e-6
+            assert getattr(gradient, name) == pytest.approx(true, rel=1e-6, abs=1e-7)
+
+
+def test_transformations_compose(dtype):
+    def f(shape, scale, x):
+        law = laws.Gamma(shape, scale)
+        return law.log_sf(x) + law.icdf(0.3) + law.entropy() + law.kl_divergence(laws.Gamma(3, scale))
+
+    shape, x, bound = jnp.array([0.5, 2.0, 7.0]), jnp.array([1.0, 900.0]), 1e3 * np.finfo(dtype).eps
+    whole = f(shape[:, None], 2.0, x)
+    assert whole.dtype == dtype
+    np.testing.assert_allclose(jax.jit(jax.vmap(f, (0, None, None)))(shape, 2.0, x), whole, bound)
+    inner = jax.vmap(jax.grad(f), (None, None, 0))
+    found = jax.jit(jax.vmap(inner, (0, None, None)))(shape, 2.0, x)
+    assert found.dtype == dtype
+    for jacobian in (jax.jacfwd, jax.jacrev):
+        np.testing.assert_allclose(jax.jit(jacobian(f))(shape[:, None], 2.0, x).sum((2, 3)), found, bound)
+    scanned = jax.grad(lambda a: jax.lax.scan(jax.checkpoint(lambda c, x: (c + f(a, 2.0, x), 0)), 0.0, x)[0])
+    np.testing.assert_allclose(scanned(0.5), found[0].sum(), bound)
+
+
+def test_the_key_decides_the_draw(dtype):
+    def draw(key, shape):
+        return laws.Gamma(shape, 2.0).sample(key, (4,))
+
+    keys, shapes = jax.random.split(jax.random.key(0), 3), jnp.array([[0.5, 2.0], [1.0, 3.0], [0.5, 2.0]])
+    each = np.array([draw(key, shape) for key, shape in zip(keys, shapes, strict=True)])
+    assert (each.shape, each.dtype, np.unique(each).size) == ((3, 4, 2), dtype, 24)
+    np.testing.assert_array_equal(jax.jit(draw)(keys[0], shapes[0]), each[0])
+    np.testing.assert_array_equal(draw(jax.random.key_data(keys[0]), shapes[0]), each[0])
+    np.testing.assert_array_equal(jax.jit(jax.vmap(draw))(keys, shapes), each)
+    table = jax.vmap(jax.vmap(draw, (None, 0)), (0, None))(keys, shapes)
+    np.testing.assert_array_equal(table[np.arange(3), np.arange(3)], each)
+    np.testing.assert_array_equal(table[:, 0], table[:, 2])
+
+    found = jax.jit(jax.vmap(jax.grad(lambda *given: draw(*given).sum(), 1)))(keys, shapes)
+    weights = jnp.exp(-laws.Gamma(shapes[:, None], 2.0).log_prob(each))
+    implicit = jax.grad(lambda shapes: -(laws.Gamma(shapes[:, None], 2.0).cdf(each) * weights).sum())(shapes)
+    np.testing.assert_allclose(found, implicit, 1e4 * np.finfo(dtype).eps)
+
+
+def test_large_arrays_under_jit(dtype):
+    alpha = jnp.full(200_000, 1e-3)
+    found = jax.jit(jax.grad(lambda a: laws.Beta(a, 1e-3).sample(jax.random.key(0)).sum()))(alpha)
+    assert np.isfinite(found).all()
+    assert abs(found.mean() - 250) < 5 * found.std() / np.sqrt(found.size)
+
+
+def test_a_law_is_a_pytree():
+    law = laws.T(jnp.array([3.0, 5.0]), location=jnp.zeros(2), scale=jnp.array([1.0, 2.0]))
+    assert [jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(law)] == [
+        ".df",
+        ".location",
+        ".scale",
+    ]
+    np.testing.assert_array_equal(jax.vmap(lambda law: law.variance)(law), law.variance)
+    assert jax.jit(lambda law: law)(law).batch_shape == pickle.loads(pickle.dumps(law)).batch_shape == (2,)
+    assert jax.grad(lambda law: law.mean)(laws.Gamma(2, 3)).shape == 3
+    assert laws.Triangular(0, 1, 3).mode == 1
+
+
+def test_counts(dtype):
+    key = jax.random.key(0)
+    assert jax.jit(laws.Poisson(3.0).sample)(key).dtype == f"int{8 * dtype.itemsize}"
+    assert jax.grad(lambda rate: laws.Poisson(rate).sample(key) * rate)(3.0) == laws.Poisson(3.0).sample(key)
+    assert jax.grad(lambda p: laws.Binomial(5, p).log_prob(jnp.array(0)))(0.0) == -5
+    if dtype == "float32":
+        with pytest.raises(ValueError, match="must fit int32"):
+            laws.Poisson(1e10).sample(key)
+
+
+def test_a_masked_element_adds_nothing():
+    def f(rate):
+        return jnp.where(jnp.array([False, True]), laws.Poisson(rate).stddev, 0).sum()
+
+    for derivative in (jax.grad, jax.jacfwd):
+        np.testing.assert_array_equal(jax.jit(derivative(f))(jnp.array([0.0, 4.0])), [0, 0.25])
+
+
+@pytest.mark.parametrize("outer", ["grad", "jacfwd"])
+@pytest.mark.parametrize("inner", ["grad", "jacfwd"])
+def test_a_second_derivative_is_an_error(outer, inner):
+    for f in (lambda a: laws.Gamma(a).log_sf(1.0) + a**3, lambda a: laws.Gamma(a).sample(jax.random.key(0))):
+        with pytest.raises(NotImplementedError, match="no second derivative"):
+            getattr(jax, outer)(jax.jit(getattr(jax, inner)(f)))(2.0)
+
+
+def test_bad_input():
+    with pytest.raises(ValueError, match=r"scale must be positive and finite, got -1.0 at index 1"):
+        laws.Gamma(2, [1, -1])
+    with pytest.raises(ValueError, match=r"shape \(2,\), scale \(3,\)"):
+        laws.Gamma(jnp.ones(2), jnp.ones(3))
+    with pytest.raises(ValueError, match="q must be from 0 to 1"):
+        laws.Gamma(2).icdf(2)
+    with pytest.raises(NotImplementedError, match="no closed form"):
+        laws.Gamma(2).kl_divergence(laws.Weibull(2))
+    traced = jax.jit(lambda scale: laws.Gamma(2, scale).cdf(1.0))(jnp.array([1.0, -1.0]))
+    assert np.isnan(traced).tolist() == [False, True]
+    assert laws.Poisson(-1, validate_args=False).sample(jax.random.key(0)) == -(2**31)
+
+
+def test_a_categorical(dtype):
+    logits, keys = jnp.array([[0.0, 1.0, -jnp.inf], [2.0, 0.5, 1.0]]), jax.random.split(jax.random.key(0))
+    found = jax.jit(jax.vmap(jax.grad(lambda law: law.log_prob(1))))(laws.Categorical(logits=logits))
+    np.testing.assert_allclose(
+        found.logits, jnp.eye(3)[1] - jax.nn.softmax(logits), 100 * np.finfo(dtype).eps
+    )
+
+    def draw(key, row):
+        return laws.Categorical(logits=row).sample(key, 100)
+
+    draws = jax.jit(jax.vmap(draw))(keys, logits)
+    np.testing.assert_array_equal(draws, list(map(draw, keys, logits)))
+    assert [set(row.tolist()) for row in draws] == [{0, 1}, {0, 1, 2}]
+    assert abs(laws.Categorical([0.25, 0.75]).kl_divergence(laws.Categorical(weights=[1, 3]))) < 1e-15
+
+
+def test_a_dirichlet(dtype):
+    alpha, keys = jnp.array([2.0, 0.5, 3.0]), jax.random.split(jax.random.key(0), 20)
+    x = laws.Dirichlet(alpha).sample(keys[0])
+    own = jax.value_and_grad(lambda alpha: laws.Dirichlet(alpha).log_prob(x))
+    theirs = jax.value_and_grad(lambda alpha: jax.scipy.stats.dirichlet.logpdf(x, alpha))
+    np.testing.assert_allclose(
+        np.hstack(jax.jit(own)(alpha)), np.hstack(theirs(alpha)), 1e3 * np.finfo(dtype).eps
+    )
+
+    of_draws = jax.jacfwd(lambda alpha, key: laws.Dirichlet(alpha).sample(key, 500).mean(0))
+    found = jax.jit(jax.vmap(of_draws, (None, 0)))(alpha, keys)
+    true = jax.jacrev(lambda alpha: laws.Dirichlet(alpha).mean)(alpha)
+    assert found.dtype == dtype
+    np.testing.assert_allclose(true, (jnp.eye(3) * 5.5 - alpha[:, None]) / 5.5**2, 1e-6)
+    assert (abs(found.mean(0) - true) < 6 * found.std(0) / np.sqrt(20)).all()

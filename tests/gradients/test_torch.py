@@ -1,0 +1,416 @@
+"""distlib.torch against the real PyTorch, which is imported late so that the light suite can collect this."""
+
+import copy
+import importlib
+import inspect
+import math
+import pickle
+import warnings
+
+import numpy as np
+import pytest
+
+from distlib import distributions
+from distlib.random import Generator
+from tests.helpers.families import BY_NAME, every_continuous, every_family
+from tests.helpers.gradient_cases import CASES, POINTS, parameters_of
+
+pytestmark = [pytest.mark.interop, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
+torch = laws = None
+
+
+@pytest.fixture(autouse=True)
+def _imported():
+    global torch, laws
+    torch, laws = pytest.importorskip("torch"), importlib.import_module("distlib.torch")
+    # torch.compile turns this off for good.
+    torch.distributions.Distribution.set_default_validate_args(True)
+
+
+@pytest.fixture
+def tensor_device(device):
+    if device.name == "cuda" and not torch.cuda.is_available():
+        pytest.skip("PyTorch was built without CUDA")
+    return device.name
+
+
+def leaf(value, dtype=None, device=None):
+    return torch.tensor(value, dtype=dtype or torch.float64, device=device, requires_grad=True)
+
+
+def leaves(family, dtype=None, device=None):
+    return {
+        name: x if family.cls._domains[name].whole else leaf(x, dtype, device)
+        for name, x in parameters_of(family).items()
+    }
+
+
+def member(law, name, *argument):
+    found = getattr(law, name)
+    return found(*argument) if callable(found) else found
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_known_derivatives(case):
+    parameters = {name: leaf(x) if name == case.within else x for name, x in case.parameters.items()}
+    law = getattr(laws, case.family)(**parameters)
+    (found,) = torch.autograd.grad(member(law, case.member, case.argument), parameters[case.within])
+    assert found.item() == pytest.approx(case.true, rel=1e-8, abs=0)
+
+
+@every_family
+def test_values_are_distlibs(family, tensor_device):
+    given = {name: leaf(x, device=tensor_device) for name, x in parameters_of(family).items()}
+    law = getattr(laws, family.name)(**given, rng=Generator(3))
+    plain = family(tuple(parameters_of(family).values()), Generator(3))
+    x, q = plain.ppf(POINTS), torch.tensor(POINTS, dtype=torch.float64, device=tensor_device)
+    pairs = [(law.sample((2, 3)), plain.sample((2, 3))), (law.icdf(q), x), (law.isf(q), plain.isf(POINTS))]
+    names = {"log_prob": "logpdf", "cdf": "cdf", "sf": "sf", "log_cdf": "logcdf", "log_sf": "logsf"}
+    pairs += [(member(law, own, q.new_tensor(x)), member(plain, name, x)) for own, name in names.items()]
+    pairs += [(law.stddev, plain.standard_deviation)]
+    pairs += [
+        (member(law, name), getattr(plain, name)) for name in ("mean", "variance", "entropy", "skewness")
+    ]
+    for found, true in pairs:
+        assert (found.dtype, found.device.type) == (torch.float64, tensor_device)
+        np.testing.assert_allclose(found.detach().cpu(), true, 1e-14)
+
+
+@every_family
+def test_gradcheck(family):
+    given = leaves(family)
+    names = [name for name, x in given.items() if torch.is_tensor(x)]
+    x = family(tuple(parameters_of(family).values())).ppf(POINTS)
+
+    def members(x, q, *parameters):
+        law = getattr(laws, family.name)(**given | dict(zip(names, parameters, strict=True)))
+        results = [member(law, name, x) for name in ("log_prob", "cdf", "sf", "log_cdf", "log_sf")]
+        results += [law.mean, law.stddev, law.entropy()] if names else []
+        return *(y[y.isfinite()] for y in results), law.icdf(q), law.isf(q)
+
+    point = torch.tensor(x, requires_grad=not family.is_discrete)
+    assert torch.autograd.gradcheck(
+        members, (point, leaf(POINTS), *map(given.get, names)), rtol=1e-5, atol=1e-7, fast_mode=True
+    )
+
+
+@every_continuous
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_a_draw_moves_as_its_quantile_does(family, dtype, tensor_device):
+    given = leaves(family, getattr(torch, dtype), tensor_device)
+    law, inputs = getattr(laws, family.name)(**given, rng=0), list(given.values())
+    x = law.rsample((7,))
+    assert law.has_rsample
+    assert (x.dtype, x.device.type) == (getattr(torch, dtype), tensor_device)
+    fixed = x.detach().double().clone()
+    implicit = torch.autograd.grad(law.cdf(fixed), inputs, -1 / law.log_prob(fixed).exp().detach())
+    bound = 1e-9 if dtype == "float64" else 1e-4
+    torch.testing.assert_close(torch.autograd.grad(x.add_(1).sum(), inputs), implicit, rtol=bound, atol=bound)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "bfloat16"])
+def test_tiny_shapes_have_finite_gradients(dtype):
+    alpha, beta = (leaf([1e-3] * 5000, getattr(torch, dtype)) for _ in range(2))
+    x = laws.Beta(alpha, beta, rng=0).rsample()
+    in_alpha, in_beta = torch.autograd.grad(x.sum(), (alpha, beta))
+    assert x.dtype == in_alpha.dtype == alpha.dtype
+    assert in_alpha.isfinite().all()
+    assert in_beta.isfinite().all()
+    # The mean has the slope 250, which a few draws carry.
+    assert abs(in_alpha.double().mean() - 250) < 5 * in_alpha.double().std() / math.sqrt(5000)
+
+
+def test_a_narrow_law_far_from_zero_keeps_its_noise():
+    sigma = leaf([1e-9] * 5, torch.float32)
+    (found,) = torch.autograd.grad(laws.Normal(100, sigma, rng=1).rsample().sum(), sigma)
+    torch.testing.assert_close(found, laws.Normal(0, 1, rng=1).sample((5,)))
+
+
+@every_family
+def test_constraints_and_expansion(family):
+    cls = getattr(laws, family.name)
+    law = cls(**leaves(family), rng=0).expand((2, 3))
+    assert isinstance(law, torch.distributions.Distribution)
+    assert list(inspect.signature(cls).parameters) == [*family.parameter_names, "rng", "validate_args"]
+    assert all(law.arg_constraints[name].check(getattr(law, name)).all() for name in family.parameter_names)
+    x = law.sample((50,))
+    assert x.shape == law.log_prob(x).shape == (50, *law.mean.shape) == (50, 2, 3)
+    assert not x.requires_grad
+    assert law.support.is_discrete == family.is_discrete != law.has_rsample
+    low, high = law.icdf(0.0), law.icdf(1.0)
+    assert not law.support.check(low - 1).logical_and(low.isfinite()).any()
+    assert not law.support.check(high + 1).logical_and(high.isfinite()).any()
+    if not family.is_discrete:
+        inside = torch.distributions.biject_to(law.support)(torch.tensor([-3.0, 3.0]).double()[:, None, None])
+        assert law.log_prob(inside).isfinite().all()
+    assert torch.equal(pickle.loads(pickle.dumps(law)).sample(), law.sample())
+
+
+def test_supports_with_one_end():
+    for law in (
+        laws.TruncatedNormal(low=1),
+        laws.TruncatedNormal(high=1),
+        laws.GeneralizedExtremeValue(shape=-1),
+    ):
+        assert law.support.check(torch.tensor(1.0))
+        assert law.log_prob(torch.distributions.transform_to(law.support)(torch.tensor(0.3))).isfinite()
+    assert laws.Poisson(0).log_prob(1) == laws.Binomial(5, 0).log_prob(1) == -math.inf
+
+
+def test_pytorchs_combinators():
+    D, shape = torch.distributions, leaf([[2.0, 3.0], [4.0, 0.5]])
+    x, weights = torch.tensor([0.7, 2.0]).double(), D.Categorical(torch.tensor([[0.3, 0.7]] * 2).double())
+    for make in (
+        lambda base: D.Independent(base, 1),
+        lambda base: D.TransformedDistribution(base, D.AffineTransform(-1, 2)),
+        lambda base: D.MixtureSameFamily(weights, base),
+    ):
+        own, theirs = make(laws.Gamma(shape, 0.5)), make(D.Gamma(shape, 2.0))
+        results = [(y := law.log_prob(x), torch.autograd.grad(y.sum(), shape)) for law in (own, theirs)]
+        torch.testing.assert_close(*results)
+        assert own.expand((3, *own.batch_shape)).sample((4,)).shape == (4, 3, *theirs.sample().shape)
+
+
+def test_divergences():
+    D, a, b = torch.distributions, leaf([2.0, 3.0]), leaf([[1.5], [4.0]])
+    own = D.kl_divergence(D.Independent(laws.Beta(a, b), 1), D.Independent(laws.Beta(b, 2), 1))
+    theirs = D.kl_divergence(D.Independent(D.Beta(a, b), 1), D.Independent(D.Beta(b, 2.0), 1))
+    torch.testing.assert_close(own, theirs)
+    assert torch.autograd.gradcheck(lambda a, b: laws.Gamma(a, b).kl_divergence(laws.Gamma(b, a)), (a, b))
+    with pytest.raises(NotImplementedError):
+        D.kl_divergence(laws.Gamma(a), laws.Weibull(a))
+
+
+def test_dtypes_follow_pytorch():
+    single, double = torch.ones(2), torch.ones(2).double()
+    assert laws.Gamma(2).sample().dtype == laws.Poisson(3).sample().dtype == torch.float32
+    assert laws.Gamma(single, double).mean.dtype == laws.Gamma(single).cdf(double).dtype == torch.float64
+    assert laws.Gamma(single).cdf(double[0]).dtype == laws.Gamma(single).cdf(0.1).dtype == torch.float32
+    assert laws.Gamma(np.ones(2, ">f8")[::-1]).sample().dtype == torch.float64
+    assert laws.Poisson(single.half()).log_prob(torch.tensor([1, 2])).dtype == torch.float16
+    # A count is not rounded to the law's type.
+    assert laws.Binomial(2**24 + 1, 1.0).log_prob(2**24 + 1) == 0
+    assert laws.Gamma(torch.ones(0, 3)).rsample((2,)).shape == (2, 0, 3)
+    assert laws.Gamma(torch.ones(3, device="meta"), validate_args=False).rsample((2,)).device.type == "meta"
+    shape = leaf(2.0)
+    assert torch.autograd.grad(laws.Gamma([shape, 3]).mean.sum(), shape)[0] == 1
+
+
+def test_bad_input():
+    with pytest.raises(ValueError, match=r"scale must be positive and finite, got -1.0 at index 1"):
+        laws.Gamma(2, torch.tensor([1.0, -1.0]))
+    with pytest.raises(ValueError, match="low must be below high"):
+        laws.Uniform(1, 0)
+    with pytest.raises(ValueError, match=r"shape \(2,\), scale \(3,\)"):
+        laws.Gamma(torch.ones(2), torch.ones(3))
+    with pytest.raises(ValueError, match=r"the argument \(3,\), shape \(2,\)"):
+        laws.Gamma(torch.ones(2)).cdf(torch.ones(3))
+    with pytest.raises(TypeError, match=r"no argument 'rate'. It takes \(shape, scale=1"):
+        laws.Gamma(2, rate=3)
+    with pytest.raises(TypeError, match="missing its required argument 'shape'"):
+        laws.Gamma()
+    with pytest.raises(ValueError, match="within the support"):
+        laws.Gamma(2).log_prob(-1)
+    with pytest.raises(ValueError, match=r"q must be from 0 to 1, got 2.0 at index 1"):
+        laws.Gamma(2).icdf([0, 2])
+    with pytest.raises(NotImplementedError, match="discrete"):
+        laws.Poisson(2).rsample()
+    law = laws.Gamma([2, -1], rng=Generator(0), validate_args=False)
+    with pytest.raises(ValueError, match="negative"):
+        law.sample((-1, -1))
+    assert law.rng.position == 0
+    np.testing.assert_array_equal([law.log_prob(-1), law.icdf(2)], [[-np.inf, np.nan], [np.nan] * 2])
+    assert law.sample().isnan().tolist() == [False, True]
+
+
+def test_a_masked_element_adds_nothing():
+    rate = leaf([0.0, 2.0])
+    torch.where(torch.tensor([False, True]), laws.Poisson(rate).entropy(), 0).sum().backward()
+    assert rate.grad[0] == 0 < rate.grad[1]
+
+
+@pytest.mark.parametrize("name", ["log_sf", "icdf", "entropy", "rsample"])
+def test_a_second_derivative_is_an_error(name):
+    def f(shape):
+        argument = [0.4] * (name in ("log_sf", "icdf"))
+        return member(laws.Gamma(shape, rng=0), name, *argument) + shape**3
+
+    func, shape = torch.func, leaf(2.0)
+    for second in (
+        lambda: torch.autograd.functional.hessian(f, shape),
+        lambda: torch.autograd.grad(f(shape), shape, create_graph=True)[0].backward(),
+        lambda: func.grad(func.grad(f))(shape),
+        lambda: func.jvp(func.grad(f), (shape,), (shape,)),
+        lambda: func.jvp(lambda x: func.jvp(f, (x,), (torch.ones_like(x),))[1], (shape,), (shape,)),
+        lambda: func.grad(lambda x: func.jvp(f, (x,), (torch.ones_like(x),))[1])(shape),
+    ):
+        with pytest.raises(NotImplementedError, match="no second derivative"):
+            second()
+
+
+def test_forward_mode_and_function_transforms():
+    def f(shape, x):
+        return laws.Gamma(shape, 2).log_sf(x)
+
+    shape, x = leaf([2.0, 3.0]), leaf([[1.0], [4.0], [9.0]])
+    assert torch.autograd.gradcheck(f, (shape, x), check_forward_ad=True, check_batched_grad=False)
+    true = torch.autograd.functional.jacobian(f, (shape, x))[0]
+    torch.testing.assert_close(torch.func.jacfwd(f)(shape, x), true)
+    torch.testing.assert_close(torch.func.jacrev(f)(shape, x), true)
+    torch.testing.assert_close(torch.vmap(f, (0, None), 1)(shape, x[:, 0]), f(shape, x))
+    torch.testing.assert_close(torch.vmap(torch.func.grad(f), (0, None))(shape, x[0, 0]), true[0].diagonal())
+    # This differentiates a gradient, but only in its weights.
+    torch.testing.assert_close(
+        torch.autograd.functional.jvp(lambda a: f(a, x), shape, shape)[1], true @ shape
+    )
+    for randomness, distinct in ("same", 3), ("different", 12):
+        draws = torch.vmap(lambda a: laws.Gamma(a).rsample((3,)), randomness=randomness)(torch.ones(4))
+        assert draws.unique().numel() == distinct
+
+
+def test_generators():
+    torch.manual_seed(5)
+    first, second = laws.Gamma(2).sample((3,)), laws.Gamma(2).rsample((3,))
+    torch.manual_seed(5)
+    assert laws.Gamma(2).rsample((3,)).tolist() == first.tolist() != second.tolist()
+    for make in (lambda: torch.Generator().manual_seed(5), lambda: np.random.default_rng(5), lambda: 5):
+        state, law = torch.get_rng_state(), laws.Gamma(2, rng=make())
+        plain = distributions.GammaDistribution(rng=make(), shape=2)
+        for _ in range(2):
+            assert law.sample((3,)).tolist() == plain.sample(3, dtype="float32").tolist()
+        assert torch.equal(state, torch.get_rng_state())
+    far = Generator(1).advance(2**40)
+    assert (
+        laws.Poisson(1e3, rng=copy.copy(far)).sample((3,)).tolist()
+        == BY_NAME["Poisson"]((1e3,), far).sample(3).tolist()
+    )
+
+
+@pytest.mark.parametrize("use_reentrant", [False, True])
+def test_checkpointing(use_reentrant, tensor_device):
+    from torch.utils.checkpoint import checkpoint
+
+    def loss(alpha):
+        law = laws.Beta(alpha.exp(), 2)
+        return law.log_sf(law.rsample((5,)) / 2).sum()
+
+    gradients = []
+    for run in (loss, lambda alpha: checkpoint(loss, alpha, use_reentrant=use_reentrant)):
+        torch.manual_seed(0)
+        run(alpha := leaf([0.0, 1.0], device=tensor_device)).backward()
+        gradients.append(alpha.grad)
+    assert torch.equal(*gradients)
+
+
+def test_data_loader_workers_do_not_repeat_each_other():
+    law = laws.Gamma(2)
+
+    def epoch():
+        torch.manual_seed(0)
+        return list(
+            torch.utils.data.DataLoader(range(6), num_workers=2, collate_fn=lambda _: law.sample().item())
+        )
+
+    with warnings.catch_warnings(action="ignore"):
+        first = epoch()
+        assert len(set(first)) == 6
+        assert epoch() == first
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_compiled_function_is_one_graph_with_the_same_draws():
+    def loss(shape, x):
+        law = laws.Gamma(shape, scale=2.0)
+        divergence = torch.distributions.kl_divergence(law, laws.Gamma(3.0))
+        draws = law.rsample((4,)) - 2 * law.rsample((4,)) + laws.Binomial(5, 0.5).sample((4, 1))
+        return (law.log_sf(x) + law.log_prob(x) + law.entropy() + divergence + draws.sum(0)).sum()
+
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
+    for size in (2, 3):
+        shape, results = leaf([1.5 + i for i in range(size)]), []
+        for function in (loss, compiled):
+            torch.manual_seed(size)
+            results.append((y := function(shape, 3 * shape), torch.autograd.grad(y, shape)))
+        torch.testing.assert_close(*results)
+
+    def drawn(shape, rng):
+        return laws.Gamma(shape, rng=rng).rsample((2,))
+
+    first, second, compiled = Generator(0), Generator(0), torch.compile(drawn, backend="eager")
+    for _ in range(2):
+        assert torch.equal(compiled(shape, first), drawn(shape, second))
+
+
+@pytest.mark.parametrize("form", ["p", "weights", "logits"])
+def test_a_categorical(form):
+    D, p = torch.distributions, torch.tensor([[0.125, 0.5, 0.375], [0.25, 0.125, 0.625]]).double()
+    row, x = (
+        {"p": p, "weights": 3 * p, "logits": p.log() + 2}[form].requires_grad_(),
+        torch.tensor([[2], [0]]),
+    )
+    law, theirs = laws.Categorical(**{form: row}, rng=3), D.Categorical(p.detach())
+    plain = distributions.CategoricalDistribution(rng=3, **{form: row.detach()})
+    assert law.sample((50,)).tolist() == plain.sample((50, 2)).tolist()
+    assert law.expand((4, 2)).sample().dtype == torch.int64
+    for name, *argument in ("log_prob", x), ("entropy",), ("logits",), ("probs",), ("enumerate_support",):
+        torch.testing.assert_close(member(law, name, *argument), member(theirs, name, *argument))
+    assert abs(D.kl_divergence(law, theirs)).max() < 1e-15
+
+    def members(row):
+        law = laws.Categorical(**{form: row}, validate_args=False)
+        mixture = D.MixtureSameFamily(law, laws.Normal(torch.arange(3.0).double().expand(2, 3)))
+        other = laws.Categorical(logits=row[0])
+        return (
+            law.log_prob(x),
+            law.log_sf(x[1]),
+            law.variance,
+            law.kl_divergence(other),
+            mixture.log_prob(x / 2),
+        )
+
+    assert torch.autograd.gradcheck(members, row, check_forward_ad=True, check_batched_grad=False)
+
+
+def test_rows_are_checked_in_their_own_precision():
+    for dtype in torch.float32, torch.bfloat16:
+        p = torch.linspace(0, 3, 50).softmax(0).to(dtype)
+        assert laws.Categorical(p).entropy().dtype == dtype
+        assert laws.Dirichlet(torch.ones_like(p), validate_args=False).log_prob(p).isfinite()
+    with pytest.raises(ValueError, match="sum of 1"):
+        laws.Categorical([0.5, 0.6])
+    with pytest.raises(TypeError, match="got p and logits"):
+        laws.Categorical([1.0], logits=[1.0])
+    with pytest.raises(ValueError, match="must have 1 categories, got 2"):
+        laws.Categorical([1.0]).kl_divergence(laws.Categorical(logits=[0, 0]))
+    with pytest.raises(ValueError, match="at least 1 axis"):
+        laws.Dirichlet(2.0)
+
+
+def test_a_dirichlet(tensor_device):
+    D, alpha = torch.distributions, leaf([[2.0, 0.5, 3.0], [0.3, 0.2, 0.1]], device=tensor_device)
+    x, results = laws.Dirichlet(alpha[0], rng=0).sample((4, 1)).requires_grad_(), []
+    for cls in laws.Dirichlet, D.Dirichlet:
+        law = cls(alpha)
+        values = (
+            law.log_prob(x),
+            law.entropy(),
+            law.mean,
+            law.variance,
+            D.kl_divergence(law, cls(alpha[0] + 1)),
+        )
+        results.append([values, torch.autograd.grad(sum(y.exp().sum() for y in values), (alpha, x))])
+    torch.testing.assert_close(*results)
+
+    count = 20_000
+    many = alpha.expand(count, 2, 3)
+    draws = laws.Dirichlet(many, rng=1).rsample()
+    assert torch.equal(draws, laws.Dirichlet(alpha, rng=1).expand((count, 2)).sample())
+    (found,) = torch.autograd.grad((draws[..., 0] * draws[..., 1]).sum(), many)
+    total = alpha.sum(-1)
+    (true,) = torch.autograd.grad((alpha[:, 0] * alpha[:, 1] / (total * (total + 1))).sum(), alpha)
+    assert (abs(found.mean(0) - true) < 5 * found.std(0) / math.sqrt(count)).all()
+    for dtype in torch.float64, torch.float32:
+        tiny = leaf([1e-3] * 3, dtype, tensor_device)
+        assert (
+            torch.autograd.grad(laws.Dirichlet(tiny).rsample((2000,))[:, 0].sum(), tiny)[0].isfinite().all()
+        )

@@ -1,0 +1,216 @@
+"""Measures a family's functions against the oracle, for the tests and for the accuracy report."""
+
+import functools
+import math
+import sys
+from typing import NamedTuple
+
+import mpmath as mp
+import numpy as np
+
+from tests.helpers.oracle import laws
+from tests.helpers.rows import Wild
+
+FLOOR = 1e-300
+GREATEST = sys.float_info.max
+FUNCTIONS = ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf", "mean", "variance")
+
+
+class Case(NamedTuple):
+    """One question, and how to score an answer to it."""
+
+    function: str
+    parameters: tuple
+    argument: float | None
+    error_of: callable
+
+    def ask(self, law):
+        member = getattr(law, self.function)
+        return float(member if self.argument is None else member(self.argument))
+
+
+def relative_error(result, exact, size=0):
+    """Return the error relative to the exact value, or to `size` or 1e-300 if either is greater."""
+    if mp.isnan(exact) or abs(exact) > GREATEST:
+        return (
+            0.0
+            if (math.isnan(result) if mp.isnan(exact) else result == math.copysign(math.inf, mp.sign(exact)))
+            else math.inf
+        )
+    return float(abs(result - exact) / max(abs(exact), size, FLOOR)) if math.isfinite(result) else math.inf
+
+
+def log_of(probability, complement):
+    return mp.log(probability) if probability < 0.5 else mp.log1p(-complement)
+
+
+class Judge:
+    """The oracle of one law, at any point."""
+
+    def __init__(self, family, parameters):
+        self.family, self.parameters = family, parameters
+        self.exact = family.exact(parameters)
+        self.tails = functools.cache(self._tails)
+
+    def _tails(self, x):
+        x = mp.mpf(x)
+        if (
+            x >= self.exact.upper
+            or x < self.exact.lower
+            or (x == self.exact.lower and not self.family.is_discrete)
+        ):
+            return (mp.mpf(1), mp.mpf(0)) if x >= self.exact.upper else (mp.mpf(0), mp.mpf(1))
+        return self.exact.tails(x)
+
+    def value_cases(self, x):
+        density, (lower, upper) = self.exact.density(mp.mpf(x)), self.tails(x)
+        # A density's logarithm is a sum of terms that can cancel, which a mass's cannot.
+        size = 0 if self.family.is_discrete else 1
+        near_one = self.family.is_discrete and density > 0.5
+        log_density = mp.log1p(-upper - self.tails(x - 1)[0]) if near_one else mp.log(density)
+        exact = {
+            "pdf": (density, 0),
+            "logpdf": (log_density, size),
+            "cdf": (lower, 0),
+            "logcdf": (log_of(lower, upper), 0),
+            "sf": (upper, 0),
+            "logsf": (log_of(upper, lower), 0),
+        }
+        for function, (value, size) in exact.items():
+            yield Case(
+                function, self.parameters, x, functools.partial(relative_error, exact=value, size=size)
+            )
+
+    def moment_cases(self):
+        if not self.exact.moments:
+            return
+        mean, variance = self.exact.moments()
+        for function, value, size in (
+            ("mean", mean, self._location()),
+            ("variance", variance, 0),
+            ("standard_deviation", mp.sqrt(variance), 0),
+        ):
+            yield Case(
+                function, self.parameters, None, functools.partial(relative_error, exact=value, size=size)
+            )
+
+    def quantile_error(self, x, q, upper):
+        """Return x's error as a quantile: relative for a continuous law, and zero or one for a discrete."""
+        if math.isnan(x):
+            return math.inf
+        small, side = (mp.mpf(q), upper) if q <= 0.5 else (1 - mp.mpf(q), not upper)
+
+        def excess(point):
+            """How far the point is past the quantile, as the logarithm of a ratio of tails."""
+            return mp.log(self.tails(point)[side] / small) * (-1 if side else 1)
+
+        if self.family.is_discrete:
+            # Within the error of the library's own tail, either neighbour is right.
+            slack = self.family.bound + (2**-53 / small if q > 0.5 else 0)
+            before = x - 1 if -(2**53) < x <= 2**53 else np.nextafter(x, -math.inf)
+            return float(
+                excess(before) > slack or excess(x) < -slack or not self.exact.lower <= x <= self.exact.upper
+            )
+
+        def is_within(share):
+            step = max(FLOOR, min(abs(x), GREATEST) * share)
+            centre = mp.mpf(np.clip(x, -GREATEST, GREATEST))
+            left, right = (centre - step if x > -math.inf else x), (centre + step if x < math.inf else x)
+            return excess(left) <= 0 <= excess(right)
+
+        if (abs(x) < FLOOR or math.isinf(x) or x in (self.exact.lower, self.exact.upper)) and is_within(
+            2**-51
+        ):
+            return 0.0
+        if not self.exact.lower < x < self.exact.upper:
+            return 1.0
+        # A relative change of the tail moves the quantile by this many times as much.
+        sensitivity = self.tails(x)[side] / self.exact.density(mp.mpf(x))
+        error = abs(excess(x)) * sensitivity / max(abs(x), FLOOR, self._quantile_size(x, sensitivity))
+        # A few ulps from an end of the support, that first-order estimate is far too high.
+        return 4e-15 if error > 4e-15 and is_within(4e-15) else min(float(error), 1.0)
+
+    def _location(self):
+        names = ("mu", "location", "low", "a", "high", "d")
+        if self.family.name in ("LogNormal", "LogUniform", "UniformDiscrete", "FoldedNormal"):
+            return 0
+        named = zip(self.family.parameter_names, self.parameters, strict=True)
+        return min((abs(value) for name, value in named if name in names and math.isfinite(value)), default=0)
+
+    def _quantile_size(self, x, sensitivity):
+        """Return the size of the quantile's terms, or what its conditioning makes of a rounding error."""
+        if self.family.name == "LogNormal":
+            return abs(x) * (abs(self.parameters[0]) + abs(math.log(x) - self.parameters[0]))
+        if self.family.name == "Uniform":
+            return (
+                min(abs(end) for end in self.parameters) if self.parameters[0] < 0 < self.parameters[1] else 0
+            )
+        return max(self._location(), 0 if self.family.name == "Normal" else sensitivity / 100)
+
+
+def levels(uniform, count):
+    """Return probabilities from the middle, both tails and the far tail."""
+    kinds = (
+        lambda: uniform(),
+        lambda: 10 ** (-16 * uniform()),
+        lambda: 10 ** (-300 * uniform()),
+        lambda: 1 - 10 ** (-15 * uniform()),
+    )
+    return [kinds[i % 4]() for i in range(count)]
+
+
+def cases(family, parameters, uniform, count):
+    """Yield questions on every function. The library's quantiles only choose where to ask."""
+    judge, law = Judge(family, parameters), family(parameters)
+    yield from judge.moment_cases()
+    points = set()
+    for function in ("ppf", "isf"):
+        for q in levels(uniform, count):
+            points.add(float(getattr(law, function)(q)))
+            yield Case(
+                function, parameters, q, functools.partial(judge.quantile_error, q=q, upper=function == "isf")
+            )
+    # Beyond every quantile, where only the logarithms are finite.
+    middle = float(law.median)
+    for end in (min(points), max(points)):
+        points |= {middle + (end - middle) * 10 ** (2 * uniform()), end * 10 ** (-20 * uniform())}
+    for x in sorted(points):
+        x = float(np.floor(x)) if family.is_discrete else x
+        inside = judge.exact.lower < x < judge.exact.upper
+        if inside or (
+            family.is_discrete and math.isfinite(x) and x in (judge.exact.lower, judge.exact.upper)
+        ):
+            yield from judge.value_cases(x)
+
+
+def interval_cases(family, parameters, uniform):
+    """Yield the ends of intervals, from an ulp to many decades wide, and the exact probability of each."""
+    judge, law = Judge(family, parameters), family(parameters)
+    kinks = [x for x in parameters if judge.exact.lower < x < judge.exact.upper and law.pdf(x) > 0]
+    for q in levels(uniform, 3):
+        quantile = law.ppf if uniform() < 0.5 else law.isf
+        x, near = quantile([q, min(1, q * (1 + 10 ** (1 - 4 * uniform() ** 2)))]).tolist()
+        ulps = math.ulp(x) * round(40 ** uniform()) + family.is_discrete * round(300 ** uniform())
+        pairs = [
+            (x, near),
+            (x, x + ulps),
+            (x, x + (near - x) * 10 ** (-10 * uniform())),
+            (x, x * 10 ** (2 * uniform() ** 3)),
+        ]
+        if kinks:
+            kink, width = kinks[int(uniform() * len(kinks))], abs(near - x) * 10 ** (-8 * uniform())
+            pairs.append((kink - width * uniform(), kink + width))
+        for ends in pairs:
+            if all(math.isfinite(x) and (x == 0 or abs(x) > FLOOR) for x in ends):
+                x0, x1 = sorted(map(math.floor, ends) if family.is_discrete else ends)
+                if not family.is_discrete or max(-x0, x1) <= 2**53:
+                    side = int(judge.tails(x0)[0] > 0.5)
+                    yield x0, x1, abs(judge.tails(x1)[side] - judge.tails(x0)[side])
+
+
+def survey(family, laws_count, levels_count, seed=0):
+    """Yield cases for the family's edges, and for this many laws from its whole range."""
+    uniform = np.random.default_rng(seed).random
+    for parameters in (*family.edges, *(family.pick(Wild(uniform)) for _ in range(laws_count))):
+        with mp.workdps(laws.DIGITS):
+            yield from cases(family, parameters, uniform, levels_count)

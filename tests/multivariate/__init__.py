@@ -1,0 +1,1 @@
+"""The laws of vectors, and row kernels."""

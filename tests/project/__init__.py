@@ -1,0 +1,1 @@
+"""The layers, the manual, the types and the package."""

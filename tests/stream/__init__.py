@@ -1,0 +1,1 @@
+"""One seed gives the same numbers everywhere, and in every release."""
