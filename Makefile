@@ -13,8 +13,9 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 quickstart: $(if $(wildcard $(INSTALLED)),$(INSTALLED),$(INSTALLED)-native)
 	$(BIN)/python examples/quickstart.py
 
+# ARGS="-k Pareto" runs one family's tests.
 test: $(INSTALLED) .venv/group-test
-	$(PYTEST)
+	$(PYTEST) $(ARGS)
 
 test-cupy: $(INSTALLED) .venv/group-test .venv/group-cupy
 	$(PYTEST) --mock-gpu --gpu-only

@@ -1,3 +1,4 @@
+import itertools
 import os
 import subprocess
 import sys
@@ -39,17 +40,26 @@ def pytest_configure(config):
         mock_gpu.install()
 
 
+def needs_gpu(item):
+    cases = item.callspec.params if hasattr(item, "callspec") else {}
+    return "cuda" in {cases.get(name) for name in ("device", "gpu")}
+
+
+def pytest_report_header():
+    if reason := runtime.why_unusable():
+        return f"The cuda cases are left out, since {reason}. make test-cupy runs them on a mock GPU."
+
+
 def pytest_collection_modifyitems(config, items):
+    reason = runtime.why_unusable()
     if config.getoption("gpu_only"):
-        if reason := runtime.why_unusable():
+        if reason:
             raise pytest.UsageError(f"no GPU can be used: {reason}")
-        items[:] = [
-            item
-            for item in items
-            if hasattr(item, "callspec")
-            and "cuda" in {item.callspec.params.get(name) for name in ("device", "gpu")}
-        ]
+        items[:] = filter(needs_gpu, items)
         items.sort(key=lambda item: MOST_TELLING.get(item.path.stem, len(MOST_TELLING)))
+    elif reason:
+        config.hook.pytest_deselected(items=list(filter(needs_gpu, items)))
+        items[:] = itertools.filterfalse(needs_gpu, items)
 
 
 _launches = Counter()
@@ -91,8 +101,6 @@ def _device(request, monkeypatch, tmp_path_factory):
     elif request.param == "cuda" and request.config.getoption("mock_gpu"):
         with mock_gpu.running(monkeypatch, folder, ptx=bool(request.node.get_closest_marker("ptx"))):
             yield Device("cuda")
-    elif request.param == "cuda" and (reason := runtime.why_unusable()):
-        pytest.skip(f"no GPU: {reason}")
     else:
         yield Device(request.param)
 
