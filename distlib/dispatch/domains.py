@@ -15,6 +15,8 @@ from distlib.dispatch.kernels import call, in_doubles
 from distlib.gpu.ordering import working_on
 from distlib.gpu.runtime import import_cupy
 
+# A domain's end beyond this is a limit of the arithmetic, and not of the family.
+_FAR = 1e6
 _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 
 
@@ -35,6 +37,15 @@ class Domain(NamedTuple):
     low: float
     high: float
     whole: bool = False
+
+    @property
+    def natural_ends(self) -> tuple[float, float]:
+        """The ends that the domain stands for: 0 and infinity, if it is from 1e-300 to 1e300."""
+        low, high = (
+            round(end, 8) if abs(end) < _FAR else math.copysign(math.inf, end)
+            for end in (self.low, self.high)
+        )
+        return low, high
 
     def check(self, name: str, operand: Array, given: Any, *, allow_nan: bool = False) -> None:
         """Raise ValueError unless all of `operand`, which was made of `given`, is in the domain.

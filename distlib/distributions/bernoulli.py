@@ -5,10 +5,10 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import PROBABILITY
 from distlib.distributions.binomial import BinomialDistribution
-from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 
 
@@ -26,7 +26,7 @@ class BernoulliDistribution(DiscreteFamily, law="Bernoulli"):
 
     p: Parameter = parameter(PROBABILITY)
 
-    _dtypes = CountRule(lambda p: (0, 1))
+    _family_support = Support(0, 1)
 
     @staticmethod
     def _mean(xp: Any, p: Array) -> Array:

@@ -8,6 +8,7 @@ from distlib.dispatch.kernels import call
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
@@ -29,7 +30,7 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
     alpha: Parameter = parameter(SHAPE)
     beta: Parameter = parameter(SHAPE)
 
-    _finite_ends = (True, True)
+    _family_support = Support(0, 1)
 
     @staticmethod
     def _mean(xp: Any, alpha: Array, beta: Array) -> Array:

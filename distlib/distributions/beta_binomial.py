@@ -7,10 +7,10 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE, Domain
 from distlib.dispatch.kernels import call
-from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 
 
@@ -34,7 +34,7 @@ class BetaBinomialDistribution(DiscreteFamily, law="BetaBinomial"):
     alpha: Parameter = parameter(SHAPE)
     beta: Parameter = parameter(SHAPE)
 
-    _dtypes = CountRule(lambda n, alpha, beta: (0, n.greatest))
+    _family_support = Support(0, "n")
 
     @staticmethod
     def _mean(xp: Any, n: Array, alpha: Array, beta: Array) -> Array:

@@ -5,10 +5,10 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import COUNT, PROBABILITY
 from distlib.dispatch.kernels import call
-from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import entropy_of_counts
 
@@ -35,7 +35,7 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
     n: Parameter = parameter(COUNT)
     p: Parameter = parameter(PROBABILITY)
 
-    _dtypes = CountRule(lambda n, p: (0, n.greatest))
+    _family_support = Support(0, "n")
     _partial = ("entropy", "divergence")
 
     @staticmethod

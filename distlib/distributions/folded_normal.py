@@ -42,7 +42,7 @@ class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
     sigma: Parameter = parameter(POSITIVE, 1)
 
     _search = Search(squared=("mu",))
-    _dtypes = FloatRule(locations=("mu",), scales=("sigma",))
+    _dtypes = FloatRule(offsets=("mu",), scales=("sigma",))
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:

@@ -14,6 +14,7 @@ from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
+from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
@@ -53,9 +54,9 @@ class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson"):
     mu: Parameter = parameter(RATE)
     dispersion: Parameter = parameter(RATE)
 
+    _family_support = COUNTS
     _search = Search(exposed="mu")
     _dtypes = _ReachRule(_reach, unbounded=True)
-    _finite_ends = (True, None)
     _partial = ("entropy",)
 
     @staticmethod

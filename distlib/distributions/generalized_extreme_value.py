@@ -9,9 +9,10 @@ from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.distributions.generalized_pareto import TAIL_SHAPE
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate, Search
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import Computed, Support
 from distlib.parameters.declaration import Parameter, family, parameter
 
 
@@ -38,9 +39,9 @@ class GeneralizedExtremeValueDistribution(ContinuousFamily, law="GeneralizedExtr
     scale: Parameter = parameter(POSITIVE, 1)
     shape: Parameter = parameter(TAIL_SHAPE)
 
-    _search = Search(locations=("location",), support=(-np.inf, np.inf))
-    _dtypes = FloatRule(locations=("location",), scales=("scale",))
-    _finite_ends = (None, None)
+    _family_support = Support(Computed(-np.inf), Computed(np.inf))
+    _locations = ("location",)
+    _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array, shape: Array) -> Array:

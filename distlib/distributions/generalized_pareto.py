@@ -11,6 +11,7 @@ from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import Computed, Support
 from distlib.parameters.declaration import Parameter, family, parameter
 
 TAIL_SHAPE = Domain("from -1e100 to 1e100", -1e100, 1e100)
@@ -38,9 +39,10 @@ class GeneralizedParetoDistribution(ContinuousFamily, law="GeneralizedPareto"):
     scale: Parameter = parameter(POSITIVE, 1)
     shape: Parameter = parameter(TAIL_SHAPE)
 
-    _search = Search(locations=("location",), support=("location", np.inf), jumps=True)
-    _dtypes = FloatRule(locations=("location",), scales=("scale",))
-    _finite_ends = (True, None)
+    _family_support = Support("location", Computed(np.inf))
+    _locations = ("location",)
+    _search = Search(jumps=True)
+    _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array, shape: Array) -> Array:

@@ -9,6 +9,7 @@ from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
 
 
@@ -26,8 +27,8 @@ class GeometricDistribution(DiscreteFamily, law="Geometric"):
 
     p: Parameter = parameter(POSITIVE_PROBABILITY)
 
+    _family_support = COUNTS
     _dtypes = CountRule(lambda p: (0, 70 / p.least), unbounded=True)
-    _finite_ends = (True, None)
 
     @staticmethod
     def _mean(xp: Any, p: Array) -> Array:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.core.cached import cached
 from distlib.dispatch.domains import COUNT, require
@@ -11,6 +13,7 @@ from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import Computed, Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Rule
 from distlib.special.entropy import entropy_of_counts
@@ -39,6 +42,7 @@ class HypergeometricDistribution(DiscreteFamily, law="Hypergeometric"):
     successes: Parameter = parameter(COUNT)
     draws: Parameter = parameter(COUNT)
 
+    _family_support = Support(Computed(0, is_always_finite=True), Computed(np.inf, is_always_finite=True))
     _dtypes = CountRule(lambda population, successes, draws: (0, min(successes.greatest, draws.greatest)))
     _partial = ("entropy",)
 

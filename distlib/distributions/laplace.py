@@ -24,7 +24,7 @@ class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
         The mean distance from it, above 0.
     """
 
-    _search = Search(locations=("location",), kinks=("location",))
+    _search = Search(kinks=("location",))
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array) -> Array:

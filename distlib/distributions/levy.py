@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.model.estimation import Estimate, Search
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import LocationScaleFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 
 
 class LevyDistribution(LocationScaleFamily, law="Levy"):
@@ -25,8 +26,7 @@ class LevyDistribution(LocationScaleFamily, law="Levy"):
         Above 0.
     """
 
-    _search = Search(locations=("location",), support=("location", np.inf))
-    _finite_ends = (True, False)
+    _family_support = Support("location", np.inf)
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array) -> Array:

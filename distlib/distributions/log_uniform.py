@@ -10,6 +10,7 @@ from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Rule
 from distlib.special.lengths import log_growth
@@ -32,9 +33,9 @@ class LogUniformDistribution(ContinuousFamily, law="LogUniform"):
     low: Parameter = parameter(POSITIVE)
     high: Parameter = parameter(POSITIVE)
 
-    _search = Search(support=("low", "high"), jumps=True)
+    _family_support = Support("low", "high")
+    _search = Search(jumps=True)
     _dtypes = FloatRule(scales=("low", "high"))
-    _finite_ends = (True, True)
 
     def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
         yield low < high, "low must be below high", ("low", "high")

@@ -12,6 +12,7 @@ from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 
 
@@ -36,8 +37,8 @@ class LogarithmicDistribution(DiscreteFamily, law="Logarithmic"):
 
     p: Parameter = parameter(Domain("above 0 and below 1", POSITIVE.low, 1 - 2**-53))
 
+    _family_support = Support(1, np.inf)
     _dtypes = CountRule(lambda p: (1, 1 + 70 / (1 - min(p.greatest, 1))), unbounded=True)
-    _finite_ends = (True, False)
     _partial = ("entropy",)
 
     @staticmethod

@@ -13,6 +13,7 @@ from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
@@ -40,8 +41,8 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
     r: Parameter = parameter(SHAPE)
     p: Parameter = parameter(POSITIVE_PROBABILITY)
 
+    _family_support = COUNTS
     _dtypes = CountRule(_reach, unbounded=True)
-    _finite_ends = (True, None)
     _partial = ("entropy", "divergence")
 
     @staticmethod

@@ -11,6 +11,7 @@ from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import REAL_LINE
 from distlib.parameters.declaration import Parameter, family, parameter
 
 # The moments are those of (Z + noncentrality) R, with R the reciprocal of the denominator. Scaled to a mean
@@ -41,8 +42,8 @@ class NoncentralTDistribution(ContinuousFamily, law="NoncentralT"):
     df: Parameter = parameter(Domain("from 1e-10 to 1e300", 1e-10, 1e300))
     noncentrality: Parameter = parameter(Domain("from -1e7 to 1e7", -1e7, 1e7))
 
-    _dtypes = FloatRule(locations=("noncentrality",))
-    _finite_ends = (False, False)
+    _family_support = REAL_LINE
+    _dtypes = FloatRule(offsets=("noncentrality",))
 
     @staticmethod
     def _mean(xp: Any, df: Array, noncentrality: Array) -> Array:

@@ -6,9 +6,10 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate, Search
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import REAL_LINE
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import NORMAL_ENTROPY
 from distlib.special.lengths import distance_over
@@ -31,9 +32,9 @@ class NormalDistribution(ContinuousFamily, law="Normal"):
     mu: Parameter = parameter(FINITE, 0)
     sigma: Parameter = parameter(POSITIVE, 1)
 
-    _search = Search(locations=("mu",))
-    _dtypes = FloatRule(locations=("mu",), scales=("sigma",))
-    _finite_ends = (False, False)
+    _family_support = REAL_LINE
+    _locations = ("mu",)
+    _dtypes = FloatRule(scales=("sigma",))
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:

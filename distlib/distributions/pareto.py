@@ -12,6 +12,7 @@ from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.lengths import log_growth
 
@@ -33,7 +34,8 @@ class ParetoDistribution(ContinuousFamily, law="Pareto"):
     scale: Parameter = parameter(POSITIVE)
     shape: Parameter = parameter(POSITIVE)
 
-    _search = Search(support=("scale", np.inf), jumps=True)
+    _family_support = Support("scale", np.inf)
+    _search = Search(jumps=True)
     _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod

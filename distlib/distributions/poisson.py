@@ -11,6 +11,7 @@ from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import entropy_of_counts
 
@@ -34,9 +35,9 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
 
     rate: Parameter = parameter(RATE)
 
+    _family_support = COUNTS
     _search = Search(exposed="rate")
     _dtypes = CountRule(_reach, unbounded=True)
-    _finite_ends = (True, None)
     _partial = ("entropy",)
 
     @staticmethod

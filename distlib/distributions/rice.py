@@ -33,7 +33,7 @@ class RiceDistribution(ContinuousFamily, law="Rice"):
     sigma: Parameter = parameter(POSITIVE, 1)
 
     _search = Search(squared=("nu",))
-    _dtypes = FloatRule(locations=("nu",), scales=("sigma",))
+    _dtypes = FloatRule(offsets=("nu",), scales=("sigma",))
 
     @staticmethod
     def _mean(xp: Any, nu: Array, sigma: Array) -> Array:

@@ -12,6 +12,7 @@ from distlib.model.dtypes import TailRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import Computed, Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import entropy_of_counts
 
@@ -42,8 +43,8 @@ class SkellamDistribution(DiscreteFamily, law="Skellam"):
     rate1: Parameter = parameter(_RATE)
     rate2: Parameter = parameter(_RATE)
 
+    _family_support = Support(Computed(-np.inf), Computed(np.inf))
     _dtypes = _DifferenceRule()
-    _finite_ends = (None, None)
     _partial = ("entropy",)
 
     @staticmethod

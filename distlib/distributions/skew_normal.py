@@ -9,9 +9,10 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.kernels import call
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate, Search
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import REAL_LINE
 from distlib.parameters.declaration import Parameter, family, parameter
 
 
@@ -45,9 +46,9 @@ class SkewNormalDistribution(ContinuousFamily, law="SkewNormal"):
     scale: Parameter = parameter(POSITIVE, 1)
     shape: Parameter = parameter(FINITE, 0)
 
-    _search = Search(locations=("location",))
-    _dtypes = FloatRule(locations=("location",), scales=("scale",))
-    _finite_ends = (False, False)
+    _family_support = REAL_LINE
+    _locations = ("location",)
+    _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array, shape: Array) -> Array:

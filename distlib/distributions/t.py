@@ -7,9 +7,10 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import DEGREES, FINITE, POSITIVE
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate, Search
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import REAL_LINE
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
@@ -39,9 +40,9 @@ class TDistribution(ContinuousFamily, law="StudentT"):
     location: Parameter = parameter(FINITE, 0, kw_only=True)
     scale: Parameter = parameter(POSITIVE, 1, kw_only=True)
 
-    _search = Search(locations=("location",))
-    _dtypes = FloatRule(locations=("location",), scales=("scale",))
-    _finite_ends = (False, False)
+    _family_support = REAL_LINE
+    _locations = ("location",)
+    _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod
     def _mean(xp: Any, df: Array, location: Array, scale: Array) -> Array:

@@ -7,10 +7,10 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
-from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Rule
 from distlib.special.lengths import log_distance, unit_for
@@ -51,9 +51,9 @@ class TrapezoidalDistribution(ContinuousFamily, law="Trapezoidal"):
     c: Parameter = parameter(FINITE)
     d: Parameter = parameter(FINITE)
 
-    _search = Search(locations=("a", "b", "c", "d"), support=("a", "d"), kinks=("b", "c"))
-    _dtypes = FloatRule(locations=("a", "b", "c", "d"))
-    _finite_ends = (True, True)
+    _family_support = Support("a", "d")
+    _locations = ("a", "b", "c", "d")
+    _search = Search(kinks=("b", "c"))
 
     def _rules(self, a: Array, b: Array, c: Array, d: Array) -> Iterator[Rule]:
         yield (a <= b) & (b <= c) & (c <= d), "a, b, c and d must be in order", self._names

@@ -9,10 +9,10 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
 from distlib.distributions.trapezoidal import TrapezoidalDistribution
-from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Rule
 from distlib.special.lengths import log_distance
@@ -38,9 +38,9 @@ class TriangularDistribution(ContinuousFamily, law="Triangular"):
     mode: Parameter = parameter(FINITE)
     high: Parameter = parameter(FINITE)
 
-    _search = Search(locations=("low", "mode", "high"), support=("low", "high"), kinks=("mode",))
-    _dtypes = FloatRule(locations=("low", "mode", "high"))
-    _finite_ends = (True, True)
+    _family_support = Support("low", "high")
+    _locations = ("low", "mode", "high")
+    _search = Search(kinks=("mode",))
 
     def _rules(self, low: Array, mode: Array, high: Array) -> Iterator[Rule]:
         yield low < high, "low must be below high", ("low", "high")

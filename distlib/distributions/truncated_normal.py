@@ -11,6 +11,7 @@ from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Rule
 
@@ -50,9 +51,10 @@ class TruncatedNormalDistribution(ContinuousFamily, law="TruncatedNormal"):
     low: Parameter = parameter(NOT_NAN, -math.inf)
     high: Parameter = parameter(NOT_NAN, math.inf)
 
-    _search = Search(locations=("mu", "low", "high"), support=("low", "high"), jumps=True)
-    _dtypes = FloatRule(locations=("mu", "low", "high"), scales=("sigma",))
-    _finite_ends = (None, None)
+    _family_support = Support("low", "high")
+    _locations = ("mu", "low", "high")
+    _search = Search(jumps=True)
+    _dtypes = FloatRule(scales=("sigma",))
 
     def _rules(self, mu: Array, sigma: Array, low: Array, high: Array) -> Iterator[Rule]:
         yield low < high, "low must be below high", ("low", "high")

@@ -6,10 +6,10 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
-from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Rule
 from distlib.special.lengths import log_distance, unit_for
@@ -35,9 +35,9 @@ class UniformDistribution(ContinuousFamily, law="Uniform"):
     low: Parameter = parameter(FINITE, 0)
     high: Parameter = parameter(FINITE, 1)
 
-    _search = Search(locations=("low", "high"), support=("low", "high"), jumps=True)
-    _dtypes = FloatRule(locations=("low", "high"))
-    _finite_ends = (True, True)
+    _family_support = Support("low", "high")
+    _locations = ("low", "high")
+    _search = Search(jumps=True)
 
     def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
         yield low < high, "low must be below high", ("low", "high")

@@ -5,10 +5,10 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import INTEGER
-from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Rule
 
@@ -30,7 +30,7 @@ class UniformDiscreteDistribution(DiscreteFamily, law="UniformDiscrete"):
     low: Parameter = parameter(INTEGER)
     high: Parameter = parameter(INTEGER)
 
-    _dtypes = CountRule(lambda low, high: (low.least, high.greatest))
+    _family_support = Support("low", "high")
 
     def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
         yield low <= high, "low must be at most high", ("low", "high")

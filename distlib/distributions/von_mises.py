@@ -8,9 +8,10 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, RATE
 from distlib.dispatch.kernels import call
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate, Search
+from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
+from distlib.model.support import Computed, Support
 from distlib.parameters.declaration import Parameter, family, parameter
 
 
@@ -34,9 +35,10 @@ class VonMisesDistribution(ContinuousFamily, law="VonMises"):
     mu: Parameter = parameter(FINITE)
     kappa: Parameter = parameter(RATE)
 
-    _search = Search(support=(-np.inf, np.inf))
-    _dtypes = FloatRule(locations=("mu",))
-    _finite_ends = (True, True)
+    _family_support = Support(
+        Computed(-np.inf, is_always_finite=True), Computed(np.inf, is_always_finite=True)
+    )
+    _dtypes = FloatRule(offsets=("mu",))
 
     @staticmethod
     def _mean(xp: Any, mu: Array, kappa: Array) -> Array:

@@ -16,6 +16,7 @@ from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.zeta import ABOVE_ONE
 
@@ -84,8 +85,8 @@ class ZetaDistribution(DiscreteFamily, law="Zeta"):
 
     exponent: Parameter = parameter(ABOVE_ONE)
 
+    _family_support = Support(1, np.inf)
     _dtypes = _HeavyTailRule(_reach, unbounded=True)
-    _finite_ends = (True, False)
 
     @staticmethod
     def _mean(xp: Any, exponent: Array) -> Array:

@@ -5,10 +5,10 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import NOT_NEGATIVE, POSITIVE_COUNT
 from distlib.dispatch.kernels import call
-from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
+from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 
 # Beyond this exponent only the ranks 1 and 2 count, and the variance may underflow.
@@ -32,7 +32,7 @@ class ZipfDistribution(DiscreteFamily, law="Zipf"):
     n: Parameter = parameter(POSITIVE_COUNT)
     exponent: Parameter = parameter(NOT_NEGATIVE)
 
-    _dtypes = CountRule(lambda n, exponent: (1, n.greatest))
+    _family_support = Support(1, "n")
     _partial = ("skewness", "excess_kurtosis")
 
     @staticmethod

@@ -10,19 +10,8 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
 
-# A domain's end beyond this is a limit of the arithmetic, and not of the family.
-_FAR = 1e6
 # A scale that reaches an edge is logarithmic until this share of the start's distance from it.
 _SOFTNESS = 1 / 8
-
-
-def natural_ends(domain: Domain) -> tuple[float, float]:
-    """Return the ends that a domain stands for: 0 and infinity, if it is from 1e-300 to 1e300."""
-    low, high = (
-        round(end, 8) if abs(end) < _FAR else math.copysign(math.inf, end)
-        for end in (domain.low, domain.high)
-    )
-    return low, high
 
 
 class Chart(NamedTuple):
@@ -48,7 +37,7 @@ class Chart(NamedTuple):
         """Return one parameter's column. `length` is its unit, if it needs one."""
         below: Array
         above: Array
-        (below, above), (low, high), power = natural_ends(domain), domain[1:3], 1
+        (below, above), (low, high), power = domain.natural_ends, domain[1:3], 1
         low_edge, high_edge = (
             x if has_edges and x == end else math.nan for x, end in ((low, below), (high, above))
         )

@@ -14,10 +14,9 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.core.backend import LOG
 from distlib.dispatch.domains import Domain
-from distlib.fitting.coordinates import natural_ends
 from distlib.flat.arrays import module_of, patched
 from distlib.model.estimation import Estimate, Search
-from distlib.model.kernel_family import KernelFamily
+from distlib.model.kernel_family import ContinuousFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.univariate import UnivariateDistribution
 
@@ -55,7 +54,7 @@ class Model(Protocol):
 
 def typical(domain: Domain) -> float:
     """Return a value inside the domain. As a shape, it is small enough to give any pole."""
-    low, high = natural_ends(domain)
+    low, high = domain.natural_ends
     return low + min(high - low, 1) / 4 if low > -math.inf else min(high - 1, 0.0)
 
 
@@ -74,6 +73,11 @@ class FamilyModel:
         self.name, self.domains = family.__name__, family._domains
         self.search, self.is_discrete = family._search, family._is_discrete
         self.has_scores = issubclass(family, KernelFamily)
+        if issubclass(family, ContinuousFamily):
+            support = family._family_support
+            self.search = self.search._replace(
+                locations=family._locations, support=support.widest if support.moves else None
+            )
 
     def law(self, values: Named, **options: Any) -> Any:
         """Return the law with these parameters."""
@@ -115,7 +119,7 @@ class FamilyModel:
         # A user's law does not say which parameters have the data's units, so each is tried both ways.
         starts = {}
         for place, (name, domain) in enumerate(self.domains.items()):
-            low, high = natural_ends(domain)
+            low, high = domain.natural_ends
             plain = typical(domain) if high < math.inf else max(low + 1, 0.0)
             scaled = plain if high < math.inf else data.median if low == -math.inf else low + data.spread
             is_scaled = np.arange(2 ** min(len(self.domains), 5))[:, None] >> place & 1

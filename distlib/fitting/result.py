@@ -13,7 +13,6 @@ from distlib.dispatch.domains import PROBABILITY, Domain
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.warnings import warn
 from distlib.distributions.normal import NormalDistribution
-from distlib.fitting.coordinates import natural_ends
 from distlib.fitting.table import table
 from distlib.flat.pieces import computing_on
 from distlib.gpu.runtime import import_cupy
@@ -214,7 +213,7 @@ class Fit(Generic[Law]):
 
         def moved(name: str, sign: int) -> Array:
             domain, x, step = self._domains[name], self._estimates[name], sign * reach * self._errors[name]
-            low, high = natural_ends(domain)
+            low, high = domain.natural_ends
             if high < np.inf and low > -np.inf:
                 odds = (high - x) / (x - low) * np.exp(-step / (x - low) - step / (high - x))
                 x = low + (high - low) / (1 + odds)

@@ -43,8 +43,7 @@ class Family:
         self.defaults = {field.name: field.default for field in fields if field.default is not REQUIRED}
         self.positional = tuple(field.name for field in fields if not field.kw_only)
         self.is_discrete: bool = getattr(cls, "_is_discrete", False)
-        shift = "mu" if cls.__name__ == "NormalDistribution" else "location"
-        self.location = shift if shift in self.names else None
+        self.location = cls._locations[0] if len(cls._locations) == 1 else None
         self.has_divergence = hasattr(cls, "_divergence")
 
     def law(self, rng: Any, parameters: Sequence[Array], validate: bool) -> Any:

@@ -48,18 +48,20 @@ class DtypeRule:
 class FloatRule(DtypeRule):
     """A continuous family's rule: the type must hold the parameters that are in the units of the draws.
 
-    Where no parameter is in those units, `typical` has words for a typical draw, and its formula.
+    Those are the family's locations, its `scales`, and its `offsets`, which may be zero like a location but
+    do not shift the law. Where no parameter is in those units, `typical` has words for a typical draw, and
+    its formula.
     """
 
     default: ClassVar[Storage] = FLOAT64
 
     def __init__(
         self,
-        locations: tuple[str, ...] = (),
+        offsets: tuple[str, ...] = (),
         scales: tuple[str, ...] = (),
         typical: tuple[str, Callable[..., Array]] | None = None,
     ) -> None:
-        self.locations, self.scales, self.typical = locations, scales, typical
+        self.offsets, self.scales, self.typical = offsets, scales, typical
 
     def needs_check(self, storage: Storage) -> bool:
         """Refuse all but the floating-point types."""
@@ -71,11 +73,11 @@ class FloatRule(DtypeRule):
 
     def check(self, law: Any, storage: Storage) -> None:
         """Name the first parameter that is out of the type's range."""
-        subjects: list[tuple[str, tuple[str, ...]]] = [(x, (x,)) for x in self.locations + self.scales]
+        subjects: list[tuple[str, tuple[str, ...]]] = [(x, (x,)) for x in self._unscaled(law) + self.scales]
         subjects += [(self.typical[0], law._names)] if self.typical else []
         with law._in_doubles() as (xp, values):
             parameters = dict(zip(law._names, values, strict=True))
-            verdicts = self._holds(storage, self.sizes(law, xp, values))
+            verdicts = self._holds(law, storage, self.sizes(law, xp, values))
             for holds, (words, names) in zip(verdicts, subjects, strict=True):
                 quoted = {name: parameters[name] for name in names}
                 require(holds, f"{words} must be within the range of {storage.name}", **quoted)
@@ -83,7 +85,7 @@ class FloatRule(DtypeRule):
     def sizes(self, law: KernelFamily, xp: Any, values: list[Array]) -> list[Array]:
         """Return the locations, the scales and the typical draw. One stands for what need not be held."""
         parameters, sizes = dict(zip(law._names, values, strict=True)), []
-        for name in self.locations + self.scales:
+        for name in self._unscaled(law) + self.scales:
             size = parameters[name]
             sizes.append(xp.where(xp.isinf(size), 1.0, size) if law._domains[name].high == np.inf else size)
         if self.typical:
@@ -96,10 +98,14 @@ class FloatRule(DtypeRule):
     def sure_to_hold(self, law: KernelFamily, parameters: list[Extent], sizes: list[Extent]) -> Iterator[str]:
         """Yield the narrow types that hold both ends of each size."""
         ends = list(map(np.array, sizes))
-        return (x for x in ("float32", "float16", "bfloat16") if np.all(self._holds(STORAGES[x], ends)))
+        return (x for x in ("float32", "float16", "bfloat16") if np.all(self._holds(law, STORAGES[x], ends)))
 
-    def _holds(self, storage: Storage, sizes: list[Array]) -> list[Array]:
-        locations, scales = sizes[: len(self.locations)], sizes[len(self.locations) :]
+    def _unscaled(self, law: KernelFamily) -> tuple[str, ...]:
+        return law._locations + self.offsets
+
+    def _holds(self, law: KernelFamily, storage: Storage, sizes: list[Array]) -> list[Array]:
+        count = len(self._unscaled(law))
+        locations, scales = sizes[:count], sizes[count:]
         return [abs(x) <= storage.greatest for x in locations] + [
             (x >= storage.least_positive) & (x <= storage.greatest) for x in scales
         ]
@@ -109,11 +115,14 @@ class CountRule(DtypeRule):
     """A discrete family's rule: the type must hold the support, or all but a `NEGLIGIBLE` tail.
 
     `reach` bounds every element's draws, given each parameter's `Extent`. So few calls look at each.
+    By default it is the family's support.
     """
 
     default: ClassVar[Storage] = INT64
 
-    def __init__(self, reach: Callable[..., tuple[float, float]], *, unbounded: bool = False) -> None:
+    def __init__(
+        self, reach: Callable[..., tuple[float, float]] | None = None, *, unbounded: bool = False
+    ) -> None:
         self.reach, self.unbounded = reach, unbounded
 
     def needs_check(self, storage: Storage) -> bool:
@@ -136,12 +145,21 @@ class CountRule(DtypeRule):
 
     def sure_to_hold(self, law: KernelFamily, parameters: list[Extent], sizes: list[Extent]) -> Iterator[str]:
         """Yield the types that hold the reach."""
-        low, high = self.reach(*parameters)
+        low, high = self._reach(law, parameters)
         if self.unbounded:
             # These tails are monotone in each parameter, so a corner of the extents has the longest.
             operands = math.nextafter(NEGLIGIBLE, 0), *np.ix_(*parameters)
             high = evaluate(law._kernels["Quantile"], UPPER, operands, ("q", *law._names)).max()
         return (name for name, storage in STORAGES.items() if _holds_counts(storage, low, high))
+
+    def _reach(self, law: KernelFamily, extents: list[Extent]) -> tuple[float, float]:
+        if self.reach:
+            return self.reach(*extents)
+        named, (low, high) = dict(zip(law._names, extents, strict=True)), law._family_support.widest
+        return (
+            named[low].least if isinstance(low, str) else low,
+            named[high].greatest if isinstance(high, str) else high,
+        )
 
     def _bounds(self, law: KernelFamily) -> tuple[float, float]:
         if 0 in law.batch_shape:
@@ -152,7 +170,7 @@ class CountRule(DtypeRule):
             with law._in_doubles() as (_, values):
                 extents = extents_of(values)
         try:
-            return self.reach(*extents)
+            return self._reach(law, extents)
         except (ValueError, ZeroDivisionError):
             # Only invalid elements, left unchecked, get here.
             return np.nan, np.nan

@@ -8,7 +8,7 @@ from distlib.core.arrays import Array
 
 
 class Search(NamedTuple):
-    """How a family's parameters shape its likelihood."""
+    """How a family's parameters shape its likelihood. A fit takes the first two from its class."""
 
     locations: tuple[str, ...] = ()
     """Those that shift with the data."""

@@ -30,9 +30,9 @@ from distlib.flat.scaled import Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.distribution import Distribution
-from distlib.model.dtypes import DtypeRule, FloatRule
-from distlib.model.estimation import Search
+from distlib.model.dtypes import CountRule, DtypeRule, FloatRule
 from distlib.model.primitives import Stretch
+from distlib.model.support import HALF_LINE, REAL_LINE, Support
 from distlib.model.univariate import UnivariateDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.random.generator import Generator
@@ -59,8 +59,7 @@ class KernelFamily(UnivariateDistribution):
     _sampler: ClassVar[Kernel]
     # The sampler, the default dtype, and whether it needs a check: one look-up for a small call.
     _usual_call: ClassVar[tuple[Kernel, np.dtype[Any], bool]]
-    # Whether each end of the support is finite; None where that depends on the parameters.
-    _finite_ends: ClassVar[tuple[bool | None, bool | None]]
+    _family_support: ClassVar[Support]
 
     # The summaries whose formulas give NaN for parameters that they do not cover.
     _partial: ClassVar[tuple[str, ...]] = ()
@@ -211,7 +210,8 @@ class KernelFamily(UnivariateDistribution):
         return True
 
     def _is_finite_end(self, side: int) -> Array:
-        return super()._is_finite_end(side) if self._finite_ends[side] is None else self._finite_ends[side]
+        is_finite = self._family_support.is_finite(side, self._domains)
+        return super()._is_finite_end(side) if is_finite is None else is_finite
 
     @untraced
     def _summary(self, name: str) -> Array:
@@ -279,13 +279,13 @@ class ContinuousFamily(KernelFamily, ContinuousDistribution):
     """A kernel-backed family with a density."""
 
     _dtypes: ClassVar[DtypeRule] = FloatRule()
-    _finite_ends: ClassVar[tuple[bool | None, bool | None]] = (True, False)
+    _family_support: ClassVar[Support] = HALF_LINE
 
 
 class DiscreteFamily(KernelFamily, DiscreteDistribution):
     """A kernel-backed family on the integers."""
 
-    _finite_ends: ClassVar[tuple[bool | None, bool | None]] = (True, True)
+    _dtypes: ClassVar[DtypeRule] = CountRule()
 
 
 @family
@@ -295,9 +295,9 @@ class LocationScaleFamily(ContinuousFamily):
     location: Parameter = parameter(FINITE, 0)
     scale: Parameter = parameter(POSITIVE, 1)
 
-    _dtypes = FloatRule(locations=("location",), scales=("scale",))
-    _finite_ends = (False, False)
-    _search = Search(locations=("location",))
+    _family_support = REAL_LINE
+    _locations = ("location",)
+    _dtypes = FloatRule(scales=("scale",))
 
 
 def _apart_from(out: Array, operand: Array) -> Array:

@@ -1,44 +1,24 @@
 """Domains and supports as PyTorch's constraints, which ``biject_to`` and ``transform_to`` know."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from distlib.dispatch.domains import Domain
+from distlib.model.kernel_family import KernelFamily
+from distlib.model.support import Computed
 from torch.distributions import biject_to, constraints, transform_to
 
-# A bound past this only keeps the arithmetic in range, and PyTorch's transforms should not aim at it.
-_FAR = 1e6
-
-_MOVING_ENDS = (
-    "GeneralizedExtremeValue",
-    "GeneralizedPareto",
-    "Levy",
-    "LogUniform",
-    "Pareto",
-    "Trapezoidal",
-    "Triangular",
-    "TruncatedNormal",
-    "Uniform",
-    "VonMises",
-)
-_MOVING_COUNTS: dict[str, Callable[[Any], tuple[Any, Any]]] = {
-    "BetaBinomial": lambda law: (0, law.n),
-    "Binomial": lambda law: (0, law.n),
-    "Hypergeometric": lambda law: (
-        (law.draws + law.successes - law.population).clamp(min=0),
-        torch.minimum(law.draws, law.successes),
-    ),
-    "UniformDiscrete": lambda law: (law.low, law.high),
-    "Zipf": lambda law: (1, law.n),
+_OF_COUNTS = {
+    (0, 1): constraints.boolean,
+    (0, math.inf): constraints.nonnegative_integer,
+    (1, math.inf): constraints.positive_integer,
+    (-math.inf, math.inf): constraints.integer_interval(-math.inf, math.inf),
 }
-_FIXED = {
-    "Bernoulli": constraints.boolean,
-    "Beta": constraints.unit_interval,
-    "Logarithmic": constraints.positive_integer,
-    "Skellam": constraints.integer_interval(-math.inf, math.inf),
-    "Zeta": constraints.positive_integer,
+_OF_REALS = {
+    (0, 1): constraints.unit_interval,
+    (0, math.inf): constraints.nonnegative,
+    (-math.inf, math.inf): constraints.real,
 }
 
 
@@ -51,7 +31,7 @@ def of_domain(domain: Domain) -> Any:
         )
     if high <= 1:
         return constraints.unit_interval
-    if low < -_FAR:
+    if domain.natural_ends[0] == -math.inf:
         return constraints.real
     return (
         constraints.nonnegative
@@ -62,20 +42,27 @@ def of_domain(domain: Domain) -> Any:
     )
 
 
-def support_of(name: str, cls: Any) -> Any:
+def support_of(cls: type[KernelFamily]) -> Any:
     """Return a family's support, or a property that gives it."""
-    if name in _MOVING_ENDS:
-        return constraints.dependent_property(_between_ends, is_discrete=False, event_dim=0)
-    if name in _MOVING_COUNTS:
-        ends = _MOVING_COUNTS[name]
-        return constraints.dependent_property(
-            lambda law: constraints.integer_interval(*ends(law)), is_discrete=True, event_dim=0
-        )
-    if name in _FIXED:
-        return _FIXED[name]
-    if cls._is_discrete:
-        return constraints.nonnegative_integer
-    return constraints.nonnegative if cls._finite_ends[0] else constraints.real
+    support = cls._family_support
+    if not cls._is_discrete:
+        if support.moves:
+            return constraints.dependent_property(_between_ends, is_discrete=False, event_dim=0)
+        return _OF_REALS[support.widest]
+    is_bounded = all(support.is_finite(side, cls._domains) for side in (0, 1))
+    if not (support.moves and is_bounded):
+        return _OF_COUNTS[support.widest]
+
+    def end_of(law: Any, side: int) -> Any:
+        if isinstance(end := support[side], Computed):
+            return law.icdf(float(side))
+        return getattr(law, end) if isinstance(end, str) else end
+
+    return constraints.dependent_property(
+        lambda law: constraints.integer_interval(end_of(law, 0), end_of(law, 1)),
+        is_discrete=True,
+        event_dim=0,
+    )
 
 
 def _between_ends(law: Any) -> Any:

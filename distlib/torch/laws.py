@@ -152,7 +152,7 @@ def families() -> Iterator[type[Univariate]]:
         family = FAMILIES[cls.__name__]
         cls.arg_constraints = {name: constraints.of_domain(x) for name, x in family.cls._domains.items()}
         cls.support, cls.has_rsample = (
-            constraints.support_of(cls.__name__, family.cls),
+            constraints.support_of(family.cls),
             not family.is_discrete,
         )
         if family.has_divergence:

@@ -10,8 +10,9 @@ from scipy import stats
 
 from distlib.dispatch.intake import to_host
 from distlib.distributions import GammaDistribution, MultivariateNormalDistribution
+from distlib.model.support import Computed
 from tests.helpers.derived import every_continuous_law, every_discrete_law, every_law
-from tests.helpers.families import every_family
+from tests.helpers.families import FAMILIES, every_family
 from tests.helpers.rows import Mild
 
 LEVELS = np.array([0.001, 0.0213, 0.1771, 0.4331, 0.7717, 0.9613, 0.999])
@@ -19,6 +20,29 @@ LEVELS = np.array([0.001, 0.0213, 0.1771, 0.4331, 0.7717, 0.9613, 0.999])
 
 def parameters_of(family, data):
     return family.pick(Mild(lambda: data.draw(st.integers(0, 9973)) / 9973))
+
+
+@every_family
+def test_the_declared_support_is_the_kernels(family):
+    declared = family.cls._family_support
+    for parameters in family.samplers:
+        law, named = family(parameters), dict(zip(family.cls._names, parameters, strict=True))
+        ends = law.support_lower_bound, law.support_upper_bound
+        low, high = (named.get(end, end) for end in declared.widest)
+        assert low <= ends[0] <= ends[1] <= high
+        for side, end in enumerate(ends):
+            assert declared.is_finite(side, family.cls._domains) in (None, np.isfinite(end))
+            # Only a law that is certain of its value falls short of an end that is stated.
+            if not isinstance(declared[side], Computed) and ends[0] < ends[1]:
+                assert end == (low, high)[side]
+
+
+@pytest.mark.parametrize("family", [x for x in FAMILIES if x.cls._locations], ids=lambda x: x.name)
+def test_the_declared_locations_shift_the_law(family):
+    parameters = family.samplers[0]
+    shifts = [3 * (name in family.cls._locations) for name in family.cls._names]
+    moved = family(tuple(x + shift for x, shift in zip(parameters, shifts, strict=True)))
+    np.testing.assert_allclose(moved.ppf(LEVELS), family(parameters).ppf(LEVELS) + 3, 1e-12, 1e-12)
 
 
 @every_family
