@@ -3,9 +3,9 @@
 CuPy's own compiler is not used: it forces flush-to-zero, and its cache ignores included headers.
 """
 
-import functools
 import hashlib
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +26,7 @@ OPTIONS = (
     "--prec-sqrt=true",
 )
 SAMPLER_LOOPS = ("with_scalars", "with_arrays", "with_strides")
+_INCLUDE = re.compile(r'#include "(.+)"')
 
 
 class Compiled(NamedTuple):
@@ -84,7 +85,7 @@ def fingerprint(source: str, architecture: str) -> str:
     from cuda.bindings import nvrtc
 
     return _digest(
-        repr((source, _headers_digest(), OPTIONS, architecture, nvrtc.nvrtcVersion()[1:])).encode()
+        repr((source, _headers_digest(source), OPTIONS, architecture, nvrtc.nvrtcVersion()[1:])).encode()
     )
 
 
@@ -122,10 +123,15 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-@functools.cache
-def _headers_digest() -> str:
-    paths = sorted([*SOURCE_ROOT.glob("*/*.hpp"), *SOURCE_ROOT.glob("*/*.cu")])
-    return _digest(b"\0".join(path.read_bytes() for path in paths))
+def _headers_digest(source: str) -> str:
+    """Digest what a source includes, directly or not, whatever the conditions around each include."""
+    texts: dict[str, str] = {}
+    pending = _INCLUDE.findall(source)
+    while pending:
+        if (name := pending.pop()) not in texts:
+            texts[name] = (SOURCE_ROOT / name).read_text("utf-8")
+            pending += _INCLUDE.findall(texts[name])
+    return _digest(repr(sorted(texts.items())).encode())
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -1,6 +1,7 @@
 """The GPU's kernels through the product's own compiler, which needs no GPU."""
 
 import re
+import shutil
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -78,10 +79,23 @@ def test_the_cache_is_keyed_shared_and_mended(tmp_path, monkeypatch):
 
     paths = {path, compiler.cached_cubin(SOURCE, "sm_75"), compiler.cached_cubin(SOURCE + "\n", "sm_90")}
     for owner, name, value in (
-        (compiler, "_headers_digest", lambda: "edited"),
+        (compiler, "_headers_digest", lambda _: "edited"),
         (compiler, "OPTIONS", (*compiler.OPTIONS, "-DX")),
         (nvrtc, "nvrtcVersion", lambda: (0, 99, 0)),
     ):
         monkeypatch.setattr(owner, name, value)
         paths.add(compiler.cached_cubin(SOURCE, "sm_90"))
     assert len(paths) == 6
+
+
+@pytest.mark.parametrize(
+    ("header", "matters"),
+    [("core/target.hpp", True), ("gpu/entry.cu", True), ("distributions/zipf.hpp", False)],
+)
+def test_the_key_has_only_the_headers_that_a_source_reaches(header, matters, tmp_path, monkeypatch):
+    shutil.copytree(compiler.SOURCE_ROOT, tmp_path / "copy")
+    monkeypatch.setattr(compiler, "SOURCE_ROOT", tmp_path / "copy")
+    before = compiler.fingerprint(SOURCE, "sm_90")
+    with (tmp_path / "copy" / header).open("a") as file:
+        file.write("// edited\n")
+    assert (compiler.fingerprint(SOURCE, "sm_90") != before) == matters
