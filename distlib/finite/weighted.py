@@ -134,12 +134,9 @@ class Weighted(Distribution):
             return False
         taken: dict[str, float] = {}
         operands: tuple[float, ...] = ()
-        for name, kind, low, high in fields["_plain_ranges"][:-1]:
-            value = fields[name]
-            if not (
-                kind
-                and low <= (number := value if type(value) is kind else plain_number(value, kind)) <= high
-            ):
+        for name, whole, low, high in fields["_plain_ranges"][:-1]:
+            value, kind = fields[name], int if whole else float
+            if not low <= (number := value if type(value) is kind else plain_number(value, kind)) <= high:
                 return False
             taken[name] = number
             operands += (float(number),)

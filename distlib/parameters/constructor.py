@@ -59,6 +59,7 @@ def _written_out(
     general: Any, post_init: Any, ranges: tuple[Any, ...], has_rules: bool
 ) -> Callable[..., None]:
     code = general.__code__
+    typed = [(name, int if whole else float, low, high) for name, whole, low, high in ranges]
     positional = code.co_varnames[: code.co_argcount]
     by_keyword = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
     known: dict[str, Any] = {
@@ -80,12 +81,12 @@ def _written_out(
         arguments=", ".join([*positional, *(f"{name}={name}" for name in by_keyword)]),
         are_in_range=" and ".join(
             _IS_IN_RANGE.format(name=name, kind=kind.__name__, low=low, high=high)
-            for name, kind, low, high in ranges
+            for name, kind, low, high in typed
         ),
         has_rules=has_rules,
         stores="; ".join(f'_fields["{name}"] = _{name}_' for name, _, _, _ in ranges),
         operands=", ".join(
-            f"_{name}_" if kind is float else f"_float(_{name}_)" for name, kind, _, _ in ranges
+            f"_{name}_" if kind is float else f"_float(_{name}_)" for name, kind, _, _ in typed
         ),
     )
     made: dict[str, Any] = {}

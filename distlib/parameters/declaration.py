@@ -85,7 +85,8 @@ def family(cls: T) -> T:
     # These would fill the first screen of help().
     made.__init__.__annotations__ = {}
     made._declared()
-    if _holds_only_numbers(made):
+    # cloudpickle copies a user's class whole, and could not copy what such a constructor refers to.
+    if made.__module__.startswith("distlib.") and _holds_only_numbers(made):
         quicken(made)
     return cls
 
@@ -102,13 +103,16 @@ def _holds_only_numbers(made: Any) -> bool:
     )
 
 
-def _plain_range(domain: Domain, event_rank: int) -> tuple[type | None, float, float]:
-    """Return the type that a number is held in, and the range that a comparison alone shows to be valid."""
+def _plain_range(domain: Domain, event_rank: int) -> tuple[bool, float, float]:
+    """Return whether a number must be whole, and the range that a comparison alone shows to be valid.
+
+    Stored pickles of users' classes hold this, so its form is fixed.
+    """
     if event_rank:
-        return None, 1, 0
+        return False, 1, 0
     # An int converts exactly up to 2**53.
     low, high = max(domain.low, -GREATEST_COUNT), min(domain.high, GREATEST_COUNT)
     if domain.whole:
-        return int, int(low), int(high)
+        return True, int(low), int(high)
     # Where subnormals are flushed, they all compare as zero.
-    return float, float(low if low < 0 else max(low, sys.float_info.min)), float(high)
+    return False, float(low if low < 0 else max(low, sys.float_info.min)), float(high)

@@ -89,7 +89,7 @@ class Parametrized:
     _event_ranks: ClassVar[tuple[int, ...]]
     _part_names: ClassVar[tuple[str, ...]]
     _has_rules: ClassVar[bool]
-    _plain_ranges: ClassVar[tuple[tuple[str, Any, float, float], ...]]
+    _plain_ranges: ClassVar[tuple[tuple[str, bool, float, float], ...]]
     _foreign_keywords: ClassVar[frozenset[str]]
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
@@ -130,18 +130,15 @@ class Parametrized:
         fields = self.__dict__
         operands: tuple[Array, ...] = ()
         batch: Shape = ()
-        for name, kind, low, high in self._plain_ranges:
-            value = fields[name]
+        for name, whole, low, high in self._plain_ranges:
+            value, kind = fields[name], int if whole else float
             if type(value) in _SEQUENCES:
-                copy = self._domains[name].copy_of_few(value) if kind and self.validate else None
+                copy = self._domains[name].copy_of_few(value) if low <= high and self.validate else None
                 if copy is not None and (not batch or batch == copy.shape):
                     fields[name], batch = copy, copy.shape
                     operands += (copy,)
                     continue
-            elif (
-                kind
-                and low <= (number := value if type(value) is kind else plain_number(value, kind)) <= high
-            ):
+            elif low <= (number := value if type(value) is kind else plain_number(value, kind)) <= high:
                 fields[name] = number
                 operands += (float(number),)
                 continue

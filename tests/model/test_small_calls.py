@@ -66,7 +66,7 @@ def assert_general(monkeypatch):
         for _ in range(2):
             quick = outcome(lambda rng: cls(rng, *arguments, **keywords))
         with monkeypatch.context() as closed:
-            closed.setattr(cls, "_plain_ranges", tuple((name, None, 1, 0) for name in cls._names))
+            closed.setattr(cls, "_plain_ranges", tuple((name, False, 1, 0) for name in cls._names))
             closed.setattr(parametrized, "AS_PYTHON", {})
             closed.setattr("distlib.dispatch.intake.AS_PYTHON", {})
             closed.setattr("distlib.dispatch.intake._DOUBLES", frozenset())
