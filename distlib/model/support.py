@@ -42,7 +42,7 @@ class Support(NamedTuple):
         if isinstance(end, Computed):
             return end.is_always_finite or None
         if isinstance(end, str):
-            return math.isfinite(domains[end][1 + side]) or None
+            return math.isfinite(domains[end].high if side else domains[end].low) or None
         return math.isfinite(end)
 
 

@@ -9,13 +9,13 @@ from distlib.model.kernel_family import KernelFamily
 from distlib.model.support import Computed
 from torch.distributions import biject_to, constraints, transform_to
 
-_OF_COUNTS = {
+_OF_COUNTS: dict[tuple[float | str, float | str], Any] = {
     (0, 1): constraints.boolean,
     (0, math.inf): constraints.nonnegative_integer,
     (1, math.inf): constraints.positive_integer,
     (-math.inf, math.inf): constraints.integer_interval(-math.inf, math.inf),
 }
-_OF_REALS = {
+_OF_REALS: dict[tuple[float | str, float | str], Any] = {
     (0, 1): constraints.unit_interval,
     (0, math.inf): constraints.nonnegative,
     (-math.inf, math.inf): constraints.real,
