@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.race import Work, race
+from benchmarks.race import Work, race, wall_seconds
 
 GENERATORS = {"MT19937": 8 << 20, "SFMT19937": 13 << 20, "ARS5": 15 << 20, "Philox": 16 << 20}
 # The functions' third mode keeps only half of a double's bits.
@@ -89,7 +89,10 @@ def _pointer(array: np.ndarray) -> c_void_p:
 def _quickest(variants: dict[str, Work]) -> dict[str, Work]:
     if not _library():
         return {}
-    times = race(variants, budget=0.02)
+    times = {label: wall_seconds(work) for label, work in variants.items()}
+    # One call settles it where each takes long.
+    if min(times.values()) < 0.1:
+        times = race(variants, budget=0.02)
     return {"MKL": variants[min(times, key=times.__getitem__)]}
 
 

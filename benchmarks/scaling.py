@@ -45,7 +45,8 @@ def extra_memory() -> str:
 
 
 def import_time() -> str:
-    timed = "import numpy, timeit; print(timeit.timeit('import distlib.distributions', number=1))"
+    statement = "from distlib.distributions import BinomialDistribution"
+    timed = f"import numpy, timeit; print(timeit.timeit({statement!r}, number=1))"
     # Isolated, so that this is the installed package with its bytecode, and not a checkout's bare sources.
     seconds = min(float(subprocess.check_output([sys.executable, "-I", "-c", timed])) for _ in range(9))
     return f"{seconds * 1e3:.0f} ms"
@@ -57,7 +58,7 @@ def run(*, write: bool) -> None:
         "the same on 2,000 draws": partial(thread_gain, 2000),
         "a sample of Binomial(10, 0.3) into an int8 `out` of 1e7, 1e8, 1e9": flatness,
         "peak memory beyond the output, 1e8 draws": extra_memory,
-        "importing `distlib.distributions` after NumPy": import_time,
+        "importing one family after NumPy": import_time,
     }
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         rows = [[label, pool.submit(measure).result()] for label, measure in measures.items()]
