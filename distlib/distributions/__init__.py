@@ -2,6 +2,8 @@
 
 import importlib
 import re
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -152,15 +154,29 @@ _IN_OTHER_FOLDERS = {
 }
 
 if not TYPE_CHECKING:
-    # Each class is imported on first use. So a program loads only its own families, and the folders that are
-    # exported here can lie above them.
-    def __getattr__(name: str) -> type:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        words = re.findall("[A-Z][a-z]*", name.removesuffix("Distribution"))
-        module = _IN_OTHER_FOLDERS.get(name) or f"{__name__}.{'_'.join(words).lower()}"
-        globals()[name] = found = getattr(importlib.import_module(module), name)
-        return found
 
-    def __dir__() -> list[str]:
-        return __all__
+    class _Facade(ModuleType):
+        """Imports each class on first use.
+
+        So a program loads only its own families, and the folders that are exported here can lie above them.
+        """
+
+        def __getattr__(self, name: str) -> type:
+            if name not in __all__:
+                raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            words = re.findall("[A-Z][a-z]*", name.removesuffix("Distribution"))
+            module = _IN_OTHER_FOLDERS.get(name) or f"{__name__}.{'_'.join(words).lower()}"
+            globals()[name] = found = getattr(importlib.import_module(module), name)
+            return found
+
+        def __dir__(self) -> list[str]:
+            return __all__
+
+        # Programs list the laws with vars(), which a module's own __getattr__ would not see.
+        @property
+        def __dict__(self) -> dict[str, object]:
+            for name in __all__:
+                getattr(self, name)
+            return globals()
+
+    sys.modules[__name__].__class__ = _Facade

@@ -100,6 +100,11 @@ print(*sorted(name for name in sys.modules if name.startswith("distlib.")))
     ]
 
 
+def test_vars_of_the_facade_has_every_class_before_any_is_used(python):
+    script = "from distlib import distributions as d; print(set(d.__all__) - set(vars(d)))"
+    assert python("-c", script) == "set()\n"
+
+
 def test_the_facade_gives_each_class_that_it_declares():
     block = next(x for x in ast.parse(inspect.getsource(distributions)).body if isinstance(x, ast.If))
     declared = {alias.name: node.module for node in block.body for alias in node.names}
