@@ -1,6 +1,6 @@
 """Probability distributions. `UnivariateDistribution` documents the members that they all have."""
 
-import importlib
+import importlib.util
 import re
 import sys
 from types import ModuleType
@@ -156,13 +156,15 @@ _IN_OTHER_FOLDERS = {
 if not TYPE_CHECKING:
 
     class _Facade(ModuleType):
-        """Imports each class on first use.
+        """Imports each class, or its module, on first use.
 
         So a program loads only its own families, and the folders that are exported here can lie above them.
         """
 
-        def __getattr__(self, name: str) -> type:
+        def __getattr__(self, name: str) -> type | ModuleType:
             if name not in __all__:
+                if name.isidentifier() and name[0] != "_" and importlib.util.find_spec(f"{__name__}.{name}"):
+                    return importlib.import_module(f"{__name__}.{name}")
                 raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
             words = re.findall("[A-Z][a-z]*", name.removesuffix("Distribution"))
             module = _IN_OTHER_FOLDERS.get(name) or f"{__name__}.{'_'.join(words).lower()}"

@@ -105,6 +105,11 @@ def test_vars_of_the_facade_has_every_class_before_any_is_used(python):
     assert python("-c", script) == "set()\n"
 
 
+def test_a_familys_module_is_an_attribute_before_it_is_imported(python):
+    script = "from distlib import distributions as d; print(d.binomial.BinomialDistribution.__name__)"
+    assert python("-c", script) == "BinomialDistribution\n"
+
+
 def test_the_facade_gives_each_class_that_it_declares():
     block = next(x for x in ast.parse(inspect.getsource(distributions)).body if isinstance(x, ast.If))
     declared = {alias.name: node.module for node in block.body for alias in node.names}
