@@ -1,7 +1,121 @@
-"""The argument that every kind of fit reads alike."""
+"""Takes in what every kind of fit reads alike: arrays with their masks, weights, and fixed parameters."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from distlib.core.arrays import Array, Shape, at_index, broadcast_named, is_lazy, is_on_gpu
+from distlib.dispatch.domains import NOT_NEGATIVE, require
+from distlib.dispatch.intake import as_operand, to_host
+from distlib.dispatch.kernels import call
+from distlib.flat.arrays import module_of
+from distlib.flat.pieces import moved_to
+from distlib.flat.reductions import reduced
+
+Named = dict[str, Array]
+
+
+class Given(NamedTuple):
+    """A caller's arrays, by the names that errors use. All have the axes of the shape they broadcast to."""
+
+    arrays: Named
+    fixed: Named
+    axis: int
+    shape: Shape
+
+    @classmethod
+    def of(cls, arrays: Named, fixed: Named, axis: int) -> Given:
+        """Take in the arrays. Those that are None are left out."""
+        arrays, fixed = (
+            {
+                name: x if is_lazy(x) else with_mask(x, name)
+                for name, x in named.items()
+                if x is not None or name == "data"
+            }
+            for named in (arrays, fixed)
+        )
+        if not -(rank := arrays["data"].ndim) <= axis < rank:
+            raise ValueError(f"axis must be one of data's {rank} axes, got {axis!r}")
+        shape = broadcast_named([(name, x.shape) for name, x in (*arrays.items(), *fixed.items())])
+        given = cls(arrays, fixed, axis % rank + len(shape) - rank, shape)
+        return given.each(lambda x: x[(None,) * (len(shape) - x.ndim) + (...,)])
+
+    @property
+    def everything(self) -> tuple[Array, ...]:
+        """All the arrays."""
+        return (*self.arrays.values(), *self.fixed.values())
+
+    @property
+    def batch_shape(self) -> Shape:
+        """The shape of the array of fits."""
+        return self.shape[: self.axis] + self.shape[self.axis + 1 :]
+
+    def each(self, change: Callable[[Array], Array]) -> Given:
+        """Return the same with every array changed."""
+        arrays, fixed = ({name: change(x) for name, x in named.items()} for named in self[:2])
+        return self._replace(arrays=arrays, fixed=fixed)
+
+    def part(self, index: tuple[slice, ...]) -> Given:
+        """Return a block of the whole."""
+
+        def cut(x: Array) -> Array:
+            return x[
+                tuple(i if length != 1 else slice(None) for i, length in zip(index, x.shape, strict=True))
+            ]
+
+        return self.each(cut)._replace(
+            shape=as_strided(np.zeros(1), self.shape, [0] * len(index))[index].shape
+        )
+
+    def unmasked(self, device: str, origin: Shape = ()) -> Given:
+        """Return plain arrays on one device, with a weight of zero wherever any was masked."""
+        plain = self.each(lambda x: _plain(x, device))
+        weights = frequencies(self.arrays.get("weights"), map(np.ma.getmask, self.everything), device, origin)
+        return plain if weights is None else plain._replace(arrays=plain.arrays | {"weights": weights})
+
+
+def with_mask(value: Any, name: str) -> Array:
+    """Return real numbers as an array, which keeps any mask."""
+    if is_lazy(value):
+        value = value.compute()
+    if isinstance(value, list | tuple) and np.ma.MaskedArray in map(type, value):
+        value = np.ma.stack(value)
+    if isinstance(value, np.ma.MaskedArray):
+        return np.ma.array(with_mask(value.data, name), mask=value.mask)
+    operand = as_operand(value, name)
+    return operand if is_on_gpu(operand) else np.asarray(operand)
+
+
+def frequencies(weights: Array, masks: Iterable[Array], device: str, origin: Shape = ()) -> Array:
+    """Return checked weights on a device, which are zero where their own mask or another is set.
+
+    Without weights or a mask that is set, return None. `origin` shifts the indices in errors.
+    """
+    masks = [mask for mask in (np.ma.getmask(weights), *masks) if mask.any()]
+    if weights is None and not masks:
+        return None
+    weights = 1.0 if weights is None else _plain(weights, device)
+    if masks:
+        is_masked = moved_to(device, functools.reduce(np.logical_or, masks))
+        weights = module_of(is_masked).where(is_masked, 0.0, weights)
+    is_valid = (weights >= 0) & (weights < np.inf)
+    require(is_valid, f"weights must be {NOT_NEGATIVE.description}", origin, weights=weights)
+    return weights
+
+
+def refuse_empty(weights: Array, shape: Shape, axis: int, origin: Shape = ()) -> None:
+    """Raise ValueError if a fit has no observation. Any weights have all the axes of the shape."""
+    has_any = shape[axis] > 0 and (weights is None or to_host(reduced("any", weights > 0, axis)))
+    if not (has_any := np.broadcast_to(has_any, shape[:axis] + shape[axis + 1 :])).all():
+        index = np.unravel_index(has_any.argmin(), has_any.shape)
+        start = (origin[:axis] + origin[axis + 1 :]) or (0,) * len(index)
+        place = at_index(tuple(int(i + shift) for i, shift in zip(index, start, strict=True)))
+        raise ValueError(f"data must have an observation that is kept, got none{place}")
 
 
 def checked_fixed(fixed: Any, names: Collection[str]) -> dict[str, Any]:
@@ -11,3 +125,9 @@ def checked_fixed(fixed: Any, names: Collection[str]) -> dict[str, Any]:
     if unknown := [name for name in fixed if name not in names]:
         raise ValueError(f"fixed must name parameters among ({', '.join(names)}), got {unknown[0]!r}")
     return {name: x for name, x in fixed.items() if x is not None}
+
+
+def _plain(array: Array, device: str) -> Array:
+    """Return an array's values on a device. On a GPU they are float64."""
+    array = moved_to(device, array if is_on_gpu(array) else np.ma.getdata(array))
+    return call("identity", x=array) if is_on_gpu(array) and array.dtype != np.float64 else array

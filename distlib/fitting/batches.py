@@ -17,8 +17,9 @@ from distlib.core.arrays import Array, Shape, is_lazy, pieces_of, without_repeat
 from distlib.core.extras import import_extra
 from distlib.cpu.backend import threads_for
 from distlib.dispatch.intake import to_host
+from distlib.fitting.arguments import Given
 from distlib.fitting.models import Model
-from distlib.fitting.observations import Given, Observations, device_for, observed, unmasked
+from distlib.fitting.observations import Observations, device_for, observed
 from distlib.fitting.search import Solution, solve
 from distlib.flat.arrays import module_of
 from distlib.flat.pieces import computing_on, keep_freed_memory
@@ -50,7 +51,7 @@ def solved(model: Model, given: Given, threads: int | None, progress: bool, orig
         return solve(model, group if len(groups) > 1 else attrs.evolve(group, run=in_threads))
 
     with computing_on(device, given.everything), ThreadPoolExecutor(workers) as pool:
-        whole = observed(unmasked(given, device, origin), model, origin)
+        whole = observed(given.unmasked(device, origin), model, origin)
         if not math.prod(batch):
             return _nothing(batch, sum(name not in given.fixed for name in model.domains))
         keep_freed_memory()

@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.fitting.arguments import Named
 from distlib.fitting.coordinates import Chart
-from distlib.fitting.models import Model, Named
+from distlib.fitting.models import Model
 from distlib.fitting.observations import Observations
 from distlib.flat.arrays import module_of
 

@@ -18,7 +18,8 @@ from distlib.derived.mixture import MixtureDistribution
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import POSITIVE, PROBABILITY, Domain
 from distlib.dispatch.intake import as_operand, to_host
-from distlib.fitting.models import FamilyModel, Model, Named, typical
+from distlib.fitting.arguments import Named
+from distlib.fitting.models import FamilyModel, Model, typical
 from distlib.flat.arrays import module_of
 from distlib.flat.pieces import computing_on
 from distlib.model.estimation import Estimate, Search

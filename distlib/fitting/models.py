@@ -14,13 +14,13 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.core.backend import LOG
 from distlib.dispatch.domains import Domain
+from distlib.fitting.arguments import Named
 from distlib.flat.arrays import module_of, patched
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.univariate import UnivariateDistribution
 
-Named = dict[str, Array]
 _GAUSS = ((0.5 - 0.15**0.5, 5 / 18), (0.5, 8 / 18), (0.5 + 0.15**0.5, 5 / 18))
 
 

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from distlib.core.arrays import Array, Shape, at_index, broadcast_named, is_lazy, is_on_gpu
+from distlib.core.arrays import Array, Shape
 from distlib.core.cached import cached
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import NOT_NAN, NOT_NEGATIVE, Domain, require
-from distlib.dispatch.intake import as_operand, to_host
-from distlib.dispatch.kernels import call
-from distlib.fitting.models import Model, Named, typical
+from distlib.fitting.arguments import Given, Named, refuse_empty
+from distlib.fitting.models import Model, typical
 from distlib.flat.arrays import module_of
-from distlib.flat.pieces import moved_to
-from distlib.flat.reductions import reduced
 from distlib.model.points import Points
 
 _FLAG = Domain("True or False", 0, 1, whole=True)
@@ -76,85 +70,6 @@ class Observations(Points):
         return exact.least, exact.greatest
 
 
-class Given(NamedTuple):
-    """A caller's arrays, by the names that errors use. All have the axes of the shape they broadcast to."""
-
-    arrays: Named
-    fixed: Named
-    axis: int
-    shape: Shape
-
-    @classmethod
-    def of(cls, arrays: Named, fixed: Named, axis: int) -> Given:
-        """Take in the arrays. Those that are None are left out."""
-        arrays, fixed = (
-            {name: _array(x, name) for name, x in named.items() if x is not None or name == "data"}
-            for named in (arrays, fixed)
-        )
-        if not -(rank := arrays["data"].ndim) <= axis < rank:
-            raise ValueError(f"axis must be one of data's {rank} axes, got {axis!r}")
-        shape = broadcast_named([(name, x.shape) for name, x in (*arrays.items(), *fixed.items())])
-        given = cls(arrays, fixed, axis % rank + len(shape) - rank, shape)
-        return given.each(lambda x: x[(None,) * (len(shape) - x.ndim) + (...,)])
-
-    @property
-    def everything(self) -> tuple[Array, ...]:
-        """All the arrays."""
-        return (*self.arrays.values(), *self.fixed.values())
-
-    @property
-    def batch_shape(self) -> Shape:
-        """The shape of the array of fits."""
-        return self.shape[: self.axis] + self.shape[self.axis + 1 :]
-
-    def each(self, change: Callable[[Array], Array]) -> Given:
-        """Return the same with every array changed."""
-        arrays, fixed = ({name: change(x) for name, x in named.items()} for named in self[:2])
-        return self._replace(arrays=arrays, fixed=fixed)
-
-    def part(self, index: tuple[slice, ...]) -> Given:
-        """Return a block of the whole."""
-
-        def cut(x: Array) -> Array:
-            return x[
-                tuple(i if length != 1 else slice(None) for i, length in zip(index, x.shape, strict=True))
-            ]
-
-        return self.each(cut)._replace(
-            shape=as_strided(np.zeros(1), self.shape, [0] * len(index))[index].shape
-        )
-
-
-def _array(value: Any, name: str) -> Array:
-    if is_lazy(value):
-        return value
-    if isinstance(value, list | tuple) and np.ma.MaskedArray in map(type, value):
-        value = np.ma.stack(value)
-    if isinstance(value, np.ma.MaskedArray):
-        return np.ma.array(_array(value.data, name), mask=value.mask)
-    operand = as_operand(value, name)
-    return operand if is_on_gpu(operand) else np.asarray(operand)
-
-
-def unmasked(given: Given, device: str, origin: Shape = ()) -> Given:
-    """Return plain arrays on one device, with a weight of zero wherever any was masked."""
-    masks = [x.mask for x in given.everything if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x)]
-
-    def moved(x: Array) -> Array:
-        x = x if is_on_gpu(x) else as_operand(np.ma.getdata(x), "data")
-        x = moved_to(device, x)
-        return call("identity", x=x) if is_on_gpu(x) and x.dtype != np.float64 else x
-
-    given = given.each(moved)
-    if masks:
-        is_masked = moved_to(device, functools.reduce(np.logical_or, masks))
-        given.arrays["weights"] = module_of(is_masked).where(is_masked, 0.0, given.arrays.get("weights", 1.0))
-    if (weights := given.arrays.get("weights")) is not None:
-        rule = f"weights must be {NOT_NEGATIVE.description}"
-        require((weights >= 0) & (weights < np.inf), rule, origin, weights=weights)
-    return given
-
-
 def observed(given: Given, model: Model, origin: Shape = ()) -> Observations:
     """Check what `unmasked` gave, and keep its shapes. `origin` shifts the indices in errors."""
     arrays, xp = given.arrays, module_of(*given.everything)
@@ -164,9 +79,9 @@ def observed(given: Given, model: Model, origin: Shape = ()) -> Observations:
     def check(holds: Array, rule: str, /, **values: Array) -> None:
         require(holds | is_dropped, rule, origin, **values)
 
-    _refuse_empty(given, origin)
-    ruled = [(name, x, _DOMAINS[name]) for name, x in arrays.items() if name in _DOMAINS]
-    for name, x, domain in ruled + [(name, x, model.domains[name]) for name, x in given.fixed.items()]:
+    refuse_empty(weights, given.shape, given.axis, origin)
+    bounded = [(name, x, _DOMAINS[name]) for name, x in arrays.items() if name in _DOMAINS]
+    for name, x, domain in bounded + [(name, x, model.domains[name]) for name, x in given.fixed.items()]:
         wide = x.astype(np.float64) if x.dtype.kind == "f" else x
         holds = (wide >= domain.low) & (wide <= domain.high) & (_is_whole(x) if domain.whole else True)
         check(holds, f"{name} must be {domain.description}", **{name: x})
@@ -234,16 +149,6 @@ def _intervals(arrays: Named, check: Callable[..., None]) -> tuple[Array, Array]
     data, upper = (x if x.dtype == np.float64 else x.astype(np.float64) for x in (data, upper))
     check(right | left | (data <= upper), "upper must be at least data", data=data, upper=upper)
     return xp.where(left, -np.inf, data), xp.where(right, np.inf, xp.where(left, data, upper))
-
-
-def _refuse_empty(given: Given, origin: Shape) -> None:
-    weights, axis = given.arrays.get("weights"), given.axis
-    has_any = given.shape[axis] > 0 and (weights is None or to_host(reduced("any", weights > 0, axis)))
-    if not (has_any := np.broadcast_to(has_any, given.batch_shape)).all():
-        index = np.unravel_index(has_any.argmin(), has_any.shape)
-        start = (origin[:axis] + origin[axis + 1 :]) or (0,) * len(index)
-        place = at_index(tuple(int(i + shift) for i, shift in zip(index, start, strict=True)))
-        raise ValueError(f"data must have an observation with a weight above 0, got none{place}")
 
 
 def _is_whole(x: Array) -> Array:

@@ -9,10 +9,11 @@ import numpy as np
 from distlib.core.arrays import Array, is_lazy
 from distlib.core.extras import import_extra
 from distlib.derived.mixture import MixtureDistribution
+from distlib.fitting.arguments import Given
 from distlib.fitting.batches import group_of
 from distlib.fitting.models import Model
 from distlib.fitting.nonparametric import masses, suits_kaplan_meier
-from distlib.fitting.observations import Given, Observations, observed, unmasked
+from distlib.fitting.observations import Observations, observed
 from distlib.flat.pieces import computing_on
 
 _DATA_COLOR, _BAR_COLOR = "0.25", "0.82"
@@ -27,7 +28,7 @@ def plot(model: Model, given: Given, estimates: Array, name: str, axes: Any) -> 
     if np.size(axes) != 3:
         raise ValueError(f"axes must be three matplotlib axes, got {axes!r}")
     with computing_on("cpu"):
-        given = unmasked(given.each(lambda x: x.compute() if is_lazy(x) else x), "cpu")
+        given = given.each(lambda x: x.compute() if is_lazy(x) else x).unmasked("cpu")
         data = group_of(observed(given, model), given, (...,))
         columns = [
             np.broadcast_to(default if x is None else x, data.x.shape)[0].astype(float)

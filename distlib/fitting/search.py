@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.fitting.arguments import Named
 from distlib.fitting.coordinates import Chart
 from distlib.fitting.knots import Knots, climb_over_knots, inside, with_corners
 from distlib.fitting.likelihood import Likelihood
-from distlib.fitting.models import Model, Named, typical
+from distlib.fitting.models import Model, typical
 from distlib.fitting.newton import Summit, climb
 from distlib.fitting.observations import Observations
 from distlib.model.points import Points

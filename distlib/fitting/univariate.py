@@ -14,11 +14,10 @@ from distlib.core.arrays import Array, is_lazy
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import to_host
-from distlib.fitting.arguments import checked_fixed
+from distlib.fitting.arguments import Given, Named, checked_fixed
 from distlib.fitting.batches import solved
 from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel
-from distlib.fitting.models import Model, Named, typical
-from distlib.fitting.observations import Given
+from distlib.fitting.models import Model, typical
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
 from distlib.flat.pieces import computing_on

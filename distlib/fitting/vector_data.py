@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distlib.core.arrays import Array, Shape, at_index, broadcast_named, is_on_gpu
+from distlib.core.arrays import Array, Shape, broadcast_named, is_on_gpu
 from distlib.dispatch.devices import device_of
-from distlib.dispatch.domains import NOT_NEGATIVE, require
-from distlib.dispatch.intake import as_operand, to_host
+from distlib.dispatch.domains import require
+from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import in_doubles
+from distlib.fitting.arguments import frequencies, refuse_empty, with_mask
 from distlib.flat.arrays import is_array
 from distlib.flat.pieces import moved_to
 from distlib.flat.reductions import reduced
@@ -74,33 +75,29 @@ def vector_data(
     Data `of_numbers` have no axis of coordinates, and are given one of length one. A `fixed` array on a GPU
     takes the work there, as any other does.
     """
-    masked = np.ma.getmaskarray(data) if isinstance(data, np.ma.MaskedArray) else None
-    points = as_operand(data, "data")
+    points, weights = with_mask(data, "data"), None if weights is None else with_mask(weights, "weights")
     if of_numbers:
-        if not -(rank := getattr(points, "ndim", 0)) <= axis < rank:
-            raise ValueError(f"axis must be one of data's {rank} axes, got {axis!r}")
-        points, masked, axis = points[..., None], None if masked is None else masked[..., None], axis % rank
-    shape: Shape = getattr(points, "shape", ())
+        if not -points.ndim <= axis < points.ndim:
+            raise ValueError(f"axis must be one of data's {points.ndim} axes, got {axis!r}")
+        points, axis = points[..., None], axis % points.ndim
+    elif np.ndim(weights) == points.ndim and np.shape(weights)[-1:] == (1,):
+        weights = weights[..., 0]
+    shape: Shape = points.shape
     if len(shape) < 2 or not shape[-1]:
         raise ValueError(f"data must have an axis of observations and a last one of coordinates, got {shape}")
     axis = _checked_axis(axis, shape)
-    frequencies = _frequencies(weights, None if of_numbers else len(shape))
-    vectors = broadcast_named([("the vectors of data", shape[:-1]), ("weights", np.shape(frequencies))])
+    vectors = broadcast_named([("the vectors of data", shape[:-1]), ("weights", np.shape(weights))])
     axis += len(vectors) + 1 - len(shape)
-    is_kept = 1.0 if masked is None else ~masked.any(axis=-1)
-    operands = points, frequencies, is_kept, *filter(is_on_gpu, fixed)
-    with in_doubles(*operands) as (xp, (x, frequencies, is_kept, *_)):
-        x, frequencies = (
-            xp.broadcast_to(x, vectors + shape[-1:]),
-            xp.broadcast_to(frequencies * is_kept, vectors),
-        )
-        size = xp.asarray(reduced("sum", frequencies, axis))
+    operands = points if is_on_gpu(points) else np.ma.getdata(points), *filter(is_on_gpu, (weights, *fixed))
+    with in_doubles(*operands) as (xp, (x, *_)):
+        masks = [points.mask.any(axis=-1)] if np.ma.is_masked(points) else []
+        weights = frequencies(weights, masks, device_of(operands) or "cpu")
+        x = xp.broadcast_to(x, vectors + shape[-1:])
+        weights = xp.broadcast_to(xp.asarray(1.0 if weights is None else weights, np.float64), vectors)
+        size = xp.asarray(reduced("sum", weights, axis))
         require(size < np.inf, "the sum of the weights must be finite", weights=size)
-        if (empty := np.argwhere(to_host(size) == 0)).shape[0]:
-            raise ValueError(
-                f"data must have an observation that is kept, got none{at_index(tuple(empty[0].tolist()))}"
-            )
-        taken = VectorData(xp, x, frequencies, axis, size)
+        refuse_empty(weights, vectors, axis)
+        taken = VectorData(xp, x, weights, axis, size)
         quoted = x[..., 0] if of_numbers else x
         taken.require(xp.isfinite(quoted), "data must be finite", quoted)
         yield taken
@@ -116,13 +113,3 @@ def _checked_axis(axis: int, shape: Shape) -> int:
             f"axis must be one of data's {shape} but the last, which holds coordinates, got {axis}"
         )
     return index % len(shape)
-
-
-def _frequencies(weights: Any, rank: int | None) -> Array:
-    """Return weights that broadcast against the vectors. At this rank, a last axis of one is dropped."""
-    if weights is None:
-        return 1.0
-    given = weights.filled(0) if isinstance(weights, np.ma.MaskedArray) else weights
-    NOT_NEGATIVE.check("weights", operand := as_operand(given, "weights"), given)
-    has_last = getattr(operand, "ndim", 0) == rank and operand.shape[-1] == 1
-    return operand[..., 0] if has_last else operand
