@@ -20,7 +20,7 @@ from distlib.flat.reductions import reduced
 Named = dict[str, Array]
 
 
-class Given(NamedTuple):
+class Arguments(NamedTuple):
     """A caller's arrays, by the names that errors use. All have the axes of the shape they broadcast to."""
 
     arrays: Named
@@ -29,7 +29,7 @@ class Given(NamedTuple):
     shape: Shape
 
     @classmethod
-    def of(cls, arrays: Named, fixed: Named, axis: int) -> Given:
+    def of(cls, arrays: Named, fixed: Named, axis: int) -> Arguments:
         """Take in the arrays. Those that are None are left out."""
         arrays, fixed = (
             {
@@ -55,12 +55,12 @@ class Given(NamedTuple):
         """The shape of the array of fits."""
         return self.shape[: self.axis] + self.shape[self.axis + 1 :]
 
-    def each(self, change: Callable[[Array], Array]) -> Given:
+    def each(self, change: Callable[[Array], Array]) -> Arguments:
         """Return the same with every array changed."""
         arrays, fixed = ({name: change(x) for name, x in named.items()} for named in self[:2])
         return self._replace(arrays=arrays, fixed=fixed)
 
-    def part(self, index: tuple[slice, ...]) -> Given:
+    def block(self, index: tuple[slice, ...]) -> Arguments:
         """Return a block of the whole."""
 
         def cut(x: Array) -> Array:
@@ -72,7 +72,7 @@ class Given(NamedTuple):
             shape=as_strided(np.zeros(1), self.shape, [0] * len(index))[index].shape
         )
 
-    def unmasked(self, device: str, origin: Shape = ()) -> Given:
+    def unmasked(self, device: str, origin: Shape = ()) -> Arguments:
         """Return plain arrays on one device, with a weight of zero wherever any was masked."""
         plain = self.each(lambda x: _plain(x, device))
         weights = frequencies(self.arrays.get("weights"), map(np.ma.getmask, self.everything), device, origin)

@@ -17,7 +17,7 @@ from distlib.core.arrays import Array, Shape, is_lazy, pieces_of, without_repeat
 from distlib.core.extras import import_extra
 from distlib.cpu.backend import threads_for
 from distlib.dispatch.intake import to_host
-from distlib.fitting.arguments import Given
+from distlib.fitting.arguments import Arguments
 from distlib.fitting.models import Model
 from distlib.fitting.observations import Observations, device_for, observed
 from distlib.fitting.search import Solution, solve
@@ -29,7 +29,9 @@ from distlib.model.points import as_doubles
 _CPU_GROUP, _GPU_GROUP = 2**18, 2**24
 
 
-def solved(model: Model, given: Given, threads: int | None, progress: bool, origin: Shape = ()) -> Solution:
+def solved(
+    model: Model, given: Arguments, threads: int | None, progress: bool, origin: Shape = ()
+) -> Solution:
     """Check the data, and fit the whole batch."""
     if any(map(is_lazy, given.everything)):
         return _solved_on_workers(model, given, threads or 1, progress)
@@ -55,19 +57,19 @@ def solved(model: Model, given: Given, threads: int | None, progress: bool, orig
         if not math.prod(batch):
             return _nothing(batch, sum(name not in given.fixed for name in model.domains))
         keep_freed_memory()
-        groups, parts = list(pieces_of(batch, max(limit // length, 1))), []
+        groups, solutions = list(pieces_of(batch, max(limit // length, 1))), []
         with _bar(progress, math.prod(batch)) as advance:
-            for part in (in_threads if len(groups) > 1 else map)(fitted, groups):
-                parts.append(part)
-                advance(part.size.size)
-    fields = (np.concatenate(field) for field in zip(*parts, strict=True))
+            for solution in (in_threads if len(groups) > 1 else map)(fitted, groups):
+                solutions.append(solution)
+                advance(solution.size.size)
+    fields = (np.concatenate(field) for field in zip(*solutions, strict=True))
     return Solution(*(x.reshape(batch + x.shape[1:]) for x in fields))
 
 
-def group_of(whole: Observations, given: Given, index: tuple[Any, ...]) -> Observations:
-    """Return some of the fits as rows."""
+def group_of(whole: Observations, given: Arguments, index: tuple[Any, ...]) -> Observations:
+    """Return some of the fits, each with its observations in one row."""
 
-    def rows(array: Array) -> Array:
+    def in_rows(array: Array) -> Array:
         xp = module_of(array)
         compact = array if array is whole.x else without_repeats(array)
         order = [axis for axis in range(array.ndim) if axis != given.axis] + [given.axis]
@@ -77,7 +79,7 @@ def group_of(whole: Observations, given: Given, index: tuple[Any, ...]) -> Obser
             return turned.reshape(1, length)
         return xp.broadcast_to(turned, (*given.batch_shape, length))[index].reshape(-1, length)
 
-    return whole.each(rows)
+    return whole.each(in_rows)
 
 
 def _nothing(batch: Shape, rank: int) -> Solution:
@@ -94,7 +96,7 @@ def _bar(wanted: bool, total: int) -> Iterator[Callable[[int], Any]]:
         yield bar.update
 
 
-def _solved_on_workers(model: Model, given: Given, threads: int, progress: bool) -> Solution:
+def _solved_on_workers(model: Model, given: Arguments, threads: int, progress: bool) -> Solution:
     """Make a task of each chunk of fits, with all its observations."""
     dask, axis = import_extra("dask", "dask"), given.axis
     da = import_extra("dask.array", "dask")
@@ -114,22 +116,20 @@ def _solved_on_workers(model: Model, given: Given, threads: int, progress: bool)
     for block in np.ndindex(*map(len, chunks)):
         origin = tuple(sum(sizes[:i]) for sizes, i in zip(chunks, block, strict=True))
         shape = tuple(sizes[i] for sizes, i in zip(chunks, block, strict=True))
-        part = delayed.each(lambda x, block=block: x[tuple(np.minimum(block, np.subtract(x.shape, 1)))])  # type: ignore[misc]
-        tasks.append(
-            dask.delayed(_solved_chunk)(model, part.arrays, part.fixed, axis, shape, threads, origin)
-        )
+        own = delayed.each(lambda x, block=block: x[tuple(np.minimum(block, np.subtract(x.shape, 1)))])  # type: ignore[misc]
+        tasks.append(dask.delayed(_solved_chunk)(model, own.arrays, own.fixed, axis, shape, threads, origin))
         place = [slice(start, start + length) for start, length in zip(origin, shape, strict=True)]
         places.append((*place[:axis], *place[axis + 1 :], ...))
     with _bar(progress, math.prod(given.batch_shape)) as advance:
         # A bar needs the results in instalments, whichever scheduler computes them.
         step = max(len(tasks) // 20, 4 * threads_for(2**40, None)) if progress else len(tasks)
-        parts: list[Solution] = []
+        solutions: list[Solution] = []
         for start in range(0, len(tasks), step):
-            parts += dask.compute(*tasks[start : start + step])
-            advance(sum(part.size.size for part in parts[start:]))
+            solutions += dask.compute(*tasks[start : start + step])
+            advance(sum(solution.size.size for solution in solutions[start:]))
     rank = len(given.batch_shape)
-    whole = Solution(*(np.empty(given.batch_shape + x.shape[rank:], x.dtype) for x in parts[0]))
-    for (index, solution), field in itertools.product(zip(places, parts, strict=True), range(len(whole))):
+    whole = Solution(*(np.empty(given.batch_shape + x.shape[rank:], x.dtype) for x in solutions[0]))
+    for (index, solution), field in itertools.product(zip(places, solutions, strict=True), range(len(whole))):
         whole[field][index] = solution[field]
     return whole
 
@@ -137,4 +137,4 @@ def _solved_on_workers(model: Model, given: Given, threads: int, progress: bool)
 def _solved_chunk(
     model: Model, arrays: Any, fixed: Any, axis: int, shape: Shape, threads: int, origin: Shape
 ) -> Solution:
-    return solved(model, Given(arrays, fixed, axis, shape), threads, False, origin)
+    return solved(model, Arguments(arrays, fixed, axis, shape), threads, False, origin)

@@ -16,8 +16,11 @@ from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.flat.arrays import module_of
 from distlib.flat.pieces import computing_on
 from distlib.flat.reductions import reduced
+from distlib.model.distribution import Distribution
 from distlib.multivariate.categorical import CategoricalDistribution
+from distlib.multivariate.empirical import EmpiricalDistribution
 from distlib.multivariate.hypergeometric import exact_total
+from distlib.multivariate.multinomial import MultinomialDistribution
 from distlib.random.sources import as_generator
 
 # A stray code in the data must not fill the memory unasked, and nor must the covariance of many categories.
@@ -25,7 +28,7 @@ _MOST_INFERRED, _MOST_COVARIANCES, _FEW = 2**24, 2**22, 64
 
 
 def fit_categorical(
-    family: Any,
+    family: type[CategoricalDistribution],
     data: Any,
     axis: int,
     weights: Any,
@@ -43,9 +46,9 @@ def fit_categorical(
     limit = _MOST_INFERRED if categories is None else _checked_categories(categories)
     with vector_data(data, axis, weights, () if law is None else law._arrays, of_numbers=True) as given:
         xp, x = given.xp, given.x[..., 0]
-        rule = f"data must be whole numbers from 0 to {limit - 1}"
+        requirement = f"data must be whole numbers from 0 to {limit - 1}"
         advice = ", unless categories is given" if categories is None else ""
-        given.require((x >= 0) & (x < limit) & (xp.floor(x) == x), rule + advice, x)
+        given.require((x >= 0) & (x < limit) & (xp.floor(x) == x), requirement + advice, x)
         x, frequencies = _last(given, xp.where(given.weights > 0, x, 0.0)), _last(given, given.weights)
         size, fits = limit if categories else int(x.max()) + 1 if x.size else 1, given.size.size
         cells = x.astype(np.int64) + size * xp.arange(fits).reshape(*given.size.shape, 1)
@@ -65,7 +68,12 @@ def fit_categorical(
 
 
 def fit_multinomial(
-    family: Any, data: Any, axis: int, weights: Any, fixed: Mapping[str, Any] | None, rng: Any
+    family: type[MultinomialDistribution],
+    data: Any,
+    axis: int,
+    weights: Any,
+    fixed: Mapping[str, Any] | None,
+    rng: Any,
 ) -> Fit[Any]:
     """Do the work of `MultinomialDistribution.fit`."""
     rng = as_generator(rng)
@@ -97,14 +105,15 @@ def fit_multinomial(
     return _fit(given, each, log_likelihood, kept_axis=given.axis, plotter=_plot_shares, **facts)
 
 
-def fit_empirical(family: Any, data: Any, axis: int, weights: Any, rng: Any) -> Fit[Any]:
+def fit_empirical(
+    family: type[EmpiricalDistribution], data: Any, axis: int, weights: Any, rng: Any
+) -> Fit[Any]:
     """Do the work of `EmpiricalDistribution.fit`."""
     with vector_data(data, axis, weights, of_numbers=True) as given:
         xp, x, frequencies = given.xp, given.x[..., 0], _last(given, given.weights)
         values = _last(given, xp.where(xp.isfinite(x), x, 0.0))
-        law = family(
-            as_generator(rng), values, None if weights is None and xp.all(frequencies == 1) else frequencies
-        )
+        own: Array = None if weights is None and xp.all(frequencies == 1) else frequencies
+        law = family(as_generator(rng), values, own)
         distinct = reduced("sum", law._ranked().is_live).reshape(law._tables.batch)
         freedom = np.broadcast_to(to_host(distinct), given.size.shape) - 1
         return _fit(given, law, to_host(0 - given.size * law.entropy), **_no_estimates(given, freedom))
@@ -120,7 +129,7 @@ def _in_a_fixed_order(cells: Array, weights: Array, length: int) -> Array:
     return xp.where(counts > 0, sums[counts.cumsum() - 1], 0.0)
 
 
-def _plot_shares(fit: Any, _place: int, axes: Any) -> Any:
+def _plot_shares(fit: Fit[MultinomialDistribution], _place: int, axes: Any) -> Any:
     """Draw the law of one trial, since vectors with different sums have none in common."""
     return CategoricalDistribution(weights=to_host(fit.law.p).sum(axis=0)).plot(ax=axes)
 
@@ -180,7 +189,7 @@ def _no_estimates(given: VectorData, freedom: Array) -> dict[str, Any]:
     return facts | {"converged": np.ones(batch, bool), "freedom": freedom}
 
 
-def _fit(given: VectorData, law: Any, log_likelihood: Array, **facts: Any) -> Fit[Any]:
+def _fit(given: VectorData, law: Distribution, log_likelihood: Array, **facts: Any) -> Fit[Any]:
     facts.setdefault("plotter", given.plot)
     return Fit(
         law=law,

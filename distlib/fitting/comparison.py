@@ -21,13 +21,13 @@ class Comparison(tuple[Fit[Any], ...]):
     __slots__ = ()
 
     def __repr__(self) -> str:
-        rows = [["", "parameters", "log-likelihood", "AIC", "above best", ""]]
+        lines = [["", "parameters", "log-likelihood", "AIC", "above best", ""]]
         for fit in self:
             figures = np.sum(fit._log_likelihood), _aic(fit), _aic(fit) - _aic(self[0])
             failed = np.count_nonzero(~np.asarray(fit._converged))
             note = "" if not failed else f"{failed:,} not converged" if fit.batch_shape else "not converged"
-            rows.append([fit._name, str(fit._freedom), *(f"{x:.2f}" for x in figures), note])
-        return table(rows)
+            lines.append([fit._name, str(fit._freedom), *(f"{x:.2f}" for x in figures), note])
+        return table(lines)
 
 
 def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], **options: Any) -> Comparison:

@@ -55,9 +55,9 @@ class Chart(NamedTuple):
         fields = low, high, low_edge, high_edge, below, above, unit, power
         return cls(*(np.full(start.shape, x, float) for x in fields))
 
-    def rows(self, rows: Array) -> Chart:
+    def picked(self, indices: Array) -> Chart:
         """Return the chart of some of the fits."""
-        return Chart(*[x.take(rows, 0) for x in self])
+        return Chart(*[x.take(indices, 0) for x in self])
 
     def pinned(self, which: Array, values: Array) -> Chart:
         """Return the chart in which some parameters cannot move."""

@@ -34,21 +34,21 @@ class Likelihood:
         """Return how many points of each of this many fits are best asked about in one call."""
         return self.data.room(count)
 
-    def value(self, rows: Array, values: Array) -> Array:
+    def value(self, indices: Array, values: Array) -> Array:
         """Return the mean log-likelihood."""
-        return self._means(lambda *given: [self.model.logs(*given)], rows, values)[0]
+        return self._means(lambda *given: [self.model.logs(*given)], indices, values)[0]
 
-    def gradient(self, rows: Array, values: Array, chart: Chart) -> Array:
+    def gradient(self, indices: Array, values: Array, chart: Chart) -> Array:
         """Return its gradient in the chart's coordinates."""
         if self.model.has_scores:
-            return self._means(self._scores, rows, values).T * chart.slope(values)
+            return self._means(self._scores, indices, values).T * chart.slope(values)
         slopes = [
-            sum(weight * self.value(rows, chart.moved(values, k * step)) for k, weight in _DIFFERENCE)
+            sum(weight * self.value(indices, chart.moved(values, k * step)) for k, weight in _DIFFERENCE)
             for step in _STEP * np.eye(len(self.names))
         ]
         return np.stack(slopes, 1) / _STEP
 
-    def outer_product(self, rows: Array, values: Array, chart: Chart) -> Array:
+    def outer_product(self, indices: Array, values: Array, chart: Chart) -> Array:
         """Return the mean product of each observation's gradient with itself."""
 
         def products(scores: Sequence[Array], slopes: Named) -> list[Array]:
@@ -56,7 +56,7 @@ class Likelihood:
             return [a * b for a, b in itertools.product(scaled, repeat=2)]
 
         slopes = dict(zip(self.names, chart.slope(values).T, strict=True))
-        means = self._means(self._scores, rows, values, products, slopes)
+        means = self._means(self._scores, indices, values, products, slopes)
         return means.T.reshape(-1, len(self.names), len(self.names))
 
     def _scores(self, values: Named, x: Array, upper: Array) -> list[Array]:
@@ -66,7 +66,7 @@ class Likelihood:
     def _means(
         self,
         function: Callable[..., list[Array]],
-        rows: Array,
+        indices: Array,
         values: Array,
         finish: Callable[..., list[Array]] = lambda terms, _: terms,
         more: Named | None = None,
@@ -74,7 +74,7 @@ class Likelihood:
         def terms(x: Array, upper: Array, low: Array, high: Array, values: Named, more: Named) -> list[Array]:
             xp, found = module_of(x), function(values, x, None)
             if upper is not None:
-                shape = (rows.size, x.shape[1])
+                shape = (indices.size, x.shape[1])
                 if (at := xp.flatnonzero(xp.broadcast_to(x < upper, shape))).size:
                     patches = _flatly(function, values, x, upper, shape, at)
                     found = [xp.broadcast_to(term, shape).copy() for term in found]
@@ -87,7 +87,7 @@ class Likelihood:
             return finish(found, more)
 
         data = self.data
-        return data.means(terms, data.upper, data.low, data.high, self.named(values), more, rows=rows)
+        return data.means(terms, data.upper, data.low, data.high, self.named(values), more, indices=indices)
 
 
 def _flatly(

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -22,8 +22,10 @@ from distlib.fitting.arguments import Named
 from distlib.fitting.models import FamilyModel, Model, typical
 from distlib.flat.arrays import module_of
 from distlib.flat.pieces import computing_on
+from distlib.model.discrete import DiscreteDistribution
 from distlib.model.estimation import Estimate, Search
 from distlib.model.points import Points
+from distlib.model.univariate import UnivariateDistribution
 
 # A component without weight has no parameters to speak of, so a mixture's shares do not reach the edges.
 _SHARE = Domain("above 0 and below 1", 1e-300, 1 - 2**-53)
@@ -118,9 +120,11 @@ class ZeroInflatedModel(_Blend):
         self.domains = base.domains | {"zero_probability": PROBABILITY}
         self.is_discrete, self.has_scores = True, base.has_scores
 
-    def law(self, values: Named, **options: Any) -> Any:
+    def law(self, values: Named, **options: Any) -> UnivariateDistribution:
         """Return the law with these parameters."""
-        return self.base.law(values, **options).zero_inflated(values["zero_probability"])
+        return cast(DiscreteDistribution, self.base.law(values, **options)).zero_inflated(
+            values["zero_probability"]
+        )
 
     def estimate(self, data: Points) -> Estimate:
         """Start from the guess that half of the zeros are extra ones."""
@@ -128,9 +132,9 @@ class ZeroInflatedModel(_Blend):
         values = self.base.estimate(attrs.evolve(data, weights=halved.x)).values
         return Estimate(values | {"zero_probability": data.mean(lambda x: (x == 0) / 2)})
 
-    def is_degenerate(self, data: Points, values: Named, rows: Array) -> Array:
+    def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
         """Return where a maximum is an artefact."""
-        return self.base.is_degenerate(data, values, rows)
+        return self.base.is_degenerate(data, values, indices)
 
 
 class MixtureModel(_Blend):
@@ -163,7 +167,7 @@ class MixtureModel(_Blend):
             exposed=parts[0].search.exposed if all(part.search.exposed for part in parts) else None,
         )
 
-    def law(self, values: Named, **options: Any) -> Any:
+    def law(self, values: Named, **options: Any) -> UnivariateDistribution:
         """Return the law with these parameters."""
         components = [part.law(own, **options) for _, part, own in self._each(values)]
         weights, xp = self._weights(values), module_of(*values.values())
@@ -182,13 +186,13 @@ class MixtureModel(_Blend):
             {name: np.concatenate([x[name] for x in starts]) for name in starts[0]}, has_many_peaks=True
         )
 
-    def is_degenerate(self, data: Points, values: Named, rows: Array) -> Array:
+    def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
         """Return where a density has closed in on no more observations than it has parameters."""
         if self.is_discrete:
-            return np.zeros(rows.size, bool)
+            return np.zeros(indices.size, bool)
         # Weights below one are not counts, so the observations themselves are counted then.
         counted = attrs.evolve(data, weights=None if data.weights is None else np.ceil(data.weights * 1.0))
-        counts = counted.means(self._chances, values, rows=rows) * counted.size[rows]
+        counts = counted.means(self._chances, values, indices=indices) * counted.size[indices]
         free = [
             sum(prefix + name not in data.known for name in part.domains)
             for prefix, part, _ in self._each({})
@@ -250,8 +254,8 @@ class MixtureModel(_Blend):
             yield [(place == order.index(i)) + 1e-3 for i in range(count)]
 
     def _refined(self, data: Points, cuts: list[list[Array]]) -> Named:
-        """Refine these cuts together, each on a copy of the rows. Return arrays of cuts by fits."""
-        xp, rows = module_of(data.x), data.x.shape[0]
+        """Refine these cuts together, each on a copy of the fits. Return arrays of cuts by fits."""
+        xp, fits = module_of(data.x), data.x.shape[0]
         if len(cuts) > 1:
             # An array of one row serves them all, unless it is the points.
             repeated = data.each(lambda a: xp.concatenate([a] * len(cuts)) if a.shape[0] > 1 else a)
@@ -260,7 +264,7 @@ class MixtureModel(_Blend):
         for _ in range(_REFINEMENTS):
             columns = {name: xp.asarray(x[:, None]) for name, x in values.items()} | data.known
             values = self._from_chances(data, self._chances(data.x, columns), values)
-        return {name: x.reshape(len(cuts), rows) for name, x in values.items()}
+        return {name: x.reshape(len(cuts), fits) for name, x in values.items()}
 
     def _from_chances(self, data: Points, chances: list[Array], before: Named | None = None) -> Named:
         values, sizes, xp = {}, [], module_of(data.x)

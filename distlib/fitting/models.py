@@ -7,7 +7,7 @@ Parameters come as a dict of arrays that broadcast against the observations. An 
 from __future__ import annotations
 
 import math
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Model(Protocol):
     is_discrete: bool
     has_scores: bool
 
-    def law(self, values: Named, **options: Any) -> Any:
+    def law(self, values: Named, **options: Any) -> UnivariateDistribution:
         """Return the law with these parameters."""
 
     def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
@@ -48,7 +48,7 @@ class Model(Protocol):
     def estimate(self, data: Points) -> Estimate:
         """Return the maximum, or where to look for it."""
 
-    def is_degenerate(self, data: Points, values: Named, rows: Array) -> Array:
+    def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
         """Return where a maximum is an artefact."""
 
 
@@ -61,7 +61,7 @@ def typical(domain: Domain) -> float:
 class FamilyModel:
     """One family."""
 
-    def __init__(self, family: Any) -> None:
+    def __init__(self, family: type[UnivariateDistribution]) -> None:
         if not (isinstance(family, type) and issubclass(family, UnivariateDistribution)):
             raise TypeError(f"a family must be a class of univariate distributions, got {family!r}")
         if family._part_names or any(family._event_ranks) or not family._names:
@@ -69,7 +69,7 @@ class FamilyModel:
                 f"{family.__name__} cannot be fitted this way: its parameters must be numbers, declared with "
                 "distlib.model.family and distlib.model.parameter"
             )
-        self.family: Any = family
+        self.family = family
         self.name, self.domains = family.__name__, family._domains
         self.search, self.is_discrete = family._search, family._is_discrete
         self.has_scores = issubclass(family, KernelFamily)
@@ -79,7 +79,7 @@ class FamilyModel:
                 locations=family._locations, support=support.widest if support.moves else None
             )
 
-    def law(self, values: Named, **options: Any) -> Any:
+    def law(self, values: Named, **options: Any) -> UnivariateDistribution:
         """Return the law with these parameters."""
         own = {name: values[name] for name in self.domains}
         if "exposure" in values and (name := self.search.exposed):
@@ -93,7 +93,7 @@ class FamilyModel:
 
     def scores(self, values: Named, x: Array, upper: Array = None) -> Named:
         """Return its derivatives."""
-        law = self.law(values, validate=False)
+        law = cast(KernelFamily, self.law(values, validate=False))
         slopes = law._derivatives("log_density", x)[1:] if upper is None else _interval_scores(law, x, upper)
         scores = dict(zip(self.domains, slopes, strict=True))
         if "exposure" in values and (name := self.search.exposed):
@@ -113,9 +113,8 @@ class FamilyModel:
 
     def estimate(self, data: Points) -> Estimate:
         """Return the maximum, or where to look for it."""
-        if self.has_scores:
-            estimate: Estimate = self.family._estimate(data)
-            return estimate
+        if issubclass(self.family, KernelFamily):
+            return self.family._estimate(data)
         # A user's law does not say which parameters have the data's units, so each is tried both ways.
         starts = {}
         for place, (name, domain) in enumerate(self.domains.items()):
@@ -126,16 +125,16 @@ class FamilyModel:
             starts[name] = np.where(is_scaled, scaled, plain)
         return Estimate(starts)
 
-    def is_degenerate(self, data: Points, values: Named, rows: Array) -> Array:
+    def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
         """Return where a maximum is an artefact."""
-        return np.zeros(rows.size, bool)
+        return np.zeros(indices.size, bool)
 
 
-def _log_mass(law: Any, low: Array, high: Array) -> Array:
+def _log_mass(law: UnivariateDistribution, low: Array, high: Array) -> Array:
     return law._evaluate("Interval", LOG, (low, high), ("data", "upper"))
 
 
-def _interval_scores(law: Any, low: Array, high: Array) -> tuple[Array, ...]:
+def _interval_scores(law: KernelFamily, low: Array, high: Array) -> tuple[Array, ...]:
     scores: tuple[Array, ...] = (module_of(low).zeros(low.shape),) * len(law._names)
     has_low, has_high = low > -np.inf, high < np.inf
     scores = patched(scores, has_low & ~has_high, lambda law, x: law._derivatives("log_sf", x)[1:], law, low)
@@ -145,12 +144,12 @@ def _interval_scores(law: Any, low: Array, high: Array) -> tuple[Array, ...]:
     return patched(scores, has_low & has_high, _bounded_scores, law, low, high)
 
 
-def _bounded_scores(law: Any, low: Array, high: Array) -> tuple[Array, ...]:
+def _bounded_scores(law: KernelFamily, low: Array, high: Array) -> tuple[Array, ...]:
     """Differentiate the difference of the two smaller tails, each over the interval's probability."""
     xp = module_of(low)
 
     def from_side(of: str, log_tail: str) -> Any:
-        def scores(law: Any, near: Array, far: Array, mass: Array) -> tuple[Array, ...]:
+        def scores(law: KernelFamily, near: Array, far: Array, mass: Array) -> tuple[Array, ...]:
             shares = [np.exp(getattr(law, log_tail)(x) - mass) for x in (near, far)]
             pairs = zip(*(law._derivatives(of, x)[1:] for x in (near, far)), strict=True)
             return tuple(shares[0] * a - xp.where(shares[1] > 0, shares[1] * b, 0.0) for a, b in pairs)
@@ -166,8 +165,8 @@ def _bounded_scores(law: Any, low: Array, high: Array) -> tuple[Array, ...]:
     return patched(scores, np.minimum(above, below) - mass > 5, _narrow_scores, law, low, high, mass, scores)
 
 
-def _narrow_scores(law: Any, low: Array, high: Array, mass: Array, rough: Any) -> tuple[Array, ...]:
-    """Where that difference cancels, average the score over the interval, if the rule gets its mass right."""
+def _narrow_scores(law: KernelFamily, low: Array, high: Array, mass: Array, rough: Any) -> tuple[Array, ...]:
+    """Where that difference cancels, average the score over the interval, if that gets its mass right."""
     total, sums = 0.0, [0.0] * len(rough)
     for place, weight in _GAUSS:
         x = low + place * (high - low)

@@ -27,15 +27,15 @@ NOISE = 1e-13
 
 
 class Objective(Protocol):
-    """The mean log-likelihood of each problem. `rows` says which problems the parameters belong to."""
+    """The mean log-likelihood of each problem. `indices` says which problems the parameters belong to."""
 
     def room(self, count: int) -> int:
         """Return how many points of each of this many problems are best asked about in one call."""
 
-    def value(self, rows: Array, values: Array) -> Array:
+    def value(self, indices: Array, values: Array) -> Array:
         """Return it."""
 
-    def gradient(self, rows: Array, values: Array, chart: Chart) -> Array:
+    def gradient(self, indices: Array, values: Array, chart: Chart) -> Array:
         """Return its gradient in the chart's coordinates."""
 
 
@@ -48,14 +48,14 @@ class Summit(NamedTuple):
     root: Array
     """A square root of the inverse curvature, in the chart's coordinates. It is zero for what is held."""
 
-    def rows(self, rows: Array) -> Summit:
+    def picked(self, indices: Array) -> Summit:
         """Return some of the problems."""
-        return Summit(*(x[rows] for x in self))
+        return Summit(*(x[indices] for x in self))
 
-    def take(self, rows: Array, other: Summit, wanted: Array) -> None:
-        """Replace these rows by the other's, where wanted."""
+    def take(self, indices: Array, other: Summit, wanted: Array) -> None:
+        """Replace these problems by the other's, where wanted."""
         for own, given in zip(self, other, strict=True):
-            own[rows[wanted]] = given[wanted]
+            own[indices[wanted]] = given[wanted]
 
     def is_above(self, other: Summit) -> Array:
         """Return where this is higher by more than rounding."""
@@ -66,11 +66,11 @@ class Summit(NamedTuple):
         return np.where(self.is_maximum == other.is_maximum, self.is_above(other), self.is_maximum)
 
 
-def climb(objective: Objective, rows: Array, chart: Chart, start: Array, *, stay: bool = False) -> Summit:
+def climb(objective: Objective, indices: Array, chart: Chart, start: Array, *, stay: bool = False) -> Summit:
     """Return the maximum that each start leads to. With `stay`, the start is one, and is only measured."""
     count, rank = start.shape
     values = start.clip(chart.low, chart.high)
-    height = np.nan_to_num(objective.value(rows, values), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
+    height = np.nan_to_num(objective.value(indices, values), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
     found = Summit(values, height, np.zeros(count, bool), np.full((count, rank, rank), np.nan))
     basis, stalls = np.tile(np.eye(rank), (count, 1, 1)), np.zeros(count, int)
     live = np.flatnonzero(np.isfinite(height))
@@ -78,19 +78,19 @@ def climb(objective: Objective, rows: Array, chart: Chart, start: Array, *, stay
     for _ in range(_MOST_STEPS):
         if not live.size:
             break
-        here = _Point.at(objective, rows[live], chart.rows(live), values[live], basis[live])
+        here = _Point.at(objective, indices[live], chart.picked(live), values[live], basis[live])
         curvature = here.curvature(objective, 1)
         step = None if stay else _step(here, curvature)
         is_done = np.zeros(live.size, bool)
         if (close := np.flatnonzero(step.is_sound & step.is_short if step else ~is_done)).size:
             done, tolerance = live[close], np.where(stalls[live[close]] < 2, 1e-3, 0.3)
-            top = _finished(objective, here.rows(close), height[done], curvature[close], tolerance, stay)
+            top = _finished(objective, here.picked(close), height[done], curvature[close], tolerance, stay)
             is_done[close] = top.is_maximum
             found.take(done, top, top.is_maximum)
         going = np.flatnonzero(~is_done & np.isfinite(here.slopes).all(1))
         if not (live := live[going]).size:
             break
-        before, here = height[live], here.rows(going)
+        before, here = height[live], here.picked(going)
         basis[live] = _whitened(here.basis, curvature[going])
         is_gaining = np.zeros(live.size, bool)
         if step:
@@ -115,21 +115,21 @@ class _Point(NamedTuple):
     slopes: Array
 
     @classmethod
-    def at(cls, objective: Objective, rows: Array, chart: Chart, values: Array, basis: Array) -> _Point:
+    def at(cls, objective: Objective, indices: Array, chart: Chart, values: Array, basis: Array) -> _Point:
         is_pinned, own = chart.low == chart.high, np.eye(values.shape[1], dtype=bool)
-        gradient = values * 0 if is_pinned.all() else objective.gradient(rows, values, chart)
+        gradient = values * 0 if is_pinned.all() else objective.gradient(indices, values, chart)
         gradient = np.where(is_pinned, 0, gradient)
         grain = np.where(is_pinned, 0, 2 * np.spacing(abs(values)) / chart.slope(values))
         lengths = np.diagonal(basis, axis1=1, axis2=2)
         sign = np.where(values - chart.low > chart.high - values, -1, 1) * np.sign(lengths)
         basis = basis * (sign * np.maximum(1, grain / (_PROBE * abs(lengths))))[:, None]
         basis = np.where(~own & (chart.is_on_edge(values)[:, :, None] | is_pinned[:, None]), 0, basis)
-        return cls(rows, chart, values, gradient, grain, basis, _times(basis.swapaxes(1, 2), gradient))
+        return cls(indices, chart, values, gradient, grain, basis, _times(basis.swapaxes(1, 2), gradient))
 
-    def rows(self, rows: Array) -> _Point:
-        if rows.size == self.problems.size:
+    def picked(self, indices: Array) -> _Point:
+        if indices.size == self.problems.size:
             return self
-        return _Point(self.problems[rows], self.chart.rows(rows), *(x[rows] for x in self[2:]))
+        return _Point(self.problems[indices], self.chart.picked(indices), *(x[indices] for x in self[2:]))
 
     def curvature(self, objective: Objective, stretch: int) -> Array:
         """Return the negative Hessian in the basis, by forward differences."""
@@ -150,7 +150,7 @@ class _Point(NamedTuple):
         for first in range(0, len(probes), room):
             some = probes[first : first + room]
             each = np.arange(len(some) * self.problems.size) % self.problems.size
-            gradients = objective.gradient(self.problems[each], np.concatenate(some), self.chart.rows(each))
+            gradients = objective.gradient(self.problems[each], np.concatenate(some), self.chart.picked(each))
             yield from gradients.reshape(len(some), *self.values.shape)
 
 
@@ -240,7 +240,7 @@ def _along(objective: Objective, here: _Point, step: _Step, before: Array) -> tu
     for attempt in range(_MOST_TRIES):
         if not live.size:
             break
-        tried = here.chart.rows(live).moved(here.values[live], share[live, None] * step.change[live])
+        tried = here.chart.picked(live).moved(here.values[live], share[live, None] * step.change[live])
         rise = objective.value(here.problems[live], tried) - before[live]
         is_better = rise > np.where(is_growing, height - before + slack, -slack)[live]
         values[live[is_better]], height[live[is_better]] = tried[is_better], (before[live] + rise)[is_better]

@@ -11,7 +11,7 @@ from distlib.core.arrays import Array, Shape
 from distlib.core.cached import cached
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import NOT_NAN, NOT_NEGATIVE, Domain, require
-from distlib.fitting.arguments import Given, Named, refuse_empty
+from distlib.fitting.arguments import Arguments, Named, refuse_empty
 from distlib.fitting.models import Model, typical
 from distlib.flat.arrays import module_of
 from distlib.model.points import Points
@@ -70,14 +70,14 @@ class Observations(Points):
         return exact.least, exact.greatest
 
 
-def observed(given: Given, model: Model, origin: Shape = ()) -> Observations:
+def observed(given: Arguments, model: Model, origin: Shape = ()) -> Observations:
     """Check what `unmasked` gave, and keep its shapes. `origin` shifts the indices in errors."""
     arrays, xp = given.arrays, module_of(*given.everything)
     weights, data = arrays.get("weights"), arrays["data"]
     is_dropped = False if weights is None else weights == 0
 
-    def check(holds: Array, rule: str, /, **values: Array) -> None:
-        require(holds | is_dropped, rule, origin, **values)
+    def check(holds: Array, requirement: str, /, **values: Array) -> None:
+        require(holds | is_dropped, requirement, origin, **values)
 
     refuse_empty(weights, given.shape, given.axis, origin)
     bounded = [(name, x, _DOMAINS[name]) for name, x in arrays.items() if name in _DOMAINS]
@@ -120,10 +120,10 @@ def observed(given: Given, model: Model, origin: Shape = ()) -> Observations:
         if model.is_discrete:
             x, upper = np.floor(x), np.floor(upper)
         has_mass = (x < upper) & (x < greatest) & (upper >= least if model.is_discrete else upper > least)
-        rule = (
+        requirement = (
             f"censored data must allow a value that is within any truncation, and the support of {model.name}"
         )
-        check(is_exact | has_mass, rule, data=data)
+        check(is_exact | has_mass, requirement, data=data)
         if model.is_discrete:
             x = xp.where(upper - x == 1, upper, x)
     x = xp.broadcast_to(x, given.shape)
@@ -133,7 +133,7 @@ def observed(given: Given, model: Model, origin: Shape = ()) -> Observations:
     )
 
 
-def device_for(given: Given, model: Model) -> str:
+def device_for(given: Arguments, model: Model) -> str:
     """Return where the work runs: where the data are, unless the law is a user's own."""
     return (model.has_scores and device_of(given.everything)) or "cpu"
 

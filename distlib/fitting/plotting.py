@@ -9,18 +9,19 @@ import numpy as np
 from distlib.core.arrays import Array, is_lazy
 from distlib.core.extras import import_extra
 from distlib.derived.mixture import MixtureDistribution
-from distlib.fitting.arguments import Given
+from distlib.fitting.arguments import Arguments
 from distlib.fitting.batches import group_of
 from distlib.fitting.models import Model
 from distlib.fitting.nonparametric import masses, suits_kaplan_meier
 from distlib.fitting.observations import Observations, observed
 from distlib.flat.pieces import computing_on
+from distlib.model.univariate import UnivariateDistribution
 
 _DATA_COLOR, _BAR_COLOR = "0.25", "0.82"
 _MOST_LAWS, _MOST_MARKS, _MOST_BARS = 40, 2000, 60
 
 
-def plot(model: Model, given: Given, estimates: Array, name: str, axes: Any) -> Any:
+def plot(model: Model, given: Arguments, estimates: Array, name: str, axes: Any) -> Any:
     """Draw the three panels for one fit's data."""
     pyplot = import_extra("matplotlib.pyplot", "plot")
     if axes is None:
@@ -67,7 +68,7 @@ def plot(model: Model, given: Given, estimates: Array, name: str, axes: Any) -> 
     return axes
 
 
-def _law_of_the_data(model: Model, data: Observations, estimates: Array) -> Any:
+def _law_of_the_data(model: Model, data: Observations, estimates: Array) -> UnivariateDistribution:
     """Return the fitted law. Where that differs by observation, mix the laws of an even selection of them."""
     free = dict(zip((name for name in model.domains if name not in data.known), estimates, strict=True))
     known = data.thinned(_MOST_LAWS)
@@ -87,7 +88,7 @@ def _below(x: Array, starts: Array, ends: Array, mass: Array) -> Array:
 
 def _density(
     panel: Any,
-    law: Any,
+    law: UnivariateDistribution,
     name: str,
     grid: Array,
     starts: Array,
@@ -112,7 +113,9 @@ def _density(
     panel.set(xlabel="x", ylabel=label, xscale="log" if is_log else "linear")
 
 
-def _quantiles(panel: Any, law: Any, starts: Array, ends: Array, mass: Array, is_log: bool) -> None:
+def _quantiles(
+    panel: Any, law: UnivariateDistribution, starts: Array, ends: Array, mass: Array, is_log: bool
+) -> None:
     # Within an interval the data give no quantile, but at its upper end they do.
     levels = np.cumsum(mass) - np.where(starts == ends, mass / 2, 0)
     is_shown = np.isfinite(ends) & (mass > 1e-9) & (levels < 1 - 1e-9)
@@ -125,7 +128,14 @@ def _quantiles(panel: Any, law: Any, starts: Array, ends: Array, mass: Array, is
 
 
 def _survival(
-    panel: Any, law: Any, name: str, grid: Array, starts: Array, ends: Array, mass: Array, is_log: bool
+    panel: Any,
+    law: UnivariateDistribution,
+    name: str,
+    grid: Array,
+    starts: Array,
+    ends: Array,
+    mass: Array,
+    is_log: bool,
 ) -> None:
     (steps,) = _thinned(np.unique(np.concatenate([starts, ends, grid[[0, -1]]]).clip(grid[0], grid[-1])))
     steps = np.stack([np.nextafter(steps, -np.inf), steps], 1).ravel()

@@ -19,7 +19,7 @@ from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
 
 Law = TypeVar("Law", bound=Distribution, covariant=True)
-_MOST_ROWS = 12
+_MOST_LINES = 12
 
 
 @attrs.define(eq=False, repr=False, slots=False, kw_only=True)
@@ -129,21 +129,21 @@ class Fit(Generic[Law]):
 
     def __getitem__(self, index: Any) -> Self:
         """Return the fits at this index of the batch."""
-        parts = tuple(map(to_host, index if isinstance(index, tuple) else (index,)))
-        rows = np.arange(self._size.size).reshape(self.batch_shape)[parts]
-        at = np.unravel_index(rows, self.batch_shape or (1,))[: len(self.batch_shape)]
-        part = attrs.evolve(self)
+        index = tuple(map(to_host, index if isinstance(index, tuple) else (index,)))
+        indices = np.arange(self._size.size).reshape(self.batch_shape)[index]
+        at = np.unravel_index(indices, self.batch_shape or (1,))[: len(self.batch_shape)]
+        picked = attrs.evolve(self)
         for name in ("_covariance", "_log_likelihood", "_size", "_converged", "_places"):
             if (whole := getattr(self, name)) is not None:
-                setattr(part, name, np.asarray(whole)[at])
-        part._freedom = np.broadcast_to(self._freedom, self.batch_shape)[at]
-        part._estimates = {name: x[at] for name, x in self._estimates.items()}
-        part._errors = {name: x[at] for name, x in self._errors.items()}
+                setattr(picked, name, np.asarray(whole)[at])
+        picked._freedom = np.broadcast_to(self._freedom, self.batch_shape)[at]
+        picked._estimates = {name: x[at] for name, x in self._estimates.items()}
+        picked._errors = {name: x[at] for name, x in self._errors.items()}
         if (axis := self._kept_axis) is not None:
-            each = np.arange(self.law.batch_shape[axis]).reshape(-1, *[1] * np.ndim(rows))
-            at, part._kept_axis = (*at[:axis], each, *at[axis:]), 0
-        part.law = self.law[at]
-        return part
+            each = np.arange(self.law.batch_shape[axis]).reshape(-1, *[1] * np.ndim(indices))
+            at, picked._kept_axis = (*at[:axis], each, *at[axis:]), 0
+        picked.law = self.law[at]
+        return picked
 
     def __iter__(self) -> Iterator[Self]:
         """Return the fits along the first axis of the batch."""
@@ -160,9 +160,9 @@ class Fit(Generic[Law]):
         vars(self).update(saved, _domains={name: Domain(*x) for name, x in saved["_domains"].items()})
 
     def __repr__(self) -> str:
-        rows = self._batch_rows() if self.batch_shape else self._rows()
-        if len(rows) > _MOST_ROWS + 1:
-            rows[_MOST_ROWS:] = [["...", *[""] * (len(rows[0]) - 1)]]
+        lines = self._batch_lines() if self.batch_shape else self._lines()
+        if len(lines) > _MOST_LINES + 1:
+            lines[_MOST_LINES:] = [["...", *[""] * (len(lines[0]) - 1)]]
         if self.batch_shape:
             title = f"{self._name}: fits of shape {self.batch_shape}"
             summary = f"{np.count_nonzero(self._converged):,} of {self._size.size:,} converged"
@@ -173,22 +173,22 @@ class Fit(Generic[Law]):
                 f"log-likelihood {self._log_likelihood:.2f}, AIC {self._criterion(2.0):.2f}, "
                 f"BIC {self._criterion(np.log(self._size)):.2f}"
             )
-        return "\n".join([title, table(rows), summary] if len(rows) > 1 else [title, summary])
+        return "\n".join([title, table(lines), summary] if len(lines) > 1 else [title, summary])
 
-    def _rows(self) -> list[list[str]]:
-        rows, intervals = [["", "estimate", "std. error", "95% from", "to"]], self._intervals(0.95)
+    def _lines(self) -> list[list[str]]:
+        lines, intervals = [["", "estimate", "std. error", "95% from", "to"]], self._intervals(0.95)
         for label, name, entry in self._entries():
             columns = self._estimates[name], self._errors[name], *intervals[name]
             estimate, error, low, high = (np.asarray(column)[entry] for column in columns)
-            rows.append([label, f"{estimate:.6g}", f"{error:.4g}", f"{low:.6g}", f"{high:.6g}"])
-        return rows
+            lines.append([label, f"{estimate:.6g}", f"{error:.4g}", f"{low:.6g}", f"{high:.6g}"])
+        return lines
 
-    def _batch_rows(self) -> list[list[str]]:
-        rows = [["", "least", "median", "greatest"]]
+    def _batch_lines(self) -> list[list[str]]:
+        lines = [["", "least", "median", "greatest"]]
         for label, name, entry in self._entries() if self._converged.any() else ():
             ordered = np.sort(self._estimates[name][(self._converged, *entry)])
-            rows.append([label, *(f"{ordered[i]:.6g}" for i in (0, ordered.size // 2, -1))])
-        return rows
+            lines.append([label, *(f"{ordered[i]:.6g}" for i in (0, ordered.size // 2, -1))])
+        return lines
 
     def _entries(self) -> list[tuple[str, str, Shape]]:
         """Return the label, the parameter and the index of the first few numbers that were estimated."""
@@ -196,7 +196,7 @@ class Fit(Generic[Law]):
             (name + (str(list(entry)) if entry else ""), name, entry)
             for name, x in self._estimates.items()
             for entry, _ in zip(
-                np.ndindex(np.shape(x)[len(self.batch_shape) :]), range(_MOST_ROWS + 1), strict=False
+                np.ndindex(np.shape(x)[len(self.batch_shape) :]), range(_MOST_LINES + 1), strict=False
             )
         ]
 
@@ -249,9 +249,7 @@ def on_device(array: Array, device: str) -> Array:
         return import_cupy().asarray(np.array(array))
 
 
-def _name_of(law: Any) -> str:
-    if hasattr(law, "components"):
-        return " + ".join(map(_name_of, law.components))
-    if law._part_names == ("base",):
-        return f"zero-inflated {_name_of(law.base)}"
+def _name_of(law: Distribution) -> str:
+    if parts := " + ".join(_name_of(part) for _, part in law._parts()):
+        return f"zero-inflated {parts}" if law._part_names == ("base",) else parts
     return type(law).__name__.removesuffix("Distribution")

@@ -36,11 +36,11 @@ class Solution(NamedTuple):
 
 
 def solve(model: Model, data: Observations) -> Solution:
-    """Fit each row."""
-    likelihood, rows = Likelihood(model, data), np.arange(data.x.shape[0])
+    """Find the maximum of each fit."""
+    likelihood, indices = Likelihood(model, data), np.arange(data.x.shape[0])
     if not likelihood.names:
-        nothing, root = np.empty((rows.size, 0)), np.empty((rows.size, 0, 0))
-        height = likelihood.value(rows, nothing)
+        nothing, root = np.empty((indices.size, 0)), np.empty((indices.size, 0, 0))
+        height = likelihood.value(indices, nothing)
         return Solution(nothing, root, nothing > 0, height * data.size, data.size, np.isfinite(height))
     found, chart = _highest(likelihood)
     values = chart.reported(found.values)
@@ -60,7 +60,7 @@ def solve(model: Model, data: Observations) -> Solution:
     if (is_corner := np.isin(likelihood.names, model.search.kinks) & converged[:, None]).any():
         if model.search.support:
             is_corner &= (data.points.least[:, None] < values) & (values < data.points.greatest[:, None])
-        root = with_corners(likelihood, rows, chart, found, is_corner)
+        root = with_corners(likelihood, indices, chart, found, is_corner)
     has_error = converged[:, None] & (root != 0).any(2)
     root = (chart.slope(found.values) / np.sqrt(data.size)[:, None])[:, :, None] * root
     return Solution(
@@ -70,33 +70,33 @@ def solve(model: Model, data: Observations) -> Solution:
 
 def _highest(likelihood: Likelihood) -> tuple[Summit, Chart]:
     model, data, names = likelihood.model, likelihood.data, likelihood.names
-    estimate, rows = model.estimate(data.points), np.arange(data.x.shape[0])
+    estimate, indices = model.estimate(data.points), np.arange(data.x.shape[0])
     starts, is_valid = _stacked(likelihood, estimate.values)
     is_corner = np.isin(names, model.search.kinks)
     is_all_free = all(model.domains[name].whole for name in data.known if name in model.domains)
     if estimate.is_exact and data.is_complete and is_all_free:
         chart = _chart(likelihood, start := starts[0])
-        found = climb(likelihood, rows, chart.pinned(is_corner, start), start, stay=True)
+        found = climb(likelihood, indices, chart.pinned(is_corner, start), start, stay=True)
         return found._replace(is_maximum=found.is_maximum & is_valid[0]), chart
     if not data.is_complete and model.search.support:
         starts = np.concatenate([starts, _widened(likelihood, starts)])
-    has_many_peaks = np.broadcast_to(estimate.has_many_peaks, rows.shape)
+    has_many_peaks = np.broadcast_to(estimate.has_many_peaks, indices.shape)
     if (has_many_peaks.all() or not data.is_complete) and data.x.shape[1] > 2 * _ENOUGH:
         rough = _best_climb(Likelihood(model, data.thinned(_ENOUGH)), starts, has_many_peaks)[0]
         starts = np.concatenate([np.where(rough.is_maximum[:, None], rough.values, starts[0])[None], starts])
         has_many_peaks = has_many_peaks & ~rough.is_maximum
     found, chart = _best_climb(likelihood, starts, has_many_peaks)
     for limit in _stacked(likelihood, estimate.limits)[0] if estimate.limits else ():
-        far = Summit(limit, likelihood.value(rows, limit), np.zeros(rows.size, bool), found.root)
-        found.take(rows, far, far.is_above(found))
+        far = Summit(limit, likelihood.value(indices, limit), np.zeros(indices.size, bool), found.root)
+        found.take(indices, far, far.is_above(found))
     return found, chart
 
 
 def _best_climb(likelihood: Likelihood, starts: Array, has_many_peaks: Array) -> tuple[Summit, Chart]:
     """Climb from the highest start, and from the others for as long as there is a reason to."""
-    model, data, rows = likelihood.model, likelihood.data, np.arange(starts.shape[1])
+    model, data, indices = likelihood.model, likelihood.data, np.arange(starts.shape[1])
     if len(starts) > 1 and not has_many_peaks.all():
-        heights = np.array([likelihood.value(rows, start) for start in starts])
+        heights = np.array([likelihood.value(indices, start) for start in starts])
         order = np.argsort(np.where(has_many_peaks, 0, -heights), axis=0, kind="stable")
         starts = np.take_along_axis(starts, order[:, :, None], 0)
     search, chart = model.search, _chart(likelihood, starts[0])
@@ -105,26 +105,26 @@ def _best_climb(likelihood: Likelihood, starts: Array, has_many_peaks: Array) ->
     is_kinked = np.array([name in (*search.kinks, *ends) for name in likelihood.names])
     knots = Knots(likelihood) if is_kinked.any() else None
 
-    def climbed(rows: Array, start: Array) -> Summit:
+    def climbed(indices: Array, start: Array) -> Summit:
         if knots:
-            found = climb_over_knots(likelihood, knots, rows, chart.rows(rows), start, is_kinked)
+            found = climb_over_knots(likelihood, knots, indices, chart.picked(indices), start, is_kinked)
         else:
-            found = climb(likelihood, rows, chart.rows(rows), start)
-        is_degenerate = model.is_degenerate(data.points, likelihood.named(found.values), rows)
+            found = climb(likelihood, indices, chart.picked(indices), start)
+        is_degenerate = model.is_degenerate(data.points, likelihood.named(found.values), indices)
         return found._replace(is_maximum=found.is_maximum & ~is_degenerate)
 
-    if has_many_peaks.all() and 1 < len(starts) <= likelihood.room(rows.size):
+    if has_many_peaks.all() and 1 < len(starts) <= likelihood.room(indices.size):
         # Every start is wanted, so they take their steps together.
-        every = climbed(np.tile(rows, len(starts)), np.concatenate(starts))
-        best, *others = (every.rows(rows + i * rows.size) for i in range(len(starts)))
+        every = climbed(np.tile(indices, len(starts)), np.concatenate(starts))
+        best, *others = (every.picked(indices + i * indices.size) for i in range(len(starts)))
         for found in others:
-            best.take(rows, found, found.beats(best))
+            best.take(indices, found, found.beats(best))
         return best, chart
-    best = climbed(rows, starts[0])
+    best = climbed(indices, starts[0])
     for start in starts[1:]:
         if (live := np.flatnonzero(has_many_peaks | ~best.is_maximum)).size:
             found = climbed(live, start[live])
-            best.take(live, found, found.beats(best.rows(live)))
+            best.take(live, found, found.beats(best.picked(live)))
     return best, chart
 
 

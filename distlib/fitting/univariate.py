@@ -14,7 +14,7 @@ from distlib.core.arrays import Array, is_lazy
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import to_host
-from distlib.fitting.arguments import Given, Named, checked_fixed
+from distlib.fitting.arguments import Arguments, Named, checked_fixed
 from distlib.fitting.batches import solved
 from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel
 from distlib.fitting.models import Model, typical
@@ -47,7 +47,7 @@ def fit(
         model = ZeroInflatedModel(model)
     arrays = {"data": data, "weights": weights, "upper": upper, "exposure": exposure}
     arrays |= {"right_censored": right_censored, "left_censored": left_censored} | _window(truncation)
-    given = Given.of(arrays, _checked(model, fixed), operator.index(axis))
+    given = Arguments.of(arrays, _checked(model, fixed), operator.index(axis))
     rng = as_generator(rng)
     solution = solved(model, given, getattr(rng, "_threads", None), progress)
     with computing_on("cpu"):
@@ -85,7 +85,7 @@ def _mixture_in(model: Model) -> MixtureModel | None:
     return inner if isinstance(inner, MixtureModel) else None
 
 
-def _result(model: Model, given: Given, found: Solution, rng: Any) -> Fit[Any]:
+def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[Any]:
     names = [name for name in model.domains if name not in given.fixed]
     device, axis = device_of(given.everything) or "cpu", given.axis
     values = dict(zip(names, np.moveaxis(found.values, -1, 0), strict=True))
@@ -136,10 +136,10 @@ def _usable(fixed: Array, domain: Any) -> Array:
     return np.where(is_valid, x, x[is_valid].max() if is_valid.any() else math.ceil(typical(domain)))
 
 
-def _plot(model: Model, given: Given, values: Array, fit: Fit[Any], place: int, axes: Any) -> Any:
+def _plot(model: Model, given: Arguments, values: Array, fit: Fit[Any], place: int, axes: Any) -> Any:
     from distlib.fitting.plotting import plot
 
     index = np.unravel_index(place, given.batch_shape) if given.batch_shape else ()
     cuts = [slice(i, i + 1) for i in index]
     cuts.insert(given.axis, slice(None))
-    return plot(model, given.part(tuple(cuts)), values[index], fit._name, axes)
+    return plot(model, given.block(tuple(cuts)), values[index], fit._name, axes)

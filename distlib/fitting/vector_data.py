@@ -15,6 +15,7 @@ from distlib.dispatch.domains import require
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.fitting.arguments import frequencies, refuse_empty, with_mask
+from distlib.fitting.result import Fit
 from distlib.flat.arrays import is_array
 from distlib.flat.pieces import moved_to
 from distlib.flat.reductions import reduced
@@ -44,10 +45,12 @@ class VectorData(NamedTuple):
         """Return a float or an array as an array on the data's device."""
         return moved_to(self.device, operand) if is_array(operand) else self.xp.asarray(operand)
 
-    def require(self, holds: Array, rule: str, values: Array) -> None:
-        """Refuse the first vector, or the first coordinate, that is kept and breaks a rule."""
+    def require(self, holds: Array, requirement: str, values: Array) -> None:
+        """Refuse the first vector, or the first coordinate, that is kept and breaks a requirement."""
         dropped = self.weights == 0
-        require(holds | (dropped if holds.ndim == dropped.ndim else dropped[..., None]), rule, data=values)
+        require(
+            holds | (dropped if holds.ndim == dropped.ndim else dropped[..., None]), requirement, data=values
+        )
 
     def kept(self, filler: Array) -> tuple[Array, Array]:
         """Return the vectors, with a filler for those dropped, and their shares of the weight.
@@ -57,13 +60,13 @@ class VectorData(NamedTuple):
         x, weights = (self.xp.moveaxis(x, self.axis, 0) for x in (self.x, self.weights[..., None]))
         return self.xp.where(weights > 0, x, filler), weights / self.size[..., None]
 
-    def plot(self, fit: Any, place: int, axes: Any) -> Any:
+    def plot(self, fit: Fit[Any], place: int, axes: Any) -> Any:
         """Draw one fit's law over its observations, thinned or repeated as their weights ask."""
         index = np.unravel_index(place, self.size.shape or (1,))[: self.size.ndim]
         x, weights = (np.moveaxis(to_host(x), self.axis, 0)[:, *index] for x in (self.x, self.weights))
         count = int(min(_MOST_SHOWN, max(np.count_nonzero(weights), weights.sum())))
-        rows = np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count * weights.sum())
-        return fit.law.plot(ax=axes, samples=x[rows])
+        indices = np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count * weights.sum())
+        return fit.law.plot(ax=axes, samples=x[indices])
 
 
 @contextlib.contextmanager

@@ -13,8 +13,9 @@ from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.flat.pieces import computing_on
 from distlib.flat.reductions import first_greatest, reduced
-from distlib.multivariate.dirichlet import sum_tolerance
+from distlib.multivariate.dirichlet import DirichletDistribution, sum_tolerance
 from distlib.multivariate.factor import diagonal_of
+from distlib.multivariate.normal import MultivariateNormalDistribution
 from distlib.parameters.parametrized import taken_in
 from distlib.random.sources import as_generator
 
@@ -23,7 +24,9 @@ _MOST_STEPS = 100
 _LEAST_SPREAD = 2.0**-46
 
 
-def fit_dirichlet(family: Any, data: Any, axis: int, weights: Any, rng: Any) -> Fit[Any]:
+def fit_dirichlet(
+    family: type[DirichletDistribution], data: Any, axis: int, weights: Any, rng: Any
+) -> Fit[Any]:
     """Do the work of `DirichletDistribution.fit`."""
     with vector_data(data, axis, weights) as given:
         xp, length = given.xp, given.x.shape[-1]
@@ -128,7 +131,9 @@ class NormalFit(Fit[Any]):
         return intervals
 
 
-def fit_normal(family: Any, data: Any, axis: int, weights: Any, fixed: Any, rng: Any) -> Fit[Any]:
+def fit_normal(
+    family: type[MultivariateNormalDistribution], data: Any, axis: int, weights: Any, fixed: Any, rng: Any
+) -> Fit[Any]:
     """Do the work of `MultivariateNormalDistribution.fit`."""
     known = {name: taken_in(name, x, FINITE) for name, x in checked_fixed(fixed, family._names).items()}
     with vector_data(data, axis, weights, known.values()) as given:

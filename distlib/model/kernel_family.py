@@ -38,6 +38,10 @@ from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.random.generator import Generator
 from distlib.random.sources import Source
 
+if TYPE_CHECKING:
+    from distlib.model.estimation import Estimate
+    from distlib.model.points import Points
+
 LEAST_LEVEL = 1e-300
 """The least tail that a quantile kernel is given."""
 _KERNEL_KINDS = ("Density", "Tail", "Interval", "Quantile", "Slope")
@@ -104,6 +108,10 @@ class KernelFamily(UnivariateDistribution):
                     sampler.run(rng._positions, array, self._operands, threads)
                     return array
             return super().sample(shape, dtype=dtype, out=out, **misspelt)
+
+    @staticmethod
+    def _estimate(data: Points) -> Estimate:
+        raise NotImplementedError
 
     def _fill(self, out: Array, storage: Storage, source: Source) -> None:
         operands = self._operands_on(source.device)

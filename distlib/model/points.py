@@ -1,4 +1,4 @@
-"""Weighted numbers in rows, one row for each fit, and the statistics that estimates are made of."""
+"""Weighted numbers in rows, one for each fit, and the statistics that estimates are made of."""
 
 from __future__ import annotations
 
@@ -37,20 +37,22 @@ class Points:
     """The fixed parameters, and any exposure."""
     run: Callable[..., Iterable[Any]] = map
 
-    def means(self, function: Callable[..., Sequence[Array]], *arguments: Any, rows: Array = None) -> Array:
+    def means(
+        self, function: Callable[..., Sequence[Array]], *arguments: Any, indices: Array = None
+    ) -> Array:
         """Return the weighted mean of each array in ``function(x, *arguments)``, along the first axis.
 
-        An argument is an array like `x`, a host array with one entry for each row, None, or a dict of those.
-        `rows` picks the fits, and may repeat them.
+        An argument is an array like `x`, a host array with one entry for each fit, None, or a dict of those.
+        `indices` picks the fits, and may repeat them.
         """
         xp = module_of(self.x)
 
         def totals(block: slice) -> Array:
-            weights, x, *given = (_cut(a, rows, block, xp) for a in (self.weights, self.x, *arguments))
-            shape = (x.shape[0] if rows is None else rows.size, x.shape[1])
+            weights, x, *given = (_cut(a, indices, block, xp) for a in (self.weights, self.x, *arguments))
+            shape = (x.shape[0] if indices is None else indices.size, x.shape[1])
             return _joined([_total(term, weights, shape, xp) for term in function(x, *given)], xp)
 
-        return self._added(totals) / self.size[... if rows is None else rows]
+        return self._added(totals) / self.size[... if indices is None else indices]
 
     def mean(self, function: Callable[..., Array], *arguments: Any) -> Array:
         """Return the weighted mean of ``function(x, *arguments)``."""
@@ -78,7 +80,7 @@ class Points:
         else:
             weights = xp.broadcast_to(self.weights, (self.weights.shape[0], whole))
             # Without an axis, CuPy would use a scan whose order of addition changes from run to run.
-            sums = (xp.cumsum(weights[row], 0, np.float64) for row in range(weights.shape[0]))
+            sums = (xp.cumsum(weights[i], 0, np.float64) for i in range(weights.shape[0]))
             places = xp.stack([xp.searchsorted(x, levels * x[-1], side="right") for x in sums])
         picked = self.each(lambda a: xp.take_along_axis(a, places, axis=1) if a.shape[1] > 1 else a)
         return attrs.evolve(picked, weights=None)
@@ -98,9 +100,9 @@ class Points:
     @cached
     def size(self) -> Array:
         """The sum of the weights."""
-        (rows, length), xp = self.x.shape, module_of(self.x)
+        (fits, length), xp = self.x.shape, module_of(self.x)
         if self.weights is None:
-            return np.full(rows, float(length))
+            return np.full(fits, float(length))
 
         def total(block: slice) -> Array:
             return _total(_cut(self.weights, None, block, xp), None, self.x[:, block].shape, xp)
@@ -179,9 +181,9 @@ class Points:
         """Return the array, with another value wherever an observation is dropped."""
         return array if self.weights is None else module_of(array).where(self.weights > 0, array, otherwise)
 
-    def room(self, rows: int) -> int:
-        """Return how many trials of this many rows are best made in one pass."""
-        return max(1, (_GPU_PASS if is_on_gpu(self.x) else _CPU_PASS) // (rows * self.x.shape[1]))
+    def room(self, fits: int) -> int:
+        """Return how many trials of this many fits are best made in one pass."""
+        return max(1, (_GPU_PASS if is_on_gpu(self.x) else _CPU_PASS) // (fits * self.x.shape[1]))
 
     @cached
     def _ends(self) -> Array:
@@ -215,15 +217,15 @@ def as_doubles(array: Array) -> Array:
     return module_of(array).ascontiguousarray(array if is_on_gpu(array) else np.asarray(array, float, "C"))
 
 
-def _cut(argument: Any, rows: Array, block: slice, xp: Any) -> Any:
+def _cut(argument: Any, indices: Array, block: slice, xp: Any) -> Any:
     if isinstance(argument, dict):
-        return {name: _cut(a, rows, block, xp) for name, a in argument.items()}
+        return {name: _cut(a, indices, block, xp) for name, a in argument.items()}
     if getattr(argument, "ndim", 0) < 2:
         return xp.asarray(np.ascontiguousarray(argument)[:, None]) if np.ndim(argument) else argument
-    part = argument[:, block] if argument.shape[1] > 1 else argument
-    if rows is not None and part.shape[0] > 1 and not np.array_equal(rows, np.arange(part.shape[0])):
-        part = part[xp.asarray(rows)]
-    return as_doubles(part)
+    cut = argument[:, block] if argument.shape[1] > 1 else argument
+    if indices is not None and cut.shape[0] > 1 and not np.array_equal(indices, np.arange(cut.shape[0])):
+        cut = cut[xp.asarray(indices)]
+    return as_doubles(cut)
 
 
 def _joined(arrays: Sequence[Array], xp: Any) -> Array:
