@@ -36,15 +36,6 @@ def is_lazy(value: object) -> bool:
     return dask_array is not None and isinstance(value, getattr(dask_array, "Array", ()))
 
 
-def needs_gradient(value: Any) -> bool:
-    """Return whether PyTorch is recording what is done with this, or with anything in this list."""
-    if "torch" not in sys.modules:
-        return False
-    if isinstance(value, list | tuple):
-        return not PLAIN_NUMBERS.issuperset(map(type, value)) and any(map(needs_gradient, value))
-    return is_tensor(value) and value.requires_grad and sys.modules["torch"].is_grad_enabled()
-
-
 def without_repeats(array: Array) -> Array:
     """Return the view that has length one along each broadcast axis."""
     # NumPy gives every axis of an empty array the stride 0.

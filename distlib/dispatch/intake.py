@@ -147,6 +147,11 @@ def _foreign_array(value: Any, name: str) -> Array:
         # Dask's own conversion would drop a mask.
         return as_array(value.compute(), name)
     if is_tensor(value):
+        if value.requires_grad and sys.modules["torch"].is_grad_enabled():
+            raise TypeError(
+                f"{name} requires grad, but no gradient would flow to it: use the laws of distlib.torch. "
+                "If none is meant to, detach it, or work under torch.no_grad()"
+            )
         value = value.detach().resolve_neg()
         if value.is_floating_point() and str(value.dtype) not in (
             "torch.float64",

@@ -20,7 +20,6 @@ from distlib.core.arrays import (
     broadcast_shape,
     is_lazy,
     is_on_gpu,
-    needs_gradient,
     without_repeats,
 )
 from distlib.core.cached import cached
@@ -29,7 +28,6 @@ from distlib.dispatch.devices import device_of, gpu_named
 from distlib.dispatch.domains import Domain, require
 from distlib.dispatch.intake import AS_PYTHON, as_array, as_operand, plain_number, to_host
 from distlib.dispatch.kernels import in_doubles
-from distlib.dispatch.warnings import warn
 from distlib.parameters import spellings
 from distlib.parameters.declaration import REQUIRED, family
 from distlib.random.generator import Generator
@@ -50,7 +48,7 @@ _blank = object.__new__
 def taken_in(name: str, value: Any, domain: Domain) -> Array:
     """Return a checked copy of what a parameter will be computed from."""
     with DefaultMode():
-        given = _without_gradient(name, value)
+        given = as_array(value, name)
         domain.check(name, operand := as_operand(given, name), given)
         return domain.copy(operand)
 
@@ -60,20 +58,9 @@ def negated(value: Any, name: str) -> Array:
     """Return the negative of what is to be a parameter."""
     if is_lazy(value):
         return -value.astype(float)
-    operand = as_operand(_without_gradient(name, value), name)
+    operand = as_operand(as_array(value, name), name)
     with in_doubles(operand) as (xp, (doubles,)):
         return xp.broadcast_to(0 - doubles, getattr(operand, "shape", ()))
-
-
-def _without_gradient(name: str, value: Any) -> Array:
-    if needs_gradient(value):
-        warn(
-            f"{name} requires grad, but no gradient flows through a distribution of distlib.distributions: "
-            f"use its namesake in distlib.torch. If none is meant to, pass {name}.detach(), or work under "
-            "torch.no_grad()",
-            UserWarning,
-        )
-    return as_array(value, name)
 
 
 @family
@@ -168,11 +155,7 @@ class Parametrized:
                     operands.append(value)
                     lazy = True
                     continue
-                value = (
-                    AS_PYTHON[type(value)](value)
-                    if type(value) in AS_PYTHON
-                    else _without_gradient(name, value)
-                )
+                value = AS_PYTHON[type(value)](value) if type(value) in AS_PYTHON else as_array(value, name)
             operand = as_operand(value, name)
             if type(operand) not in _PLAIN:
                 unchecked_on_gpu[name] = operand

@@ -287,7 +287,7 @@ class TestOtherLibraries:
         assert fit.parameters == pytest.approx({"mu": 0.16178, "dispersion": 0.05989}, abs=6e-6)
 
     def test_tensors(self):
-        x = importlib.import_module("torch").from_numpy(lifetimes(50)).requires_grad_()
+        x = importlib.import_module("torch").from_numpy(lifetimes(50))
         assert (
             Weibull.fit(x, right_censored=x > 9).law
             == Weibull.fit(x.tolist(), right_censored=(x > 9).tolist()).law

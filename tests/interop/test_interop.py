@@ -147,18 +147,24 @@ print(len(x.devices()), NormalDistribution(mu=x).cdf(x))
     )
 
 
-def test_parameters_that_require_grad_warn(torch):
-    weight = torch.ones(2, requires_grad=True)
-    for make in (
-        lambda: NormalDistribution(sigma=weight),
-        lambda: NormalDistribution(sigma=[weight[0], 2.0], validate=False),
-        lambda: LogNormalDistribution.from_moments(mean=1, standard_deviation=weight),
+def test_what_requires_grad_is_refused(torch):
+    weight, law = torch.ones(2, requires_grad=True), NormalDistribution()
+    for name, use in (
+        ("sigma", lambda: NormalDistribution(sigma=weight)),
+        ("sigma", lambda: NormalDistribution(sigma=[weight[0], 2.0], validate=False)),
+        ("standard_deviation", lambda: LogNormalDistribution.from_moments(mean=1, standard_deviation=weight)),
+        ("x", lambda: law.log_density(weight)),
+        ("x", lambda: law.cdf(weight[0])),
+        ("q", lambda: law.ppf(weight / 2)),
+        ("low", lambda: law.truncate(weight)),
+        (r"\w+", lambda: law * weight),
+        (r"\w+", lambda: law - weight),
+        ("data", lambda: NormalDistribution.fit(weight.cumsum(0))),
     ):
-        with pytest.warns(UserWarning, match="no gradient flows") as caught:
-            make()
-        assert [warning.filename for warning in caught] == [__file__]
+        with pytest.raises(TypeError, match=rf"{name} requires grad.*distlib\.torch"):
+            use()
         with torch.no_grad():
-            make()
+            use()
 
 
 def test_an_interrupted_fill_is_seen_by_autograd(torch):
