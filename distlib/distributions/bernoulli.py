@@ -54,7 +54,7 @@ class BernoulliDistribution(DiscreteFamily, law="Bernoulli"):
 
     @staticmethod
     def _divergence(xp: Any, p: Array, other_p: Array) -> Array:
-        return BinomialDistribution._divergence_at(1.0, p, other_p)
+        return BinomialDistribution._divergence_at(xp, 1.0, p, other_p)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -4,13 +4,19 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in, with_slopes
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
+
+
+def slopes_of_mean(xp: Any, mean: Array, alpha: Array, beta: Array) -> tuple[Array, Array]:
+    """Return those of ``alpha / (alpha + beta)``, of which the quotient rule would cancel the first."""
+    total = alpha + beta
+    return beta / total / total, -mean / total
 
 
 @family
@@ -31,8 +37,10 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
     beta: Parameter = parameter(SHAPE)
 
     _family_support = Support(0, 1)
+    _mirror = ("beta", "alpha")
 
     @staticmethod
+    @with_slopes(slopes_of_mean)
     def _mean(xp: Any, alpha: Array, beta: Array) -> Array:
         return alpha / (alpha + beta)
 
@@ -57,8 +65,8 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
         logarithms = (
             xp.log(xp.minimum(alpha, beta)) / 2 + xp.log(xp.maximum(alpha, beta) / total) / 2 - xp.log(total)
         )
-        entropy, mean = log_gamma_law(total)
-        rest = sum(log_gamma_law(alpha)) + sum(log_gamma_law(beta)) - entropy - 2 * mean
+        entropy, mean = log_gamma_law(xp, total)
+        rest = sum(log_gamma_law(xp, alpha)) + sum(log_gamma_law(xp, beta)) - entropy - 2 * mean
         return NORMAL_ENTROPY + logarithms + (rest - (1 / alpha + 1 / beta - 2 / total))
 
     @staticmethod
@@ -69,7 +77,7 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
 
     @staticmethod
     def _divergence(xp: Any, alpha: Array, beta: Array, other_alpha: Array, other_beta: Array) -> Array:
-        return call("beta_divergence", own=(alpha, beta), other=(other_alpha, other_beta))
+        return call_in(xp, "beta_divergence", own=(alpha, beta), other=(other_alpha, other_beta))
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

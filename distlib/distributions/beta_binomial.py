@@ -6,12 +6,18 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE, Domain
+from distlib.dispatch.formulas import with_slopes
 from distlib.dispatch.kernels import call
+from distlib.distributions.beta import slopes_of_mean
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
+
+
+def _slopes_of_mean(xp: Any, mean: Array, n: Array, alpha: Array, beta: Array) -> tuple[Array, ...]:
+    return 0.0, *(n * slope for slope in slopes_of_mean(xp, alpha / (alpha + beta), alpha, beta))
 
 
 @family
@@ -37,6 +43,7 @@ class BetaBinomialDistribution(DiscreteFamily, law="BetaBinomial"):
     _family_support = Support(0, "n")
 
     @staticmethod
+    @with_slopes(_slopes_of_mean)
     def _mean(xp: Any, n: Array, alpha: Array, beta: Array) -> Array:
         return n * alpha / (alpha + beta)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import COUNT, PROBABILITY
+from distlib.dispatch.formulas import call_in
 from distlib.dispatch.kernels import call
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
@@ -68,13 +69,13 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
 
     @staticmethod
     def _divergence(xp: Any, n: Array, p: Array, other_n: Array, other_p: Array) -> Array:
-        return xp.where(n == other_n, BinomialDistribution._divergence_at(n, p, other_p), xp.nan)
+        return xp.where(n == other_n, BinomialDistribution._divergence_at(xp, n, p, other_p), xp.nan)
 
     @staticmethod
-    def _divergence_at(n: Array, p: Array, other_p: Array) -> Array:
+    def _divergence_at(xp: Any, n: Array, p: Array, other_p: Array) -> Array:
         rise = n * (other_p - p)
-        successes = call("deviance_by_rise", x=n * p, mean=n * other_p, rise=rise)
-        failures = call("deviance_by_rise", x=n * (1 - p), mean=n * (1 - other_p), rise=-rise)
+        successes = call_in(xp, "deviance_by_rise", x=n * p, mean=n * other_p, rise=rise)
+        failures = call_in(xp, "deviance_by_rise", x=n * (1 - p), mean=n * (1 - other_p), rise=-rise)
         return successes + failures
 
     @staticmethod

@@ -106,23 +106,29 @@ struct Sampling<Burr> : SamplingDefaults {
   using Direct = BurrSampler;
 };
 
+namespace generic {
+
 // The raw moments of X / scale are Gamma(1 + j / c) Gamma(k - j / c) / Gamma(k).
-inline FourMoments burr_moments(Real c, Real k, Real scale) {
+template <class Number>
+inline FourMoments<Number> burr_moments(Number c, Number k, Number scale) {
   // Past this bound the law only shrinks, and the fourth difference would go on to underflow.
-  Real capped = min(c, 1e30 / min(k, 1.0));
-  Wide step = Wide(1.0) / capped;
-  ForwardDifferences differences;
-  differences.add_log_gamma(1.0, step);
-  differences.add_log_gamma(k, -step);
-  auto exists = [&](double order) { return fma(c, k, -order) > 0.0; };
-  FourMoments moments = moments_from(differences, Scaled::of(scale), exists);
-  moments.deviation *= capped / c;
+  Number capped = min(c, 1e30 / min(k, 1.0)), one = constant<Number>(1.0);
+  ForwardDifferences<Number> differences(widened(one) / capped);
+  differences.add_log_gamma(one, 1);
+  differences.add_log_gamma(k, -1);
+  auto exists = [&](double order) { return fma(value_of(c), value_of(k), -order) > 0.0; };
+  FourMoments<Number> moments = moments_from(differences, Scaled::of(value_of(scale)), exists);
+  moments.mean = moments.mean * relative(scale);
+  moments.deviation =
+      moments.deviation * (value_of(capped) / value_of(c)) * relative(scale) * relative(c, -1);
   // Only then is log X symmetric, so that the skewness shrinks too.
-  moments.skewness *= select(k == 1.0, capped / c, 1.0);
+  moments.skewness = moments.skewness * select(k == 1.0, capped / c, 1.0);
   return moments;
 }
 
+}  // namespace generic
+
 DISTLIB_EXPORT_LAW(Burr, c, k, scale);
-DISTLIB_EXPORT_FUNCTION(burr_moments);
+DISTLIB_EXPORT_WITH_DUAL(burr_moments);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -7,6 +7,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
+from distlib.dispatch.formulas import call_in
 from distlib.dispatch.kernels import call
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
@@ -23,8 +24,8 @@ def _median(xp: Any, c: Array, k: Array, scale: Array) -> Array:
 def _digamma_from_one(xp: Any, k: Array) -> Array:
     """Return ``digamma(k) - digamma(1)``. Where that cancels, Gauss's two-point rule integrates trigamma."""
     middle, offset = (k + 1) / 2, (k - 1) / math.sqrt(12)
-    slope = (call("trigamma", x=middle - offset) + call("trigamma", x=middle + offset)) / 2
-    return xp.where(abs(k - 1) < 1e-3, (k - 1) * slope, call("digamma", x=k) + xp.euler_gamma)
+    slope = (call_in(xp, "trigamma", x=middle - offset) + call_in(xp, "trigamma", x=middle + offset)) / 2
+    return xp.where(abs(k - 1) < 1e-3, (k - 1) * slope, call_in(xp, "digamma", x=k) + xp.euler_gamma)
 
 
 @family
@@ -52,23 +53,23 @@ class BurrDistribution(ContinuousFamily, law="Burr"):
 
     @staticmethod
     def _mean(xp: Any, c: Array, k: Array, scale: Array) -> Array:
-        return call("burr_moments", c=c, k=k, scale=scale)[0]
+        return call_in(xp, "burr_moments", c=c, k=k, scale=scale)[0]
 
     @staticmethod
     def _standard_deviation(xp: Any, c: Array, k: Array, scale: Array) -> Array:
-        return call("burr_moments", c=c, k=k, scale=scale)[1]
+        return call_in(xp, "burr_moments", c=c, k=k, scale=scale)[1]
 
     @staticmethod
     def _skewness(xp: Any, c: Array, k: Array, scale: Array) -> Array:
-        return call("burr_moments", c=c, k=k, scale=scale)[2]
+        return call_in(xp, "burr_moments", c=c, k=k, scale=scale)[2]
 
     @staticmethod
     def _excess_kurtosis(xp: Any, c: Array, k: Array, scale: Array) -> Array:
-        return call("burr_moments", c=c, k=k, scale=scale)[3]
+        return call_in(xp, "burr_moments", c=c, k=k, scale=scale)[3]
 
     @staticmethod
     def _entropy(xp: Any, c: Array, k: Array, scale: Array) -> Array:
-        rest = 1 + xp.euler_gamma + call("digamma_excess", x=k) - _digamma_from_one(xp, k) / c
+        rest = 1 + xp.euler_gamma + call_in(xp, "digamma_excess", x=k) - _digamma_from_one(xp, k) / c
         return xp.log(scale) - xp.log(c) + rest
 
     @staticmethod

@@ -4,7 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -54,7 +54,7 @@ class ExponentialDistribution(ContinuousFamily, law="Exponential"):
 
     @staticmethod
     def _divergence(xp: Any, scale: Array, other_scale: Array) -> Array:
-        return call("deviance_of_products", x=1.0, top=(scale, 1.0), bottom=(other_scale, 1.0))
+        return call_in(xp, "deviance_of_products", x=1.0, top=(scale, 1.0), bottom=(other_scale, 1.0))
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -14,7 +14,7 @@ from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 
 @family
-class FDistribution(ContinuousFamily, law="FisherF"):
+class FDistribution(ContinuousFamily, law="FisherF", name="F"):
     """The F distribution: the ratio of two chi-squared variables, each over its degrees of freedom.
 
     The density is ``r**(df1 / 2) * (1 + r)**(-(df1 + df2) / 2) / (x * B(df1 / 2, df2 / 2))`` for x >= 0,
@@ -55,8 +55,8 @@ class FDistribution(ContinuousFamily, law="FisherF"):
     @staticmethod
     def _entropy(xp: Any, df1: Array, df2: Array) -> Array:
         a, b = df1 / 2, df2 / 2
-        (entropy_a, mean_a), (entropy_b, mean_b) = log_gamma_law(a), log_gamma_law(b)
-        rest = entropy_a + entropy_b - log_gamma_law(a + b)[0] + (mean_a - mean_b)
+        (entropy_a, mean_a), (entropy_b, mean_b) = log_gamma_law(xp, a), log_gamma_law(xp, b)
+        rest = entropy_a + entropy_b - log_gamma_law(xp, a + b)[0] + (mean_a - mean_b)
         # The last term is 1/b - 1/a, which would cancel for small shapes.
         return (
             NORMAL_ENTROPY + xp.log(1 / a + 1 / b) / 2 + rest + (a - b) / xp.maximum(a, b) / xp.minimum(a, b)

@@ -7,19 +7,39 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
+from distlib.dispatch.formulas import call_in, with_slopes
 from distlib.dispatch.kernels import call
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special.gamma import regularized_gamma_q
+
+
+@with_slopes(lambda xp, gain, z: (-regularized_gamma_q(0.5, z * z / 2),))
+def _gain(xp: Any, z: Array) -> Array:
+    return call("folding_gain", z=z)
+
+
+def _slope_of_entropy(xp: Any, entropy: Array, z: Array) -> tuple[Array]:
+    # This is z exp(-z**2 / 2) E sech(z N), by the trapezoid rule, which converges geometrically here.
+    step = 0.25 / xp.maximum(z, 1)
+    nodes = (j * step for j in range(1, 121))
+    total = 1 + 2 * sum(xp.exp(-t * t / 2) / xp.cosh(z * t) for t in nodes)
+    return (xp.where(z < 40, z * xp.exp(-z * z / 2) * step * total / math.sqrt(2 * math.pi), 0.0),)
+
+
+@with_slopes(_slope_of_entropy)
+def _standard_entropy(xp: Any, z: Array) -> Array:
+    return call("folded_normal_entropy", z=z)
 
 
 def _fold(xp: Any, mu: Array, sigma: Array) -> tuple[Array, Array, Array, Array]:
     """Return |mu| and what folding adds to the mean, the density at zero, and the variance, for sigma = 1."""
     # Folding keeps the second moment. Past 40 deviations the gain is zero.
     z = xp.minimum(abs(mu) / sigma, 40)
-    gain = call("folding_gain", z=z)
+    gain = _gain(xp, z)
     return z, gain, math.sqrt(2 / math.pi) * xp.exp(-z * z / 2), 1 - gain * (2 * z + gain)
 
 
@@ -46,7 +66,7 @@ class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:
-        return abs(mu) + sigma * call("folding_gain", z=abs(mu) / sigma)
+        return abs(mu) + sigma * _gain(xp, abs(mu) / sigma)
 
     @staticmethod
     def _standard_deviation(xp: Any, mu: Array, sigma: Array) -> Array:
@@ -66,11 +86,11 @@ class FoldedNormalDistribution(ContinuousFamily, law="FoldedNormal"):
 
     @staticmethod
     def _entropy(xp: Any, mu: Array, sigma: Array) -> Array:
-        return call("folded_normal_entropy", z=abs(mu) / sigma) + xp.log(sigma)
+        return _standard_entropy(xp, abs(mu) / sigma) + xp.log(sigma)
 
     @staticmethod
     def _mode(xp: Any, mu: Array, sigma: Array) -> Array:
-        return call("folded_normal_mode", mu=mu, sigma=sigma)
+        return call_in(xp, "folded_normal_mode", mu=mu, sigma=sigma)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

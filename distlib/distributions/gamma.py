@@ -4,6 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
+from distlib.dispatch.formulas import call_in
 from distlib.dispatch.kernels import call
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
@@ -75,10 +76,10 @@ class GammaDistribution(ContinuousFamily, law="Gamma"):
 
     @staticmethod
     def _divergence(xp: Any, shape: Array, scale: Array, other_shape: Array, other_scale: Array) -> Array:
-        of_means = call(
-            "deviance_of_products", x=other_shape, top=(shape, scale), bottom=(other_shape, other_scale)
+        of_means = call_in(
+            xp, "deviance_of_products", x=other_shape, top=(shape, scale), bottom=(other_shape, other_scale)
         )
-        return call("shape_divergence", a=shape, b=other_shape) + of_means
+        return call_in(xp, "shape_divergence", a=shape, b=other_shape) + of_means
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -37,7 +37,7 @@ def _root_of_variance_over_mean(xp: Any, mu: Array, dispersion: Array) -> Array:
 
 
 @family
-class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson"):
+class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson", name="GammaPoisson"):
     """The negative binomial distribution by its mean, with the variance ``mu + dispersion * mu**2``.
 
     It is a Poisson count whose rate has a gamma distribution. With ``r = 1 / dispersion`` and

@@ -59,29 +59,37 @@ struct Sampling<GeneralizedExtremeValue> : SamplingDefaults {
   using Direct = GeneralizedExtremeValueSampler;
 };
 
+namespace generic {
+
 // The base of the transform has the raw moments Gamma(1 - j shape).
-inline FourMoments extreme_value_moments(Real location, Real scale, Real shape) {
+template <class Number>
+inline FourMoments<Number> extreme_value_moments(Number location, Number scale, Number shape) {
   // So near zero they are Gumbel's.
-  shape = select(abs(shape) < 1e-30, 1e-30, shape);
-  ForwardDifferences differences;
-  differences.add_log_gamma(1.0, -shape);
-  FourMoments moments = moments_from(differences, Scaled::of(scale).over(abs(shape)),
-                                     [&](double order) { return fma(-order, shape, 1.0) > 0.0; });
+  shape = select(abs(value_of(shape)) < 1e-30, with_value(shape, 1e-30), shape);
+  Real xi = value_of(shape);
+  ForwardDifferences<Number> differences(widened(-shape));
+  differences.add_log_gamma(constant<Number>(1.0), 1);
+  FourMoments<Number> moments = moments_from(differences, Scaled::of(value_of(scale)).over(abs(xi)),
+                                             [&](double order) { return fma(-order, xi, 1.0) > 0.0; });
   // The fit keeps the mean's digits where it passes the location, at a shape of -1.
-  Wide log_mean =
-      select(is_between(shape, -2.0, 0.5), Wide(log_factorial_of_small(-shape)), differences.of_order[0]);
-  moments.mean = select(shape < 1.0, PowerTransform{location, scale, shape}(log_mean / shape), infinity);
-  moments.skewness = negate_if(shape < 0.0, moments.skewness);
+  auto log_mean = differences.of_order[0];
+  log_mean = select(is_between(xi, -2.0, 0.5), with_value(log_mean, log_factorial_of_small(-xi)), log_mean);
+  moments.mean = select(xi < 1.0, power_transformed(location, scale, shape, log_mean / xi), infinity);
+  moments.deviation = moments.deviation * relative(scale);
+  moments.skewness = negate_if(xi < 0.0, moments.skewness);
   return moments;
 }
 
-inline Real extreme_value_mode(Real location, Real scale, Real shape) {
-  PowerTransform transform{location, scale, shape};
-  return select(shape > -1.0, transform(-log1p_wide(shape)), transform.outer_end());
+template <class Number>
+inline Number extreme_value_mode(Number location, Number scale, Number shape) {
+  return select(shape > -1.0, power_transformed(location, scale, shape, -log1p_wide(shape)),
+                power_transform_end(location, scale, shape));
 }
 
+}  // namespace generic
+
 DISTLIB_EXPORT_LAW(GeneralizedExtremeValue, location, scale, shape);
-DISTLIB_EXPORT_FUNCTION(extreme_value_moments);
-DISTLIB_EXPORT_FUNCTION(extreme_value_mode);
+DISTLIB_EXPORT_WITH_DUAL(extreme_value_moments);
+DISTLIB_EXPORT_WITH_DUAL(extreme_value_mode);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -6,7 +6,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.distributions.generalized_pareto import TAIL_SHAPE
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
@@ -45,19 +45,19 @@ class GeneralizedExtremeValueDistribution(ContinuousFamily, law="GeneralizedExtr
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
-        return call("extreme_value_moments", location=location, scale=scale, shape=shape)[0]
+        return call_in(xp, "extreme_value_moments", location=location, scale=scale, shape=shape)[0]
 
     @staticmethod
     def _standard_deviation(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
-        return call("extreme_value_moments", location=location, scale=scale, shape=shape)[1]
+        return call_in(xp, "extreme_value_moments", location=location, scale=scale, shape=shape)[1]
 
     @staticmethod
     def _skewness(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
-        return call("extreme_value_moments", location=location, scale=scale, shape=shape)[2]
+        return call_in(xp, "extreme_value_moments", location=location, scale=scale, shape=shape)[2]
 
     @staticmethod
     def _excess_kurtosis(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
-        return call("extreme_value_moments", location=location, scale=scale, shape=shape)[3]
+        return call_in(xp, "extreme_value_moments", location=location, scale=scale, shape=shape)[3]
 
     @staticmethod
     def _entropy(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
@@ -65,7 +65,7 @@ class GeneralizedExtremeValueDistribution(ContinuousFamily, law="GeneralizedExtr
 
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
-        return call("extreme_value_mode", location=location, scale=scale, shape=shape)
+        return call_in(xp, "extreme_value_mode", location=location, scale=scale, shape=shape)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

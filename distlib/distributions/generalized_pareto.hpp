@@ -55,12 +55,17 @@ struct Sampling<GeneralizedPareto> : SamplingDefaults {
   using Direct = GeneralizedParetoSampler;
 };
 
-inline Real generalized_pareto_mode(Real location, Real scale, Real shape) {
-  Real inside = select(shape == -1.0, fma(0.5, scale, location), location);
-  return select(shape < -1.0, PowerTransform{location, scale, shape}.outer_end(), inside);
+namespace generic {
+
+template <class Number>
+inline Number generalized_pareto_mode(Number location, Number scale, Number shape) {
+  Number inside = select(shape == -1.0, fma(0.5, scale, location), location);
+  return select(shape < -1.0, power_transform_end(location, scale, shape), inside);
 }
 
+}  // namespace generic
+
 DISTLIB_EXPORT_LAW(GeneralizedPareto, location, scale, shape);
-DISTLIB_EXPORT_FUNCTION(generalized_pareto_mode);
+DISTLIB_EXPORT_WITH_DUAL(generalized_pareto_mode);
 
 }  // namespace distlib::DISTLIB_TARGET

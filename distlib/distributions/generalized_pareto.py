@@ -6,7 +6,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE, Domain
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
@@ -71,7 +71,7 @@ class GeneralizedParetoDistribution(ContinuousFamily, law="GeneralizedPareto"):
 
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
-        return call("generalized_pareto_mode", location=location, scale=scale, shape=shape)
+        return call_in(xp, "generalized_pareto_mode", location=location, scale=scale, shape=shape)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

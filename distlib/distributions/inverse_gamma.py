@@ -4,7 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.distributions.gamma import gamma_shape
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
@@ -54,7 +54,7 @@ class InverseGammaDistribution(ContinuousFamily, law="InverseGamma"):
 
     @staticmethod
     def _entropy(xp: Any, shape: Array, scale: Array) -> Array:
-        return gamma_entropy(xp, shape) - 2 * call("digamma", x=shape) + xp.log(scale)
+        return gamma_entropy(xp, shape) - 2 * call_in(xp, "digamma", x=shape) + xp.log(scale)
 
     @staticmethod
     def _mode(xp: Any, shape: Array, scale: Array) -> Array:
@@ -62,10 +62,10 @@ class InverseGammaDistribution(ContinuousFamily, law="InverseGamma"):
 
     @staticmethod
     def _divergence(xp: Any, shape: Array, scale: Array, other_shape: Array, other_scale: Array) -> Array:
-        of_means = call(
-            "deviance_of_products", x=other_shape, top=(shape, other_scale), bottom=(other_shape, scale)
+        of_means = call_in(
+            xp, "deviance_of_products", x=other_shape, top=(shape, other_scale), bottom=(other_shape, scale)
         )
-        return call("shape_divergence", a=shape, b=other_shape) + of_means
+        return call_in(xp, "shape_divergence", a=shape, b=other_shape) + of_means
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

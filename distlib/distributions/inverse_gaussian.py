@@ -5,6 +5,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
+from distlib.dispatch.formulas import with_slopes
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -18,6 +19,12 @@ def _scaled_exponential_integral(xp: Any, x: Array) -> Array:
     """Return ``exp(x) * E1(x)``: the limit of Q(a, x) / a, or before that underflows a continued fraction."""
     near = regularized_gamma_q(1e-30, x) * 1e30 * xp.exp(x)
     return xp.where(x < 500, near, 1 / (x + 1 - 1 / (x + 3 - 4 / (x + 5))))
+
+
+def _slopes_of_entropy(xp: Any, entropy: Array, mu: Array, shape: Array) -> tuple[Array, Array]:
+    x = xp.minimum(2 * shape / mu, 1e20)
+    pull = 1.5 * x * _scaled_exponential_integral(xp, x)
+    return pull / mu, (1 - pull) / shape
 
 
 @family
@@ -56,6 +63,7 @@ class InverseGaussianDistribution(ContinuousFamily, law="InverseGaussian"):
         return 15 * (mu / shape)
 
     @staticmethod
+    @with_slopes(_slopes_of_entropy)
     def _entropy(xp: Any, mu: Array, shape: Array) -> Array:
         # Below this ratio the law is Levy's, whose entropy does not depend on mu.
         ratio = xp.maximum(shape / mu, 1e-20)

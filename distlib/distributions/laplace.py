@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import LocationScaleFamily
 from distlib.model.points import Points
@@ -62,7 +62,7 @@ class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
         t = distance_over(xp, location, other_location, scale)
         series = t / 2 * (1 - t / 3 * (1 - t / 4 * (1 - t / 5 * (1 - t / 6 * (1 - t / 7 * (1 - t / 8))))))
         share = xp.where(t < 0.03, series, 1 + xp.expm1(-t) / t)
-        of_scales = call("deviance_of_products", x=1.0, top=(scale, 1.0), bottom=(other_scale, 1.0))
+        of_scales = call_in(xp, "deviance_of_products", x=1.0, top=(scale, 1.0), bottom=(other_scale, 1.0))
         return (
             xp.where(t > 0, share * distance_over(xp, location, other_location, other_scale), 0.0) + of_scales
         )

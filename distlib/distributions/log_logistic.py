@@ -6,7 +6,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -35,19 +35,19 @@ class LogLogisticDistribution(ContinuousFamily, law="LogLogistic"):
 
     @staticmethod
     def _mean(xp: Any, shape: Array, scale: Array) -> Array:
-        return call("burr_moments", c=shape, k=1.0, scale=scale)[0]
+        return call_in(xp, "burr_moments", c=shape, k=1.0, scale=scale)[0]
 
     @staticmethod
     def _standard_deviation(xp: Any, shape: Array, scale: Array) -> Array:
-        return call("burr_moments", c=shape, k=1.0, scale=scale)[1]
+        return call_in(xp, "burr_moments", c=shape, k=1.0, scale=scale)[1]
 
     @staticmethod
     def _skewness(xp: Any, shape: Array, scale: Array) -> Array:
-        return call("burr_moments", c=shape, k=1.0, scale=scale)[2]
+        return call_in(xp, "burr_moments", c=shape, k=1.0, scale=scale)[2]
 
     @staticmethod
     def _excess_kurtosis(xp: Any, shape: Array, scale: Array) -> Array:
-        return call("burr_moments", c=shape, k=1.0, scale=scale)[3]
+        return call_in(xp, "burr_moments", c=shape, k=1.0, scale=scale)[3]
 
     @staticmethod
     def _entropy(xp: Any, shape: Array, scale: Array) -> Array:

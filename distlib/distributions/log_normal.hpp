@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/family.hpp"
+#include "special/dual_functions.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -45,16 +46,29 @@ struct Sampling<LogNormal> : SamplingDefaults {
   using DirectSingle = LogNormalSampler<Single>;
 };
 
+inline Sloped normal_exponent(Sloped z) { return z * z * -0.5; }
+
+namespace generic {
+
 // These summaries are kernels because their exponents need two doubles.
-inline Real log_normal_mean(Real mu, Real sigma) { return exp(mu - normal_exponent(sigma)); }
-
-inline Real log_normal_mode(Real mu, Real sigma) { return exp(mu - exact_product(sigma, sigma)); }
-
-inline Real log_normal_deviation(Real mu, Real sigma) {
-  // sqrt(e^(sigma^2) - 1) is e^(sigma^2/2) sqrt(1 - e^-sigma^2), which neither overflows nor cancels.
-  Real root = select(sigma < 1.0, sigma * sqrt(expm1_ratio(-sigma * sigma)), sqrt(-expm1(-sigma * sigma)));
-  return Scaled{1.0, exact_product(sigma, sigma) + mu}.times(root).value();
+template <class Number>
+inline Number log_normal_mean(Number mu, Number sigma) {
+  return exp(mu - normal_exponent(sigma));
 }
+
+template <class Number>
+inline Number log_normal_mode(Number mu, Number sigma) {
+  return exp(mu - exact_product(sigma, sigma));
+}
+
+template <class Number>
+inline Number log_normal_deviation(Number mu, Number sigma) {
+  // sqrt(e^(sigma^2) - 1) is e^(sigma^2/2) sqrt(1 - e^-sigma^2), which neither overflows nor cancels.
+  Number root = select(sigma < 1.0, sigma * sqrt(expm1_ratio(-sigma * sigma)), sqrt(-expm1(-sigma * sigma)));
+  return scaled_exp(exact_product(sigma, sigma) + mu).times(root).value();
+}
+
+}  // namespace generic
 
 // Frozen: a sampler reads this.
 inline Real log_normal_sigma(Real mean, Real deviation) {
@@ -69,9 +83,9 @@ inline Real log_normal_mu(Real mean, Real deviation) {
 }
 
 DISTLIB_EXPORT_LAW(LogNormal, mu, sigma);
-DISTLIB_EXPORT_FUNCTION(log_normal_mean);
-DISTLIB_EXPORT_FUNCTION(log_normal_mode);
-DISTLIB_EXPORT_FUNCTION(log_normal_deviation);
+DISTLIB_EXPORT_WITH_DUAL(log_normal_mean);
+DISTLIB_EXPORT_WITH_DUAL(log_normal_mode);
+DISTLIB_EXPORT_WITH_DUAL(log_normal_deviation);
 DISTLIB_EXPORT_FUNCTION(log_normal_sigma);
 DISTLIB_EXPORT_FUNCTION(log_normal_mu);
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
+from distlib.dispatch.formulas import call_in
 from distlib.dispatch.kernels import call
 from distlib.distributions.normal import NormalDistribution
 from distlib.model.dtypes import FloatRule
@@ -65,11 +66,11 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:
-        return call("log_normal_mean", mu=mu, sigma=sigma)
+        return call_in(xp, "log_normal_mean", mu=mu, sigma=sigma)
 
     @staticmethod
     def _standard_deviation(xp: Any, mu: Array, sigma: Array) -> Array:
-        return call("log_normal_deviation", mu=mu, sigma=sigma)
+        return call_in(xp, "log_normal_deviation", mu=mu, sigma=sigma)
 
     @staticmethod
     def _skewness(xp: Any, mu: Array, sigma: Array) -> Array:
@@ -87,7 +88,7 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
 
     @staticmethod
     def _mode(xp: Any, mu: Array, sigma: Array) -> Array:
-        return call("log_normal_mode", mu=mu, sigma=sigma)
+        return call_in(xp, "log_normal_mode", mu=mu, sigma=sigma)
 
     @staticmethod
     def _divergence(xp: Any, mu: Array, sigma: Array, other_mu: Array, other_sigma: Array) -> Array:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/family.hpp"
+#include "special/dual_functions.hpp"
 #include "special/hyperbolic.hpp"
 #include "special/magnitude.hpp"
 
@@ -19,6 +20,9 @@ struct LogUniform : Continuous {
   static Real span(Real from, Real to) {
     Real growth = (to - from) / from, result = log1p(growth);
     return any(growth == infinity) ? select(growth == infinity, log(to) - log(from), result) : result;
+  }
+  static Sloped span(Sloped from, Sloped to) {
+    return {span(from.value, to.value), {to.log_slope(0) - from.log_slope(0)}};
   }
 
   Scaled density(Real x) const { return Scaled{1.0 / span(low, high)}.over(x); }
@@ -57,21 +61,34 @@ struct Sampling<LogUniform> : SamplingDefaults {
   using Direct = LogUniformSampler;
 };
 
-inline Real log_uniform_mean(Real low, Real high) { return (high - low) / LogUniform::span(low, high); }
+namespace generic {
+
+template <class Number>
+inline Number log_uniform_mean(Number low, Number high) {
+  Number span = LogUniform::span(low, high);
+  // The quotient's own slope would cancel in a narrow law.
+  return with_value(high * expm1_ratio(-span), value_of(high - low) / value_of(span));
+}
 
 // The squared coefficient of variation is h coth h - 1 for half the span, h.
-inline Real log_uniform_deviation(Real low, Real high) {
+template <class Number>
+inline Number log_uniform_deviation(Number low, Number high) {
   return log_uniform_mean(low, high) * sqrt(CothExcess(0.5 * LogUniform::span(low, high)).value);
 }
 
-inline Pair<Real> log_uniform_skewness_and_kurtosis(Real low, Real high) {
-  auto [excess, rest] = CothExcess(0.5 * LogUniform::span(low, high));
-  return {(excess + rest / 3.0) / sqrt(excess), (excess + rest) - (1.0 + rest / (3.0 * excess))};
+template <class Number>
+inline Pair<Number> log_uniform_skewness_and_kurtosis(Number low, Number high) {
+  auto [excess, rest, fraction] = CothExcess(0.5 * LogUniform::span(low, high));
+  // This quotient's slope would cancel too.
+  Number ratio = with_value((3.0 + rest) / (3.0 * fraction), value_of(rest) / (3.0 * value_of(excess)));
+  return {(excess + rest / 3.0) / sqrt(excess), (excess + rest) - (1.0 + ratio)};
 }
 
+}  // namespace generic
+
 DISTLIB_EXPORT_LAW(LogUniform, low, high);
-DISTLIB_EXPORT_FUNCTION(log_uniform_mean);
-DISTLIB_EXPORT_FUNCTION(log_uniform_deviation);
-DISTLIB_EXPORT_FUNCTION(log_uniform_skewness_and_kurtosis);
+DISTLIB_EXPORT_WITH_DUAL(log_uniform_mean);
+DISTLIB_EXPORT_WITH_DUAL(log_uniform_deviation);
+DISTLIB_EXPORT_WITH_DUAL(log_uniform_skewness_and_kurtosis);
 
 }  // namespace distlib::DISTLIB_TARGET

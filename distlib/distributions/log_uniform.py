@@ -5,7 +5,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
@@ -42,19 +42,19 @@ class LogUniformDistribution(ContinuousFamily, law="LogUniform"):
 
     @staticmethod
     def _mean(xp: Any, low: Array, high: Array) -> Array:
-        return call("log_uniform_mean", low=low, high=high)
+        return call_in(xp, "log_uniform_mean", low=low, high=high)
 
     @staticmethod
     def _standard_deviation(xp: Any, low: Array, high: Array) -> Array:
-        return call("log_uniform_deviation", low=low, high=high)
+        return call_in(xp, "log_uniform_deviation", low=low, high=high)
 
     @staticmethod
     def _skewness(xp: Any, low: Array, high: Array) -> Array:
-        return call("log_uniform_skewness_and_kurtosis", low=low, high=high)[0]
+        return call_in(xp, "log_uniform_skewness_and_kurtosis", low=low, high=high)[0]
 
     @staticmethod
     def _excess_kurtosis(xp: Any, low: Array, high: Array) -> Array:
-        return call("log_uniform_skewness_and_kurtosis", low=low, high=high)[1]
+        return call_in(xp, "log_uniform_skewness_and_kurtosis", low=low, high=high)[1]
 
     @staticmethod
     def _entropy(xp: Any, low: Array, high: Array) -> Array:

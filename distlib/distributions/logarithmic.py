@@ -7,7 +7,9 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, Domain
+from distlib.dispatch.formulas import with_slopes
 from distlib.dispatch.kernels import call
+from distlib.flat.arrays import polynomial
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
@@ -16,9 +18,19 @@ from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 
 
-def _masses(p: Array) -> tuple[Array, Array]:
+def _slope_of_rest(xp: Any, rest: Array, p: Array) -> tuple[Array]:
+    series = polynomial(p, [k / (k + 2) for k in range(1, 13)])
+    return (xp.where(p < 0.05, series, (1 / (1 - p) - 2 * rest) / p),)
+
+
+@with_slopes(_slope_of_rest)
+def _rest(xp: Any, p: Array) -> Array:
+    return call("log_series_rest", p=p)
+
+
+def _masses(xp: Any, p: Array) -> tuple[Array, Array]:
     """Return the mass at one, and the rest over p. Moments in these two do not cancel for a small p."""
-    rest = call("log_series_rest", p=p)
+    rest = _rest(xp, p)
     first = 1 / (1 + p * rest)
     return first, rest * first
 
@@ -43,26 +55,26 @@ class LogarithmicDistribution(DiscreteFamily, law="Logarithmic"):
 
     @staticmethod
     def _mean(xp: Any, p: Array) -> Array:
-        return _masses(p)[0] / (1 - p)
+        return _masses(xp, p)[0] / (1 - p)
 
     @staticmethod
     def _variance(xp: Any, p: Array) -> Array:
-        first, rest = _masses(p)
+        first, rest = _masses(xp, p)
         return first * rest / (1 - p) ** 2 * p
 
     @staticmethod
     def _standard_deviation(xp: Any, p: Array) -> Array:
-        first, rest = _masses(p)
+        first, rest = _masses(xp, p)
         return xp.sqrt(first * rest) * xp.sqrt(p) / (1 - p)
 
     @staticmethod
     def _skewness(xp: Any, p: Array) -> Array:
-        first, rest = _masses(p)
+        first, rest = _masses(xp, p)
         return (1 / rest - 1 + 2 * p * rest) / xp.sqrt(first * rest) / xp.sqrt(p)
 
     @staticmethod
     def _excess_kurtosis(xp: Any, p: Array) -> Array:
-        first, rest = _masses(p)
+        first, rest = _masses(xp, p)
         return (1 + p * (4 + 1 / rest)) / (first * rest) / p - 6
 
     @staticmethod

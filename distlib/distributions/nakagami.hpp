@@ -3,6 +3,7 @@
 
 #include "kernels/family.hpp"
 #include "random/gammas.hpp"
+#include "special/dual_functions.hpp"
 #include "special/inverses.hpp"
 #include "special/shape_drifts.hpp"
 
@@ -41,25 +42,40 @@ template <>
 struct Sampling<Nakagami> : SamplingByRejection<FromGamma<Nakagami>, 13> {};
 
 // log(mean / sqrt(omega)), from terms that stay small as the shape grows.
-inline Real nakagami_log_mean_ratio(Real shape) {
+inline Real log_mean_ratio(Real shape) {
   Real next = shape + 0.5;
   return (stirling_error(next) - stirling_error(shape)) -
          deviance(shape, Wide(1.0), argument(exact_sum(shape, 0.5)), Wide(-0.5)).hi;
 }
+inline Sloped log_mean_ratio(Sloped shape) {
+  Growth growth(0.5 / shape.value, log1p(0.5 / shape.value));
+  Real slope = shortfall_drop(shape.value, 0.5) / shape.value - growth.rise * growth.lag;
+  return chained(log_mean_ratio(shape.value), slope, shape);
+}
+
+namespace generic {
+
+template <class Number>
+inline Number nakagami_log_mean_ratio(Number shape) {
+  return log_mean_ratio(shape);
+}
 
 // The formulas cancel as the shape grows, the kurtosis as its cube, so fits take over from 1/2.
-inline Pair<Real> nakagami_skewness_and_kurtosis(Real shape) {
-  Real t = 1.0 / shape, log_mean = nakagami_log_mean_ratio(shape), variance = -expm1(2.0 * log_mean);
-  Real skewness = exp(log_mean) * fma(0.5, t, -2.0 * variance) / (variance * sqrt(variance));
-  Real kurtosis = fma(t, fma(2.0, variance, -1.0), variance * fma(-6.0, variance, 4.0)) / square(variance);
+template <class Number>
+inline Pair<Number> nakagami_skewness_and_kurtosis(Number shape) {
+  Number t = 1.0 / shape, log_mean = nakagami_log_mean_ratio(shape), variance = -expm1(2.0 * log_mean);
+  Number skewness = exp(log_mean) * fma(0.5, t, -2.0 * variance) / (variance * sqrt(variance));
+  Number kurtosis = fma(t, fma(2.0, variance, -1.0), variance * fma(-6.0, variance, 4.0)) / square(variance);
   return {select(t > 2.0, skewness,
                  sqrt(t) * rational(t, nakagami_skewness_numerator, nakagami_skewness_denominator)),
           select(t > 2.0, kurtosis,
                  t * t * rational(t, nakagami_kurtosis_numerator, nakagami_kurtosis_denominator))};
 }
 
+}  // namespace generic
+
 DISTLIB_EXPORT_LAW(Nakagami, shape, omega);
-DISTLIB_EXPORT_FUNCTION(nakagami_log_mean_ratio);
-DISTLIB_EXPORT_FUNCTION(nakagami_skewness_and_kurtosis);
+DISTLIB_EXPORT_WITH_DUAL(nakagami_log_mean_ratio);
+DISTLIB_EXPORT_WITH_DUAL(nakagami_skewness_and_kurtosis);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -4,7 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.distributions.gamma import gamma_shape
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
@@ -36,23 +36,23 @@ class NakagamiDistribution(ContinuousFamily, law="Nakagami"):
 
     @staticmethod
     def _mean(xp: Any, shape: Array, omega: Array) -> Array:
-        return xp.sqrt(omega) * xp.exp(call("nakagami_log_mean_ratio", shape=shape))
+        return xp.sqrt(omega) * xp.exp(call_in(xp, "nakagami_log_mean_ratio", shape=shape))
 
     @staticmethod
     def _standard_deviation(xp: Any, shape: Array, omega: Array) -> Array:
-        return xp.sqrt(omega) * xp.sqrt(-xp.expm1(2 * call("nakagami_log_mean_ratio", shape=shape)))
+        return xp.sqrt(omega) * xp.sqrt(-xp.expm1(2 * call_in(xp, "nakagami_log_mean_ratio", shape=shape)))
 
     @staticmethod
     def _skewness(xp: Any, shape: Array, omega: Array) -> Array:
-        return call("nakagami_skewness_and_kurtosis", shape=shape)[0]
+        return call_in(xp, "nakagami_skewness_and_kurtosis", shape=shape)[0]
 
     @staticmethod
     def _excess_kurtosis(xp: Any, shape: Array, omega: Array) -> Array:
-        return call("nakagami_skewness_and_kurtosis", shape=shape)[1]
+        return call_in(xp, "nakagami_skewness_and_kurtosis", shape=shape)[1]
 
     @staticmethod
     def _entropy(xp: Any, shape: Array, omega: Array) -> Array:
-        entropy, mean = log_gamma_law(shape)
+        entropy, mean = log_gamma_law(xp, shape)
         return NORMAL_ENTROPY + entropy + (xp.log(omega) - xp.log(4 * shape) + (mean - 1 / shape)) / 2
 
     @staticmethod
@@ -61,8 +61,10 @@ class NakagamiDistribution(ContinuousFamily, law="Nakagami"):
 
     @staticmethod
     def _divergence(xp: Any, shape: Array, omega: Array, other_shape: Array, other_omega: Array) -> Array:
-        of_means = call("deviance_of_products", x=other_shape, top=(omega, 1.0), bottom=(other_omega, 1.0))
-        return call("shape_divergence", a=shape, b=other_shape) + of_means
+        of_means = call_in(
+            xp, "deviance_of_products", x=other_shape, top=(omega, 1.0), bottom=(other_omega, 1.0)
+        )
+        return call_in(xp, "shape_divergence", a=shape, b=other_shape) + of_means
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

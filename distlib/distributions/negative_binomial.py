@@ -8,6 +8,7 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE_PROBABILITY, SHAPE
 from distlib.dispatch.extents import Extent
+from distlib.dispatch.formulas import call_in, only_at
 from distlib.dispatch.kernels import call
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
@@ -80,12 +81,13 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
 
     @staticmethod
     def _divergence(xp: Any, r: Array, p: Array, other_r: Array, other_p: Array) -> Array:
-        return xp.where(r == other_r, NegativeBinomialDistribution._divergence_at(xp, r, p, other_p), xp.nan)
+        closed = NegativeBinomialDistribution._divergence_at(xp, r, p, other_p)
+        return xp.where(r == other_r, only_at(xp, closed, r, other_r), xp.nan)
 
     @staticmethod
     def _divergence_at(xp: Any, r: Array, p: Array, other_p: Array) -> Array:
-        successes = call("deviance_of_products", x=r, top=(other_p, 1.0), bottom=(p, 1.0))
-        failures = call("deviance_by_rise", x=1 - p, mean=1 - other_p, rise=p - other_p)
+        successes = call_in(xp, "deviance_of_products", x=r, top=(other_p, 1.0), bottom=(p, 1.0))
+        failures = call_in(xp, "deviance_by_rise", x=1 - p, mean=1 - other_p, rise=p - other_p)
         # Either of r / p and failures / p could overflow alone.
         return successes + failures / xp.sqrt(p) * r / xp.sqrt(p)
 

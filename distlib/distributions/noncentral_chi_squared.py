@@ -7,7 +7,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE, SHAPE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -65,12 +65,12 @@ class NoncentralChiSquaredDistribution(ContinuousFamily, law="NoncentralChiSquar
         # The weight is in two factors, since the entropy beside a pole can outweigh its underflow.
         root_weight = xp.exp(-rate / 2)
         first_term = xp.where(df < 2, root_weight * (gamma_entropy(xp, df / 2) + rate) * root_weight, 0)
-        rest = call("noncentral_chi_squared_entropy", df=df, noncentrality=noncentrality)
+        rest = call_in(xp, "noncentral_chi_squared_entropy", df=df, noncentrality=noncentrality)
         return xp.where(df + noncentrality > 1e5, series, first_term + rest + math.log(2))
 
     @staticmethod
     def _mode(xp: Any, df: Array, noncentrality: Array) -> Array:
-        return call("noncentral_chi_squared_mode", df=df, noncentrality=noncentrality)
+        return call_in(xp, "noncentral_chi_squared_mode", df=df, noncentrality=noncentrality)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -6,7 +6,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -93,7 +93,7 @@ class NoncentralFDistribution(ContinuousFamily, law="NoncentralF"):
 
     @staticmethod
     def _mode(xp: Any, df1: Array, df2: Array, noncentrality: Array) -> Array:
-        return call("noncentral_f_mode", df1=df1, df2=df2, noncentrality=noncentrality)
+        return call_in(xp, "noncentral_f_mode", df1=df1, df2=df2, noncentrality=noncentrality)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

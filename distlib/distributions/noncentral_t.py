@@ -6,7 +6,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -20,7 +20,7 @@ from distlib.parameters.declaration import Parameter, family, parameter
 
 
 def _mean_and_variance_of_reciprocal(xp: Any, df: Array) -> tuple[Array, Array]:
-    log_mean = call("nakagami_log_mean_ratio", shape=df / 2 - 1)
+    log_mean = call_in(xp, "nakagami_log_mean_ratio", shape=df / 2 - 1)
     return xp.exp(log_mean), -xp.expm1(2 * log_mean)
 
 
@@ -47,7 +47,7 @@ class NoncentralTDistribution(ContinuousFamily, law="NoncentralT"):
 
     @staticmethod
     def _mean(xp: Any, df: Array, noncentrality: Array) -> Array:
-        factor = xp.sqrt(df / (df - 1)) * xp.exp(-call("nakagami_log_mean_ratio", shape=(df - 1) / 2))
+        factor = xp.sqrt(df / (df - 1)) * xp.exp(-call_in(xp, "nakagami_log_mean_ratio", shape=(df - 1) / 2))
         return xp.where(df > 1, noncentrality * factor, xp.nan)
 
     @staticmethod
@@ -59,7 +59,7 @@ class NoncentralTDistribution(ContinuousFamily, law="NoncentralT"):
     @staticmethod
     def _skewness(xp: Any, df: Array, noncentrality: Array) -> Array:
         mean, variance = _mean_and_variance_of_reciprocal(xp, df)
-        skewness, _ = call("nakagami_skewness_and_kurtosis", shape=df / 2 - 1)
+        skewness, _ = call_in(xp, "nakagami_skewness_and_kurtosis", shape=df / 2 - 1)
         third, square = skewness * variance**1.5 + mean / (df - 2) / (df - 3), noncentrality**2
         finite = noncentrality * (square * third + 3 * mean / (df - 3)) / (1 + square * variance) ** 1.5
         return xp.where(df > 3, finite, xp.nan)
@@ -67,7 +67,7 @@ class NoncentralTDistribution(ContinuousFamily, law="NoncentralT"):
     @staticmethod
     def _excess_kurtosis(xp: Any, df: Array, noncentrality: Array) -> Array:
         _, variance = _mean_and_variance_of_reciprocal(xp, df)
-        _, kurtosis = call("nakagami_skewness_and_kurtosis", shape=df / 2 - 1)
+        _, kurtosis = call_in(xp, "nakagami_skewness_and_kurtosis", shape=df / 2 - 1)
         mixed, square = (1 / (df - 4) + variance) / (df - 3), noncentrality**2
         fourth = kurtosis * variance**2 + 4 * mixed / (df - 2)
         finite = (square * (square * fourth + 12 * mixed) + 6 / (df - 4)) / (1 + square * variance) ** 2
@@ -75,7 +75,7 @@ class NoncentralTDistribution(ContinuousFamily, law="NoncentralT"):
 
     @staticmethod
     def _mode(xp: Any, df: Array, noncentrality: Array) -> Array:
-        return call("noncentral_t_mode", df=df, noncentrality=noncentrality)
+        return call_in(xp, "noncentral_t_mode", df=df, noncentrality=noncentrality)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

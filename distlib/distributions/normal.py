@@ -4,7 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -63,8 +63,8 @@ class NormalDistribution(ContinuousFamily, law="Normal"):
     @staticmethod
     def _divergence(xp: Any, mu: Array, sigma: Array, other_mu: Array, other_sigma: Array) -> Array:
         z = distance_over(xp, mu, other_mu, other_sigma)
-        return z / 2 * z + call(
-            "deviance_of_products", x=0.5, top=(sigma, sigma), bottom=(other_sigma, other_sigma)
+        return z / 2 * z + call_in(
+            xp, "deviance_of_products", x=0.5, top=(sigma, sigma), bottom=(other_sigma, other_sigma)
         )
 
     @staticmethod

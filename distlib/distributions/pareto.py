@@ -6,7 +6,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.flat.arrays import module_of
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
@@ -66,7 +66,7 @@ class ParetoDistribution(ContinuousFamily, law="Pareto"):
 
     @staticmethod
     def _divergence(xp: Any, scale: Array, shape: Array, other_scale: Array, other_shape: Array) -> Array:
-        of_shapes = call("deviance_of_products", x=1.0, top=(other_shape, 1.0), bottom=(shape, 1.0))
+        of_shapes = call_in(xp, "deviance_of_products", x=1.0, top=(other_shape, 1.0), bottom=(shape, 1.0))
         return xp.where(
             other_scale <= scale, of_shapes + other_shape * log_growth(xp, other_scale, scale), xp.inf
         )

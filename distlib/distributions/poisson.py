@@ -6,7 +6,7 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE
 from distlib.dispatch.extents import Extent
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import DiscreteFamily
@@ -66,7 +66,7 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
 
     @staticmethod
     def _divergence(xp: Any, rate: Array, other_rate: Array) -> Array:
-        return call("deviance_by_rise", x=rate, mean=other_rate, rise=other_rate - rate)
+        return call_in(xp, "deviance_by_rise", x=rate, mean=other_rate, rise=other_rate - rate)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,17 +1,36 @@
 """The Rice distribution."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import NOT_NEGATIVE, POSITIVE
+from distlib.dispatch.formulas import call_in, with_slopes
 from distlib.dispatch.kernels import call
+from distlib.flat.arrays import polynomial
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special.bessel import scaled_bessel_i
+
+
+def _slope_of_variance(xp: Any, variance: Array, z: Array) -> tuple[Array]:
+    bessels = scaled_bessel_i(0, z * z / 4) + scaled_bessel_i(1, z * z / 4)
+    near = z * (2 - math.sqrt(math.pi / 2) * xp.sqrt(2 + z * z - variance) * bessels)
+    # The variance is 2 + z**2 less the square of the mean, which is z times this series in 1 / z**2.
+    mean = np.cumprod([1, *(2 * (k - 1.5) ** 2 / k for k in range(1, 14))])
+    square = np.convolve(mean, mean)[: mean.size].tolist()
+    far = 2 / z**3 * polynomial(1 / z / z, [k * term for k, term in enumerate(square[2:], 1)])
+    return (xp.where(z < 12, near, far),)
+
+
+@with_slopes(_slope_of_variance)
+def _standard_variance(xp: Any, z: Array) -> Array:
+    return call("rice_moments", nu=z)[0]
 
 
 @family
@@ -38,31 +57,29 @@ class RiceDistribution(ContinuousFamily, law="Rice"):
     @staticmethod
     def _mean(xp: Any, nu: Array, sigma: Array) -> Array:
         # The second moment is nu**2 + 2 * sigma**2.
-        variance, _, _ = call("rice_moments", nu=nu / sigma)
-        return xp.hypot(nu, sigma * xp.sqrt(2 - variance))
+        return xp.hypot(nu, sigma * xp.sqrt(2 - _standard_variance(xp, nu / sigma)))
 
     @staticmethod
     def _standard_deviation(xp: Any, nu: Array, sigma: Array) -> Array:
-        variance, _, _ = call("rice_moments", nu=nu / sigma)
-        return sigma * xp.sqrt(variance)
+        return sigma * xp.sqrt(_standard_variance(xp, nu / sigma))
 
     @staticmethod
     def _skewness(xp: Any, nu: Array, sigma: Array) -> Array:
-        _, skewness, _ = call("rice_moments", nu=nu / sigma)
+        _, skewness, _ = call_in(xp, "rice_moments", nu=nu / sigma)
         return skewness
 
     @staticmethod
     def _excess_kurtosis(xp: Any, nu: Array, sigma: Array) -> Array:
-        _, _, kurtosis = call("rice_moments", nu=nu / sigma)
+        _, _, kurtosis = call_in(xp, "rice_moments", nu=nu / sigma)
         return kurtosis
 
     @staticmethod
     def _entropy(xp: Any, nu: Array, sigma: Array) -> Array:
-        return call("rice_entropy", nu=nu / sigma) + xp.log(sigma)
+        return call_in(xp, "rice_entropy", nu=nu / sigma) + xp.log(sigma)
 
     @staticmethod
     def _mode(xp: Any, nu: Array, sigma: Array) -> Array:
-        return call("rice_mode", nu=nu, sigma=sigma)
+        return call_in(xp, "rice_mode", nu=nu, sigma=sigma)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

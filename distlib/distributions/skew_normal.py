@@ -7,7 +7,9 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
+from distlib.dispatch.formulas import call_in, with_slopes
 from distlib.dispatch.kernels import call
+from distlib.distributions.normal import NormalDistribution
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -23,6 +25,18 @@ def _standard_mean(xp: Any, shape: Array) -> Array:
 def _mean_in_deviations(xp: Any, shape: Array) -> Array:
     mean = _standard_mean(xp, shape)
     return mean / xp.sqrt(1 - mean * mean)
+
+
+def _slope_of_entropy(xp: Any, entropy: Array, shape: Array) -> tuple[Array]:
+    # By parts, this is a mean of the normal's hazard. The trapezoid rule converges geometrically on it.
+    length, hazard = xp.hypot(1.0, shape), NormalDistribution().hazard
+    total = sum(math.exp(-j * j / 8) * hazard(j / 2 * (shape / length)) for j in range(-17, 18))
+    return (-(shape / length) / length / length * total / (2 * math.pi),)
+
+
+@with_slopes(_slope_of_entropy)
+def _standard_entropy(xp: Any, shape: Array) -> Array:
+    return call("skew_normal_entropy", shape=shape)
 
 
 @family
@@ -68,11 +82,11 @@ class SkewNormalDistribution(ContinuousFamily, law="SkewNormal"):
 
     @staticmethod
     def _entropy(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
-        return call("skew_normal_entropy", shape=shape) + xp.log(scale)
+        return _standard_entropy(xp, shape) + xp.log(scale)
 
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array, shape: Array) -> Array:
-        return location + scale * call("skew_normal_mode", shape=shape)
+        return location + scale * call_in(xp, "skew_normal_mode", shape=shape)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -6,11 +6,13 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import DEGREES, FINITE, POSITIVE
+from distlib.dispatch.formulas import with_slopes
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import REAL_LINE
+from distlib.numerics.polygamma import rise_of_gap
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
@@ -19,8 +21,15 @@ def _standard_variance(xp: Any, df: Array) -> Array:
     return xp.where(df > 2, 1 + 2 / (df - 2), xp.where(df > 1, xp.inf, xp.nan))
 
 
+def _slopes_of_entropy(
+    xp: Any, entropy: Array, df: Array, location: Array, scale: Array
+) -> tuple[Array, ...]:
+    shape = xp.minimum(df, 1e300) / 2
+    return (shape + 0.5) / 2 * rise_of_gap(shape, shape + 0.5, 0.5, 1), 0.0, 1 / scale
+
+
 @family
-class TDistribution(ContinuousFamily, law="StudentT"):
+class TDistribution(ContinuousFamily, law="StudentT", name="T"):
     """Student's t distribution.
 
     The density is ``(1 + z**2 / df)**(-(df + 1) / 2) / (scale * sqrt(df) * B(df / 2, 1 / 2))``, with
@@ -65,10 +74,11 @@ class TDistribution(ContinuousFamily, law="StudentT"):
         return xp.where(df > 4, 6 / (df - 4), xp.where(df > 2, xp.inf, xp.nan))
 
     @staticmethod
+    @with_slopes(_slopes_of_entropy)
     def _entropy(xp: Any, df: Array, location: Array, scale: Array) -> Array:
         shape = xp.minimum(df, 1e300) / 2
-        entropy, mean = log_gamma_law(shape)
-        rest = entropy - log_gamma_law(shape + 0.5)[0] + (xp.log1p(1 / df) - mean) / 2
+        entropy, mean = log_gamma_law(xp, shape)
+        rest = entropy - log_gamma_law(xp, shape + 0.5)[0] + (xp.log1p(1 / df) - mean) / 2
         return NORMAL_ENTROPY + (rest + 1 / df) + xp.log(scale)
 
     @staticmethod

@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, NOT_NAN, POSITIVE
+from distlib.dispatch.formulas import with_slopes
 from distlib.dispatch.kernels import call
+from distlib.flat.arrays import polynomial, where
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
+from distlib.numerics.influence import influence
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Rule
 
@@ -26,6 +30,53 @@ class _Summaries(NamedTuple):
 
 def _summaries(mu: Array, sigma: Array, low: Array, high: Array) -> _Summaries:
     return _Summaries(*call("truncated_normal_summaries", mu=mu, sigma=sigma, low=low, high=high))
+
+
+def _slopes(
+    name: str, xp: Any, summary: Array, mu: Array, sigma: Array, low: Array, high: Array
+) -> list[Array]:
+    """Return a summary's partial derivatives, from the density at the bounds and the higher moments."""
+    # In deviations from the peak, where no digits are lost to a distant or a narrow window.
+    peak = xp.minimum(xp.maximum(mu, low), high)
+    centre, a, b = ((x - peak) / sigma for x in (mu, low, high))
+    law = TruncatedNormalDistribution(None, centre, 1.0, a, b, validate=False)
+
+    def at(x: Array) -> Array:
+        """Return the summary's slope in the mass that a bound lets in."""
+        if name == "entropy":
+            return 1 - law.entropy - law.log_density(x)
+        mean, unit, coefficients = influence(law, name)
+        return polynomial((x - mean) / unit, coefficients)
+
+    in_low, in_high = (
+        where(law.density(x) > 0, sign * law.density(x) * at(x), 0.0) for sign, x in ((-1, a), (1, b))
+    )
+    if name in ("skewness", "excess_kurtosis"):
+        # Neither changes under a shift or a scaling. That cancels in a narrow or distant window.
+        is_sound = (b - a > 0.1) & (abs(centre) < 10)
+        scaling = sum(
+            where(xp.isinf(x), 0.0, (x - centre) * slope) for x, slope in ((a, in_low), (b, in_high))
+        )
+        in_mu, in_sigma = (where(is_sound, -x, xp.nan) for x in (in_low + in_high, scaling))
+    else:
+        # These are covariances with X and with (X - mu)**2.
+        offset, deviation = law.mean - centre, law.standard_deviation
+        second, third = deviation**2, law.skewness * deviation**3
+        with_square = third + 2 * offset * second
+        of_variance = (law.excess_kurtosis + 2) * second**2 + 2 * offset * third
+        in_mu, in_sigma = {
+            "mean": (second, with_square),
+            "standard_deviation": (third / (2 * deviation), of_variance / (2 * deviation)),
+            "entropy": (with_square / 2, of_variance / 2 + offset * with_square),
+        }[name]
+        # Far in a tail the influence of the nearer bound cancels, but a shift of everything is known.
+        rest = (name == "mean") - in_mu
+        in_low, in_high = (
+            where(centre < -1, rest - in_high, in_low),
+            where(centre > 1, rest - in_low, in_high),
+        )
+    unit = 1.0 if name in ("mean", "standard_deviation") else sigma
+    return [x / unit for x in (in_mu, in_sigma, in_low, in_high)]
 
 
 @family
@@ -67,22 +118,27 @@ class TruncatedNormalDistribution(ContinuousFamily, law="TruncatedNormal"):
         yield near, "mu must be within 1e100 sigma of the interval", self._names
 
     @staticmethod
+    @with_slopes(partial(_slopes, "mean"))
     def _mean(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
         return _summaries(mu, sigma, low, high).mean
 
     @staticmethod
+    @with_slopes(partial(_slopes, "standard_deviation"))
     def _standard_deviation(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
         return _summaries(mu, sigma, low, high).deviation
 
     @staticmethod
+    @with_slopes(partial(_slopes, "skewness"))
     def _skewness(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
         return _summaries(mu, sigma, low, high).skewness
 
     @staticmethod
+    @with_slopes(partial(_slopes, "excess_kurtosis"))
     def _excess_kurtosis(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
         return _summaries(mu, sigma, low, high).excess_kurtosis
 
     @staticmethod
+    @with_slopes(partial(_slopes, "entropy"))
     def _entropy(xp: Any, mu: Array, sigma: Array, low: Array, high: Array) -> Array:
         return _summaries(mu, sigma, low, high).entropy
 

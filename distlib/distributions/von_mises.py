@@ -6,13 +6,22 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, RATE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in, with_slopes
+from distlib.flat.arrays import polynomial
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import Computed, Support
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special.bessel import scaled_bessel_i
+
+
+def _slopes_of_entropy(xp: Any, entropy: Array, mu: Array, kappa: Array) -> tuple[Array, Array]:
+    # This is -kappa times the variance of the cosine.
+    cosine = scaled_bessel_i(1, kappa) / scaled_bessel_i(0, kappa)
+    far = -polynomial(1 / kappa, (1 / 2, 1 / 4, 3 / 8, 25 / 32, 65 / 32)) / kappa
+    return 0.0, xp.where(kappa < 300, cosine - kappa * (1 - cosine * cosine), far)
 
 
 @family
@@ -46,7 +55,7 @@ class VonMisesDistribution(ContinuousFamily, law="VonMises"):
 
     @staticmethod
     def _variance(xp: Any, mu: Array, kappa: Array) -> Array:
-        variance, _, _ = call("von_mises_summaries", kappa=kappa)
+        variance, _, _ = call_in(xp, "von_mises_summaries", kappa=kappa)
         return variance
 
     @staticmethod
@@ -55,12 +64,13 @@ class VonMisesDistribution(ContinuousFamily, law="VonMises"):
 
     @staticmethod
     def _excess_kurtosis(xp: Any, mu: Array, kappa: Array) -> Array:
-        _, kurtosis, _ = call("von_mises_summaries", kappa=kappa)
+        _, kurtosis, _ = call_in(xp, "von_mises_summaries", kappa=kappa)
         return kurtosis
 
     @staticmethod
+    @with_slopes(_slopes_of_entropy)
     def _entropy(xp: Any, mu: Array, kappa: Array) -> Array:
-        _, _, entropy = call("von_mises_summaries", kappa=kappa)
+        _, _, entropy = call_in(xp, "von_mises_summaries", kappa=kappa)
         return entropy
 
     @staticmethod

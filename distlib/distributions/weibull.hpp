@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernels/family.hpp"
+#include "special/dual_functions.hpp"
 #include "special/hazard.hpp"
-#include "special/log_gamma.hpp"
 #include "special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -34,42 +34,56 @@ struct Weibull : OnHalfLine {
 template <>
 struct Sampling<Weibull> : SamplingByTransformation<Weibull, 27, ExponentialSource> {};
 
-// log E[(X / scale)^order]. Its second double matters for a small shape, where it runs into the hundreds.
-inline Wide weibull_log_moment(double order, Real shape) { return wide_log_gamma(Wide(order) / shape + 1.0); }
+namespace generic {
 
-inline Real weibull_mean(Real shape, Real scale) {
-  return only_if(is_positive(scale), times_exp(binade_of(scale), weibull_log_moment(1, shape)));
+// log E[(X / scale)^order]. Its second double matters for a small shape, where it runs into the hundreds.
+template <class Number>
+inline Widened<Number> weibull_log_moment(double order, Number shape) {
+  return wide_log_gamma(widened(constant<Number>(order)) / shape + 1.0);
 }
 
-inline Real weibull_deviation(Real shape, Real scale) {
+template <class Number>
+inline Number weibull_mean(Number shape, Number scale) {
+  Number mean = times_exp(binade_of(value_of(scale)), weibull_log_moment(1, shape)) * relative(scale);
+  return only_if(is_positive(value_of(scale)), mean);
+}
+
+template <class Number>
+inline Number weibull_deviation(Number shape, Number scale) {
   // The variance is the second moment times 1 - e^-gap. For a large shape the gap's terms would cancel.
-  Wide log_second = weibull_log_moment(2, shape);
-  Real t = 1.0 / shape, ratio = rational(t, log_central_binomial_numerator, log_central_binomial_denominator);
-  Real gap = min(log_second.hi - 2.0 * weibull_log_moment(1, shape).hi, 100.0);
-  Real root = select(t <= 1.0, t * sqrt(ratio * expm1_ratio(-t * t * ratio)), sqrt(-expm1(-gap)));
-  return Scaled{1.0, scaled(log_second, 0.5)}.times(root).times(scale).value();
+  Widened<Number> log_second = weibull_log_moment(2, shape);
+  Number t = 1.0 / shape,
+         ratio = rational(t, log_central_binomial_numerator, log_central_binomial_denominator);
+  Number gap = min(leading(log_second) - 2.0 * leading(weibull_log_moment(1, shape)), 100.0);
+  Number root = select(t <= 1.0, t * sqrt(ratio * expm1_ratio(-t * t * ratio)), sqrt(-expm1(-gap)));
+  return scaled_exp(scaled(log_second, 0.5)).times(root).times(scale).value();
 }
 
 // The raw moments cancel as the shape grows, so fits take over from one.
-inline Pair<Real> weibull_skewness_and_kurtosis(Real shape) {
+template <class Number>
+inline Pair<Number> weibull_skewness_and_kurtosis(Number shape) {
   // Both have overflowed long before this bound.
   shape = max(1e-3, shape);
-  Wide first = weibull_log_moment(1, shape), log_second = weibull_log_moment(2, shape);
+  Widened<Number> first = weibull_log_moment(1, shape), log_second = weibull_log_moment(2, shape);
   // The raw moments, in units of the second's root.
-  auto moment = [&](double order, Wide log_moment) { return exp(log_moment - log_second * (0.5 * order)); };
-  Real mean = moment(1, first), third = moment(3, weibull_log_moment(3, shape));
-  Real fourth = moment(4, weibull_log_moment(4, shape)), variance = fma(-mean, mean, 1.0), t = 1.0 / shape;
-  Real skewness = (third - mean * (1.0 + 2.0 * variance)) / (variance * sqrt(variance));
-  Real kurtosis = (fourth - mean * (4.0 * third - 3.0 * mean * (1.0 + variance))) / square(variance) - 3.0;
+  auto moment = [&](double order, Widened<Number> log_moment) {
+    return exp(log_moment - log_second * (0.5 * order));
+  };
+  Number mean = moment(1, first), third = moment(3, weibull_log_moment(3, shape));
+  Number fourth = moment(4, weibull_log_moment(4, shape)), variance = fma(-mean, mean, 1.0), t = 1.0 / shape;
+  Number skewness = (third - mean * (1.0 + 2.0 * variance)) / (variance * sqrt(variance));
+  Number kurtosis = (fourth - mean * (4.0 * third - 3.0 * mean * (1.0 + variance))) / square(variance) - 3.0;
   return {
       select(t > 1.0, skewness, rational(t, weibull_skewness_numerator, weibull_skewness_denominator) - 2.0),
       select(t > 1.0, select(fourth == infinity, fourth, kurtosis),
              rational(t, weibull_kurtosis_numerator, weibull_kurtosis_denominator) - 1.0)};
 }
 
+}  // namespace generic
+
 DISTLIB_EXPORT_LAW(Weibull, shape, scale);
-DISTLIB_EXPORT_FUNCTION(weibull_mean);
-DISTLIB_EXPORT_FUNCTION(weibull_deviation);
-DISTLIB_EXPORT_FUNCTION(weibull_skewness_and_kurtosis);
+DISTLIB_EXPORT_WITH_DUAL(weibull_mean);
+DISTLIB_EXPORT_WITH_DUAL(weibull_deviation);
+DISTLIB_EXPORT_WITH_DUAL(weibull_skewness_and_kurtosis);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -6,7 +6,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -39,19 +39,19 @@ class WeibullDistribution(ContinuousFamily, law="Weibull"):
 
     @staticmethod
     def _mean(xp: Any, shape: Array, scale: Array) -> Array:
-        return call("weibull_mean", shape=shape, scale=scale)
+        return call_in(xp, "weibull_mean", shape=shape, scale=scale)
 
     @staticmethod
     def _standard_deviation(xp: Any, shape: Array, scale: Array) -> Array:
-        return call("weibull_deviation", shape=shape, scale=scale)
+        return call_in(xp, "weibull_deviation", shape=shape, scale=scale)
 
     @staticmethod
     def _skewness(xp: Any, shape: Array, scale: Array) -> Array:
-        return call("weibull_skewness_and_kurtosis", shape=shape)[0]
+        return call_in(xp, "weibull_skewness_and_kurtosis", shape=shape)[0]
 
     @staticmethod
     def _excess_kurtosis(xp: Any, shape: Array, scale: Array) -> Array:
-        return call("weibull_skewness_and_kurtosis", shape=shape)[1]
+        return call_in(xp, "weibull_skewness_and_kurtosis", shape=shape)[1]
 
     @staticmethod
     def _entropy(xp: Any, shape: Array, scale: Array) -> Array:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/family.hpp"
+#include "special/dual_functions.hpp"
 #include "special/power_slopes.hpp"
 #include "special/power_sum.hpp"
 #include "special/zeta.hpp"
@@ -61,27 +62,44 @@ struct DoublingBlocks {
 template <>
 struct Sampling<Zeta> : SamplingByRejection<DoublingBlocks, 34> {};
 
+// The moments are made of Hurwitz's zeta function, and so need its slope.
+inline Sloped hurwitz_zeta_dual(Sloped s, Sloped a) {
+  Real sum = hurwitz_zeta(s.value, a.value), in_a = -s.value * hurwitz_zeta(s.value + 1.0, a.value);
+  Real in_s = sum * (sloped_power_sum(s.value, a.value, infinity).log_slope(0) - log(a.value));
+  return chained(sum, in_s, s) + chained(0.0, in_a, a);
+}
+
+inline Real zeta_excess(Real s) { return Zeta{{}, s}.excess(); }
+inline Sloped zeta_excess(Sloped s) { return hurwitz_zeta_dual(s, Sloped::constant(2.0)); }
+
+namespace generic {
+
 // log zeta - s zeta' / zeta. The derivative is that of the Euler-Maclaurin series, term by term.
-inline Real zeta_entropy(Real exponent) {
+template <class Number>
+inline Number zeta_entropy(Number exponent) {
   constexpr double cut = 12;
   // Past this exponent the entropy underflows.
-  Real s = min(exponent, 1100.0), slope = 0.0;
+  Number s = min(exponent, 1100.0), slope = constant<Number>(0.0);
   DISTLIB_KEEP_LOOP
-  for (double k = 2; k < cut; ++k) slope = fma(log(Real(k)), exp(log_wide(Real(k)) * -s), slope);
-  Real log_cut = log(Real(cut)), derivative = s / cut, log_slope = 1.0 / s;
-  Real rest = fma(cut / (s - 1.0), log_cut + 1.0 / (s - 1.0), 0.5 * log_cut);
+  for (double k = 2; k < cut; ++k) slope = fma(log(Real(k)), exp(log_wide(constant<Number>(k)) * -s), slope);
+  Real log_cut = log(Real(cut));
+  Number derivative = s / cut, log_slope = 1.0 / s;
+  Number rest = fma(cut / (s - 1.0), log_cut + 1.0 / (s - 1.0), 0.5 * log_cut);
   DISTLIB_KEEP_LOOP
   for (int j = 0; j < bernoulli_term_count; ++j) {
     rest = fma(bernoulli_terms[j] * derivative, log_cut - log_slope, rest);
-    Real odd = s + (2.0 * j + 1), even = odd + 1.0;
-    derivative *= odd * even / (cut * cut);
-    log_slope += 1.0 / odd + 1.0 / even;
+    Number odd = s + (2.0 * j + 1), even = odd + 1.0;
+    derivative = derivative * (odd * even / (cut * cut));
+    log_slope = log_slope + (1.0 / odd + 1.0 / even);
   }
-  Real excess = Zeta{{}, s}.excess();
+  Number excess = zeta_excess(s);
   return log1p(excess) + s * fma(exp(-s * log_cut), rest, slope) / (1.0 + excess);
 }
 
+}  // namespace generic
+
 DISTLIB_EXPORT_LAW(Zeta, exponent);
-DISTLIB_EXPORT_FUNCTION(zeta_entropy);
+DISTLIB_EXPORT_WITH_DUAL(zeta_entropy);
+DISTLIB_EXPORT_FUNCTION(hurwitz_zeta_dual);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -11,7 +11,7 @@ from distlib.core.arrays import GREATEST_COUNT, Array
 from distlib.core.storage import FLOAT64, STORAGES, Storage
 from distlib.dispatch.domains import require
 from distlib.dispatch.extents import Extent
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
@@ -55,9 +55,9 @@ class _HeavyTailRule(CountRule):
             )
 
 
-def _central_moment(exponent: Array, order: int) -> Array:
+def _central_moment(xp: Any, exponent: Array, order: int) -> Array:
     """Go by the moments about one, where a steep law has nearly all its mass."""
-    sums = [call("hurwitz_zeta", s=exponent - power, a=2.0) for power in range(order + 1)]
+    sums = [call_in(xp, "hurwitz_zeta", s=exponent - power, a=2.0) for power in range(order + 1)]
     total, moments = 1 + sums[0], [1.0]
     for _ in range(order):
         sums = [higher - lower for lower, higher in itertools.pairwise(sums)]
@@ -90,12 +90,12 @@ class ZetaDistribution(DiscreteFamily, law="Zeta"):
 
     @staticmethod
     def _mean(xp: Any, exponent: Array) -> Array:
-        first, total = (call("hurwitz_zeta", s=s, a=1.0) for s in (exponent - 1, exponent))
+        first, total = (call_in(xp, "hurwitz_zeta", s=s, a=1.0) for s in (exponent - 1, exponent))
         return xp.where(exponent > 2, first / total, xp.inf)
 
     @staticmethod
     def _variance(xp: Any, exponent: Array) -> Array:
-        return xp.where(exponent > 3, _central_moment(exponent, 2), xp.inf)
+        return xp.where(exponent > 3, _central_moment(xp, exponent, 2), xp.inf)
 
     @staticmethod
     def _standard_deviation(xp: Any, exponent: Array) -> Array:
@@ -104,17 +104,21 @@ class ZetaDistribution(DiscreteFamily, law="Zeta"):
 
     @staticmethod
     def _skewness(xp: Any, exponent: Array) -> Array:
-        third = xp.where(exponent > 4, _central_moment(exponent, 3), xp.inf)
-        return xp.where(exponent > _STEEP, xp.exp2(exponent / 2), third / _central_moment(exponent, 2) ** 1.5)
+        third = xp.where(exponent > 4, _central_moment(xp, exponent, 3), xp.inf)
+        return xp.where(
+            exponent > _STEEP, xp.exp2(exponent / 2), third / _central_moment(xp, exponent, 2) ** 1.5
+        )
 
     @staticmethod
     def _excess_kurtosis(xp: Any, exponent: Array) -> Array:
-        fourth = xp.where(exponent > 5, _central_moment(exponent, 4), xp.inf)
-        return xp.where(exponent > _STEEP, xp.exp2(exponent), fourth / _central_moment(exponent, 2) ** 2 - 3)
+        fourth = xp.where(exponent > 5, _central_moment(xp, exponent, 4), xp.inf)
+        return xp.where(
+            exponent > _STEEP, xp.exp2(exponent), fourth / _central_moment(xp, exponent, 2) ** 2 - 3
+        )
 
     @staticmethod
     def _entropy(xp: Any, exponent: Array) -> Array:
-        return call("zeta_entropy", exponent=exponent)
+        return call_in(xp, "zeta_entropy", exponent=exponent)
 
     @staticmethod
     def _mode(xp: Any, exponent: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import NOT_NEGATIVE, POSITIVE_COUNT
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in, only_at
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
@@ -37,19 +37,20 @@ class ZipfDistribution(DiscreteFamily, law="Zipf"):
 
     @staticmethod
     def _mean(xp: Any, n: Array, exponent: Array) -> Array:
-        return call("zipf_mean", n=n, exponent=exponent)
+        return call_in(xp, "zipf_mean", n=n, exponent=exponent)
 
     @staticmethod
     def _variance(xp: Any, n: Array, exponent: Array) -> Array:
-        return call("zipf_variance", n=n, exponent=exponent)
+        return call_in(xp, "zipf_variance", n=n, exponent=exponent)
 
     @staticmethod
     def _standard_deviation(xp: Any, n: Array, exponent: Array) -> Array:
-        return call("zipf_deviation", n=n, exponent=exponent)
+        return call_in(xp, "zipf_deviation", n=n, exponent=exponent)
 
     @staticmethod
     def _skewness(xp: Any, n: Array, exponent: Array) -> Array:
-        known = xp.where(exponent > _STEEP, xp.exp2(exponent / 2), xp.where(exponent == 0, 0.0, xp.nan))
+        of_uniform = xp.where(exponent == 0, only_at(xp, 0.0, exponent), xp.nan)
+        known = xp.where(exponent > _STEEP, xp.exp2(exponent / 2), of_uniform)
         return xp.where(n > 1, known, xp.nan)
 
     @staticmethod

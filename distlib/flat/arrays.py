@@ -5,7 +5,7 @@ one axis and one common length. So is each parameter of each law, and each membe
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -66,6 +66,14 @@ def where(condition: Array, chosen: Any, other: Any) -> Any:
 def clipped(x: Array, low: Array, high: Array) -> Array:
     """Hold x within the bounds. NaN passes through."""
     return np.minimum(np.maximum(x, low), high)
+
+
+def polynomial(x: Array, coefficients: Sequence[Array]) -> Array:
+    """Return the polynomial with these coefficients, from the constant one up."""
+    total = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        total = total * x + coefficient
+    return total
 
 
 def filled(value: Any, like: Array) -> Any:

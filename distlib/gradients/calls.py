@@ -12,20 +12,19 @@ from distlib.core.storage import FLOAT64, STORAGES, Storage
 from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import as_operand
-from distlib.gradients.family import FUNCTIONS, QUANTILES, BetaFamily, Family
-from distlib.gradients.vectors import CategoricalFamily, DirichletFamily
+from distlib.gradients.family import FUNCTIONS, QUANTILES, Family
+from distlib.gradients.vectors import VECTOR_FAMILIES
 from distlib.model.kernel_family import KernelFamily
 from distlib.model.slopes import of_draw
 from distlib.random import Generator
 from distlib.random.sources import Source
 
-FAMILIES = {
-    name.removesuffix("Distribution"): (BetaFamily if name == "BetaDistribution" else Family)(cls)
-    for name in distributions.__all__
-    if issubclass(cls := getattr(distributions, name), KernelFamily)
+KERNEL_FAMILIES = {
+    cls._short_name: Family(cls)
+    for cls in map(functools.partial(getattr, distributions), distributions.__all__)
+    if issubclass(cls, KernelFamily)
 }
-FAMILIES |= {f"Categorical {form}": CategoricalFamily(form) for form in ("p", "weights", "logits")}
-FAMILIES["Dirichlet"] = DirichletFamily(distributions.DirichletDistribution)
+FAMILIES = KERNEL_FAMILIES | VECTOR_FAMILIES
 
 
 class Call(NamedTuple):
@@ -123,7 +122,7 @@ class Call(NamedTuple):
 
     @property
     def _has_argument(self) -> bool:
-        return self.member in (*FUNCTIONS, *QUANTILES, "sample", "drawn", "check_level", "drift")
+        return self.member in (*FUNCTIONS, *QUANTILES, "sample", "drawn", "check_level", "velocity")
 
     def _laws(self, inputs: Sequence[Any]) -> tuple[Array, list[Any]]:
         """Return the argument, or None, and the laws."""

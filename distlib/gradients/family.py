@@ -79,6 +79,20 @@ class Family:
         """Differentiate the point whose lower or upper tail is q."""
         if self.is_discrete:
             return [0.0] * (1 + len(self.names))
+        slopes = self._slopes_between_doubles(law, q, upper)
+        if not law._mirror:
+            return slopes
+        # What lies near one is measured from there, in the mirrored law.
+        with in_doubles(q, (law.sf if upper else law.cdf)(0.999)) as (_, (q, bound)):
+            is_near_one = (q < bound) == upper
+            if not is_near_one.any():
+                return slopes
+            mirrored = self.law(law.rng, [getattr(law, name) for name in law._mirror], False)
+            in_q, *in_mirror = self._slopes_between_doubles(mirrored, q, not upper)
+            better = in_q, *(in_mirror[law._mirror.index(name)] for name in self.names)
+            return [where(is_near_one, -a, b) for a, b in zip(better, slopes, strict=True)]
+
+    def _slopes_between_doubles(self, law: Any, q: Array, upper: bool) -> Sequence[Array]:
         with in_doubles(q, self.value(QUANTILES[upper], law, q)) as (_, (q, x)):
             slopes = law._derivatives("draw", x)
             tail, is_upper = np.minimum(q, 1 - q), (q > 0.5) != upper
@@ -101,36 +115,3 @@ class Family:
         with in_doubles(getattr(law, self.location)) as (_, (location,)):
             # An invalid one stays so.
             return law._with_parameters({self.location: location * 0})
-
-
-class BetaFamily(Family):
-    """The beta laws. What lies near one is measured from there, in the mirrored law.
-
-    They have one more member, ``"drift"``. It is zero, with the slope in alpha of ``-log(1 - draw)``. Its
-    argument is the draw, or the draw less one.
-    """
-
-    def value(self, member: str, law: Any, x: Array) -> Array:
-        """Return a member."""
-        return 0.0 if member == "drift" else super().value(member, law, x)
-
-    def slopes_at_point(self, member: str, law: Any, x: Array) -> Sequence[Array]:
-        """Differentiate one of `FUNCTIONS`, or the drift."""
-        if member != "drift":
-            return super().slopes_at_point(member, law, x)
-        with in_doubles(x, *law._operands) as (_, (x, alpha, beta)):
-            is_mirrored = np.signbit(x)
-            seen = self.law(law.rng, where(is_mirrored, (beta, alpha), (alpha, beta)), False)
-            _, in_first, in_second = seen._derivatives("draw", abs(x))
-            return 0.0, where(x == 0, 0.0, where(is_mirrored, in_second / x, in_first / (1 - x))), 0.0
-
-    def slopes_of_quantile(self, law: Any, q: Array, upper: bool) -> Sequence[Array]:
-        """Differentiate the point whose lower or upper tail is q."""
-        slopes = super().slopes_of_quantile(law, q, upper)
-        with in_doubles(q, (law.sf if upper else law.cdf)(0.999)) as (_, (q, bound)):
-            is_near_one = (q < bound) == upper
-            if not is_near_one.any():
-                return slopes
-            mirrored = self.law(law.rng, (law.beta, law.alpha), False)
-            in_q, in_beta, in_alpha = super().slopes_of_quantile(mirrored, q, not upper)
-            return [where(is_near_one, -a, b) for a, b in zip((in_q, in_alpha, in_beta), slopes, strict=True)]

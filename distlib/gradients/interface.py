@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, TypeVar
 
-from distlib.gradients.calls import FAMILIES
+from distlib.gradients.calls import FAMILIES, KERNEL_FAMILIES
 
 Tensor = TypeVar("Tensor")
 C = TypeVar("C", bound="Members[Any]")
@@ -148,10 +148,10 @@ class DirichletMembers(Members[Tensor]):
     def _with_gradient(self, x: Any) -> Any:
         """Let each proportion of a draw move as a beta draw would, and the others share out what is left."""
         rest = self._others(x)
-        drift = self._of_marginals(
-            "drift", self._xp.where(x < rest, x, -rest), self.alpha, self._others(self.alpha)
+        velocity = self._of_marginals(
+            "velocity", self._xp.where(x < rest, x, -rest), self.alpha, self._others(self.alpha)
         )
-        return x + (drift * rest - x * self._others(drift))
+        return x + (velocity * rest - x * self._others(velocity))
 
     def _others(self, x: Any) -> Any:
         """Return the sum of all entries but each. Subtracting it from the total would cancel."""
@@ -184,9 +184,7 @@ def family_classes(base: type[C], module: str) -> Iterator[type[C]]:
     """Yield a subclass for each family of one number, under its short name."""
     own = inspect.signature(base.__init__).parameters.values()
     options = [x.replace(annotation=x.empty) for x in own if x.kind is x.KEYWORD_ONLY]
-    for name, family in FAMILIES.items():
-        if any(family.ranks):
-            continue
+    for name, family in KERNEL_FAMILIES.items():
         parameters = [
             inspect.Parameter(
                 x,

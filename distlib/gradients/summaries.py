@@ -12,14 +12,12 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.kernels import in_doubles
-from distlib.flat.arrays import patched
+from distlib.flat.arrays import patched, polynomial
+from distlib.flat.dual import Dual, chained, slopes_of, unknown, value_of, where
 from distlib.flat.pieces import elementwise
-from distlib.gradients import dual
-from distlib.gradients.dual import Dual, polynomial, slopes_of, where
-from distlib.gradients.formulas import replacement
-from distlib.gradients.influence import influence
-from distlib.gradients.rules import unknown
+from distlib.gradients.formulas import DUALS
 from distlib.model.summaries import _LAWS_AT_ONCE, _reported
+from distlib.numerics.influence import influence
 from distlib.numerics.panels import on_rows
 from distlib.numerics.quadrature import Quadrature
 
@@ -50,21 +48,17 @@ def summary_slopes(name: str, laws: Sequence[Any], value: Array, wanted: Sequenc
 
 def _by_formula(cls: Any, name: str, duals: list[Array], value: Array) -> Array:
     def written(name: str) -> Array:
-        special = replacement(cls, name, duals)
-        if special is not None or not hasattr(cls, f"_{name}"):
-            return special
-        result = getattr(cls, f"_{name}")(dual, *duals)
+        result = getattr(cls, f"_{name}")(DUALS, *duals)
         # A formula gives NaN for the parameters that it does not cover.
-        return where(np.isnan(dual.value_of(result)), unknown(0.0, *duals), result)
+        return where(np.isnan(value_of(result)), unknown(0.0, *duals), result)
 
     # Roots of a count's parameters have no slopes at zero, where its variance has.
     has_variance = hasattr(cls, "_variance")
     if name == "standard_deviation" and has_variance and (cls._is_discrete or not hasattr(cls, f"_{name}")):
-        return dual.chained(value, (0.5 / value, written("variance")))
+        return chained(value, (0.5 / value, written("variance")))
     if name == "variance" and not has_variance:
-        return dual.chained(value, (2 * np.sqrt(value), written("standard_deviation")))
-    result = written(name)
-    return unknown(0.0, *duals) if result is None else result
+        return chained(value, (2 * np.sqrt(value), written("standard_deviation")))
+    return written(name) if hasattr(cls, f"_{name}") else unknown(0.0, *duals)
 
 
 def _completed(name: str, laws: Sequence[Any], place: int, slope: Array, is_finite: Array) -> Array:

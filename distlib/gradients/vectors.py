@@ -8,14 +8,13 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
-from distlib.flat.arrays import module_of
-from distlib.gradients.dual import polynomial
+from distlib.flat.arrays import module_of, polynomial, where
 from distlib.gradients.family import Family
-from distlib.gradients.influence import influence
-from distlib.gradients.polygamma import digamma_gap, rise_of_gap
-from distlib.gradients.rules import slopes_of_beta_divergence
+from distlib.gradients.special_slopes import slopes_of_beta_divergence
 from distlib.multivariate.categorical import CategoricalDistribution
-from distlib.multivariate.dirichlet import _others
+from distlib.multivariate.dirichlet import DirichletDistribution, _others
+from distlib.numerics.influence import influence
+from distlib.numerics.polygamma import digamma_gap, rise_of_gap
 
 
 class CategoricalFamily(Family):
@@ -129,12 +128,39 @@ class DirichletFamily(Family):
             return {i: xp.where(xp.isfinite(xp.asarray(value))[..., None], slopes[i], np.nan) for i in wanted}
 
 
-def _with_others(law: Any, *rows: Array) -> list[tuple[Array, Array]]:
+class MarginalFamily(Family):
+    """The laws of one proportion, whose parameters are its concentration and the sum of the others.
+
+    They have one more member, ``"velocity"``. It is zero, with the slope of ``-log(1 - draw)`` in the first
+    parameter. Its argument is the draw, or the draw less one.
+    """
+
+    def value(self, member: str, law: Any, x: Array) -> Array:
+        """Return a member."""
+        return 0.0 if member == "velocity" else super().value(member, law, x)
+
+    def slopes_at_point(self, member: str, law: Any, x: Array) -> Sequence[Array]:
+        """Differentiate the velocity."""
+        with in_doubles(x, *law._operands) as (_, (x, own, rest)):
+            is_mirrored = np.signbit(x)
+            seen = self.law(law.rng, where(is_mirrored, (rest, own), (own, rest)), False)
+            _, in_first, in_second = seen._derivatives("draw", abs(x))
+            return 0.0, where(x == 0, 0.0, where(is_mirrored, in_second / x, in_first / (1 - x))), 0.0
+
+
+def _with_others(law: Any, *vectors: Array) -> list[tuple[Array, Array]]:
     """Return each array with its last axis at full length, and the sums of all entries but each."""
-    xp = module_of(*rows)
-    full = (xp.broadcast_to(x, x.shape[:-1] + law.event_shape) for x in rows)
+    xp = module_of(*vectors)
+    full = (xp.broadcast_to(x, x.shape[:-1] + law.event_shape) for x in vectors)
     return [(x, _others(xp, x)) for x in full]
 
 
-def _log_share(part: Array, rest: Array) -> Array:
-    return module_of(part).where(part > rest, -np.log1p(rest / part), np.log(part) - np.log(part + rest))
+def _log_share(share: Array, rest: Array) -> Array:
+    return module_of(share).where(share > rest, -np.log1p(rest / share), np.log(share) - np.log(share + rest))
+
+
+VECTOR_FAMILIES: dict[str, Family] = {
+    **{f"Categorical {form}": CategoricalFamily(form) for form in ("p", "weights", "logits")},
+    "Dirichlet": DirichletFamily(DirichletDistribution),
+    "Dirichlet marginal": MarginalFamily(DirichletDistribution._marginal_family),
+}

@@ -39,4 +39,4 @@ class Dirichlet(DirichletMembers[jax.Array], Law):
         return self._with_gradient(self._draws(key, sample_shape, is_constant=True))
 
     def _of_marginals(self, member: str, *inputs: jax.Array) -> jax.Array:
-        return evaluate(Call("Beta", member), self.alpha.dtype, inputs)
+        return evaluate(Call("Dirichlet marginal", member), self.alpha.dtype, inputs)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/heavy_tails.hpp"
+#include "special/dual_functions.hpp"
 #include "special/power_transform.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -35,6 +36,21 @@ inline Slopes<3> transformed_drift(const PowerTransform& transform, Real x) {
   return {unit, of_location, of_scale,
           select(unit == 1.0, transform.scale * exponential_moment(shape, y),
                  transform.scale * of_scale * per_z)};
+}
+
+// The transform and its end, for a formula that gives its own slope.
+inline Real power_transformed(Real location, Real scale, Real shape, Wide y) {
+  return PowerTransform{location, scale, shape}(y);
+}
+inline Sloped power_transformed(Sloped location, Sloped scale, Sloped shape, Sloped y) {
+  Sloped power = shape * y, far = scaled_exp(power).times(scale / shape).value();
+  return location + select(power > PowerTransform::far_power, far, scale * y * expm1_ratio(power));
+}
+inline Real power_transform_end(Real location, Real scale, Real shape) {
+  return PowerTransform{location, scale, shape}.outer_end();
+}
+inline Sloped power_transform_end(Sloped location, Sloped scale, Sloped shape) {
+  return location - scale / shape;
 }
 
 }  // namespace distlib::DISTLIB_TARGET

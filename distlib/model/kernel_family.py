@@ -51,6 +51,8 @@ _LAWS_BY_NUMBER: dict[int, str] = {}
 class KernelFamily(UnivariateDistribution):
     """A family that names a C++ struct, as ``law="Name"`` among its bases.
 
+    That is also its name in PyTorch and JAX, unless it gives another as ``name=``.
+
     Its summaries are static methods named like the properties, such as ``_mean(xp, *parameters)``. They take
     NumPy or CuPy, and the parameters as its float64 values. Either of the variance and the standard
     deviation gives the other. ``_divergence(xp, *parameters, *others)`` is the KL divergence within the
@@ -59,6 +61,7 @@ class KernelFamily(UnivariateDistribution):
     """
 
     _law: ClassVar[str]
+    _short_name: ClassVar[str]
     _kernels: ClassVar[dict[str, Kernel]]
     _sampler: ClassVar[Kernel]
     # The sampler, the default dtype, and whether it needs a check: one look-up for a small call.
@@ -67,14 +70,16 @@ class KernelFamily(UnivariateDistribution):
 
     # The summaries whose formulas give NaN for parameters that they do not cover.
     _partial: ClassVar[tuple[str, ...]] = ()
+    # For a family that is closed under 1 - X, the parameters of that law.
+    _mirror: ClassVar[tuple[str, ...]] = ()
     _carried = ()
     _is_host_only = False
 
-    def __init_subclass__(cls, law: str | None = None) -> None:
+    def __init_subclass__(cls, law: str | None = None, name: str | None = None) -> None:
         super().__init_subclass__()
         if not law:
             return
-        cls._law, cls._sampler = law, KERNELS[law]
+        cls._law, cls._short_name, cls._sampler = law, name or law, KERNELS[law]
         cls._kernels = {x: KERNELS[f"{x}Kernel<{law}>"] for x in _KERNEL_KINDS}
         if cls._names:
             cls._declared()

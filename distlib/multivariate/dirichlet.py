@@ -43,6 +43,7 @@ class DirichletDistribution(MultivariateDistribution):
     alpha: Parameter = parameter(SHAPE, event_rank=1)
 
     _dtypes = FloatRule()
+    _marginal_family = BetaDistribution
 
     @classmethod
     @untraced
@@ -122,7 +123,7 @@ class DirichletDistribution(MultivariateDistribution):
             raise ValueError("a lone proportion is always 1, and has no beta law")
         with self._in_rows() as (xp, (alpha,)):
             rest = xp.broadcast_to(_others(xp, alpha)[..., i], self.batch_shape)
-            return BetaDistribution(self.rng, alpha[..., i], rest, validate=self.validate)
+            return self._marginal_family(self.rng, alpha[..., i], rest, validate=self.validate)
 
     def _divergence(self, other: Any) -> Array:
         if not isinstance(other, DirichletDistribution):

@@ -4,24 +4,24 @@ import math
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.dispatch.kernels import call
+from distlib.dispatch.formulas import call_in
 
 NORMAL_ENTROPY = (math.log(2 * math.pi) + 1) / 2
 
 
-def log_gamma_law(shape: Array) -> tuple[Array, Array]:
+def log_gamma_law(xp: Any, shape: Array) -> tuple[Array, Array]:
     """Return the small parts of the entropy and the mean of log G, for a gamma variable G of scale one.
 
     The entropy is ``NORMAL_ENTROPY - log(shape) / 2`` plus the first, and the mean is
     ``log(shape) - 1 / shape`` plus the second. Callers cancel the large parts on paper.
     """
-    excess = call("digamma_excess", x=shape)
-    return call("stirling_error", n=shape) + (0.5 - shape * excess), excess
+    excess = call_in(xp, "digamma_excess", x=shape)
+    return call_in(xp, "stirling_error", n=shape) + (0.5 - shape * excess), excess
 
 
 def gamma_entropy(xp: Any, shape: Array) -> Array:
     """Return the entropy of the gamma law of scale one."""
-    entropy, mean = log_gamma_law(shape)
+    entropy, mean = log_gamma_law(xp, shape)
     return NORMAL_ENTROPY + xp.log(shape) / 2 + (entropy + mean - 1 / shape)
 
 

@@ -82,7 +82,7 @@ class Dirichlet(DirichletMembers[Tensor], Law):
         return self._with_gradient(self.sample(sample_shape))
 
     def _of_marginals(self, member: str, *inputs: Tensor) -> Tensor:
-        return evaluate("Beta", member, list(inputs), self._dtype)
+        return evaluate("Dirichlet marginal", member, list(inputs), self._dtype)
 
 
 register_kl(Categorical, Categorical)(divergence)

@@ -125,6 +125,13 @@ def test_the_back_ends_include_no_family():
         assert not re.search(rf"distributions[./]|\b({families})\.hpp", path.read_text()), path.name
 
 
+def test_the_frameworks_name_no_univariate_family():
+    families = "|".join(row.name for row in FAMILIES)
+    for folder in "gradients", "torch", "jax":
+        for path in SOURCE_ROOT.glob(f"{folder}/*.py"):
+            assert not re.search(rf"\b({families})(Distribution|Family|\")", path.read_text()), path
+
+
 def test_a_class_must_declare_its_structs_parameters_in_order():
     with pytest.raises(TypeError, match=r"declares \(sigma, mu\), but Normal has \(mu, sigma\)"):
 

@@ -7,7 +7,7 @@ themselves.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,13 +26,6 @@ class Dual:
 
     def __init__(self, value: Array, slopes: dict[int, Array]) -> None:
         self.value, self.slopes = value, slopes
-
-    @staticmethod
-    def through_kernel(function: str, arguments: dict[str, Any]) -> Any:
-        """Do the work of `distlib.dispatch.kernels.call`, for arguments with a dual among them."""
-        from distlib.gradients.rules import differentiated
-
-        return differentiated(function, arguments)
 
     def __add__(self, other: Array) -> Array:
         return chained(self.value + value_of(other), (1.0, self), (1.0, other))
@@ -107,6 +100,13 @@ def chained(value: Array, *partials: tuple[Array, Array]) -> Array:
     return Dual(value, slopes) if slopes else value
 
 
+def unknown(result: Any, *arguments: Array) -> Any:
+    """Return a value, or a tuple of them, that depends on these duals in a way that is not known."""
+    if isinstance(result, tuple):
+        return tuple(unknown(plane, *arguments) for plane in result)
+    return chained(result, *((np.nan, x) for x in arguments))
+
+
 def where(condition: Array, chosen: Array, other: Array) -> Array:
     """Choose by element. Nothing of the branch that is not taken reaches the slopes."""
     first, second = slopes_of(chosen), slopes_of(other)
@@ -144,14 +144,6 @@ def isinf(x: Array) -> Array:
     return np.isinf(value_of(x))
 
 
-def polynomial(x: Array, coefficients: Sequence[float]) -> Array:
-    """Return the polynomial with these coefficients, from the constant one up."""
-    total: Array = coefficients[-1]
-    for coefficient in coefficients[-2::-1]:
-        total = total * x + coefficient
-    return total
-
-
 def _quotient(top: Array, bottom: Array) -> Array:
     divisor = value_of(bottom)
     quotient = value_of(top) / divisor
@@ -168,16 +160,9 @@ def _elementary(
     return on_duals
 
 
-def _slope_of_expm1_ratio(x: Array, ratio: Array) -> Array:
-    series = polynomial(x, [k / math.factorial(k + 1) for k in range(1, 13)])
-    return where(abs(x) < 0.25, series, (np.exp(x) - ratio) / x)
-
-
 sqrt = _elementary(np.sqrt, lambda x, y: 0.5 / y)
 exp = _elementary(np.exp, lambda x, y: y)
 exp2 = _elementary(np.exp2, lambda x, y: math.log(2) * y)
 expm1 = _elementary(np.expm1, lambda x, y: np.exp(x))
 log = _elementary(np.log, lambda x, y: 1 / x)
 log1p = _elementary(np.log1p, lambda x, y: 1 / (1 + x))
-expm1_ratio = _elementary(lambda x: where(x == 0, 1.0, np.expm1(x) / x), _slope_of_expm1_ratio)
-"""``expm1(x) / x``, which is smooth at zero."""
