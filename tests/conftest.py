@@ -12,7 +12,7 @@ import pytest
 from distlib.dispatch.intake import to_host
 from distlib.gpu import runtime
 from distlib.random import Generator
-from tests.helpers import gpu_double, mock_gpu
+from tests.helpers import gpu_double, mock_gpu, references
 
 ROOT = Path(__file__).parent.parent
 MOST_TELLING = {f"test_{name}": rank for rank, name in enumerate(("gpu", "interop", "launches", "frozen"))}
@@ -33,6 +33,7 @@ def pytest_addoption(parser):
         "--gpu-only", action="store_true", help="run the tests that need a GPU, and fail without one"
     )
     parser.addoption("--mock-gpu", action="store_true", help="run those tests through CuPy on a mock of CUDA")
+    parser.addoption("--store-references", action="store_true", help="keep what the oracle had to compute")
 
 
 def pytest_configure(config):
@@ -73,6 +74,25 @@ def pytest_runtest_logreport(report):
 def pytest_unconfigure(config):
     if _launches and not hasattr(config, "workerinput"):
         print(f"{_launches['matching']} of {_launches['launches']} launches give the CPU's bits")
+
+
+def pytest_sessionfinish(session):
+    if hasattr(session.config, "workeroutput"):
+        session.config.workeroutput["references"] = references.computed
+    elif session.config.getoption("store_references"):
+        references.save()
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    # A worker that crashed has no output.
+    for name, results in getattr(node, "workeroutput", {}).get("references", {}).items():
+        references.computed.setdefault(name, {}).update(results)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if (count := sum(map(len, references.computed.values()))) and not config.getoption("store_references"):
+        terminalreporter.line(f"The oracle had to compute {count} results. make references stores them.")
 
 
 class Device:

@@ -67,7 +67,7 @@ def obstacle(name: str, parameters: tuple) -> str | None:
 def measure(name: str) -> tuple[int, dict[str, float], dict[str, float], Counter]:
     family, ours, theirs = BY_NAME[name], defaultdict(float), defaultdict(float)
     with mp.workdps(120):
-        cases = [case for case in survey(family, LAWS, 4) if case.function in FUNCTIONS]
+        cases = [case for asked in survey(family, LAWS, 4) for case in asked if case.function in FUNCTIONS]
         for case in cases:
             ours[case.function] = max(ours[case.function], case.error_of(case.ask(family(case.parameters))))
         obstacles = {

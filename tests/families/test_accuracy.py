@@ -11,7 +11,7 @@ from distlib.dispatch.intake import to_host
 from tests.helpers.derived import every_discrete_law, every_law
 from tests.helpers.families import BY_NAME, FAMILIES, every_family
 from tests.helpers.oracle import incomplete, laws
-from tests.helpers.oracle.errors import Judge, interval_cases, relative_error, survey
+from tests.helpers.oracle.errors import Judge, interval_cases, relative_error, survey, worst_error
 from tests.helpers.rows import Mild, Wild
 
 
@@ -45,11 +45,11 @@ def test_the_oracle_agrees_with_mpmath(a, b, x):
 
 @every_law
 def test_functions_and_moments_hold_their_bound(family):
-    for case in survey(
+    for cases in survey(
         family, laws_count=60 if family in FAMILIES else 2 if family.is_users else 12, levels_count=4
     ):
-        result = case.ask(family(case.parameters))
-        assert case.error_of(result) <= family.bound, (*case[:3], result)
+        error, case = worst_error(family, cases)
+        assert error <= family.bound, case
 
 
 @pytest.mark.parametrize("n", [98, 100, 102, 1000, 10**4])
@@ -57,9 +57,9 @@ def test_binomial_at_every_count_across_the_switches_of_method(n):
     family, counts = BY_NAME["Binomial"], np.unique(np.linspace(0, n, 400).round())
     with mp.workdps(laws.DIGITS):
         for p in (0.5, 0.3):
-            judge, law = Judge(family, (n, p)), family((n, p))
-            for case in (case for k in counts for case in judge.value_cases(k)):
-                assert case.error_of(case.ask(law)) <= family.bound, case[:3]
+            judge = Judge(family, (n, p))
+            error, case = worst_error(family, (case for k in counts for case in judge.value_cases(k)))
+            assert error <= family.bound, case
 
 
 @every_law
@@ -67,13 +67,8 @@ def test_intervals_over_the_whole_range(family):
     uniform = np.random.default_rng(3).random
     with mp.workdps(laws.DIGITS):
         for parameters in (*family.edges, *(family.pick(kind(uniform)) for kind in [Mild] * 3 + [Wild] * 12)):
-            law = family(parameters)
-            for x0, x1, exact in interval_cases(family, parameters, uniform):
-                assert relative_error(law.probability(x0, x1), exact) < max(family.bound, 1e-13), (
-                    parameters,
-                    x0,
-                    x1,
-                )
+            error, case = worst_error(family, interval_cases(family, parameters, uniform))
+            assert error < max(family.bound, 1e-13), case
 
 
 @every_family
@@ -81,11 +76,14 @@ def test_subnormal_arguments(family):
     for parameters in (*family.samplers, *family.edges):
         with mp.workdps(laws.DIGITS):
             judge, law = Judge(family, parameters), family(parameters)
-            for x in (5e-324, 1.5e-323, -1.5e-323, 1e-310):
-                if not family.is_discrete and judge.exact.lower < x < judge.exact.upper:
-                    for case in judge.value_cases(x):
-                        assert case.error_of(case.ask(law)) <= 1e-14, case[:3]
-                assert law.cdf(x) + law.sf(x) == pytest.approx(1, abs=3e-16)
+            points = (5e-324, 1.5e-323, -1.5e-323, 1e-310)
+            inside = [
+                x for x in points if not family.is_discrete and judge.exact.lower < x < judge.exact.upper
+            ]
+        error, case = worst_error(family, (case for x in inside for case in judge.value_cases(x)))
+        assert error <= 1e-14, case
+        for x in points:
+            assert law.cdf(x) + law.sf(x) == pytest.approx(1, abs=3e-16)
 
 
 @pytest.mark.parametrize(

@@ -11,20 +11,15 @@ import pytest
 from distlib.dispatch.intake import to_host
 from distlib.random import Generator
 from tests.helpers.derived import Laws, every_derived, every_law
-from tests.helpers.families import FAMILIES
+from tests.helpers.families import BY_NAME, FAMILIES
 from tests.helpers.kernels import assert_same_bits
-from tests.helpers.oracle import derived
-from tests.helpers.oracle.errors import Judge, log_of, relative_error
+from tests.helpers.oracle import integrals
+from tests.helpers.oracle.errors import Judge, relative_error, worst_error
 from tests.helpers.oracle.laws import DIGITS
 from tests.helpers.rows import Mild, Wild
 
 INF = math.inf
 laws = Laws()
-HEAVY = ("Cauchy", "Levy")
-
-
-def oracle_of(family, parameters=None):
-    return derived.Law(family.exact(parameters or family.samplers[0]), family.is_discrete)
 
 
 def breaks_of(law, parameters, *more):
@@ -32,7 +27,7 @@ def breaks_of(law, parameters, *more):
     depths = -np.array([0.7, 1.5, 3, 6, 12, 20, 30, 45, 60, 80, 110])
     points = [*law.ilogcdf(depths), *law.ilogsf(depths), *more]
     kinks = (0, 0.25, 1, 5, *parameters)
-    return [*map(mp.mpf, points), *(mp.mpf(x) for x in kinks if min(points) < x < max(points))]
+    return [*points, *(x for x in kinks if min(points) < x < max(points))]
 
 
 def some_parameters(family):
@@ -44,32 +39,24 @@ def some_parameters(family):
 @every_law
 @mp.workdps(DIGITS)
 def test_log_quantiles_hazards_and_log_intervals(family):
-    bound = max(family.bound, 1e-12)
     for parameters in some_parameters(family):
-        law, judge, exact = family(parameters), Judge(family, parameters), oracle_of(family, parameters)
-        for upper, quantile in enumerate((law.ilogcdf, law.ilogsf)):
+        law, judge, cases = family(parameters), Judge(family, parameters), []
+        for name in ("ilogcdf", "ilogsf"):
+            quantile = getattr(law, name)
             depths = [-1e-200, -1e-5, -0.5, -30, -800, -5000, -1e9][:: 3 if family.is_users else 1]
             for log_q, x in zip(depths, quantile(depths).tolist(), strict=True):
                 if family.is_discrete and abs(x) >= 2**53:
                     continue
-                with mp.workdps(300):
-                    assert judge.quantile_error(x, mp.exp(log_q), upper) <= bound, (
-                        parameters,
-                        upper,
-                        log_q,
-                        x,
-                    )
-                if not exact.lower < x < exact.upper or abs(x) < 1e-300:
+                cases.append(judge.case(name, log_q))
+                assert_same_bits(quantile(log_q), x)
+                if not judge.exact.lower < x < judge.exact.upper or abs(x) < 1e-300:
                     continue
-                density, (_, above) = exact.density(mp.mpf(x)), judge.tails(x)
-                hazard = density / (above + density * family.is_discrete)
-                assert relative_error(law.hazard(x), hazard) <= bound, (parameters, x)
+                cases.append(judge.case("hazard", x))
                 other = float(quantile(1.5 * log_q))
                 if abs(other) < 2**53 and abs(other - x) > 1e-9 * abs(x):
-                    x0, x1 = sorted((x, other))
-                    outside = judge.tails(x0)[0] + judge.tails(x1)[1]
-                    wanted = log_of(exact.mass(mp.mpf(x0), mp.mpf(x1)), outside)
-                    assert relative_error(law.log_probability(x0, x1), wanted) <= bound, (parameters, x0, x1)
+                    cases.append(judge.case("log_probability", tuple(sorted((x, other)))))
+        error, case = worst_error(family, cases)
+        assert error <= max(family.bound, 1e-12), case
 
 
 @pytest.mark.parametrize(
@@ -107,23 +94,19 @@ def test_log_quantiles_at_the_ends_and_on_the_steps(family):
 
 
 @every_law
-@mp.workdps(20)
 def test_expectations(family):
-    law, exact = family(), oracle_of(family)
+    law, parameters = family(), family.samplers[0]
     middle, limit, level = *law.ppf([0.5, 0.8]).tolist(), 0.9
     quantile = float(law.ppf(level))
-    points = breaks_of(law, family.samplers[0], limit, quantile)
-
-    def check(result, function, offset=0):
-        assert relative_error(result, derived.mean_of(exact, function, points) + offset, 1e-2) < 1e-9
-
-    check(
-        law.expect(lambda x: np.arctan(x - middle) + (x > limit)), lambda x: mp.atan(x - middle) + (x > limit)
+    points = breaks_of(law, parameters, limit, quantile)
+    stepped, limited, shortfall = integrals.expectations(
+        family, parameters, points, middle, limit, level, quantile
     )
+    assert relative_error(law.expect(lambda x: np.arctan(x - middle) + (x > limit)), stepped, 1e-2) < 1e-9
     if family.name != "Cauchy":
-        check(law.limited_mean(limit), lambda x: min(x, limit))
-    if family.name not in HEAVY:
-        check(law.expected_shortfall(level), lambda x: max(x - quantile, 0) / (1 - level), quantile)
+        assert relative_error(law.limited_mean(limit), limited, 1e-2) < 1e-9
+    if family.name not in integrals.HEAVY:
+        assert relative_error(law.expected_shortfall(level), shortfall, 1e-2) < 1e-9
         np.testing.assert_allclose([law.expected_shortfall(0), law.limited_mean(INF)], law.mean, 1e-9, 1e-12)
     assert law.expected_shortfall(1) == law.support_upper_bound
 
@@ -131,21 +114,10 @@ def test_expectations(family):
 @every_derived
 @mp.workdps(20)
 def test_summaries_of_derived_laws(family):
-    law, exact = family(), oracle_of(family)
-    points = breaks_of(law, family.samplers[0])
-    mean = derived.mean_of(exact, lambda x: x, points)
-    second, third, fourth = (
-        derived.mean_of(exact, lambda x, k=k: (x - mean) ** k, points) for k in (2, 3, 4)
-    )
-    wanted = {
-        "mean": mean,
-        "variance": second,
-        "standard_deviation": mp.sqrt(second),
-        "skewness": third / second**1.5,
-        "excess_kurtosis": fourth / second**2 - 3,
-        "entropy": derived.mean_of(exact, lambda x: -mp.log(exact.density(x)), points),
-    }
-    for name, value in wanted.items():
+    law, parameters = family(), family.samplers[0]
+    exact, points = integrals.law_of(family, parameters), breaks_of(law, parameters)
+    names = "mean", "variance", "standard_deviation", "skewness", "excess_kurtosis", "entropy"
+    for name, value in zip(names, integrals.integrated_summaries(family, parameters, points), strict=True):
         assert relative_error(getattr(law, name), value) < 1e-9, name
     mode, step = float(law.mode), 1 if family.is_discrete else 1e-8 * float(law.standard_deviation)
     with mp.workdps(50):
@@ -155,43 +127,20 @@ def test_summaries_of_derived_laws(family):
 
 
 @every_law
-@mp.workdps(20)
 def test_divergence_from_a_wider_law(family):
-    def wider(laws):
-        if family.name == "Skellam":
-            return laws.Skellam(40, 30)
-        return laws.NegativeBinomial(1, 0.01) - 20 if family.is_discrete else laws.Cauchy(1, 3)
-
-    law, exact, other = family(), oracle_of(family), wider(derived.Laws())
-    points = breaks_of(law, family.samplers[0])
-    if family.name in HEAVY:
-        points += [sign * mp.mpf(10) ** k for sign in (1, -1) for k in range(40)]
-    wanted = derived.mean_of(exact, lambda x: mp.log(exact.density(x) / other.density(x)), points)
-    assert relative_error(law.kl_divergence(wider(laws)), wanted) < 1e-9
+    law, parameters = family(), family.samplers[0]
+    wanted = integrals.divergence_from_wider(family, parameters, breaks_of(law, parameters))
+    assert relative_error(law.kl_divergence(integrals.wider_law(family, laws)), wanted) < 1e-9
     assert law.kl_divergence(law) == 0
 
 
 @pytest.mark.parametrize("change", [1e-3, 1e-6, 1e-10, 1e-15])
-@pytest.mark.parametrize(
-    "build",
-    [
-        lambda laws, x: laws.Logistic(x, 2 * x),
-        lambda laws, x: laws.T(x),
-        lambda laws, x: laws.Gamma(2, x).truncate(1, 9),
-        lambda laws, x: laws.NegativeBinomial(x, 0.75),
-    ],
-    ids=["Logistic", "T", "TruncatedGamma", "NegativeBinomial"],
-)
-@mp.workdps(55)
-def test_divergence_of_nearly_equal_laws(build, change):
-    law, p, q = build(laws, 3.0), *(build(derived.Laws(), x) for x in (3.0, 3 + 3 * change))
-
-    def integrand(x):
-        ratio = q.density(x) / p.density(x)
-        return ratio - 1 - mp.log(ratio)
-
-    wanted = derived.mean_of(p, integrand, breaks_of(law, ()))
-    assert relative_error(law.kl_divergence(build(laws, 3 + 3 * change)), wanted) < 1e-9
+@pytest.mark.parametrize("name", integrals.NEAR)
+def test_divergence_of_nearly_equal_laws(name, change):
+    parameters = 3.0, 3 + 3 * change
+    law, other = (integrals.NEAR[name](laws, x) for x in parameters)
+    wanted = integrals.divergence_from_near(BY_NAME[name], *parameters, breaks_of(law, ()))
+    assert relative_error(law.kl_divergence(other), wanted) < 1e-9
 
 
 @pytest.mark.parametrize(

@@ -2,17 +2,15 @@
 
 import contextlib
 import itertools
-import math
 import sys
 
-import mpmath as mp
 import numpy as np
 import pytest
 
 from distlib.dispatch.intake import to_host
 from tests.helpers.families import BY_NAME, INF, every_family
 from tests.helpers.oracle import summaries
-from tests.helpers.oracle.errors import relative_error
+from tests.helpers.oracle.summary_errors import worst_divergence, worst_summary
 from tests.helpers.rows import Mild, Wild
 
 BOUND = 1e-12
@@ -88,33 +86,6 @@ def law_of(family, rows, device):
     return family([device.put(column) for column in np.array(rows, float).T])
 
 
-def enough_digits(family, rows, per_decade, least=150):
-    """Return a precision that grows with the parameters' extremity. A scale causes no cancellation."""
-    columns = zip(family.parameter_names, *rows, strict=True)
-    sizes = [abs(x) for name, *column in columns if name not in ("scale", "omega") for x in column]
-    decades = max((abs(math.log10(x)) for x in sizes if 0 < x < INF), default=0)
-    # In steps, since mpmath keeps tables for each precision.
-    return mp.workdps(least + 100 * math.ceil(per_decade * decades / 100))
-
-
-def errors_of(family, row, results):
-    """Return the error of each of the four summaries."""
-    # These two reach into the normal's tail, which is 1e-440 at 45 deviations.
-    has_far_tail = family.name in ("FoldedNormal", "TruncatedNormal")
-    with enough_digits(family, [row], 5, 950 if has_far_tail else 150):
-        exact = (family.summaries or getattr(summaries, family.snake_name))(*map(mp.mpf, row))
-        shape = exact.skewness_and_kurtosis()
-    if exact.entropy is None:
-        return [relative_error(result, float(x)) for result, x in zip(results, shape, strict=False)]
-    with enough_digits(family, [row], 2 if has_far_tail else 1, 60):
-        entropy = exact.entropy()
-        values, sizes = (*shape, entropy, exact.mode), (*exact.sizes, 1, 0)
-        errors = list(map(relative_error, results, (float(mp.mpf(x)) for x in values), sizes))
-    if family.is_discrete and exact.mode <= 2**53 and int(results[3]) != exact.mode:
-        errors[3] = INF
-    return errors
-
-
 @every_family
 def test_summaries(family, device):
     rows = rows_of(family, 4 if family.is_discrete or family.name == "FoldedNormal" else 20)
@@ -122,8 +93,9 @@ def test_summaries(family, device):
     # The entropy and the mode of these two have no formula to compare with: see test_skewed.py.
     names = NAMES[:2] if family.name in ("NoncentralT", "NoncentralF") else NAMES
     columns = [to_host(getattr(law, name)).tolist() for name in names]
-    for row, *results in zip(rows, *columns, strict=True):
-        assert max(errors := errors_of(family, row, results)) < BOUND, (row, results, errors)
+    results = list(zip(*columns, strict=True))
+    error, row, column = worst_summary(family, rows, results)
+    assert error < BOUND, (rows[int(row)], names[int(column)], results[int(row)])
 
 
 @every_family
@@ -157,24 +129,16 @@ def pairs_of(family, count):
     return pairs
 
 
-def divergence_error(family, own, other, result):
-    if own == other:
-        return INF if result else 0
-    # Locations that differ by 1e-150 scales still give a divergence that a double holds.
-    with enough_digits(
-        family, [own, other], 2, 400 if family.parameter_names[0] in ("mu", "location") else 150
-    ):
-        return relative_error(result, float(summaries.DIVERGENCES[family.name](*map(mp.mpf, own + other))))
-
-
 @pytest.mark.parametrize("name", summaries.DIVERGENCES)
 def test_divergences_within_a_family(name, device):
     family = BY_NAME[name]
     pairs = pairs_of(family, 8)
     own, other = (law_of(family, rows, device) for rows in zip(*pairs, strict=True))
-    for pair, result in zip(pairs, to_host(own.kl_divergence(other)).tolist(), strict=True):
+    results = to_host(own.kl_divergence(other)).tolist()
+    for pair, result in zip(pairs, results, strict=True):
         assert result >= 0, pair
-        assert divergence_error(family, *pair, result) < BOUND, (pair, result)
+    error, place = worst_divergence(family, pairs, results)
+    assert error < BOUND, (pairs[int(place)], results[int(place)])
 
 
 @pytest.mark.parametrize("name", summaries.DIVERGENCES)

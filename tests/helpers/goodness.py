@@ -1,14 +1,12 @@
 """Goodness of fit against the exact law, with each tail binned by decades, and a count's low bits."""
 
-import itertools
 import math
 
-import mpmath as mp
 import numpy as np
 from scipy import stats
 
 from tests.helpers.oracle import laws
-from tests.helpers.oracle.errors import Judge
+from tests.helpers.oracle.errors import bin_probabilities
 
 THRESHOLD = 1e-6
 """A sound sampler fails one test in a million, whatever the number of draws."""
@@ -30,12 +28,7 @@ class Histogram:
             edges, self.flat = _with_room(law, edges, dtype), None
         self.edges, self.counts = edges, np.zeros(edges.size + 1, np.int64)
         self.residues = np.zeros(LOW_BITS, np.int64)
-        with mp.workdps(digits):
-            judge = Judge(family, parameters)
-            cumulative = [0, *(judge.tails(float(edge))[0] for edge in edges), 1]
-            self.probabilities = np.array([float(b - a) for a, b in itertools.pairwise(cumulative)]).clip(
-                0, 1
-            )
+        self.probabilities = np.clip(bin_probabilities(family, parameters, edges, digits), 0, 1)
 
     def add(self, draws):
         draws = draws.astype(self.edges.dtype, copy=False).ravel()

@@ -1,6 +1,7 @@
 """Measures a family's functions against the oracle, for the tests and for the accuracy report."""
 
 import functools
+import itertools
 import math
 import sys
 from typing import NamedTuple
@@ -8,12 +9,14 @@ from typing import NamedTuple
 import mpmath as mp
 import numpy as np
 
-from tests.helpers.oracle import laws
+from tests.helpers.oracle import derived, laws
+from tests.helpers.references import stored
 from tests.helpers.rows import Wild
 
 FLOOR = 1e-300
 GREATEST = sys.float_info.max
-FUNCTIONS = ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf", "mean", "variance")
+AT_A_POINT = ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf")
+FUNCTIONS = (*AT_A_POINT, "ppf", "isf", "mean", "variance")
 
 
 class Case(NamedTuple):
@@ -21,11 +24,13 @@ class Case(NamedTuple):
 
     function: str
     parameters: tuple
-    argument: float | None
+    argument: float | tuple | None
     error_of: callable
 
     def ask(self, law):
         member = getattr(law, self.function)
+        if isinstance(self.argument, tuple):
+            return float(member(*self.argument))
         return float(member if self.argument is None else member(self.argument))
 
 
@@ -51,6 +56,7 @@ class Judge:
         self.family, self.parameters = family, parameters
         self.exact = family.exact(parameters)
         self.tails = functools.cache(self._tails)
+        self._values, self._moments = functools.cache(self._values), functools.cache(self._moments)
 
     def _tails(self, x):
         x = mp.mpf(x)
@@ -62,13 +68,50 @@ class Judge:
             return (mp.mpf(1), mp.mpf(0)) if x >= self.exact.upper else (mp.mpf(0), mp.mpf(1))
         return self.exact.tails(x)
 
+    def case(self, function, argument=None):
+        """Return a question. The oracle works once an answer is scored, at the precision of that time."""
+        return Case(function, self.parameters, argument, functools.partial(self.error, function, argument))
+
     def value_cases(self, x):
+        return [self.case(function, x) for function in AT_A_POINT]
+
+    def moment_cases(self):
+        names = ("mean", "variance", "standard_deviation") if self.exact.moments else ()
+        return [self.case(name) for name in names]
+
+    def error(self, function, argument, result):
+        if function in ("ppf", "isf"):
+            return self.quantile_error(result, argument, function == "isf")
+        if function in ("ilogcdf", "ilogsf"):
+            with mp.workdps(300):
+                return self.quantile_error(result, mp.exp(argument), function == "ilogsf")
+        if function in AT_A_POINT:
+            return relative_error(result, *self._values(argument)[function])
+        if argument is None:
+            return relative_error(result, *self._moments()[function])
+        formulas = {"hazard": self._hazard, "probability": self._mass, "log_probability": self._log_mass}
+        return relative_error(result, formulas[function](argument))
+
+    def _hazard(self, x):
+        density = self.exact.density(mp.mpf(x))
+        return density / (self.tails(x)[1] + density * self.family.is_discrete)
+
+    def _mass(self, ends):
+        side = int(self.tails(ends[0])[0] > 0.5)
+        return abs(self.tails(ends[1])[side] - self.tails(ends[0])[side])
+
+    def _log_mass(self, ends):
+        mass = derived.Law(self.exact, self.family.is_discrete).mass(*map(mp.mpf, ends))
+        return log_of(mass, self.tails(ends[0])[0] + self.tails(ends[1])[1])
+
+    def _values(self, x):
+        """Return each function's value, and the size below which its error is not relative."""
         density, (lower, upper) = self.exact.density(mp.mpf(x)), self.tails(x)
         # A density's logarithm is a sum of terms that can cancel, which a mass's cannot.
         size = 0 if self.family.is_discrete else 1
         near_one = self.family.is_discrete and density > 0.5
         log_density = mp.log1p(-upper - self.tails(x - 1)[0]) if near_one else mp.log(density)
-        exact = {
+        return {
             "pdf": (density, 0),
             "logpdf": (log_density, size),
             "cdf": (lower, 0),
@@ -76,23 +119,14 @@ class Judge:
             "sf": (upper, 0),
             "logsf": (log_of(upper, lower), 0),
         }
-        for function, (value, size) in exact.items():
-            yield Case(
-                function, self.parameters, x, functools.partial(relative_error, exact=value, size=size)
-            )
 
-    def moment_cases(self):
-        if not self.exact.moments:
-            return
+    def _moments(self):
         mean, variance = self.exact.moments()
-        for function, value, size in (
-            ("mean", mean, self._location()),
-            ("variance", variance, 0),
-            ("standard_deviation", mp.sqrt(variance), 0),
-        ):
-            yield Case(
-                function, self.parameters, None, functools.partial(relative_error, exact=value, size=size)
-            )
+        return {
+            "mean": (mean, self._location()),
+            "variance": (variance, 0),
+            "standard_deviation": (mp.sqrt(variance), 0),
+        }
 
     def quantile_error(self, x, q, upper):
         """Return x's error as a quantile: relative for a continuous law, and zero or one for a discrete."""
@@ -148,6 +182,26 @@ class Judge:
         return max(self._location(), 0 if self.family.name == "Normal" else sensitivity / 100)
 
 
+@stored
+@mp.workdps(laws.DIGITS)
+def worst_answer(family, parameters, answers):
+    judge = Judge(family, parameters)
+    errors = [float(judge.error(*answer)) for answer in answers]
+    # This takes a NaN for the greatest.
+    return np.max(errors), np.argmax(errors)
+
+
+def worst_error(family, cases):
+    """Return the library's greatest error on one law's cases, and that case with its answer."""
+    if not (cases := list(cases)):
+        return 0.0, None
+    (parameters,) = {tuple(case.parameters) for case in cases}
+    law = family(parameters)
+    answers = [(case.function, case.argument, case.ask(law)) for case in cases]
+    error, place = worst_answer(family, parameters, answers)
+    return error, (parameters, *answers[int(place)])
+
+
 def levels(uniform, count):
     """Return probabilities from the middle, both tails and the far tail."""
     kinds = (
@@ -167,9 +221,7 @@ def cases(family, parameters, uniform, count):
     for function in ("ppf", "isf"):
         for q in levels(uniform, count):
             points.add(float(getattr(law, function)(q)))
-            yield Case(
-                function, parameters, q, functools.partial(judge.quantile_error, q=q, upper=function == "isf")
-            )
+            yield judge.case(function, q)
     # Beyond every quantile, where only the logarithms are finite.
     middle = float(law.median)
     for end in (min(points), max(points)):
@@ -184,7 +236,7 @@ def cases(family, parameters, uniform, count):
 
 
 def interval_cases(family, parameters, uniform):
-    """Yield the ends of intervals, from an ulp to many decades wide, and the exact probability of each."""
+    """Yield questions on intervals, from an ulp to many decades wide."""
     judge, law = Judge(family, parameters), family(parameters)
     kinks = [x for x in parameters if judge.exact.lower < x < judge.exact.upper and law.pdf(x) > 0]
     for q in levels(uniform, 3):
@@ -204,13 +256,22 @@ def interval_cases(family, parameters, uniform):
             if all(math.isfinite(x) and (x == 0 or abs(x) > FLOOR) for x in ends):
                 x0, x1 = sorted(map(math.floor, ends) if family.is_discrete else ends)
                 if not family.is_discrete or max(-x0, x1) <= 2**53:
-                    side = int(judge.tails(x0)[0] > 0.5)
-                    yield x0, x1, abs(judge.tails(x1)[side] - judge.tails(x0)[side])
+                    yield judge.case("probability", (x0, x1))
 
 
 def survey(family, laws_count, levels_count, seed=0):
-    """Yield cases for the family's edges, and for this many laws from its whole range."""
+    """Yield a list of cases for each of the family's edges, and of this many laws from its whole range."""
     uniform = np.random.default_rng(seed).random
     for parameters in (*family.edges, *(family.pick(Wild(uniform)) for _ in range(laws_count))):
         with mp.workdps(laws.DIGITS):
-            yield from cases(family, parameters, uniform, levels_count)
+            asked = list(cases(family, parameters, uniform, levels_count))
+        yield asked
+
+
+@stored
+def bin_probabilities(family, parameters, edges, digits):
+    """Return the probability up to the first edge, between each two and past the last, to ten digits."""
+    with mp.workdps(digits):
+        judge = Judge(family, parameters)
+        cumulative = [0, *(judge.tails(float(edge))[0] for edge in edges), 1]
+        return [float(f"{float(b - a):.10g}") for a, b in itertools.pairwise(cumulative)]
