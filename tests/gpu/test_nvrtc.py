@@ -1,5 +1,6 @@
 """The GPU's kernels through the product's own compiler, which needs no GPU."""
 
+import itertools
 import re
 import shutil
 from concurrent.futures import ProcessPoolExecutor
@@ -12,21 +13,23 @@ from distlib.cpu.instruction_sets import KERNELS
 from distlib.gpu import compiler
 from tests.helpers.compiled import compiled
 from tests.helpers.kernels import family_of
+from tests.helpers.launches import modes_of
 from tools.machine_code import CORE_SAMPLERS, disassemble
 
 SOURCE = compiler.sampler_source(KERNELS["Uniform"], STORAGES["float32"], "with_scalars")
 
 
 def sources_of(kernel):
+    """Return each loop for each precision, and for a core sampler each dtype."""
     if not kernel.samples:
         return [compiler.function_source(kernel)]
+    units = list(itertools.product(modes_of(kernel), compiler.SAMPLER_LOOPS))
+    # Only code that all samplers share tells the other dtypes apart, so the rest take one each, in turns.
     takes_integers = family_of(kernel) is None or family_of(kernel).is_discrete
-    storages = [storage for storage in STORAGES.values() if storage.greatest or takes_integers]
-    return [
-        compiler.sampler_source(kernel, storage, loop)
-        for storage in storages
-        for loop in compiler.SAMPLER_LOOPS
-    ]
+    dtypes = [name for name, storage in STORAGES.items() if storage.greatest or takes_integers]
+    if others := [unit for unit in itertools.product(dtypes, compiler.SAMPLER_LOOPS) if unit not in units]:
+        units.append(others[kernel.family % len(others)])
+    return [compiler.sampler_source(kernel, STORAGES[dtype], loop) for dtype, loop in units]
 
 
 def assert_compiles_exactly(source, architecture):

@@ -2,18 +2,14 @@
 
 import ctypes
 import functools
-import hashlib
 import re
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from distlib.gpu.compiler import write_whole
+from tests.helpers.compiled import shared_library
 from tests.helpers.mock_gpu import cuda_api
 
 HERE = Path(__file__).parent
-FOLDER = HERE.parents[2] / "build" / "cupy"
 OPTIONS = "-std=c++17", "-O1", "-fwrapv", "-fno-exceptions", "-w", "-shared", "-fPIC", "-pipe"
 # Parsing CuPy's complex numbers, and linking libstdc++, would take most of the time.
 COMPLEX, LINKED = "#include <cupy/complex.cuh>", ("-nodefaultlibs", "-lgcc")
@@ -27,14 +23,8 @@ def _headers():
 
 def _library(source, *options, mode=ctypes.RTLD_LOCAL):
     command = ["g++", *OPTIONS, f"-I{HERE}", "-xc++", "-", *options]
-    path = FOLDER / f"{hashlib.sha256(repr((source, command, _headers())).encode()).hexdigest()}.so"
-    if not path.exists():
-        with tempfile.NamedTemporaryFile() as out:
-            done = subprocess.run([*command, "-o", out.name], input=source, text=True, capture_output=True)
-            assert not done.returncode, f"{source}\n{done.stderr[:4000]}"
-            write_whole(path, Path(out.name).read_bytes())
     # It keeps the interpreter's lock, since a grid's state is global.
-    return ctypes.PyDLL(str(path), mode)
+    return ctypes.PyDLL(shared_library(command, source, _headers()), mode)
 
 
 def module_of(source, options):

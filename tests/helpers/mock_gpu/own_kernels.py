@@ -16,13 +16,15 @@ from tests.helpers.mock_gpu.views import host_view
 from tests.helpers.ptx.kernel import Kernel
 
 _CPU = Cpu(1)
+# Each test loads its kernels anew, and neighbouring tests use the same ones.
+_translated = functools.lru_cache(64)(Kernel)
 
 
 def module_of(ptx, allocations):
     """Return the module of a kernel that may touch these arrays. Without any PTX it does nothing."""
     if not ptx:
         return {compiler.ENTRY: (lambda *_: None, False)}
-    kernel = Kernel(ptx)
+    kernel = _translated(ptx)
 
     def run(blocks, threads, arguments):
         assert threads <= backend.THREADS_PER_BLOCK

@@ -2,15 +2,15 @@
 
 import ctypes
 import re
-import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
+from tests.helpers.compiled import shared_library
 from tests.helpers.ptx.operands import UnsupportedError
 from tests.helpers.ptx.translation import Translation
 
+HERE = Path(__file__).parent
 READ, WRITTEN = 1, 2
 FUSIBLE = re.compile(r"\b(?:mul|add|sub|mad)(?:\.ftz)?\.f(?:32|64)")
 """Without a rounding mode, the assembler may fuse a product into a sum."""
@@ -32,11 +32,9 @@ class Kernel:
             raise UnsupportedError(f"the assembler may fuse {fusible[0]}, which has no rounding mode")
         translation = Translation(ptx)
         self.blocks, self.argument_size = translation.blocks, translation.argument_size
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "kernel.so"
-            command = ["gcc", *OPTIONS, f"-I{Path(__file__).parent}", "-o", path, "-xc", "-", "-lm"]
-            subprocess.run(command, input=translation.source.encode(), check=True)
-            self._library = ctypes.CDLL(str(path))
+        command = ["gcc", *OPTIONS, f"-I{HERE}", "-xc", "-", "-lm"]
+        headers = [path.read_text() for path in sorted(HERE.glob("*.h"))]
+        self._library = ctypes.CDLL(shared_library(command, translation.source, headers))
         self.visits = (ctypes.c_uint64 * len(self.blocks)).in_dll(self._library, "visits")
         """How often each basic block has been run, by any thread of any launch."""
         self.tracing = ctypes.c_int.in_dll(self._library, "tracing")
