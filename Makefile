@@ -3,19 +3,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 SOURCES := pyproject.toml CMakeLists.txt $(shell find distlib -type f -not -name '*.pyc')
-INSTALLED := .venv/installed$(EXTRAS)
+# The instruction sets: native is this machine's best, with a unit for each header; all is what users get.
+BUILDS ?= native
+INSTALLED := .venv/installed$(EXTRAS)-$(BUILDS)
+ALL_INSTALLED := .venv/installed$(EXTRAS)-all
 # In a checkout, Python finds the sources here and the compiled extension in the environment.
-PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal
+# Without bytecode, each of the tests' many interpreters would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: quickstart test test-cupy test-ptx test-kernels test-interop test-packaging test-arm lint docs bench accuracy soundness gpu-check gpu-bench
+.PHONY: quickstart test test-cupy test-ptx test-kernels test-interop test-packaging test-arm references lint docs bench accuracy soundness gpu-check gpu-bench
 
-# Only the tests need every instruction set, and they reuse what this compiles.
-quickstart: $(if $(wildcard $(INSTALLED)),$(INSTALLED),$(INSTALLED)-native)
+quickstart: $(INSTALLED)
 	$(BIN)/python examples/quickstart.py
 
 # ARGS="-k Pareto" runs one family's tests.
 test: $(INSTALLED) .venv/group-test
 	$(PYTEST) $(ARGS)
+
+references: $(INSTALLED) .venv/group-test
+	rm -rf tests/references
+	$(PYTEST) --store-references tests/families
 
 test-cupy: $(INSTALLED) .venv/group-test .venv/group-cupy
 	$(PYTEST) --mock-gpu --gpu-only
@@ -30,7 +38,7 @@ test-interop: $(INSTALLED) .venv/group-test .venv/group-interop .venv/group-lint
 	$(PYTEST) -m interop
 	$(PYTEST) -m interop --mock-gpu --gpu-only tests/interop/test_distributed.py
 
-test-packaging: $(INSTALLED) .venv/group-test
+test-packaging: $(ALL_INSTALLED) .venv/group-test
 	$(BIN)/python -m pytest -m packaging
 
 test-arm: $(INSTALLED) .venv/group-test
@@ -46,7 +54,7 @@ docs: $(INSTALLED) .venv/group-docs
 	$(BIN)/python -m mkdocs build --strict
 
 # ARGS=--write updates the tables and charts in docs/.
-bench: $(INSTALLED) .venv/group-test
+bench: $(ALL_INSTALLED) .venv/group-test
 	$(BIN)/python -m benchmarks $(ARGS)
 
 accuracy: $(INSTALLED) .venv/group-test
@@ -81,7 +89,9 @@ build/gpu/installed: $(SOURCES)
 	touch $@
 
 # Without isolation the build folder stays valid, so only what changed is compiled again.
-$(INSTALLED) $(INSTALLED)-native: $(SOURCES) .venv/group-build
+.PRECIOUS: .venv/installed$(EXTRAS)-%
+.venv/installed$(EXTRAS)-%: $(SOURCES) .venv/group-build
+	rm -f .venv/installed*
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(PIP) --no-build-isolation '.$(if $(EXTRAS),[$(EXTRAS)])' \
-		--config-settings=cmake.define.DISTLIB_BUILDS=$(if $(filter %-native,$@),native,all)
+		--config-settings=cmake.define.DISTLIB_BUILDS=$*
 	touch $@

@@ -13,19 +13,24 @@ from tests.helpers.families import every_family
 CPU = backend_for("cpu")
 
 
+@pytest.mark.skipif(len(SUPPORTED) == 1, reason="one instruction set is built; BUILDS=all compares them")
 @pytest.mark.parametrize("name", KERNELS)
-def test_instruction_sets_and_neighbours_change_no_bit(name):
+def test_instruction_sets_change_no_bit(name):
+    operands = kernels.operands_for(KERNELS[name], 1501)
+    for mode in kernels.modes_of(KERNELS[name]):
+        *others, expected = (kernels.run(CPU, _native.kernels(x)[name], mode, operands) for x in SUPPORTED)
+        for result in others:
+            kernels.assert_same_bits(result, expected)
+
+
+@pytest.mark.parametrize("name", [name for name, kernel in KERNELS.items() if not kernel.samples])
+def test_neighbours_change_no_bit(name):
     operands = kernels.operands_for(KERNELS[name], 1501)
     order = np.random.default_rng(1).permutation(1501)
     for mode in kernels.modes_of(KERNELS[name]):
-        expected = kernels.run(CPU, _native.kernels("portable")[name], mode, operands)
-        for instruction_set in SUPPORTED[:-1]:
-            kernels.assert_same_bits(
-                kernels.run(CPU, _native.kernels(instruction_set)[name], mode, operands), expected
-            )
-        if not KERNELS[name].samples:
-            shuffled = kernels.run(CPU, KERNELS[name], mode, tuple(x[order] for x in operands))
-            kernels.assert_same_bits(shuffled, expected[..., order])
+        expected = kernels.run(CPU, KERNELS[name], mode, operands)
+        shuffled = kernels.run(CPU, KERNELS[name], mode, tuple(x[order] for x in operands))
+        kernels.assert_same_bits(shuffled, expected[..., order])
 
 
 def accepted(family, parameters):

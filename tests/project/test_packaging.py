@@ -6,19 +6,17 @@ import subprocess
 import sys
 import tarfile
 import zipfile
-import zlib
 from pathlib import Path
 
 import pytest
-
-from distlib import _native
+from numpy._core._multiarray_umath import __cpu_features__
 
 ROOT = Path(__file__).parents[2]
 DRAW = "from distlib.distributions import *; print(BinomialDistribution(rng=1, n=10, p=0.3).sample(5))"
-# The environment that runs these tests has compiled every instruction set from the same sources.
+# The wheel has every instruction set, so clang compiles only the quickest to build.
 PORTABLE = "--config-settings=cmake.define.DISTLIB_BUILDS=portable"
 CURRENT = "python=3.15", "clangxx=23"
-FOR_TESTS = "hypothesis", "ml_dtypes", "mpmath", "pytest"
+FOR_TESTS = "hypothesis", "ml_dtypes", "mpmath", "pytest", "pytest-xdist"
 QUICK = {
     "model": ("parameters", "sample", "small_calls"),
     "stream": ("generator", "frozen"),
@@ -43,7 +41,10 @@ def assert_quick_tests_pass(python, checkout, folder):
     shutil.copy(checkout / "pyproject.toml", folder)
     suites = [f"tests/{subject}/test_{name}.py" for subject, names in QUICK.items() for name in names]
     # That one takes a minute with the portable kernels.
-    assert " passed" in python("-m", "pytest", "-q", "-k", "not sizes_past_two_to_the_31", *suites)
+    left_out = "not sizes_past_two_to_the_31"
+    # The full suite compares the wheel's instruction sets, and no dependency enters into that.
+    left_out += " and not instruction_sets_change_no_bit"
+    assert " passed" in python("-m", "pytest", "-q", "-n2", "--dist=worksteal", "-k", left_out, *suites)
 
 
 @pytest.fixture
@@ -55,15 +56,30 @@ def fresh(tmp_path):
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
+    """Without isolation it reuses the build folder, in which make has compiled every instruction set."""
     folder = tmp_path_factory.mktemp("dist")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     run(
-        sys.executable, "-c", f"import scikit_build_core.build as b; b.build_sdist({str(folder)!r})", cwd=ROOT
+        sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", ROOT, cwd=folder, PATH=path
     )
-    (sdist,) = folder.glob("*.tar.gz")
+    return next(folder.glob("*.whl"))
+
+
+def test_the_sdist_has_every_file_that_an_install_from_git_has(tmp_path):
+    run(
+        sys.executable,
+        "-c",
+        f"import scikit_build_core.build as b; b.build_sdist({str(tmp_path)!r})",
+        cwd=ROOT,
+    )
+    (sdist,) = tmp_path.glob("*.tar.gz")
     with tarfile.open(sdist) as archive:
         assert not [name for name in archive.getnames() if "/.venv" in name or "/build/" in name]
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-cache-dir", PORTABLE, sdist, cwd=folder)
-    return next(folder.glob("*.whl"))
+        files = {x.name.partition("/")[2]: archive.extractfile(x).read() for x in archive if x.isfile()}
+    tracked = run("git", "ls-files", cwd=ROOT).splitlines()
+    assert "CMakeLists.txt" in tracked
+    assert [name for name in tracked if files.get(name) != (ROOT / name).read_bytes()] == []
+    assert "PKG-INFO" in files
 
 
 def test_the_wheel_has_the_headers_and_types(wheel):
@@ -75,7 +91,14 @@ def test_the_wheel_has_the_headers_and_types(wheel):
     }
     assert needed | {name.replace("__init__.py", "py.typed") for name in needed} <= names
     assert "distlib/__init__.py" not in names
-    assert wheel.stat().st_size + len(zlib.compress(Path(_native.__file__).read_bytes())) < 10**7
+    assert wheel.stat().st_size < 10**7
+
+
+def test_the_wheel_has_every_instruction_set(wheel, fresh):
+    fresh("-m", "pip", "install", wheel)
+    built = fresh("-c", "from distlib._native import instruction_sets; print(*instruction_sets())").split()
+    needs = {"avx512": "AVX512_SKX", "avx2": "AVX2", "neon": "ASIMD"}
+    assert built == [*(name for name, feature in needs.items() if __cpu_features__.get(feature)), "portable"]
 
 
 @pytest.mark.parametrize("ours_first", [True, False])

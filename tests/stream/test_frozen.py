@@ -25,7 +25,7 @@ def test_every_sampler_is_pinned():
 @pytest.mark.parametrize("instruction_set", ["avx512", "avx2", "neon", "portable"])
 def test_digests_on_each_instruction_set(instruction_set, python):
     if instruction_set not in SUPPORTED:
-        pytest.skip(f"this processor has no {instruction_set}")
+        pytest.skip(f"{instruction_set} is not built, or this processor lacks it")
     assert (
         python(
             "-c",
