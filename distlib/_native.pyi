@@ -32,7 +32,7 @@ class Kernel:
     name: str
     header: str
     arity: int
-    # How many planes the parts variant writes. `out` is then the first of them.
+    # How many planes the planes variant writes. `out` is then the first of them.
     planes: int
     samples: bool
     # A sampler's number in the stream's tag, and its operands' names, parted by commas. A row kernel

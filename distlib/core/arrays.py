@@ -76,11 +76,11 @@ def at_index(index: Shape) -> str:
     return f" at index {index[0] if len(index) == 1 else index}" if index else ""
 
 
-def pieces_of(shape: Shape, limit: int) -> Iterator[tuple[Any, ...]]:
+def chunks_of(shape: Shape, limit: int) -> Iterator[tuple[Any, ...]]:
     """Yield indices that cover an array in C order, each with at most `limit` elements."""
     if math.prod(shape) <= limit:
         yield (...,)
     elif rows := limit // math.prod(shape[1:]):
         yield from ((slice(start, start + rows),) for start in range(0, shape[0], rows))
     else:
-        yield from ((row, *rest) for row in range(shape[0]) for rest in pieces_of(shape[1:], limit))
+        yield from ((row, *rest) for row in range(shape[0]) for rest in chunks_of(shape[1:], limit))

@@ -8,7 +8,7 @@ from distlib.core.arrays import Array, Shape
 from distlib.core.storage import Storage
 
 # The bits of a kernel's variant; mirrored in function.hpp.
-UPPER, LOG, PARTS, SIGNED = 1, 2, 4, 8
+UPPER, LOG, PLANES, SIGNED = 1, 2, 4, 8
 
 Key: TypeAlias = tuple[int, ...]
 Placement: TypeAlias = tuple[Key, int, tuple[int, ...] | None]
@@ -27,7 +27,7 @@ class Backend(Protocol):
         """Allocate an array on this device."""
 
     def evaluate(self, kernel: Kernel, variant: int, shape: Shape, operands: tuple[Array, ...]) -> Array:
-        """Return a function's values as a new float64 array, with any `PARTS` along a first axis."""
+        """Return a function's values as a new float64 array, with any `PLANES` along a first axis."""
 
     def sample(
         self,

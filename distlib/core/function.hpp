@@ -7,39 +7,39 @@
 namespace distlib::DISTLIB_TARGET {
 
 // The bits of a function kernel's variant; mirrored in backend.py.
-constexpr int upper_variant = 1, log_variant = 2, parts_variant = 4, signed_variant = 8;
+constexpr int upper_variant = 1, log_variant = 2, planes_variant = 4, signed_variant = 8;
 
 // The Reals that a struct consists of.
 template <class T>
-struct Parts {
+struct Planes {
   static constexpr int count = sizeof(T) / sizeof(Real);
-  Real part[count];
+  Real plane[count];
 
-  static Parts of(const T& whole) { return __builtin_bit_cast(Parts, whole); }
+  static Planes of(const T& whole) { return __builtin_bit_cast(Planes, whole); }
   static T joined(const Real* from) {
-    Parts parts;
+    Planes planes;
     DISTLIB_UNROLL
-    for (int i = 0; i < count; ++i) parts.part[i] = from[i];
-    return __builtin_bit_cast(T, parts);
+    for (int i = 0; i < count; ++i) planes.plane[i] = from[i];
+    return __builtin_bit_cast(T, planes);
   }
 };
 
-// A function with `parts(begun)` gives those instead in the parts variant, each in its own plane of the
+// A function with `planes(begun)` gives those instead in the planes variant, each in its own plane of the
 // output. The planes are contiguous, and follow each other.
 template <class Function, class = void>
 constexpr int planes_of = 1;
 template <class Function>
-constexpr int planes_of<Function, decltype(void(&Function::parts))> =
-    decltype(Function::parts(Function::begin(nullptr, 0)))::count;
+constexpr int planes_of<Function, decltype(void(&Function::planes))> =
+    decltype(Function::planes(Function::begin(nullptr, 0)))::count;
 
 struct OneStep {
   static Real finish(Real value, int) { return value; }
 };
 
 template <class Result>
-struct InParts {
-  static Parts<Result> parts(const Result& result) { return Parts<Result>::of(result); }
-  static Real finish(const Result& result, int) { return parts(result).part[0]; }
+struct InPlanes {
+  static Planes<Result> planes(const Result& result) { return Planes<Result>::of(result); }
+  static Real finish(const Result& result, int) { return planes(result).plane[0]; }
 };
 
 // A plain function. Its arguments and its result are Reals, or structs of them.
@@ -48,17 +48,17 @@ struct FunctionKernel;
 
 template <auto function, class Result, class... Arguments>
 struct FunctionKernel<function, Result (*)(Arguments...)>
-    : Either<is_same<Result, Real>, OneStep, InParts<Result>> {
-  static constexpr int arity = (Parts<Arguments>::count + ...);
+    : Either<is_same<Result, Real>, OneStep, InPlanes<Result>> {
+  static constexpr int arity = (Planes<Arguments>::count + ...);
   static Result begin(const Real* operands, int) { return called<Arguments...>(operands); }
 
  private:
   template <class Next, class... Rest, class... Taken>
   static Result called(const Real* operands, Taken... taken) {
     if constexpr (sizeof...(Rest) == 0)
-      return function(taken..., Parts<Next>::joined(operands));
+      return function(taken..., Planes<Next>::joined(operands));
     else
-      return called<Rest...>(operands + Parts<Next>::count, taken..., Parts<Next>::joined(operands));
+      return called<Rest...>(operands + Planes<Next>::count, taken..., Planes<Next>::joined(operands));
   }
 };
 

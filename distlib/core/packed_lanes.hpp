@@ -15,57 +15,57 @@ template <class T, int... r>
 struct PackMask {
   using Values = Pack<T, r...>;
   using Flags = registers::Flags<T>;
-  static constexpr int per_part = registers::bytes / sizeof(T);
-  Flags part[sizeof...(r)];
+  static constexpr int per_register = registers::bytes / sizeof(T);
+  Flags reg[sizeof...(r)];
 
   friend DISTLIB_PRIMITIVE PackMask operator&&(PackMask a, PackMask b) {
-    return {{Flags(a.part[r] & b.part[r])...}};
+    return {{Flags(a.reg[r] & b.reg[r])...}};
   }
   friend DISTLIB_PRIMITIVE PackMask operator||(PackMask a, PackMask b) {
-    return {{Flags(a.part[r] | b.part[r])...}};
+    return {{Flags(a.reg[r] | b.reg[r])...}};
   }
   friend DISTLIB_PRIMITIVE PackMask operator!=(PackMask a, PackMask b) {
-    return {{Flags(a.part[r] ^ b.part[r])...}};
+    return {{Flags(a.reg[r] ^ b.reg[r])...}};
   }
   friend DISTLIB_PRIMITIVE PackMask operator==(PackMask a, PackMask b) { return !(a != b); }
-  friend DISTLIB_PRIMITIVE PackMask operator!(PackMask a) { return {{Flags(~a.part[r])...}}; }
-  friend DISTLIB_PRIMITIVE bool any(PackMask a) { return registers::any(a.part[r]...); }
+  friend DISTLIB_PRIMITIVE PackMask operator!(PackMask a) { return {{Flags(~a.reg[r])...}}; }
+  friend DISTLIB_PRIMITIVE bool any(PackMask a) { return registers::any(a.reg[r]...); }
   friend DISTLIB_PRIMITIVE bool all(PackMask a) {
-    return registers::flag_bits(Flags((a.part[r] & ...))) == (1u << per_part) - 1;
+    return registers::flag_bits(Flags((a.reg[r] & ...))) == (1u << per_register) - 1;
   }
   friend DISTLIB_PRIMITIVE Values select(PackMask which, Values a, Values b) {
-    return Values::of(registers::blend(which.part[r], a.part[r], b.part[r])...);
+    return Values::of(registers::blend(which.reg[r], a.reg[r], b.reg[r])...);
   }
   friend DISTLIB_PRIMITIVE Pack<u64, r...> incremented_if(PackMask which, Pack<u64, r...> count,
                                                           u64 step = 1) {
-    return Pack<u64, r...>::of(registers::incremented(which.part[r], count.part[r], step)...);
+    return Pack<u64, r...>::of(registers::incremented(which.reg[r], count.reg[r], step)...);
   }
   // Bit i is lane i.
   friend DISTLIB_PRIMITIVE u32 lane_flags(PackMask a) {
-    return ((registers::flag_bits(a.part[r]) << (r * per_part)) | ...);
+    return ((registers::flag_bits(a.reg[r]) << (r * per_register)) | ...);
   }
 };
 
 template <class T, int... r>
 struct Pack {
   using Vector = registers::Vector<T>;
-  Vector part[sizeof...(r)];
+  Vector reg[sizeof...(r)];
 
   Pack() = default;
-  DISTLIB_PRIMITIVE Pack(T value) : part{(void(r), registers::broadcast(value, registers::indices<T>))...} {}
-  template <class... Parts>
-  static DISTLIB_PRIMITIVE Pack of(Parts... parts) {
+  DISTLIB_PRIMITIVE Pack(T value) : reg{(void(r), registers::broadcast(value, registers::indices<T>))...} {}
+  template <class... Registers>
+  static DISTLIB_PRIMITIVE Pack of(Registers... regs) {
     Pack pack;
-    ((pack.part[r] = Vector(parts)), ...);
+    ((pack.reg[r] = Vector(regs)), ...);
     return pack;
   }
 
-#define DISTLIB_ARITHMETIC(op)                                                                          \
-  friend DISTLIB_PRIMITIVE Pack operator op(Pack a, Pack b) { return of((a.part[r] op b.part[r])...); } \
+#define DISTLIB_ARITHMETIC(op)                                                                        \
+  friend DISTLIB_PRIMITIVE Pack operator op(Pack a, Pack b) { return of((a.reg[r] op b.reg[r])...); } \
   friend DISTLIB_PRIMITIVE Pack& operator op## = (Pack & a, Pack b) { return a = a op b; }
 #define DISTLIB_COMPARISON(op, name, left, right)                          \
   friend DISTLIB_PRIMITIVE PackMask<T, r...> operator op(Pack a, Pack b) { \
-    return {{registers::name(left.part[r], right.part[r])...}};            \
+    return {{registers::name(left.reg[r], right.reg[r])...}};              \
   }
   DISTLIB_ARITHMETIC(+);
   DISTLIB_ARITHMETIC(-);
@@ -83,29 +83,27 @@ struct Pack {
 #undef DISTLIB_ARITHMETIC
 #undef DISTLIB_COMPARISON
 
-  friend DISTLIB_PRIMITIVE Pack operator-(Pack a) { return of(-a.part[r]...); }
-  friend DISTLIB_PRIMITIVE Pack operator<<(Pack a, int count) { return of((a.part[r] << count)...); }
-  friend DISTLIB_PRIMITIVE Pack operator>>(Pack a, int count) { return of((a.part[r] >> count)...); }
+  friend DISTLIB_PRIMITIVE Pack operator-(Pack a) { return of(-a.reg[r]...); }
+  friend DISTLIB_PRIMITIVE Pack operator<<(Pack a, int count) { return of((a.reg[r] << count)...); }
+  friend DISTLIB_PRIMITIVE Pack operator>>(Pack a, int count) { return of((a.reg[r] >> count)...); }
   friend DISTLIB_PRIMITIVE Pack fma(Pack a, Pack b, Pack c) {
-    return of(registers::fma(a.part[r], b.part[r], c.part[r])...);
+    return of(registers::fma(a.reg[r], b.reg[r], c.reg[r])...);
   }
-  friend DISTLIB_PRIMITIVE Pack sqrt(Pack a) { return of(registers::sqrt(a.part[r])...); }
+  friend DISTLIB_PRIMITIVE Pack sqrt(Pack a) { return of(registers::sqrt(a.reg[r])...); }
 #ifdef DISTLIB_AVX512
-  friend DISTLIB_PRIMITIVE Pack ldexp(Pack a, Pack k) {
-    return of(registers::ldexp(a.part[r], k.part[r])...);
-  }
+  friend DISTLIB_PRIMITIVE Pack ldexp(Pack a, Pack k) { return of(registers::ldexp(a.reg[r], k.reg[r])...); }
 #endif
-  friend DISTLIB_PRIMITIVE Pack floor(Pack a) { return of(registers::floor(a.part[r])...); }
-  friend DISTLIB_PRIMITIVE Pack min(Pack a, Pack b) { return of(registers::min(a.part[r], b.part[r])...); }
-  friend DISTLIB_PRIMITIVE Pack max(Pack a, Pack b) { return of(registers::max(a.part[r], b.part[r])...); }
+  friend DISTLIB_PRIMITIVE Pack floor(Pack a) { return of(registers::floor(a.reg[r])...); }
+  friend DISTLIB_PRIMITIVE Pack min(Pack a, Pack b) { return of(registers::min(a.reg[r], b.reg[r])...); }
+  friend DISTLIB_PRIMITIVE Pack max(Pack a, Pack b) { return of(registers::max(a.reg[r], b.reg[r])...); }
 
   template <class Other>
   DISTLIB_PRIMITIVE Pack<Other, r...> reinterpreted() const {
-    return Pack<Other, r...>::of(part[r]...);
+    return Pack<Other, r...>::of(reg[r]...);
   }
   template <class Other>
   DISTLIB_PRIMITIVE PackMask<Other, r...> top_bits() const {
-    return {{registers::top_bits(part[r])...}};
+    return {{registers::top_bits(reg[r])...}};
   }
 };
 
@@ -131,7 +129,7 @@ using Word = SingleBits;
 
 constexpr int lane_count = sizeof(Real) / sizeof(double);
 
-DISTLIB_PRIMITIVE double first_lane(Real x) { return x.part[0][0]; }
+DISTLIB_PRIMITIVE double first_lane(Real x) { return x.reg[0][0]; }
 DISTLIB_PRIMITIVE Bits to_bits(Real x) { return x.reinterpreted<u64>(); }
 DISTLIB_PRIMITIVE SingleBits to_bits(Single x) { return x.reinterpreted<u32>(); }
 DISTLIB_PRIMITIVE Real from_bits(Bits bits) { return bits.reinterpreted<double>(); }
@@ -142,21 +140,21 @@ DISTLIB_PRIMITIVE auto top_bit(SingleBits bits) { return bits.top_bits<float>();
 #ifdef DISTLIB_AVX512
 // The entry of sixteen that each lane's four lowest bits number.
 DISTLIB_PRIMITIVE Real look_up(const double* table, Bits at) {
-  return Real::of(registers::look_up(table, at.part[0]), registers::look_up(table, at.part[1]));
+  return Real::of(registers::look_up(table, at.reg[0]), registers::look_up(table, at.reg[1]));
 }
 #endif
 
 template <int... r>
-DISTLIB_PRIMITIVE Single narrow_parts(Real x, Pack<float, r...>) {
-  return Single::of(registers::narrow(x.part[2 * r], x.part[2 * r + 1], registers::indices<double>)...);
+DISTLIB_PRIMITIVE Single narrow_registers(Real x, Pack<float, r...>) {
+  return Single::of(registers::narrow(x.reg[2 * r], x.reg[2 * r + 1], registers::indices<double>)...);
 }
-DISTLIB_PRIMITIVE Single narrow(Real x) { return narrow_parts(x, Single()); }
+DISTLIB_PRIMITIVE Single narrow(Real x) { return narrow_registers(x, Single()); }
 
 template <int... r>
-DISTLIB_PRIMITIVE Real widen_parts(Single x, Pack<double, r...>) {
-  return Real::of(registers::widen<r % 2>(x.part[r / 2], registers::indices<double>)...);
+DISTLIB_PRIMITIVE Real widen_registers(Single x, Pack<double, r...>) {
+  return Real::of(registers::widen<r % 2>(x.reg[r / 2], registers::indices<double>)...);
 }
-DISTLIB_PRIMITIVE Real widen(Single x) { return widen_parts(x, Real()); }
+DISTLIB_PRIMITIVE Real widen(Single x) { return widen_registers(x, Real()); }
 
 DISTLIB_PRIMITIVE Mask widen(decltype(Single() < Single()) mask) {
   return widen(select(mask, Single(1.0f), Single(0.0f))) != 0.0;
@@ -164,12 +162,12 @@ DISTLIB_PRIMITIVE Mask widen(decltype(Single() < Single()) mask) {
 
 template <int... r>
 DISTLIB_PRIMITIVE Single from_signed(Pack<u32, r...> bits) {
-  return Single::of(__builtin_convertvector(registers::Vector<int>(bits.part[r]), registers::Floats)...);
+  return Single::of(__builtin_convertvector(registers::Vector<int>(bits.reg[r]), registers::Floats)...);
 }
 
 template <int half, int... r>
 DISTLIB_PRIMITIVE Word words_of(Bits bits, Pack<u32, r...>) {
-  return Word::of(registers::words<half>(bits.part[2 * r], bits.part[2 * r + 1], registers::indices<u32>)...);
+  return Word::of(registers::words<half>(bits.reg[2 * r], bits.reg[2 * r + 1], registers::indices<u32>)...);
 }
 DISTLIB_PRIMITIVE Word low_word(Bits bits) { return words_of<0>(bits, Word()); }
 DISTLIB_PRIMITIVE Word high_word(Bits bits) { return words_of<1>(bits, Word()); }
@@ -181,27 +179,29 @@ DISTLIB_PRIMITIVE Bits as_high_word(Bits bits, u32 key) { return (bits << 32) ^ 
 template <int... r>
 DISTLIB_PRIMITIVE Bits crossed(Pack<u64, r...> bits) {
   return Bits::of(
-      registers::interleave<r % 2>(bits.part[r & ~1], bits.part[r | 1], registers::indices<u64>)...);
+      registers::interleave<r % 2>(bits.reg[r & ~1], bits.reg[r | 1], registers::indices<u64>)...);
 }
 
 // Vector units multiply every other word. Taking the even and the odd ones crosses the lanes, and costs one
 // shuffle where keeping their order would cost two.
 template <int... r>
-DISTLIB_PRIMITIVE Bits crossed_product_parts(Word a, Bits b, bool is_busy, Pack<u64, r...>) {
-  auto words = [&](int part) {
-    auto pairs = registers::Longs(a.part[part / 2]);
-    return part % 2 ? registers::odd_words(pairs, is_busy) : pairs;
+DISTLIB_PRIMITIVE Bits crossed_product_registers(Word a, Bits b, bool is_busy, Pack<u64, r...>) {
+  auto words = [&](int reg) {
+    auto pairs = registers::Longs(a.reg[reg / 2]);
+    return reg % 2 ? registers::odd_words(pairs, is_busy) : pairs;
   };
-  return Bits::of(registers::multiply_words(words(r), b.part[r])...);
+  return Bits::of(registers::multiply_words(words(r), b.reg[r])...);
 }
 DISTLIB_PRIMITIVE Bits crossed_products(Word a, u32 b, bool is_busy) {
-  return crossed_product_parts(a, u64(b), is_busy, Bits());
+  return crossed_product_registers(a, u64(b), is_busy, Bits());
 }
 
 template <int... r>
-DISTLIB_PRIMITIVE SingleBits half_of_parts(Bits bits, int half, Pack<u32, r...>) {
-  return SingleBits::of((half ? bits.part[sizeof...(r) + r] : bits.part[r])...);
+DISTLIB_PRIMITIVE SingleBits half_of_registers(Bits bits, int half, Pack<u32, r...>) {
+  return SingleBits::of((half ? bits.reg[sizeof...(r) + r] : bits.reg[r])...);
 }
-DISTLIB_PRIMITIVE SingleBits half_of(Bits bits, int half) { return half_of_parts(bits, half, SingleBits()); }
+DISTLIB_PRIMITIVE SingleBits half_of(Bits bits, int half) {
+  return half_of_registers(bits, half, SingleBits());
+}
 
 }  // namespace distlib::DISTLIB_TARGET

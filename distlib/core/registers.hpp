@@ -149,9 +149,9 @@ DISTLIB_PRIMITIVE Flags<double> top_bits(Longs x) { return Flags<double>(x) < 0;
 DISTLIB_PRIMITIVE Flags<float> top_bits(Vector<u32> x) { return Flags<float>(x) < 0; }
 DISTLIB_PRIMITIVE u32 flag_bits(Flags<double> flags) { return sign_bits(Doubles(flags)); }
 DISTLIB_PRIMITIVE u32 flag_bits(Flags<float> flags) { return sign_bits(Floats(flags)); }
-template <class... Parts>
-DISTLIB_PRIMITIVE bool any(Parts... parts) {
-  return flag_bits((parts | ...));
+template <class... Registers>
+DISTLIB_PRIMITIVE bool any(Registers... regs) {
+  return flag_bits((regs | ...));
 }
 template <class V>
 DISTLIB_PRIMITIVE V blend(decltype(V() < V()) which, V a, V b) {

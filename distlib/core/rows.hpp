@@ -201,15 +201,15 @@ struct Vectors {
     for (i64 next = 0; next < size; next += 2) {
       const i64 j = next + 2 <= size ? next : size - 2;
       const Real first = canonical(values[j]), second = canonical(values[j + 1]);
-      constexpr int per_part = registers::bytes / 8;
+      constexpr int per_register = registers::bytes / 8;
       DISTLIB_UNROLL
-      for (int part = 0; part < DISTLIB_PACKED; ++part) {
-        const registers::Doubles a = first.part[part], b = second.part[part];
+      for (int reg = 0; reg < DISTLIB_PACKED; ++reg) {
+        const registers::Doubles a = first.reg[reg], b = second.reg[reg];
         const registers::Doubles pairs[2] = {registers::interleave<0>(a, b, registers::indices<double>),
                                              registers::interleave<1>(a, b, registers::indices<double>)};
         DISTLIB_UNROLL
-        for (int i = 0; i < per_part; ++i) {
-          __builtin_memcpy(data + 8 * j + offsets[part * per_part + i],
+        for (int i = 0; i < per_register; ++i) {
+          __builtin_memcpy(data + 8 * j + offsets[reg * per_register + i],
                            reinterpret_cast<const char*>(pairs + i % 2) + i / 2 * 16, 16);
         }
       }

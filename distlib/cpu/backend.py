@@ -8,7 +8,7 @@ import numpy as np
 
 from distlib._native import MOST_LANES, Kernel, setting
 from distlib.core.arrays import Array, Shape
-from distlib.core.backend import PARTS, Placement, event_ranks
+from distlib.core.backend import PLANES, Placement, event_ranks
 from distlib.core.storage import Storage
 
 # No kernel starts threads for this few elements, so such calls need not ask how many there may be.
@@ -37,8 +37,8 @@ class Cpu:
 
     def evaluate(self, kernel: Kernel, variant: int, shape: Shape, operands: tuple[Array, ...]) -> Array:
         """Return a function's values."""
-        out = first = np.empty((kernel.planes, *shape) if variant & PARTS else shape)
-        if variant & PARTS:
+        out = first = np.empty((kernel.planes, *shape) if variant & PLANES else shape)
+        if variant & PLANES:
             first = out[0, ...]
         kernel.run(variant, first, operands, threads_for(first.size, self._threads))
         return out

@@ -8,12 +8,12 @@
 namespace distlib::DISTLIB_TARGET {
 
 template <class Whole>
-inline void store_parts(const Tiles& tiles, int slot, const Parts<Whole>& parts) {
+inline void store_planes(const Tiles& tiles, int slot, const Planes<Whole>& planes) {
   DISTLIB_UNROLL
-  for (int i = 0; i < parts.count; ++i) {
+  for (int i = 0; i < planes.count; ++i) {
     double *to = tiles.plane(i) + slot, ragged[lane_count];
     bool is_whole = slot + lane_count <= tiles.count;
-    store(is_whole ? to : ragged, canonical(parts.part[i]));
+    store(is_whole ? to : ragged, canonical(planes.plane[i]));
     if (!is_whole) __builtin_memcpy(to, ragged, (tiles.count - slot) * sizeof(double));
   }
 }
@@ -22,7 +22,7 @@ template <class Function>
 DISTLIB_FLATTEN void evaluate(const Launch& launch, i64 begin, i64 end) {
   static_assert(Function::arity <= max_operands);
   const int variant = launch.variant;
-  const bool in_parts = planes_of<Function> > 1 && variant & parts_variant;
+  const bool in_planes = planes_of<Function> > 1 && variant & planes_variant;
   for (Tiles tiles(launch, begin, end); tiles.next();) {
     double* results = tiles.results<double>();
     for (int start = 0; start < tiles.count; start += batch * lane_count) {
@@ -35,16 +35,16 @@ DISTLIB_FLATTEN void evaluate(const Launch& launch, i64 begin, i64 end) {
         begun[i].value = Function::begin(operands, variant);
       }
       if constexpr (planes_of<Function> > 1) {
-        if (in_parts) {
+        if (in_planes) {
           for (int i = 0, slot = start; slot < end; ++i, slot += lane_count)
-            store_parts(tiles, slot, Function::parts(begun[i].value));
+            store_planes(tiles, slot, Function::planes(begun[i].value));
           continue;
         }
       }
       for (int i = 0, slot = start; slot < end; ++i, slot += lane_count)
         store(results + slot, canonical(Function::finish(begun[i].value, variant)));
     }
-    if (!in_parts) tiles.store(results);
+    if (!in_planes) tiles.store(results);
   }
 }
 

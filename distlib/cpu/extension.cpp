@@ -104,14 +104,14 @@ class Arguments {
       view.storage = read_host(view, argument, is_written).dtype->storage();
       return;
     }
-    auto parts = nb::borrow<nb::tuple>(argument);
-    view.storage = Storage(nb::cast<int>(parts[1]));
-    if (parts.size() == 2) return void(read_host(view, parts[0], is_written));
-    view.data = reinterpret_cast<char*>(nb::cast<u64>(parts[0]));
-    view.rank = int(std::min<size_t>(nb::cast<nb::tuple>(parts[2]).size(), View::numpy_max_rank));
+    auto fields = nb::borrow<nb::tuple>(argument);
+    view.storage = Storage(nb::cast<int>(fields[1]));
+    if (fields.size() == 2) return void(read_host(view, fields[0], is_written));
+    view.data = reinterpret_cast<char*>(nb::cast<u64>(fields[0]));
+    view.rank = int(std::min<size_t>(nb::cast<nb::tuple>(fields[2]).size(), View::numpy_max_rank));
     for (int axis = 0; axis < view.rank; ++axis) {
-      view.shape[axis] = nb::cast<i64>(parts[2][axis]);
-      view.strides[axis] = nb::cast<i64>(parts[3][axis]);
+      view.shape[axis] = nb::cast<i64>(fields[2][axis]);
+      view.strides[axis] = nb::cast<i64>(fields[3][axis]);
     }
   }
 

@@ -9,7 +9,7 @@ struct Kernel {
   const char* name;  // the C++ type that the loop is instantiated with; null ends a table
   const char* header;
   int arity;
-  int planes;  // of a function's parts variant
+  int planes;  // of a function's planes variant
   bool samples;
   void (*run)(const Launch&, i64 begin, i64 end);  // over a range of elements in C order
   int family = 0;                                  // a sampler's number in the stream's tag

@@ -9,25 +9,25 @@ namespace distlib::DISTLIB_TARGET {
 
 template <class T, int... r>
 inline void load_into(Pack<T, r...>& lanes, const T* from) {
-  (__builtin_memcpy(&lanes.part[r], from + r * (registers::bytes / sizeof(T)), registers::bytes), ...);
+  (__builtin_memcpy(&lanes.reg[r], from + r * (registers::bytes / sizeof(T)), registers::bytes), ...);
 }
 
 template <class T, int... r>
 inline void store(T* to, Pack<T, r...> lanes) {
-  (__builtin_memcpy(to + r * (registers::bytes / sizeof(T)), &lanes.part[r], registers::bytes), ...);
+  (__builtin_memcpy(to + r * (registers::bytes / sizeof(T)), &lanes.reg[r], registers::bytes), ...);
 }
 
 // By single loads: gather instructions are slower on many processors.
 template <class T, int... r>
 inline void gather_into(Pack<T, r...>& lanes, const T* from, const int* at) {
-  ((lanes.part[r] = registers::gather(from, at + r * (registers::bytes / sizeof(T)), registers::indices<T>)),
+  ((lanes.reg[r] = registers::gather(from, at + r * (registers::bytes / sizeof(T)), registers::indices<T>)),
    ...);
 }
 
 DISTLIB_PRIMITIVE Bits load_widened(const int* from) {
   Bits lanes;
   DISTLIB_UNROLL
-  for (auto& part : lanes.part) part = registers::load_widened(from), from += registers::bytes / sizeof(u64);
+  for (auto& reg : lanes.reg) reg = registers::load_widened(from), from += registers::bytes / sizeof(u64);
   return lanes;
 }
 
@@ -39,11 +39,11 @@ constexpr int block_of_lane(int lane) {
 
 template <class T, int... r>
 inline void store_interleaved(T* to, Pack<T, r...> first, Pack<T, r...> second) {
-  auto store_part = [](T* place, auto a, auto b) {
+  auto store_register = [](T* place, auto a, auto b) {
     store(place, Pack<T, 0, 1>::of(registers::interleave<0>(a, b, registers::indices<T>),
                                    registers::interleave<1>(a, b, registers::indices<T>)));
   };
-  (store_part(to + 2 * r * (registers::bytes / sizeof(T)), first.part[r], second.part[r]), ...);
+  (store_register(to + 2 * r * (registers::bytes / sizeof(T)), first.reg[r], second.reg[r]), ...);
 }
 
 #else

@@ -8,12 +8,12 @@
 namespace distlib::DISTLIB_TARGET {
 
 template <class Law, class V, class Direct, class Cached>
-class TileSampler {
+class TileLoops {
   using T = typename Width<V>::Element;
   using Rejection = typename Sampling<Law>::Rejection;
 
  public:
-  TileSampler(const Launch& launch, i64 begin, i64 end, Format format)
+  TileLoops(const Launch& launch, i64 begin, i64 end, Format format)
       : tiles_(launch, begin, end, launch.all_scalar),
         format_(format),
         stream_(stream_of<Law>(launch.key, format)) {}
@@ -177,11 +177,11 @@ void sample(const Launch& launch, i64 begin, i64 end) {
   auto run = [&](auto&& sampler) { launch.all_scalar ? sampler.with_scalars() : sampler.with_arrays(); };
   if constexpr (exists<typename S::DirectSingle>) {
     if (format.is_narrow())
-      return run(TileSampler<Law, Single, typename S::DirectSingle, typename S::DirectSingle>(launch, begin,
-                                                                                              end, format));
+      return run(TileLoops<Law, Single, typename S::DirectSingle, typename S::DirectSingle>(launch, begin,
+                                                                                            end, format));
   }
   using Cached = Either<exists<typename S::DirectCached>, typename S::DirectCached, typename S::Direct>;
-  run(TileSampler<Law, Real, typename S::Direct, Cached>(launch, begin, end, format));
+  run(TileLoops<Law, Real, typename S::Direct, Cached>(launch, begin, end, format));
 }
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -14,12 +14,12 @@ from distlib.dispatch.domains import FINITE, INTEGER
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import where
-from distlib.flat.pieces import Place, elementwise
+from distlib.flat.chunks import Place, elementwise
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.primitives import Stretch
+from distlib.model.primitives import Ends
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import Rule, negated, shortly
+from distlib.parameters.parametrized import Constraint, negated, shortly
 
 
 @family
@@ -52,9 +52,9 @@ class Affine(Derived):
         return super()._affine(**change)
 
     def _image(self, x: Array) -> Array:
-        return self.shift + self._stretched(x)
+        return self.shift + self._scaled(x)
 
-    def _stretched(self, x: Array) -> Array:
+    def _scaled(self, x: Array) -> Array:
         return self.scale * x if self._is_just("divisor", 1) else self.scale * x / self.divisor
 
     @property
@@ -68,9 +68,9 @@ class Affine(Derived):
                 case "mean":
                     return law._image(value)
                 case "variance":
-                    return law._stretched(law._stretched(value))
+                    return law._scaled(law._scaled(value))
                 case "standard_deviation":
-                    return abs(law._stretched(value))
+                    return abs(law._scaled(value))
                 case "skewness":
                     return where(law._reverses, 0 - value, value)
                 case "entropy":
@@ -94,7 +94,7 @@ class Affine(Derived):
 class ContinuousAffine(Affine, Transformed):
     """A shifted and scaled law with a density."""
 
-    def _rules(self, shift: Array, scale: Array, divisor: Array) -> Iterator[Rule]:
+    def _constraints(self, shift: Array, scale: Array, divisor: Array) -> Iterator[Constraint]:
         yield scale != 0, "scale must not be 0", ("scale",)
         yield divisor != 0, "divisor must not be 0", ("divisor",)
 
@@ -117,7 +117,7 @@ class DiscreteAffine(Affine, DiscreteDistribution):
 
     shift: Parameter = parameter(INTEGER, 0)
 
-    def _rules(self, scale: Array, divisor: Array, shift: Array) -> Iterator[Rule]:
+    def _constraints(self, scale: Array, divisor: Array, shift: Array) -> Iterator[Constraint]:
         yield abs(scale) == 1, "a discrete law's scale must be 1 or -1", ("scale",)
         yield abs(divisor) == 1, "a discrete law's divisor must be 1 or -1", ("divisor",)
 
@@ -128,7 +128,7 @@ class DiscreteAffine(Affine, DiscreteDistribution):
 
     def _density(self, x: Array) -> Scaled:
         # Taking a large shift from a fraction could leave a whole number.
-        point = where((x == np.floor(x)) | np.isnan(x), self._stretched(x - self.shift), 0.5)
+        point = where((x == np.floor(x)) | np.isnan(x), self._scaled(x - self.shift), 0.5)
         mass: Scaled = self.base._density(point)
         return mass
 
@@ -144,8 +144,8 @@ class DiscreteAffine(Affine, DiscreteDistribution):
         mass: Scaled = self.base._interval(*where(self._reverses, cuts[::-1], cuts))
         return mass
 
-    def _stretches(self) -> list[Stretch]:
-        images = [(self._image(a), self._image(b)) for a, b in self.base._stretches()]
+    def _support_intervals(self) -> list[Ends]:
+        images = [(self._image(a), self._image(b)) for a, b in self.base._support_intervals()]
         return [where(self._reverses, ends[::-1], ends) for ends in images]
 
     def _quantile(self, level: Tail) -> Array:

@@ -15,9 +15,9 @@ from distlib.derived.blend_moments import NEEDS, blended_moment
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import clipped, patched, where
-from distlib.flat.pieces import Place, elementwise
+from distlib.flat.chunks import Place, elementwise
 from distlib.flat.scaled import ZERO, Scaled, Tail
-from distlib.model.primitives import Stretch
+from distlib.model.primitives import Ends
 from distlib.numerics import solver
 
 
@@ -66,16 +66,16 @@ class Blend(Composite):
     def _interval(self, x0: Array, x1: Array) -> Scaled:
         return self._weighted(lambda law: law._interval(x0, x1))
 
-    def _stretches(self) -> list[Stretch]:
+    def _support_intervals(self) -> list[Ends]:
         return [
             where(share == 0, (np.inf, -np.inf), (low + 0 * share, high + 0 * share))
             for law, share in zip(self._laws, self._shares, strict=True)
-            for low, high in law._stretches()
+            for low, high in law._support_intervals()
         ]
 
     def _draw(self, place: Place) -> Array:
         # Only one law's draw is kept at each position, so they can all have the same key.
-        u, own = place.part(0).drawn(KERNELS["Uniform"], 0.0, 1.0), place.part(1)
+        u, own = place.substream(0).drawn(KERNELS["Uniform"], 0.0, 1.0), place.substream(1)
         draws, passed = self._laws[0]._draw(own), self._shares[0]
         for law, share in zip(self._laws[1:], self._shares[1:], strict=True):
             threshold = where(share == 0, np.inf, passed)

@@ -10,7 +10,7 @@ from distlib.derived.transformed import Transformed, gauss_integral
 from distlib.dispatch.domains import require
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.flat.arrays import filled, patched, where
-from distlib.flat.pieces import Place
+from distlib.flat.chunks import Place
 from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
 from distlib.parameters.declaration import family
@@ -124,4 +124,4 @@ class Log(Transformed):
         y = super()._draw(place)
         if not (is_far := abs(y) > _FAR).any():
             return y
-        return patched(y, is_far, redrawn, self, y, place.part(3).drawn(KERNELS["Uniform"], 0.0, 1.0))
+        return patched(y, is_far, redrawn, self, y, place.substream(3).drawn(KERNELS["Uniform"], 0.0, 1.0))

@@ -10,14 +10,14 @@ from distlib.derived.base import Derived
 from distlib.dispatch.domains import POSITIVE_COUNT
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import patched, where
-from distlib.flat.pieces import Place
+from distlib.flat.chunks import Place
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.kernel_family import LEAST_LEVEL
-from distlib.model.primitives import Stretch
+from distlib.model.primitives import Ends
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import Rule
+from distlib.parameters.parametrized import Constraint
 
 
 @family
@@ -29,7 +29,7 @@ class OrderStatistic(Derived):
 
     _method = "order_statistic"
 
-    def _rules(self, rank: Array, n: Array) -> Iterator[Rule]:
+    def _constraints(self, rank: Array, n: Array) -> Iterator[Constraint]:
         yield rank <= n, "rank must be at most n", ("rank", "n")
 
     @property
@@ -47,9 +47,9 @@ class OrderStatistic(Derived):
         start = where(first.is_upper, self.base._tail(x1), first)
         return Scaled(*call("order_window", start=start, width=self.base._interval(x0, x1), **self._shapes))
 
-    def _stretches(self) -> list[Stretch]:
-        stretches: list[Stretch] = self.base._stretches()
-        return stretches
+    def _support_intervals(self) -> list[Ends]:
+        intervals: list[Ends] = self.base._support_intervals()
+        return intervals
 
     def _quantile(self, level: Tail) -> Array:
         signed = level.signed_value()
@@ -62,7 +62,7 @@ class OrderStatistic(Derived):
             return super()._draw(place)
         # As two gamma variables, since a beta variable near one would have lost its upper tail.
         below, above = (
-            place.part(i).drawn(KERNELS["Gamma"], x, 1.0) for i, x in enumerate(self._shapes.values())
+            place.substream(i).drawn(KERNELS["Gamma"], x, 1.0) for i, x in enumerate(self._shapes.values())
         )
         return self.base._quantile(
             Tail(np.copysign(np.minimum(below, above) / (below + above), above - below))

@@ -10,10 +10,10 @@ from distlib.core.arrays import Array
 from distlib.derived.base import Derived
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import patched, where
-from distlib.flat.pieces import Place
+from distlib.flat.chunks import Place
 from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
-from distlib.model.primitives import Stretch
+from distlib.model.primitives import Ends
 
 Neighbours = tuple[Array, Array, Array]
 """Two doubles, and the share of the way from the first to the second at which a point lies."""
@@ -90,8 +90,8 @@ class Transformed(Derived, ContinuousDistribution):
             mass, ~(end - start > abs(start) * 2.0**-50), _within_ulps, self.base, start, start_rest, length
         )
 
-    def _stretches(self) -> list[Stretch]:
-        images = [(self._image(a), self._image(b), a > b) for a, b in self.base._stretches()]
+    def _support_intervals(self) -> list[Ends]:
+        images = [(self._image(a), self._image(b), a > b) for a, b in self.base._support_intervals()]
         return [
             where(is_empty, (np.inf, -np.inf), where(self._reverses, (b, a), (a, b)))
             for a, b, is_empty in images

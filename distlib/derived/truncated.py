@@ -12,13 +12,13 @@ from distlib.derived.base import Derived
 from distlib.dispatch.domains import NOT_NAN, require
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.flat.arrays import clipped, filled, patched, where
-from distlib.flat.pieces import elementwise
+from distlib.flat.chunks import elementwise
 from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.primitives import Stretch
+from distlib.model.primitives import Ends
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import Rule
+from distlib.parameters.parametrized import Constraint
 
 # The base's level is the wanted mass plus all that lies beyond the bound. Where the first is less than this
 # share of the sum, the sum has lost digits that matter.
@@ -35,7 +35,7 @@ class Truncated(Derived):
     _method = "truncate"
     _carried = ("_window", "_masses")
 
-    def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
+    def _constraints(self, low: Array, high: Array) -> Iterator[Constraint]:
         yield low <= high, "low must be at most high", ("low", "high")
 
     def _check_whole(self) -> None:
@@ -44,10 +44,10 @@ class Truncated(Derived):
             require(~Scaled(*mass).is_zero(), "the law must have mass from low to high", **self._parameters())
 
     @cached
-    def _window(self) -> Stretch:
+    def _window(self) -> Ends:
         """The interval as doubles, open at its lower end."""
 
-        def window(_: Any, low: Array, high: Array) -> Stretch:
+        def window(_: Any, low: Array, high: Array) -> Ends:
             return (np.ceil(low) - 1, np.floor(high)) if self._is_discrete else (low, high)
 
         return elementwise(window, self.base, planes=2, low=self._operands[0], high=self._operands[1])  # type: ignore[no-any-return]
@@ -82,16 +82,17 @@ class Truncated(Derived):
         mass: Scaled = self.base._interval(clipped(x0, *self._window), clipped(x1, *self._window))
         return mass.over(self._masses[0])
 
-    def _stretches(self) -> list[Stretch]:
+    def _support_intervals(self) -> list[Ends]:
         start, end = self._window
-        stretches = [
-            (np.maximum(a, start + self._is_discrete), np.minimum(b, end)) for a, b in self.base._stretches()
+        intervals = [
+            (np.maximum(a, start + self._is_discrete), np.minimum(b, end))
+            for a, b in self.base._support_intervals()
         ]
         # A continuous law has no mass where the interval only touches it.
         return (
-            stretches
+            intervals
             if self._is_discrete
-            else [where(a == b, (math.inf, -math.inf), (a, b)) for a, b in stretches]
+            else [where(a == b, (math.inf, -math.inf), (a, b)) for a, b in intervals]
         )
 
     def _quantile(self, level: Tail) -> Array:

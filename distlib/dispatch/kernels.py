@@ -10,7 +10,7 @@ import numpy as np
 
 from distlib._native import DefaultMode, Kernel
 from distlib.core.arrays import Array, Values, broadcast_shape, without_repeats
-from distlib.core.backend import PARTS
+from distlib.core.backend import PLANES
 from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
@@ -33,17 +33,17 @@ def evaluate(
 ) -> Array:
     """Return the kernel's float64 values over the broadcast operands, which errors call by their `names`.
 
-    The `PARTS` of a result come as a tuple.
+    The `PLANES` of a result come as a tuple.
     """
     for operand in operands:
         if type(operand) is not float:
             break
     else:
-        if not variant & PARTS:
+        if not variant & PLANES:
             return np.float64(kernel.run_on_scalars(variant, operands))
     backend = backend_for(device_of(operands) or "cpu", threads or THREADS.get())
     values = backend.evaluate(kernel, variant, broadcast_shape(operands, names), operands)
-    return tuple(values[plane] for plane in range(kernel.planes)) if variant & PARTS else values
+    return tuple(values[plane] for plane in range(kernel.planes)) if variant & PLANES else values
 
 
 def call(function: str, /, **arguments: Any) -> Array:
@@ -61,7 +61,7 @@ def call(function: str, /, **arguments: Any) -> Array:
             names += (name,)
             operands += (float(part) if isinstance(part, _NUMBERS) else as_operand(part, name),)
     kernel = KERNELS[f"FunctionKernel<{function}>"]
-    return evaluate(kernel, PARTS if kernel.planes > 1 else 0, operands, names)
+    return evaluate(kernel, PLANES if kernel.planes > 1 else 0, operands, names)
 
 
 @untraced

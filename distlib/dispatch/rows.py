@@ -12,7 +12,7 @@ from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import THREADS
 
 
-class _Source(Protocol):
+class _Context(Protocol):
     @property
     def device(self) -> str: ...
     @property
@@ -65,15 +65,15 @@ def call_rows(
 
 
 def sample_rows(
-    function: str, out: Array, storage: Storage, source: _Source, *operands: Array, scratch: int = 0
+    function: str, out: Array, storage: Storage, context: _Context, *operands: Array, scratch: int = 0
 ) -> None:
     """Fill `out` with the draws of an exported C++ function, each of which takes one position.
 
     For the CPU the operands must be in host memory.
     """
     readable = tuple(_readable(x, "an operand") for x in operands)
-    backend = backend_for(source.device, source.threads)
-    backend.fill_rows(ROW_KERNELS[function], out, storage, readable, source.place, scratch)
+    backend = backend_for(context.device, context.threads)
+    backend.fill_rows(ROW_KERNELS[function], out, storage, readable, context.place, scratch)
 
 
 def unplaced(_size: int) -> Placement:

@@ -17,7 +17,7 @@ from distlib.dispatch.intake import to_host
 from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
 from distlib.parameters.tree import has_lazy_leaves, leaves, rebuilt
-from distlib.random.sources import Source, source_of
+from distlib.random.context import DrawContext, context_of
 
 
 def sample(
@@ -62,7 +62,7 @@ def sample(
     chunks = wanted[: len(whole)] or ((1,),)
     lengths, axes = whole or (1,), tuple(range(len(chunks)))
 
-    # Each task gets its start and length along every axis, and then its piece of every parameter.
+    # Each task gets its start and length along every axis, and then its chunk of every parameter.
     arguments: list[Any] = []
     for axis, sizes in enumerate(chunks):
         extents = list(zip(itertools.accumulate(sizes, initial=0), sizes, strict=False))
@@ -74,13 +74,13 @@ def sample(
         event = tuple(itertools.islice(spare_axes, rank))
         arguments += _aligned(da, value, rank, chunks), axes + event
 
-    source = source_of(distribution.rng)
-    device = "cpu" if source.device == "auto" else source.device
+    context = context_of(distribution.rng)
+    device = "cpu" if context.device == "auto" else context.device
     meta = (np if device == "cpu" else import_cupy()).empty((0,) * len(axes) + event_shape, storage.dtype)
-    key, position, _ = source.place(math.prod(whole))
+    key, position, _ = context.place(math.prod(whole))
     # Dask runs tasks side by side, so each takes one thread unless the generator asks for more.
     outline = rebuilt(distribution, _emptied, rng=None)
-    plan = _Plan(outline, storage.name, device, source.threads or 1, key, position, lengths)
+    plan = _Plan(outline, storage.name, device, context.threads or 1, key, position, lengths)
     drawn = da.blockwise(
         functools.partial(_draw_chunk, plan),
         (*axes, *event_axes),
@@ -140,12 +140,12 @@ def _aligned(da: Any, value: Array, event_rank: int, chunks: tuple[Shape, ...]) 
     return value.rechunk(own) if is_lazy(value) else da.from_array(value, chunks=own)
 
 
-def _draw_chunk(plan: _Plan, *pieces: Any) -> Array:
+def _draw_chunk(plan: _Plan, *arguments: Any) -> Array:
     rank = len(plan.shape)
-    starts, lengths = zip(*(extent.item() for extent in pieces[:rank]), strict=True)
+    starts, lengths = zip(*(extent.item() for extent in arguments[:rank]), strict=True)
     strides = tuple(math.prod(plan.shape[axis + 1 :]) for axis in range(rank))
     first = plan.position + sum(start * stride for start, stride in zip(starts, strides, strict=True))
-    source = Source(plan.device, plan.threads, lambda _: (plan.key, first, strides))
-    arrays = iter(pieces[rank:])
+    context = DrawContext(plan.device, plan.threads, lambda _: (plan.key, first, strides))
+    arrays = iter(arguments[rank:])
     law = rebuilt(plan.outline, lambda value, event: next(arrays) if _is_chunked(value, event) else value)
-    return law._sample(source, lengths, plan.dtype, None)
+    return law._sample(context, lengths, plan.dtype, None)

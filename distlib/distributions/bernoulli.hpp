@@ -18,7 +18,7 @@ struct Bernoulli : Discrete {
   static Real quantile(Level) { return 0.0; }
 
   Slopes<1> score(Real k) const { return {0.0, 1.0 / select(k == 0.0, p - 1.0, p)}; }
-  Slopes<1> drift(Real k) const {
+  Slopes<1> velocity(Real k) const {
     return {select(p > 0.5, 1.0, 0.0), select(k == 0.0, 1.0 / max(p, 1.0 - p), 0.0)};
   }
 };

@@ -4,7 +4,7 @@
 #include "kernels/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
-#include "special/shape_drifts.hpp"
+#include "special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -35,10 +35,11 @@ struct Beta : Continuous {
     return {opposed_quotients(exact_sum(alpha, -1.0), x, exact_sum(beta, -1.0), exact_sum(1.0, -x)),
             scores.first / alpha, scores.second / beta};
   }
-  Slopes<2> drift(Real x) const {
+  Slopes<2> velocity(Real x) const {
     Real unit = x * (1.0 - x);
-    Pair<Real> drifts = beta_drifts<false>(BetaPoint::at(alpha, beta, Split::at(only_if(unit > 0.0, x))));
-    return {unit, drifts.first / alpha, drifts.second / beta};
+    Pair<Real> velocities =
+        beta_velocities<false>(BetaPoint::at(alpha, beta, Split::at(only_if(unit > 0.0, x))));
+    return {unit, velocities.first / alpha, velocities.second / beta};
   }
 };
 

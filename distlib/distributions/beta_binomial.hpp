@@ -87,7 +87,7 @@ struct BetaBinomial : Discrete {
     return {0.0, 0.0, alpha_score(k) / alpha, mirrored_if(uniformly(true)).alpha_score(n - k) / beta};
   }
   Pair<Real> slopes_up_to(Real k) const;
-  Slopes<3> drift(Real k) const {
+  Slopes<3> velocity(Real k) const {
     Mask is_lower = (k + 1.0) * beta < (n - k) * alpha, inside = k >= 0.0 && k < n;
     Pair<Real> of = mirrored_if(!is_lower).slopes_up_to(only_if(inside, select(is_lower, k, n - 1.0 - k)));
     return {select(is_lower, k, k + 1.0), 0.0, select(inside, select(is_lower, -of.first, of.second), 0.0),

@@ -24,7 +24,7 @@ struct Binomial : Discrete {
 
   Slopes<2> score(Real k) const { return {0.0, 0.0, opposed_quotients(k, p, n - k, exact_sum(1.0, -p))}; }
   // Of the two masses, this is the one that is left at the nearer edge of p.
-  Slopes<2> drift(Real k) const {
+  Slopes<2> velocity(Real k) const {
     return {select(p > 0.5, k + 1.0, k), 0.0,
             select(k < n, select(p > 0.5, (k + 1.0) / p, (n - k) / (1.0 - p)), 0.0)};
   }

@@ -72,7 +72,7 @@ struct Burr : OnHalfLine {
                                 c * select(t < 0.0, fma(k, rising, rising), -of_t), x, (k + 1.0) / scale);
     return {of_x, fma(span, of_t, 1.0 / c), 1.0 / k - (max(t, 0.0) + log1p(lesser)), -c * of_t / scale};
   }
-  Slopes<3> drift(Real x) const {
+  Slopes<3> velocity(Real x) const {
     Real span = log_ratio(x, scale), t = c * span, lesser = exp(-abs(t));
     Real per_slope = (1.0 + lesser) * select(t < 0.0, log1p_ratio(lesser), t + log1p(lesser));
     return {x, -span / c, -per_slope / c / k, 1.0 / scale};

@@ -35,7 +35,7 @@ struct Cauchy : OnRealLine {
          slope = select(abs(z) > 1.0, share / half, 2.0 * z / fma(z, z, 1.0) / scale);
     return {-slope, slope, fma(2.0, share, -1.0) / scale};
   }
-  Slopes<2> drift(Real x) const { return heavy_tailed_drift(x, location, scale); }
+  Slopes<2> velocity(Real x) const { return heavy_tailed_velocity(x, location, scale); }
 };
 
 template <>

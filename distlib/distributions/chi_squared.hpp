@@ -20,7 +20,7 @@ struct ChiSquared : OnHalfLine {
 
   static Slopes<1> per_df(const Slopes<2>& slopes) { return {slopes.by[0], 0.5 * slopes.by[1]}; }
   Slopes<1> score(Real x) const { return per_df(gamma().score(x)); }
-  Slopes<1> drift(Real x) const { return per_df(gamma().drift(x)); }
+  Slopes<1> velocity(Real x) const { return per_df(gamma().velocity(x)); }
 };
 
 template <>

@@ -18,7 +18,7 @@ struct Exponential : OnHalfLine {
   Real from_variate(Real exponential) const { return scale * exponential; }
 
   Slopes<1> score(Real x) const { return {-1.0 / scale, (x - scale) / scale / scale}; }
-  Slopes<1> drift(Real x) const { return {x, 1.0 / scale}; }
+  Slopes<1> velocity(Real x) const { return {x, 1.0 / scale}; }
 };
 
 template <>

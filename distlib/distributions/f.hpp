@@ -4,7 +4,7 @@
 #include "kernels/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
-#include "special/shape_drifts.hpp"
+#include "special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -38,9 +38,9 @@ struct FisherF : OnHalfLine {
     Pair<Real> scores = at.scores<true>();
     return {slope(at, x), scores.first / df1, scores.second / df2};
   }
-  Slopes<2> drift(Real x) const {
-    Pair<Real> drifts = beta_drifts<true>(BetaPoint::at(0.5 * df1, 0.5 * df2, point(x)));
-    return {x, drifts.first / df1, drifts.second / df2};
+  Slopes<2> velocity(Real x) const {
+    Pair<Real> velocities = beta_velocities<true>(BetaPoint::at(0.5 * df1, 0.5 * df2, point(x)));
+    return {x, velocities.first / df1, velocities.second / df2};
   }
 };
 

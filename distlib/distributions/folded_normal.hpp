@@ -53,7 +53,7 @@ struct FoldedNormal : OnHalfLine {
     return {slopes.by[0], negate_if(mu < 0.0, slopes.by[1]), slopes.by[2]};
   }
   Slopes<2> score(Real x) const { return with_sign(length(x).score(1, sigma)); }
-  Slopes<2> drift(Real x) const { return with_sign(length(x).drift()); }
+  Slopes<2> velocity(Real x) const { return with_sign(length(x).velocity()); }
 };
 
 template <>

@@ -4,7 +4,7 @@
 #include "kernels/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
-#include "special/shape_drifts.hpp"
+#include "special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -30,7 +30,9 @@ struct Gamma : OnHalfLine {
     GammaPoint at(shape, y);
     return {slope_from_zero(exact_sum(shape, -1.0), y.value, x, 1.0 / scale), at.score(), -at.gap / scale};
   }
-  Slopes<2> drift(Real x) const { return {x, gamma_drift({shape, standard(x)}).plain / shape, 1.0 / scale}; }
+  Slopes<2> velocity(Real x) const {
+    return {x, gamma_velocity({shape, standard(x)}).plain / shape, 1.0 / scale};
+  }
 };
 
 template <>

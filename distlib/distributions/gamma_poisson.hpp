@@ -63,10 +63,10 @@ struct OverdispersedPoisson : Discrete {
                          shortfall_chord(dispersion, dispersion * lowered) * (count * lowered);
     return {0.0, select(k == 0.0, -p, (k - mu) / mu * p), of_dispersion - select(k == 1.0, mu * p, 0.0)};
   }
-  Slopes<2> drift(Real k) const {
+  Slopes<2> velocity(Real k) const {
     Real r = min(shape(), 0x1p70 * max(k + 1.0, mu)), of_mu = (r + k) / (r + mu);
     Split p = split_at_odds(Magnitude::of(r) / mu);
-    Real of_r = beta_drifts<true>(BetaPoint::at(r, only_if(k >= 0.0, k + 1.0), p)).first;
+    Real of_r = beta_velocities<true>(BetaPoint::at(r, only_if(k >= 0.0, k + 1.0), p)).first;
     return {k, of_mu, times_or_zero(mu, -of_mu * (r * of_r))};
   }
 };

@@ -32,7 +32,7 @@ struct GeneralizedExtremeValue : Continuous {
   Slopes<3> score(Real x) const {
     return transformed_score(transform(), x, [](Real y) { return -expm1(-y); });
   }
-  Slopes<3> drift(Real x) const { return transformed_drift(transform(), x); }
+  Slopes<3> velocity(Real x) const { return transformed_velocity(transform(), x); }
 };
 
 // The density may have a pole at the upper end, which no panel would resolve.

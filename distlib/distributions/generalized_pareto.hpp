@@ -33,7 +33,7 @@ struct GeneralizedPareto : Continuous {
   Slopes<3> score(Real x) const {
     return transformed_score(transform(), x, [](Real) { return Real(1.0); });
   }
-  Slopes<3> drift(Real x) const { return transformed_drift(transform(), x); }
+  Slopes<3> velocity(Real x) const { return transformed_velocity(transform(), x); }
 };
 
 // The density may have a pole at the upper end, which no panel would resolve.

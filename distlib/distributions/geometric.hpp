@@ -25,7 +25,7 @@ struct Geometric : Discrete {
   Real quantile(Level level) const { return floor(level.log_above() / log1p(-p)); }
 
   Slopes<1> score(Real k) const { return {0.0, opposed_quotients(Real(1.0), p, k, exact_sum(1.0, -p))}; }
-  Slopes<1> drift(Real k) const { return {k, -(k + 1.0) / p}; }
+  Slopes<1> velocity(Real k) const { return {k, -(k + 1.0) / p}; }
 };
 
 struct GeometricSampler {

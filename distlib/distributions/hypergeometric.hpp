@@ -73,7 +73,7 @@ struct Hypergeometric : Discrete {
   }
 
   static Slopes<3> score(Real) { return {0.0, 0.0, 0.0, 0.0}; }
-  static Slopes<3> drift(Real k) { return {k, 0.0, 0.0, 0.0}; }
+  static Slopes<3> velocity(Real k) { return {k, 0.0, 0.0, 0.0}; }
 };
 
 // The cell where the table's smaller row meets its smaller column. Its count starts at zero.

@@ -15,7 +15,7 @@ from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
 from distlib.model.support import Computed, Support
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import Rule
+from distlib.parameters.parametrized import Constraint
 from distlib.special.entropy import entropy_of_counts
 
 
@@ -46,7 +46,7 @@ class HypergeometricDistribution(DiscreteFamily, law="Hypergeometric"):
     _dtypes = CountRule(lambda population, successes, draws: (0, min(successes.greatest, draws.greatest)))
     _partial = ("entropy",)
 
-    def _rules(self, population: Array, successes: Array, draws: Array) -> Iterator[Rule]:
+    def _constraints(self, population: Array, successes: Array, draws: Array) -> Iterator[Constraint]:
         yield successes <= population, "successes must be at most population", ("successes", "population")
         yield draws <= population, "draws must be at most population", ("draws", "population")
 

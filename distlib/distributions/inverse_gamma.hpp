@@ -4,7 +4,7 @@
 #include "kernels/family.hpp"
 #include "random/gammas.hpp"
 #include "special/inverses.hpp"
-#include "special/shape_drifts.hpp"
+#include "special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -35,7 +35,9 @@ struct InverseGamma : OnHalfLine {
     GammaPoint at(shape, standard(x));
     return {-(at.gap + 1.0) / x, at.score(), at.gap / scale};
   }
-  Slopes<2> drift(Real x) const { return {x, -gamma_drift({shape, standard(x)}).plain / shape, 1.0 / scale}; }
+  Slopes<2> velocity(Real x) const {
+    return {x, -gamma_velocity({shape, standard(x)}).plain / shape, 1.0 / scale};
+  }
 };
 
 template <>

@@ -106,7 +106,7 @@ struct InverseGaussian : OnHalfLine {
     return {-0.5 * fma(a, b, 3.0) / x, shape / mu * ((x - mu) / mu) / mu, 0.5 * fma(-a, a, 1.0) / shape};
   }
   // The two parameters' shares of a change of scale. The second's would cancel in a narrow law.
-  Slopes<2> drift(Real x) const {
+  Slopes<2> velocity(Real x) const {
     auto [a, b] = deviates(x);
     Real mills = mills_ratio(b), of_mu = 2.0 * (sqrt(shape) * sqrt(x) / mu) * mills;
     return {x, of_mu / mu,

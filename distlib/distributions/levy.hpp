@@ -51,7 +51,7 @@ struct Levy : Continuous {
     Real distance = x - location, z2 = scale / distance, slope = 0.5 * (z2 - 3.0) / distance;
     return {slope, -slope, 0.5 * (1.0 - z2) / scale};
   }
-  Slopes<2> drift(Real x) const { return heavy_tailed_drift(x, location, scale); }
+  Slopes<2> velocity(Real x) const { return heavy_tailed_velocity(x, location, scale); }
 };
 
 template <>

@@ -25,7 +25,7 @@ struct LogLogistic : OnHalfLine {
     Slopes<3> burr = Burr{{}, shape, 1.0, scale}.score(x);
     return {burr.by[0], burr.by[1], burr.by[3]};
   }
-  Slopes<2> drift(Real x) const { return {x, -log_ratio(x, scale) / shape, 1.0 / scale}; }
+  Slopes<2> velocity(Real x) const { return {x, -log_ratio(x, scale) / shape, 1.0 / scale}; }
 };
 
 inline Scaled narrow_interval(const LogLogistic& law, Real x0, Real x1) {

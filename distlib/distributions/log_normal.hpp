@@ -21,7 +21,7 @@ struct LogNormal : OnHalfLine {
     Real at = z(x).hi;
     return {-(1.0 + at / sigma) / x, at / sigma, fma(at, at, -1.0) / sigma};
   }
-  Slopes<2> drift(Real x) const { return {x, 1.0, z(x).hi}; }
+  Slopes<2> velocity(Real x) const { return {x, 1.0, z(x).hi}; }
 };
 
 // Whole powers of two are taken out of e^mu first. Otherwise a large mu would leave mu + sigma z too few

@@ -18,7 +18,7 @@ from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import taken_in
-from distlib.random.sources import RandomSource
+from distlib.random.context import RngLike
 from distlib.special.entropy import NORMAL_ENTROPY
 
 
@@ -43,9 +43,7 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
     _dtypes = FloatRule(scales=("sigma",), typical=("the median, exp(mu),", lambda xp, mu, sigma: xp.exp(mu)))
 
     @classmethod
-    def from_moments(
-        cls, rng: RandomSource = None, *, mean: ArrayLike, standard_deviation: ArrayLike
-    ) -> Self:
+    def from_moments(cls, rng: RngLike = None, *, mean: ArrayLike, standard_deviation: ArrayLike) -> Self:
         """Return the log-normal distribution whose draws have these moments.
 
         Parameters

@@ -39,7 +39,7 @@ struct LogUniform : Continuous {
     Real height = 1.0 / span(low, high);
     return {-1.0 / x, height / low, -height / high};
   }
-  Slopes<2> drift(Real x) const {
+  Slopes<2> velocity(Real x) const {
     Real below = span(low, x), above = span(x, high);
     return {x, above / (below + above) / low, below / (below + above) / high};
   }

@@ -57,7 +57,7 @@ struct Logarithmic : Discrete {
     Real q = 1.0 - p, rest = log_series_rest(p);
     return {0.0, (k - 1.0) / p - fma(-q, rest, 1.0) / (q * fma(p, rest, 1.0))};
   }
-  Slopes<1> drift(Real k) const {
+  Slopes<1> velocity(Real k) const {
     Scaled above = outlined_tail_at(*this, k).side(uniformly(false));
     return {k, k / (1.0 - p) * (1.0 - (above / Scaled{1.0, log_wide(p) * k}).value())};
   }

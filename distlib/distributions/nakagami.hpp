@@ -5,7 +5,7 @@
 #include "random/gammas.hpp"
 #include "special/dual_functions.hpp"
 #include "special/inverses.hpp"
-#include "special/shape_drifts.hpp"
+#include "special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -33,8 +33,8 @@ struct Nakagami : OnHalfLine {
     GammaPoint at(shape, y);
     return {2.0 * slope_from_zero(exact_sum(shape, -0.5), y.value, x, 0.0), at.held_score(), -at.gap / omega};
   }
-  Slopes<2> drift(Real x) const {
-    return {x, 0.5 * gamma_drift({shape, standard(x)}).held / shape, 0.5 / omega};
+  Slopes<2> velocity(Real x) const {
+    return {x, 0.5 * gamma_velocity({shape, standard(x)}).held / shape, 0.5 / omega};
   }
 };
 

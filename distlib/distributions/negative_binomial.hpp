@@ -35,8 +35,8 @@ struct NegativeBinomial : Discrete {
     Growth growth((exact_product(k, p) - q * r).hi / r, log(p) + log_ratio(r + k, r));
     return {0.0, growth.log + shortfall_drop(r, k) / r, opposed_quotients(r, p, k, q)};
   }
-  Slopes<2> drift(Real k) const {
-    Real of_r = beta_drifts<false>(BetaPoint::at(r, only_if(k >= 0.0, k + 1.0), Split::at(p))).first;
+  Slopes<2> velocity(Real k) const {
+    Real of_r = beta_velocities<false>(BetaPoint::at(r, only_if(k >= 0.0, k + 1.0), Split::at(p))).first;
     return {k, times_or_zero(1.0 - p, (k + r) / r * of_r), -(k + r) / p};
   }
 };

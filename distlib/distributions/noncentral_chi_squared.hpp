@@ -7,7 +7,7 @@
 #include "random/noncentral.hpp"
 #include "special/bessel_slopes.hpp"
 #include "special/marcum.hpp"
-#include "special/shape_drifts.hpp"
+#include "special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -30,7 +30,7 @@ struct NoncentralChiSquared : OnHalfLine {
     BesselSlopes slopes = bessel_slopes(shape(), rate(), halved(x));
     return {0.5 * slopes.of_y, 0.5 * slopes.of_shape, 0.5 * slopes.of_x};
   }
-  Slopes<2> drift(Real x) const {
+  Slopes<2> velocity(Real x) const {
     Argument y = halved(only_if(x > 0.0, x));
     // Neighbouring terms are equal where j (shape + j) = rate y.
     Real root = sqrt(abs(rate())) * sqrt(y.value.hi), lean = 0.5 * shape() / root,
@@ -39,7 +39,7 @@ struct NoncentralChiSquared : OnHalfLine {
         rate(), peak, [&](Real j) { return gamma_saddle(shape() + j, y).value(); },
         [&](Real j) {
           Real raised = shape() + j;
-          return Slopes<1>{gamma_drift({raised, y}).plain / raised, 1.0 / raised};
+          return Slopes<1>{gamma_velocity({raised, y}).plain / raised, 1.0 / raised};
         });
     return {x, 0.5 * mean.by[0], 0.5 * mean.by[1]};
   }

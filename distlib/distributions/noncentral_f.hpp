@@ -61,10 +61,10 @@ struct NoncentralF : OnHalfLine {
     slopes.by[0] += select(x == 0.0, 0.5 * noncentrality * (1.0 + df1 / df2), 0.0);
     return slopes;
   }
-  Slopes<3> drift(Real x) const {
+  Slopes<3> velocity(Real x) const {
     Slopes<3> slopes = mean_slopes(only_if(x > 0.0, x), [&](const BetaPoint& at, Real j) {
-      Pair<Real> drifts = beta_drifts<true>(at);
-      return Slopes<3>{0.0, fma(0.5, drifts.first, -j / df1) / at.a, drifts.second / df2, 0.5 / at.a};
+      Pair<Real> velocities = beta_velocities<true>(at);
+      return Slopes<3>{0.0, fma(0.5, velocities.first, -j / df1) / at.a, velocities.second / df2, 0.5 / at.a};
     });
     slopes.by[0] = x;
     return slopes;

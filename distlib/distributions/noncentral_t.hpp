@@ -7,7 +7,7 @@
 #include "random/normals.hpp"
 #include "special/noncentral_beta.hpp"
 #include "special/power_law.hpp"
-#include "special/shape_drifts.hpp"
+#include "special/shape_velocities.hpp"
 #include "special/signed_root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
@@ -102,7 +102,7 @@ DISTLIB_OUTLINE Probe noncentral_t_by_series(Real df, Real shift, const Magnitud
           fma(2.0, sums.bend, -1.0) / clamp(distance, 1e-8, 1.0)};
 }
 
-// The score and the drift. Given the variable's value x, r S has the bell's law, and Z is x S -
+// The score and the velocity. Given the variable's value x, r S has the bell's law, and Z is x S -
 // noncentrality. Each slope is a mean under that law of what holds for a known S, which moves with df as a
 // gamma quantile does.
 DISTLIB_OUTLINE Pair<Slopes<2>> noncentral_t_slopes(Real df, Real noncentrality, Real x) {
@@ -116,7 +116,8 @@ DISTLIB_OUTLINE Pair<Slopes<2>> noncentral_t_slopes(Real df, Real noncentrality,
   Real mass = bell.integrate([&](Real weight, Real, Real y) {
     Real rise = expm1(y), ratio = exp(y), z = fma(leg, rise, middle), log_square = 2.0 * (log_peak + y);
     Real move =
-        gamma_drift({a, only_if(weight > 0.0, a * exp(log_square)), -a * expm1(log_square), log_square}).held;
+        gamma_velocity({a, only_if(weight > 0.0, a * exp(log_square)), -a * expm1(log_square), log_square})
+            .held;
     move = times_or_zero(weight, move);
     z_sum = fma(weight, z, z_sum), lean = fma(weight * ratio, z, lean);
     moves += move, score = fma(move, fma(-leg * ratio, z, 1.0), score);
@@ -175,7 +176,7 @@ struct NoncentralT : OnRealLine {
   }
 
   Slopes<2> score(Real x) const { return noncentral_t_slopes(df, noncentrality, x).first; }
-  Slopes<2> drift(Real x) const { return noncentral_t_slopes(df, noncentrality, x).second; }
+  Slopes<2> velocity(Real x) const { return noncentral_t_slopes(df, noncentrality, x).second; }
 };
 
 // The density has singularities at plus and minus i sqrt(df). Within that distance of zero, a small df

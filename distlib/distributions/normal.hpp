@@ -17,7 +17,7 @@ struct Normal : OnRealLine {
     Real z = standardized(x, mu, sigma).hi;
     return located_score(z, -z, sigma);
   }
-  Slopes<2> drift(Real x) const { return {1.0, 1.0, standardized(x, mu, sigma).hi}; }
+  Slopes<2> velocity(Real x) const { return {1.0, 1.0, standardized(x, mu, sigma).hi}; }
 };
 
 template <class V>

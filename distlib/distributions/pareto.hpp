@@ -24,7 +24,7 @@ struct Pareto : Continuous {
   Slopes<2> score(Real x) const {
     return {-(shape + 1.0) / x, shape / scale, 1.0 / shape - log_ratio(x, scale)};
   }
-  Slopes<2> drift(Real x) const { return {x, 1.0 / scale, -log_ratio(x, scale) / shape}; }
+  Slopes<2> velocity(Real x) const { return {x, 1.0 / scale, -log_ratio(x, scale) / shape}; }
 };
 
 template <>

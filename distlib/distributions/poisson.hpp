@@ -25,7 +25,7 @@ struct Poisson : Discrete {
   Real quantile(Level level) const { return guess_count(level, rate, rate, 1.0); }
 
   Slopes<1> score(Real k) const { return {0.0, select(k == 0.0, -1.0, (k - rate) / rate)}; }
-  static Slopes<1> drift(Real k) { return {k, 1.0}; }
+  static Slopes<1> velocity(Real k) { return {k, 1.0}; }
 };
 
 struct PoissonCounts {

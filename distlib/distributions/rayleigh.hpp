@@ -25,7 +25,7 @@ struct Rayleigh : OnHalfLine {
     Real z = x / scale;
     return {fma(-z, z, 1.0) / x, fma(z, z, -2.0) / scale};
   }
-  Slopes<1> drift(Real x) const { return {x, 1.0 / scale}; }
+  Slopes<1> velocity(Real x) const { return {x, 1.0 / scale}; }
 };
 
 template <>

@@ -48,7 +48,7 @@ struct Rice : OnHalfLine {
     slopes.by[0] += 1.0 / x;
     return slopes;
   }
-  Slopes<2> drift(Real x) const { return length(x).drift(); }
+  Slopes<2> velocity(Real x) const { return length(x).velocity(); }
 };
 
 // The length is taken in units of the greater parameter, where its square stays in range.

@@ -39,7 +39,7 @@ struct Skellam : Discrete {
     return {0.0, select(k < 0.0, at.of_x, at.of_y), select(k < 0.0, at.of_y, at.of_x)};
   }
   // The first rate takes the mass at k from the lower tail, and the second brings that at k + 1.
-  Slopes<2> drift(Real k) const {
+  Slopes<2> velocity(Real k) const {
     Real inner = select(k < 0.0, k + 1.0, k), ratio = slopes(inner, k < 0.0).ratio;
     return {inner, select(k < 0.0, ratio, 1.0), -select(k < 0.0, 1.0, ratio)};
   }

@@ -78,7 +78,7 @@ struct SkewNormal : OnRealLine {
     Slopes<2> located = located_score(z, fma(shape, hazard, -z), scale);
     return {located.by[0], located.by[1], located.by[2], z * hazard};
   }
-  Slopes<3> drift(Real x) const {
+  Slopes<3> velocity(Real x) const {
     Real z = standardized(x, location, scale).hi;
     return {1.0, 1.0, z, reversed_normal_hazard(shape * z) / slant(shape) * (scale / slant(shape))};
   }

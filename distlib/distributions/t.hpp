@@ -5,7 +5,7 @@
 #include "kernels/heavy_tails.hpp"
 #include "special/distance.hpp"
 #include "special/inverses.hpp"
-#include "special/shape_drifts.hpp"
+#include "special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -81,9 +81,9 @@ struct StudentT : OnRealLine {
                      -0.5 * growth.rise * growth.lag);
     return {-of_location, select(df == infinity, 0.0, of_df), of_location, of_scale / scale};
   }
-  Slopes<3> drift(Real x) const {
-    Real of_size = beta_drifts<true>(BetaPoint::at(0.5, 0.5 * finite_df(), point(size(x)))).second;
-    auto [unit, of_location, of_scale] = heavy_tailed_drift(x, location, scale).by;
+  Slopes<3> velocity(Real x) const {
+    Real of_size = beta_velocities<true>(BetaPoint::at(0.5, 0.5 * finite_df(), point(size(x)))).second;
+    auto [unit, of_location, of_scale] = heavy_tailed_velocity(x, location, scale).by;
     return {unit, 0.5 * of_size / df * (of_scale * scale), of_location, of_scale};
   }
 };

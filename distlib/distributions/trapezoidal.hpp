@@ -68,8 +68,8 @@ struct Trapezoidal : Continuous {
     Real ratio = 2.0 * select(on_ramp, area, beyond) / select(on_ramp, near, max(far, least_normal));
     Real root = sqrt(select(on_ramp, ratio, 1.0 - ratio));
     Real distance = select(on_ramp, near * root, area + 0.5 * near + beyond * ratio / square(1.0 + root));
-    Real stretch = select(outline.length.unit < 1.0, 2.0, 1.0);
-    return fma(negate_if(!level.is_lower, distance * stretch), outline.width, select(level.is_lower, a, d));
+    Real rescale = select(outline.length.unit < 1.0, 2.0, 1.0);
+    return fma(negate_if(!level.is_lower, distance * rescale), outline.width, select(level.is_lower, a, d));
   }
 
   Trapezoidal mirrored() const { return {{}, -d, -c, -b, -a}; }
@@ -88,15 +88,15 @@ struct Trapezoidal : Continuous {
     return {left.by[0] - right.by[0], left.by[1], left.by[2], -right.by[2], -right.by[1]};
   }
   // In a and in b. Past the ramp, both are half the upper tail over the height.
-  Pair<Real> rise_drifts(Real x) const {
+  Pair<Real> rise_velocities(Real x) const {
     Ruler length(a, d);
     Real width = 0.5 * length(a, d) + 0.5 * length(b, c);
     Real on_ramp = length(a, x) / length(a, b) * (0.25 * length(b, d) + 0.25 * length(b, c)) / width;
     Real past = (0.25 * length(x, d) + 0.25 * max(length(x, c), 0.0)) / width;
     return {select(x < b, length(x, b) / length(a, b) + on_ramp, past), select(x < b, on_ramp, past)};
   }
-  Slopes<4> drift(Real x) const {
-    Pair<Real> left = rise_drifts(x), right = mirrored().rise_drifts(-x);
+  Slopes<4> velocity(Real x) const {
+    Pair<Real> left = rise_velocities(x), right = mirrored().rise_velocities(-x);
     return {1.0, left.first, left.second, right.second, right.first};
   }
 };

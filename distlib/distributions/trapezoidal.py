@@ -12,7 +12,7 @@ from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import Rule
+from distlib.parameters.parametrized import Constraint
 from distlib.special.lengths import log_distance, unit_for
 
 
@@ -55,7 +55,7 @@ class TrapezoidalDistribution(ContinuousFamily, law="Trapezoidal"):
     _locations = ("a", "b", "c", "d")
     _search = Search(kinks=("b", "c"))
 
-    def _rules(self, a: Array, b: Array, c: Array, d: Array) -> Iterator[Rule]:
+    def _constraints(self, a: Array, b: Array, c: Array, d: Array) -> Iterator[Constraint]:
         yield (a <= b) & (b <= c) & (c <= d), "a, b, c and d must be in order", self._names
         yield a < d, "a must be below d", ("a", "d")
 

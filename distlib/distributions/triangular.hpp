@@ -22,7 +22,7 @@ struct Triangular : Continuous {
     return {slopes.by[0], slopes.by[1], slopes.by[2] + slopes.by[3], slopes.by[4]};
   }
   Slopes<3> score(Real x) const { return joined(trapezoid().score(x)); }
-  Slopes<3> drift(Real x) const { return joined(trapezoid().drift(x)); }
+  Slopes<3> velocity(Real x) const { return joined(trapezoid().velocity(x)); }
 };
 
 inline Scaled narrow_interval(const Triangular& law, Real x0, Real x1) {

@@ -14,7 +14,7 @@ from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import Rule
+from distlib.parameters.parametrized import Constraint
 from distlib.special.lengths import log_distance
 
 
@@ -42,7 +42,7 @@ class TriangularDistribution(ContinuousFamily, law="Triangular"):
     _locations = ("low", "mode", "high")
     _search = Search(kinks=("mode",))
 
-    def _rules(self, low: Array, mode: Array, high: Array) -> Iterator[Rule]:
+    def _constraints(self, low: Array, mode: Array, high: Array) -> Iterator[Constraint]:
         yield low < high, "low must be below high", ("low", "high")
         yield (low <= mode) & (mode <= high), "mode must be from low to high", self._names
 

@@ -57,7 +57,7 @@ struct TruncatedNormal : Continuous {
             exp(log_height(low)) / whole.mass / sigma, -exp(log_height(high)) / whole.mass / sigma};
   }
   // A tail's derivative is the product of both tails, times the difference of the score's means over them.
-  Slopes<4> drift(Real x) const {
+  Slopes<4> velocity(Real x) const {
     Window below = window(low, x, x), above = window(x, high, x);
     Wide at_below = log_height(min(peak(), x)), at_above = log_height(max(peak(), x));
     Real total = below.mass * exp(at_below) + above.mass * exp(at_above),

@@ -17,7 +17,7 @@ from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.numerics.influence import influence
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import Rule
+from distlib.parameters.parametrized import Constraint
 
 
 class _Summaries(NamedTuple):
@@ -107,7 +107,7 @@ class TruncatedNormalDistribution(ContinuousFamily, law="TruncatedNormal"):
     _search = Search(jumps=True)
     _dtypes = FloatRule(scales=("sigma",))
 
-    def _rules(self, mu: Array, sigma: Array, low: Array, high: Array) -> Iterator[Rule]:
+    def _constraints(self, mu: Array, sigma: Array, low: Array, high: Array) -> Iterator[Constraint]:
         yield low < high, "low must be below high", ("low", "high")
         yield (
             high - low >= sigma * 1e-100,

@@ -32,7 +32,7 @@ struct Uniform : Continuous {
     Real height = length.unit / length(low, high);
     return {0.0, height, -height};
   }
-  Slopes<2> drift(Real x) const {
+  Slopes<2> velocity(Real x) const {
     Ruler length(low, high);
     return {1.0, length(x, high) / length(low, high), length(low, x) / length(low, high)};
   }
@@ -41,20 +41,20 @@ struct Uniform : Continuous {
 template <class V>
 struct UniformSampler {
   using Source = UniformSource;
-  V start, width, stretch;
-  bool is_stretched;
+  V start, width, rescale;
+  bool is_halved;
 
   explicit UniformSampler(const Uniform& law) {
     Real unit = select(law.high - law.low > (is_same<V, Real> ? greatest_double : 0x1p127), 0.5, 1.0);
     start = to_lanes<V>(law.low * unit);
     width = to_lanes<V>(law.high * unit - law.low * unit);
-    stretch = to_lanes<V>(select(unit < 1.0, 2.0, 1.0));
+    rescale = to_lanes<V>(select(unit < 1.0, 2.0, 1.0));
     // A branch would cost a GPU thread more than the product.
-    is_stretched = lane_count == 1 || any(unit < 1.0);
+    is_halved = lane_count == 1 || any(unit < 1.0);
   }
   V operator()(V u) const {
     V draw = fma(width, u, start);
-    return __builtin_expect(is_stretched, 0) ? draw * stretch : draw;
+    return __builtin_expect(is_halved, 0) ? draw * rescale : draw;
   }
 };
 

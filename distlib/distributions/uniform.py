@@ -11,7 +11,7 @@ from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import Rule
+from distlib.parameters.parametrized import Constraint
 from distlib.special.lengths import log_distance, unit_for
 
 
@@ -39,7 +39,7 @@ class UniformDistribution(ContinuousFamily, law="Uniform"):
     _locations = ("low", "high")
     _search = Search(jumps=True)
 
-    def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
+    def _constraints(self, low: Array, high: Array) -> Iterator[Constraint]:
         yield low < high, "low must be below high", ("low", "high")
 
     @staticmethod

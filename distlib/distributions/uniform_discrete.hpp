@@ -29,7 +29,7 @@ struct UniformDiscrete : Discrete {
   }
 
   static Slopes<2> score(Real) { return {0.0, 0.0, 0.0}; }
-  static Slopes<2> drift(Real k) { return {k, 0.0, 0.0}; }
+  static Slopes<2> velocity(Real k) { return {k, 0.0, 0.0}; }
 };
 
 // Lemire's multiplication (2019) on the uniform's 52 bits. It declines the few cells that would give some

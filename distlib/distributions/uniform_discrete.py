@@ -10,7 +10,7 @@ from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import Rule
+from distlib.parameters.parametrized import Constraint
 
 
 @family
@@ -32,7 +32,7 @@ class UniformDiscreteDistribution(DiscreteFamily, law="UniformDiscrete"):
 
     _family_support = Support("low", "high")
 
-    def _rules(self, low: Array, high: Array) -> Iterator[Rule]:
+    def _constraints(self, low: Array, high: Array) -> Iterator[Constraint]:
         yield low <= high, "low must be at most high", ("low", "high")
 
     @staticmethod

@@ -73,11 +73,11 @@ struct VonMises : Continuous {
     Wide t = find_root({level.small, uniformly(false)}, guess(level.small), spread, [&](Wide t) {
       auto [angle, rest] = angle_at(abs(t.hi));
       auto [beyond, density] = von_mises_beyond(kappa, angle, rest);
-      Real stretch = rest * fma(rest, -1 / (2 * pi), 1.0);
+      Real jacobian = rest * fma(rest, -1 / (2 * pi), 1.0);
       Real sine = 2.0 * half_angle(angle).second * half_angle(rest).second;
       return Probe{{beyond, t.hi < 0.0},
-                   density.times(stretch),
-                   negate_if(t.hi > 0.0, fma(kappa * sine, stretch, angle * (1 / pi)))};
+                   density.times(jacobian),
+                   negate_if(t.hi > 0.0, fma(kappa * sine, jacobian, angle * (1 / pi)))};
     });
     return mu + negate_if(level.is_lower, angle_at(max(0.0, t.hi)).first);
   }
@@ -93,7 +93,7 @@ struct VonMises : Continuous {
   }
   // The score's integral from the mode to the antipode is zero, so near the mode the arc back to it serves,
   // and does not cancel.
-  Slopes<2> drift(Real x) const {
+  Slopes<2> velocity(Real x) const {
     Wide angle = abs(exact_sum(x, -mu));
     Real rest = max(0.0, (Wide(pi, pi_low) - angle).hi), p = half_angle(angle.hi).second,
          q = half_angle(rest).second;
@@ -118,13 +118,13 @@ struct VonMises : Continuous {
 template <>
 inline constexpr bool is_periodic<VonMises> = true;
 
-// A caller's density is periodic. Derived laws and integrals take it in parts, and get zero off the support.
+// A caller's density is periodic. Derived laws and integrals take it in planes, and get zero off the support.
 template <>
 inline Scaled DensityKernel<VonMises>::begin(const Real* operands, int variant) {
   VonMises law = law_from<VonMises>(operands + 1);
   Real x = operands[0];
   Mask inside = law.is_valid() && is_finite(x);
-  if (variant & parts_variant) inside = inside && is_between(x, law.lower(), law.upper());
+  if (variant & planes_variant) inside = inside && is_between(x, law.lower(), law.upper());
   return select(inside, law.density(only_if(inside, x)), Scaled{only_if(law.is_valid() && x == x, 0.0)});
 }
 

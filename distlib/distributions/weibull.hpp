@@ -28,7 +28,7 @@ struct Weibull : OnHalfLine {
     return {slope_from_zero(shape - 1.0, shape * power, x, 1.0 / scale), fma(span, 1.0 - power, 1.0 / shape),
             (power - 1.0) * shape / scale};
   }
-  Slopes<2> drift(Real x) const { return {x, -log_ratio(x, scale) / shape, 1.0 / scale}; }
+  Slopes<2> velocity(Real x) const { return {x, -log_ratio(x, scale) / shape, 1.0 / scale}; }
 };
 
 template <>

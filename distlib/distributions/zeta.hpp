@@ -37,7 +37,7 @@ struct Zeta : Discrete {
   }
 
   Slopes<1> score(Real k) const { return {0.0, power_law_score(exponent, infinity, k)}; }
-  Slopes<1> drift(Real k) const { return {k + 1.0, power_law_drift(exponent, infinity, k)}; }
+  Slopes<1> velocity(Real k) const { return {k + 1.0, power_law_velocity(exponent, infinity, k)}; }
 };
 
 // A block of counts from 2^j to 2^(j + 1) is chosen by the mass at its start, which makes j geometric. A

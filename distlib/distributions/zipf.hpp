@@ -31,7 +31,7 @@ struct Zipf : Discrete {
   }
 
   Slopes<2> score(Real k) const { return {0.0, 0.0, power_law_score(exponent, n, k)}; }
-  Slopes<2> drift(Real k) const { return {k + 1.0, 0.0, power_law_drift(exponent, n, k)}; }
+  Slopes<2> velocity(Real k) const { return {k + 1.0, 0.0, power_law_velocity(exponent, n, k)}; }
 };
 
 // The counts above 2^32, each built from a uniform's bits with no rounding. A block from 2^j to 2^(j + 1) is

@@ -26,7 +26,7 @@ struct Along {
 
 template <class Value, class Term, class Join>
 inline Value fold_along(const Vectors& rows, Value nothing, Term term, Join join) {
-  using Split = Parts<Value>;
+  using Split = Planes<Value>;
   Lanes strands[strand_count][Split::count];
   for (int lane = 0; lane < rows.count; ++lane) {
     for (int first = 0; first < strand_count; first += lane_count) {
@@ -38,13 +38,13 @@ inline Value fold_along(const Vectors& rows, Value nothing, Term term, Join join
           Mask is_inside = counting_from(double(j)) < double(rows.size);
           DISTLIB_UNROLL
           for (int p = 0; p < Split::count; ++p)
-            next.part[p] = select(is_inside, next.part[p], Split::of(nothing).part[p]);
+            next.plane[p] = select(is_inside, next.plane[p], Split::of(nothing).plane[p]);
         }
-        sum = join(sum, Split::joined(next.part));
+        sum = join(sum, Split::joined(next.plane));
       }
       DISTLIB_UNROLL
       for (int p = 0; p < Split::count; ++p) {
-        Lanes sums = Lanes::of(Split::of(sum).part[p]);
+        Lanes sums = Lanes::of(Split::of(sum).plane[p]);
         for (int i = 0; i < lane_count; ++i) strands[first + i][p].lane[lane] = sums.lane[i];
       }
     }
@@ -54,9 +54,9 @@ inline Value fold_along(const Vectors& rows, Value nothing, Term term, Join join
     Split next;
     for (int p = 0; p < Split::count; ++p) {
       for (int lane = rows.count; lane < lane_count; ++lane) strand[p].lane[lane] = strand[p].lane[lane - 1];
-      next.part[p] = strand[p].joined();
+      next.plane[p] = strand[p].joined();
     }
-    total = join(total, Split::joined(next.part));
+    total = join(total, Split::joined(next.plane));
   }
   return total;
 }

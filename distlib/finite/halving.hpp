@@ -105,7 +105,7 @@ inline void halve_along(const Draw& draw, const Vector& lefts, const Vector& rig
       for (int k = 0; k < width; ++k) counts.lane[k] = count_at(out, 2 * (i + k) * half);
       if (!any(counts.joined() > 0.0)) continue;
       const Lanes kept = Lanes::of(split(counts.joined(), lefts.pack(first + i, 0), rights.pack(first + i, 0),
-                                         draw.parts_from(first + i).sub_draw(first_own_sub_draw)));
+                                         draw.substreams_from(first + i).sub_draw(first_own_sub_draw)));
       for (int k = 0; k < width; ++k) {
         set_count(out, 2 * (i + k) * half, i64(kept.lane[k]));
         set_count(out, (2 * (i + k) + 1) * half, i64(counts.lane[k] - kept.lane[k]));
@@ -137,8 +137,8 @@ inline void halve(const Draws<family>& draws, Real count, const Vectors& lefts, 
     for (i64 i = 0; i < nodes; ++i) {
       Real whole = counts[2 * i * half], kept = 0.0;
       if (any(whole > 0.0)) {
-        const Part part = draws.part(u32(first + i));
-        kept = split(max(whole, 0.0), lefts[first + i], rights[first + i], part.sub_draw(first_own_sub_draw));
+        const Substream own = draws.substream(u32(first + i));
+        kept = split(max(whole, 0.0), lefts[first + i], rights[first + i], own.sub_draw(first_own_sub_draw));
       }
       counts[2 * i * half] = only_if(whole == whole, kept), counts[(2 * i + 1) * half] = whole - kept;
     }

@@ -12,7 +12,7 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import unplaced
 from distlib.flat.arrays import module_of
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 
 MOST_IN_SCRATCH = 256  # mirrored in halving.hpp
 # A longer row is cut into subtrees, which fill the CPU's lanes and give a GPU many threads.

@@ -15,11 +15,11 @@ from distlib.dispatch.domains import NOT_NAN, PROBABILITY, require
 from distlib.dispatch.kernels import in_doubles
 from distlib.finite.tabulated import Tabulated
 from distlib.finite.weighted import as_row_operand
-from distlib.flat.pieces import computing_on, elementwise
+from distlib.flat.chunks import computing_on, elementwise
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.univariate import UnivariateDistribution
 from distlib.parameters.parametrized import taken_in
-from distlib.random.sources import Source
+from distlib.random.context import DrawContext
 
 
 class Finite(Tabulated):
@@ -96,10 +96,10 @@ class Finite(Tabulated):
             return CategoricalDistribution(self.rng, **options)
         return EmpiricalDistribution(self.rng, labels, **options)
 
-    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+    def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
         law = self._settled()
-        row = as_row_operand(law._row, source.device)
-        law._tables.on(source.device).draw(out, storage, source, row, at_once=not self._is_checked)
+        row = as_row_operand(law._row, context.device)
+        law._tables.on(context.device).draw(out, storage, context, row, at_once=not self._is_checked)
 
     @untraced
     def _summary(self, name: str) -> Values:

@@ -13,7 +13,7 @@ from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import call_rows
 from distlib.finite.table import Table
 from distlib.flat.arrays import clipped, is_array, where
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 from distlib.flat.reductions import first_greatest
 from distlib.flat.scaled import Scaled, Tail
 
@@ -73,15 +73,15 @@ class Ranked(Table):
         rising = self._log_tails if log else self._tails
         count = call_rows(
             "count_below",
-            row=where(upper, row + self.rows, row),
+            row=where(upper, row + self.row_count, row),
             target=where(upper, -level, level),
             table=rising,
         )
         return self.label(row, count)
 
-    def stretch_end(self, row: Array, which: int) -> Array:
-        """Return one of the ends of the support's two parts, before and after its first gap."""
-        return entry(self._stretches, row, float(which))
+    def interval_end(self, row: Array, which: int) -> Array:
+        """Return one of the ends of the support's two intervals, before and after its first gap."""
+        return entry(self._support_intervals, row, float(which))
 
     @cached
     def sums(self) -> "Sums":
@@ -104,7 +104,7 @@ class Ranked(Table):
             return call("identity", x=self.weights) > self.no_weight
 
     @cached
-    def _stretches(self) -> Array:
+    def _support_intervals(self) -> Array:
         xp, is_live = self.xp, self.is_live
         with computing_on(self.device):
             places = xp.arange(self.size)
@@ -119,12 +119,12 @@ class Ranked(Table):
     def each_row(self) -> Array:
         """The rows' numbers, as a column."""
         with computing_on(self.device):
-            return self.xp.arange(float(self.rows))[:, None]
+            return self.xp.arange(float(self.row_count))[:, None]
 
     def _run(self, row: Array, first: Array, end: Array) -> Scaled:
         tables = {"weights": self.weights, "sums": self._running_sums, "is_log": self.is_log}
-        parts = call_rows("run_share", (3,), row=row, first=first, end=end, **tables)
-        return Scaled(*(parts[..., i][()] for i in range(3)))
+        planes = call_rows("run_share", (3,), row=row, first=first, end=end, **tables)
+        return Scaled(*(planes[..., i][()] for i in range(3)))
 
     def _weight_at(self, row: Array, x: Array) -> Array:
         category = self.count(row, x) - 1
@@ -143,7 +143,7 @@ class Ranked(Table):
     @cached
     def _running_sums(self) -> Array:
         sums = call_rows("running_sums", (self.size + 1, 3), weights=self.weights, is_log=self.is_log)
-        return sums.reshape(self.rows, 3 * (self.size + 1))
+        return sums.reshape(self.row_count, 3 * (self.size + 1))
 
     @cached
     def _tails(self) -> Array:

@@ -14,7 +14,7 @@ from distlib.dispatch.kernels import call, in_doubles
 from distlib.finite.ranked import Ranked, entry
 from distlib.finite.tabulated import Tabulated
 from distlib.flat.arrays import where
-from distlib.flat.pieces import computing_on, elementwise
+from distlib.flat.chunks import computing_on, elementwise
 from distlib.flat.reductions import first_greatest, reduced
 
 
@@ -168,11 +168,11 @@ def divergence(law: Tabulated, other: Any) -> Array:
 
     rank = len(broadcast_named([("other", other.batch_shape), ("the law", law.batch_shape)]))
     # Between tables, each term is made positive by adding q - p, and the rest of q is then added too.
-    parts = [summed(terms, law, other)] + (
+    totals = [summed(terms, law, other)] + (
         [summed(uncovered, other, law)] if isinstance(other, Tabulated) else []
     )
-    with computing_on(device_of(tuple(parts)) or "cpu"):
-        return (parts[0] + parts[1] if parts[1:] else parts[0])[()]
+    with computing_on(device_of(tuple(totals)) or "cpu"):
+        return (totals[0] + totals[1] if totals[1:] else totals[0])[()]
 
 
 def _along_first(law: Tabulated, rank: int) -> tuple[Array, Array, Array]:

@@ -18,9 +18,9 @@ from distlib.dispatch.kernels import THREADS, call
 from distlib.dispatch.rows import call_rows, unplaced
 from distlib.finite.halving import SPLITS
 from distlib.flat.arrays import module_of
-from distlib.flat.pieces import Index, Place, computing_on, in_pieces, moved_to
+from distlib.flat.chunks import Index, Place, computing_on, in_chunks, moved_to
 from distlib.flat.scaled import Scaled
-from distlib.random.sources import Source
+from distlib.random.context import DrawContext
 
 if TYPE_CHECKING:
     from distlib.finite.ranked import Ranked
@@ -29,8 +29,8 @@ _BLOCK_LENGTH = 496  # mirrored in categorical.hpp
 # A guide with more cells is right more often. It gets this many, or up to four for each category if fewer.
 _CELLS_IN_CACHE = 2**13
 _CELLS_IN_A_RUN = 256
-# On the CPU a piece's uniforms stay in cache.
-_CPU_PIECE, _GPU_PIECE = 2**17, 2**26
+# On the CPU a chunk's uniforms stay in cache.
+_CPU_CHUNK, _GPU_CHUNK = 2**17, 2**26
 
 
 class Tables:
@@ -96,7 +96,7 @@ class Table:
         self, weights: Array, labels: Array, is_log: bool, threads: int | None, is_even: bool = False
     ) -> None:
         self.weights, self.labels, self.is_log = weights, labels, float(is_log)
-        self.rows, self.size = weights.shape
+        self.row_count, self.size = weights.shape
         self.xp, self.device = np, "cpu"
         if type(weights) is not np.ndarray:
             self.xp, self.device = module_of(weights), device_of((weights,)) or "cpu"
@@ -115,10 +115,10 @@ class Table:
 
     def entropies(self) -> Array:
         """Return each row's entropy. Call it in `computing_on`."""
-        parts = self.xp.empty(self._running_blocks.shape[:2])
+        of_blocks = self.xp.empty(self._running_blocks.shape[:2])
         for at, weights in self._blocks():
-            self._fill("block_entropy", parts[:, at], weights, self.totals[:, None], self.is_log)
-        return self.xp.sum(parts, axis=1)
+            self._fill("block_entropy", of_blocks[:, at], weights, self.totals[:, None], self.is_log)
+        return self.xp.sum(of_blocks, axis=1)
 
     @cached
     def ranked(self) -> Ranked:
@@ -136,23 +136,23 @@ class Table:
     def guided(self) -> tuple[Array, Array]:
         """Each category's threshold, and the guide to those."""
         thresholds, cells = self._thresholds(), 1 << (self.size - 1).bit_length()
-        cells = max(cells, min(4 * cells, _CELLS_IN_CACHE >> self.rows.bit_length() - 1))
-        guide = self._backend().empty((self.rows, cells), STORAGES["uint32"])
+        cells = max(cells, min(4 * cells, _CELLS_IN_CACHE >> self.row_count.bit_length() - 1))
+        guide = self._backend().empty((self.row_count, cells), STORAGES["uint32"])
         if cells <= _CELLS_IN_A_RUN:
             self._fill("fill_guide", guide, thresholds, 0.0, float(cells))
             return thresholds, guide
         with computing_on(self.device):
             firsts = self.xp.arange(0.0, cells, _CELLS_IN_A_RUN)
-        runs = guide.reshape(self.rows, firsts.size, _CELLS_IN_A_RUN)
+        runs = guide.reshape(self.row_count, firsts.size, _CELLS_IN_A_RUN)
         self._fill("fill_guide", runs, thresholds[:, None], firsts, float(cells))
         return thresholds, guide
 
     def draw(
-        self, out: Array, storage: Storage, source: Source, row: Array, *, at_once: bool = False
+        self, out: Array, storage: Storage, context: DrawContext, row: Array, *, at_once: bool = False
     ) -> None:
-        """Fill an array with draws from these rows: a piece at a time, unless it may overlap the table."""
-        backend = backend_for(source.device, source.threads if at_once or out.size <= _CPU_PIECE else 1)
-        (search, tables), on_host = self._search_for(out.size), source.device == "cpu"
+        """Fill an array with draws from these rows: a chunk at a time, unless it may overlap the table."""
+        backend = backend_for(context.device, context.threads if at_once or out.size <= _CPU_CHUNK else 1)
+        (search, tables), on_host = self._search_for(out.size), context.device == "cpu"
         rows: Array = row if type(row) is float else module_of(row).broadcast_to(row, out.shape)
 
         def write(target: Array, u: Array, own: Array) -> None:
@@ -163,19 +163,19 @@ class Table:
         # Whatever would refuse the call does so here, before any position is taken.
         if not on_host or is_on_gpu(out):
             backend.sample(KERNELS["Uniform"], out[None][:0], storage, (0.0, 1.0), unplaced)
-        piece = out.size if at_once else _CPU_PIECE if on_host else _GPU_PIECE
-        if on_host and 0 < out.size <= piece:
+        chunk = out.size if at_once else _CPU_CHUNK if on_host else _GPU_CHUNK
+        if on_host and 0 < out.size <= chunk:
             u = np.empty(out.shape)
-            backend_for("cpu", 1).sample(KERNELS["Uniform"], u, FLOAT64, (0.0, 1.0), source.place)
+            backend_for("cpu", 1).sample(KERNELS["Uniform"], u, FLOAT64, (0.0, 1.0), context.place)
             return write(out, u, rows)
-        placement = source.place(out.size)
+        placement = context.place(out.size)
 
         def work(index: Index) -> None:
-            at = Place.of(placement, out.shape, index, source.device)
+            at = Place.of(placement, out.shape, index, context.device)
             u = at.drawn(KERNELS["Uniform"], 0.0, 1.0).reshape(at.shape)
             write(out[index], u, rows if type(rows) is float else rows[index])
 
-        in_pieces(work, (), out.shape, source.device, source.threads, piece)
+        in_chunks(work, (), out.shape, context.device, context.threads, chunk)
 
     def _search_for(self, draws: int) -> tuple[str, tuple[Array, ...]]:
         """Return a kernel and its tables. All three give the same draws."""
@@ -192,7 +192,7 @@ class Table:
     @cached
     def _running_blocks(self) -> Array:
         """The sum up to the end of each block. Blocks give a GPU many threads for a few long rows."""
-        sums = self._backend().empty((self.rows, -(-self.size // _BLOCK_LENGTH), 3), FLOAT64)
+        sums = self._backend().empty((self.row_count, -(-self.size // _BLOCK_LENGTH), 3), FLOAT64)
         if self.size <= _BLOCK_LENGTH:
             self._fill("sum_block", sums, self.weights[:, None], self.is_log)
             return sums
@@ -208,18 +208,21 @@ class Table:
             self._fill("block_thresholds", thresholds, self.weights, *bounds, self.is_log)
             return thresholds
         with computing_on(self.device):
-            starts = self.xp.concatenate([self.xp.zeros((self.rows, 1)), sums[:, :-1, 1]], axis=1)
+            starts = self.xp.concatenate([self.xp.zeros((self.row_count, 1)), sums[:, :-1, 1]], axis=1)
         padded = self._backend().empty((*starts.shape, _BLOCK_LENGTH), FLOAT64)
         for at, weights in self._blocks():
             bounds = sums[:, at, 0], starts[:, at], sums[:, at, 1]
             self._fill("block_thresholds", padded[:, at, : weights.shape[-1]], weights, *bounds, self.is_log)
-        return padded.reshape(self.rows, starts.shape[1] * _BLOCK_LENGTH)[:, : self.size]
+        return padded.reshape(self.row_count, starts.shape[1] * _BLOCK_LENGTH)[:, : self.size]
 
     def _blocks(self) -> Iterator[tuple[slice, Array]]:
         """Yield the whole blocks, and then any short one, along a middle axis."""
         whole, rest = divmod(self.size, _BLOCK_LENGTH)
         if whole:
-            yield slice(whole), self.weights[:, : self.size - rest].reshape(self.rows, whole, _BLOCK_LENGTH)
+            yield (
+                slice(whole),
+                self.weights[:, : self.size - rest].reshape(self.row_count, whole, _BLOCK_LENGTH),
+            )
         if rest:
             yield slice(whole, None), self.weights[:, None, -rest:]
 

@@ -16,13 +16,13 @@ from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.intake import as_operand
 from distlib.flat.arrays import patched, where
-from distlib.flat.pieces import Place, elementwise
+from distlib.flat.chunks import Place, elementwise
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.kernel_family import LEAST_LEVEL
-from distlib.model.primitives import Stretch
+from distlib.model.primitives import Ends
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.random.sources import Source
+from distlib.random.context import DrawContext
 
 if TYPE_CHECKING:
     from distlib.finite.ranked import Ranked
@@ -50,7 +50,7 @@ class Tabulated(DiscreteDistribution):
     def _ranked(self, *beside: Array) -> Ranked:
         return self._tables.on(device_of((*beside, self._row)) or "cpu").ranked
 
-    def _for_pieces(self) -> Tabulated:
+    def _for_chunks(self) -> Tabulated:
         return _Rows(None, self._row, self._tables, validate=False)
 
     def _density(self, x: Array) -> Scaled:
@@ -76,17 +76,17 @@ class Tabulated(DiscreteDistribution):
         x = self._ranked(*level).first_reaching(self._row, small, level.is_upper, False)
         return patched(x, small < LEAST_LEVEL, by_logarithm, self, level)
 
-    def _stretches(self) -> list[Stretch]:
-        ends = [self._ranked().stretch_end(self._row, i) for i in range(4)]
+    def _support_intervals(self) -> list[Ends]:
+        ends = [self._ranked().interval_end(self._row, i) for i in range(4)]
         return [(ends[0], ends[1]), (ends[2], ends[3])]
 
-    def _support(self) -> Stretch:
-        return self._ranked().stretch_end(self._row, 0), self._ranked().stretch_end(self._row, 3)
+    def _support(self) -> Ends:
+        return self._ranked().interval_end(self._row, 0), self._ranked().interval_end(self._row, 3)
 
     def _draw(self, place: Place) -> Array:
         out = backend_for(place.device).empty(place.shape, FLOAT64)
-        source = Source(place.device, 1, lambda _: (place.key, place.position, place.strides))
-        self._tables.on(place.device).draw(out, FLOAT64, source, *place.shaped([self._row]))
+        context = DrawContext(place.device, 1, lambda _: (place.key, place.position, place.strides))
+        self._tables.on(place.device).draw(out, FLOAT64, context, *place.shaped([self._row]))
         return out.reshape(-1)
 
     def _evaluate(
@@ -113,7 +113,7 @@ class _Rows(Tabulated):
     def _row(self) -> Array:
         return self._operands[0]
 
-    def _for_pieces(self) -> Tabulated:
+    def _for_chunks(self) -> Tabulated:
         return self
 
 

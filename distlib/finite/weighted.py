@@ -25,7 +25,7 @@ from distlib.dispatch.intake import array_of_numbers, as_operand, plain_number, 
 from distlib.dispatch.kernels import in_doubles
 from distlib.finite.short_row import LONGEST, total_of
 from distlib.finite.table import Tables
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 from distlib.gpu.ordering import working_on
 from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
@@ -92,7 +92,7 @@ class Weighted(Distribution):
         for name in _FORMS:
             setattr(cls, name, _OtherForm(name == "logits"))
         cls._forms = tuple(name for name in _FORMS if name in cls._names)
-        cls._is_row_last = cls._names[-1] in _FORMS and not (cls._has_rules or cls._part_names)
+        cls._is_row_last = cls._names[-1] in _FORMS and not (cls._has_constraints or cls._part_names)
         cls._facts_by_choice = {}
         for choice in [(name,) for name in cls._forms] + ([] if "p" in cls._forms else [()]):
             kept = [name in choice or name not in cls._forms for name in cls._names]
@@ -189,8 +189,8 @@ class Weighted(Distribution):
 
     def _broadcast(self, operands: Sequence[Array]) -> Shape:
         batch = super()._broadcast(operands)
-        rows = zip(self._names, operands, self._event_ranks, strict=True)
-        (name, size), *others = [(name, x.shape[-1]) for name, x, rank in rows if rank]
+        ranked = zip(self._names, operands, self._event_ranks, strict=True)
+        (name, size), *others = [(name, x.shape[-1]) for name, x, rank in ranked if rank]
         if not 0 < size <= _MOST_CATEGORIES:
             raise ValueError(f"{name} must have from 1 to 2**31 entries along its last axis, got {size}")
         for other, length in others:
@@ -261,9 +261,9 @@ def rows_of(law: Any, are_sound: Callable[[], Array] | None = None) -> Array:
         return 0.0
     xp = tables.on(tables.home).xp
     with computing_on(tables.home):
-        rows = xp.arange(float(math.prod(tables.batch)))
-        rows = xp.where(are_sound(), rows, np.nan) if are_sound else rows
-        return as_operand(xp.broadcast_to(rows.reshape(tables.batch), law.batch_shape), "row")
+        numbers = xp.arange(float(math.prod(tables.batch)))
+        numbers = xp.where(are_sound(), numbers, np.nan) if are_sound else numbers
+        return as_operand(xp.broadcast_to(numbers.reshape(tables.batch), law.batch_shape), "row")
 
 
 @attrs.frozen

@@ -14,7 +14,7 @@ from distlib.dispatch.domains import NOT_NEGATIVE, require
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import module_of
-from distlib.flat.pieces import moved_to
+from distlib.flat.chunks import moved_to
 from distlib.flat.reductions import reduced
 
 Named = dict[str, Array]

@@ -13,7 +13,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from distlib.core.arrays import Array, Shape, is_lazy, pieces_of, without_repeats
+from distlib.core.arrays import Array, Shape, chunks_of, is_lazy, without_repeats
 from distlib.core.extras import import_extra
 from distlib.cpu.backend import threads_for
 from distlib.dispatch.intake import to_host
@@ -22,7 +22,7 @@ from distlib.fitting.models import Model
 from distlib.fitting.observations import Observations, device_for, observed
 from distlib.fitting.search import Solution, solve
 from distlib.flat.arrays import module_of
-from distlib.flat.pieces import computing_on, keep_freed_memory
+from distlib.flat.chunks import computing_on, keep_freed_memory
 from distlib.model.points import as_doubles
 
 # The observations in a group of fits, which take their steps together.
@@ -57,7 +57,7 @@ def solved(
         if not math.prod(batch):
             return _nothing(batch, sum(name not in given.fixed for name in model.domains))
         keep_freed_memory()
-        groups, solutions = list(pieces_of(batch, max(limit // length, 1))), []
+        groups, solutions = list(chunks_of(batch, max(limit // length, 1))), []
         with _bar(progress, math.prod(batch)) as advance:
             for solution in (in_threads if len(groups) > 1 else map)(fitted, groups):
                 solutions.append(solution)

@@ -14,14 +14,14 @@ from distlib.fitting.arguments import checked_fixed
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.flat.arrays import module_of
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 from distlib.flat.reductions import reduced
 from distlib.model.distribution import Distribution
 from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.multivariate.empirical import EmpiricalDistribution
 from distlib.multivariate.hypergeometric import exact_total
 from distlib.multivariate.multinomial import MultinomialDistribution
-from distlib.random.sources import as_generator
+from distlib.random.context import as_generator
 
 # A stray code in the data must not fill the memory unasked, and nor must the covariance of many categories.
 _MOST_INFERRED, _MOST_COVARIANCES, _FEW = 2**24, 2**22, 64

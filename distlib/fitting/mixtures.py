@@ -21,7 +21,7 @@ from distlib.dispatch.intake import as_operand, to_host
 from distlib.fitting.arguments import Named
 from distlib.fitting.models import FamilyModel, Model, typical
 from distlib.flat.arrays import module_of
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.estimation import Estimate, Search
 from distlib.model.points import Points

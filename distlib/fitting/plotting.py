@@ -14,7 +14,7 @@ from distlib.fitting.batches import group_of
 from distlib.fitting.models import Model
 from distlib.fitting.nonparametric import masses, suits_kaplan_meier
 from distlib.fitting.observations import Observations, observed
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 from distlib.model.univariate import UnivariateDistribution
 
 _DATA_COLOR, _BAR_COLOR = "0.25", "0.82"

@@ -14,7 +14,7 @@ from distlib.dispatch.intake import to_host
 from distlib.dispatch.warnings import warn
 from distlib.distributions.normal import NormalDistribution
 from distlib.fitting.table import table
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
 

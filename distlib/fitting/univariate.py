@@ -20,8 +20,8 @@ from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel
 from distlib.fitting.models import Model, typical
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
-from distlib.flat.pieces import computing_on
-from distlib.random.sources import as_generator
+from distlib.flat.chunks import computing_on
+from distlib.random.context import as_generator
 
 
 def fit(

@@ -17,7 +17,7 @@ from distlib.dispatch.kernels import in_doubles
 from distlib.fitting.arguments import frequencies, refuse_empty, with_mask
 from distlib.fitting.result import Fit
 from distlib.flat.arrays import is_array
-from distlib.flat.pieces import moved_to
+from distlib.flat.chunks import moved_to
 from distlib.flat.reductions import reduced
 
 # A plot shows at most this many observations.

@@ -11,13 +11,13 @@ from distlib.dispatch.kernels import call
 from distlib.fitting.arguments import checked_fixed
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 from distlib.flat.reductions import first_greatest, reduced
 from distlib.multivariate.dirichlet import DirichletDistribution, sum_tolerance
 from distlib.multivariate.factor import diagonal_of
 from distlib.multivariate.normal import MultivariateNormalDistribution
 from distlib.parameters.parametrized import taken_in
-from distlib.random.sources import as_generator
+from distlib.random.context import as_generator
 
 _MOST_STEPS = 100
 # The concentration is about the inverse of the data's spread. Below this, that spread is rounding error.

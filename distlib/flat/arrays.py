@@ -1,6 +1,6 @@
 """Operations on flat values, on either device.
 
-Laws written in Python work on a piece of a call at a time. Within it, each value is a number or an array of
+Laws written in Python work on a chunk of a call at a time. Within it, each value is a number or an array of
 one axis and one common length. So is each parameter of each law, and each member of a tuple.
 """
 
@@ -39,7 +39,7 @@ def each(change: Change, thing: Any, event_rank: int = 0) -> Any:
     law: Any = thing
     if not law._has_arrays:
         return law
-    law = law._for_pieces()
+    law = law._for_chunks()
     twin = with_changes(
         law, lambda x, rank: each(change, x, rank), lambda x: each(change, x), {"validate": False}
     )
@@ -47,9 +47,9 @@ def each(change: Change, thing: Any, event_rank: int = 0) -> Any:
     return twin
 
 
-def taken(thing: T, rows: Array) -> T:
+def taken(thing: T, indices: Array) -> T:
     """Return these elements of anything flat."""
-    return cast(T, each(lambda x, rank: x[rows] if x.ndim > rank else x, thing))
+    return cast(T, each(lambda x, rank: x[indices] if x.ndim > rank else x, thing))
 
 
 def where(condition: Array, chosen: Any, other: Any) -> Any:
@@ -87,15 +87,15 @@ def filled(value: Any, like: Array) -> Any:
 
 def patched(result: T, wanted: Array, function: Callable[..., Any], *arguments: Any) -> T:
     """Return the result, with ``function(*arguments)`` where that is wanted, and computed only there."""
-    rows = module_of(wanted).flatnonzero(wanted)
-    if not rows.size:
+    indices = module_of(wanted).flatnonzero(wanted)
+    if not indices.size:
         return result
-    if rows.size == wanted.size:
+    if indices.size == wanted.size:
         return cast(T, filled(function(*arguments), wanted))
-    patch = function(*taken(arguments, rows))
+    patch = function(*taken(arguments, indices))
     whole: Any = filled(result, wanted)
     for target, values in zip(whole, patch, strict=True) if isinstance(whole, tuple) else ((whole, patch),):
-        target[rows] = values
+        target[indices] = values
     return cast(T, whole)
 
 

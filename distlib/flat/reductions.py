@@ -1,7 +1,7 @@
 """Sums and extremes along one axis, on either device.
 
 CuPy gives each result of such a reduction to a single thread block, so a few long rows would leave nearly all
-of a GPU idle. There a row is reduced in pieces first. Their length is fixed, so that a row's bits are the
+of a GPU idle. There a row is reduced in blocks first. Their length is fixed, so that a row's bits are the
 same in any batch.
 """
 
@@ -10,27 +10,29 @@ from typing import Literal
 from distlib.core.arrays import Array, is_on_gpu
 from distlib.flat.arrays import module_of
 
-PIECE = 2**12
+BLOCK = 2**12
 
 
 def reduced(how: Literal["sum", "min", "max", "any", "all"], array: Array, axis: int = -1) -> Array:
     """Return what the array's method of this name gives along an axis."""
-    if not is_on_gpu(array) or array.shape[axis] <= PIECE:
+    if not is_on_gpu(array) or array.shape[axis] <= BLOCK:
         return getattr(array, how)(axis=axis)
     xp = module_of(array)
     rows = xp.moveaxis(array, axis, -1)
-    count, rest = divmod(rows.shape[-1], PIECE)
+    count, rest = divmod(rows.shape[-1], BLOCK)
     # The order in which CuPy adds depends on the layout.
-    pieces = xp.ascontiguousarray(rows[..., : count * PIECE]).reshape(*rows.shape[:-1], count, PIECE)
-    parts = reduced(how, pieces)
+    blocks = xp.ascontiguousarray(rows[..., : count * BLOCK]).reshape(*rows.shape[:-1], count, BLOCK)
+    totals = reduced(how, blocks)
     if rest:
-        parts = xp.concatenate([parts, reduced(how, xp.ascontiguousarray(rows[..., -rest:]))[..., None]], -1)
-    return reduced(how, parts)
+        totals = xp.concatenate(
+            [totals, reduced(how, xp.ascontiguousarray(rows[..., -rest:]))[..., None]], -1
+        )
+    return reduced(how, totals)
 
 
 def first_greatest(array: Array, axis: int = -1) -> Array:
     """Return ``argmax`` along an axis."""
-    if not is_on_gpu(array) or (length := array.shape[axis]) <= PIECE:
+    if not is_on_gpu(array) or (length := array.shape[axis]) <= BLOCK:
         return array.argmax(axis=axis)
     xp = module_of(array)
     rows = xp.moveaxis(array, axis, -1)

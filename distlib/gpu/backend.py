@@ -10,8 +10,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from distlib._native import Kernel
-from distlib.core.arrays import Array, Shape, is_on_gpu, pieces_of, without_repeats
-from distlib.core.backend import PARTS, Placement, event_ranks
+from distlib.core.arrays import Array, Shape, chunks_of, is_on_gpu, without_repeats
+from distlib.core.backend import PLANES, Placement, event_ranks
 from distlib.core.storage import FLOAT64, Storage, storage_of
 from distlib.gpu.ordering import refuse_capture, working_on
 from distlib.gpu.runtime import import_cupy, why_unsupported
@@ -50,10 +50,10 @@ class Gpu:
         from distlib.gpu.compiler import function_source
 
         with self.working_on(operands):
-            out = self._cupy.empty((kernel.planes, *shape) if variant & PARTS else shape, np.float64)
+            out = self._cupy.empty((kernel.planes, *shape) if variant & PLANES else shape, np.float64)
             if out.size:
                 operands = tuple(map(self.fetched, operands))
-                first = out[0] if variant & PARTS else out
+                first = out[0] if variant & PLANES else out
                 launch, _, _ = kernel.describe(variant, _described(first, FLOAT64), _all_described(operands))
                 self._launch(self._function(function_source(kernel)), launch, first.size // 2)
         return out
@@ -66,7 +66,7 @@ class Gpu:
         operands: tuple[Array, ...],
         place: Callable[[int], Placement],
     ) -> None:
-        """Fill an array on this GPU without waiting for it, or one in host memory piece by piece."""
+        """Fill an array on this GPU without waiting for it, or one in host memory chunk by chunk."""
         self._fill(functools.partial(self._sample, kernel, storage), kernel, out, storage, operands, place)
 
     def fill_rows(
@@ -161,7 +161,7 @@ class Gpu:
             operands = tuple(map(self.fetched, operands))
             if not is_on_gpu(out):
                 batch = out.shape[: out.ndim - out_rank]
-                whole = self._stretched(operands, [batch + event for event in events])
+                whole = self._broadcast(operands, [batch + event for event in events])
                 self._fill_host(launch, np.asarray(out).view(f"u{storage.itemsize}"), batch, whole, place)
                 return
             operands = tuple(x.copy() if _may_overlap(x, out) else x for x in operands)
@@ -170,10 +170,10 @@ class Gpu:
                 shapes = [
                     x.shape[: -len(e)] + e if e else None for x, e in zip(operands, events, strict=True)
                 ]
-                operands = self._stretched(operands, shapes)
+                operands = self._broadcast(operands, shapes)
             launch(out, operands, place)
 
-    def _stretched(self, operands: tuple[Array, ...], shapes: Sequence[Shape | None]) -> tuple[Array, ...]:
+    def _broadcast(self, operands: tuple[Array, ...], shapes: Sequence[Shape | None]) -> tuple[Array, ...]:
         return tuple(
             x if type(x) is float or shape is None else self._cupy.broadcast_to(x, shape)
             for x, shape in zip(operands, shapes, strict=True)
@@ -243,11 +243,11 @@ class Gpu:
             return key, position + done, strides
 
         done = 0
-        for piece in pieces_of(batch, most):
-            target = raw[piece]
+        for chunk in chunks_of(batch, most):
+            target = raw[chunk]
             staged = staging[: target.size].reshape(target.shape)
-            parts = tuple(x if type(x) is float else x[piece] for x in operands)
-            launch(staged, parts, functools.partial(place_from, done))
+            sliced = tuple(x if type(x) is float else x[chunk] for x in operands)
+            launch(staged, sliced, functools.partial(place_from, done))
             if target.flags.c_contiguous:
                 staged.get(out=target)
             else:

@@ -44,7 +44,7 @@ def function_source(kernel: Kernel) -> str:
 
 def sampler_source(kernel: Kernel, storage: Storage, loop: str) -> str:
     """Return the translation unit of a sampler, for one element type and one of `SAMPLER_LOOPS`."""
-    return _source(kernel, f"Sampler<{kernel.name}, {storage.cpp_type}>::{loop}")
+    return _source(kernel, f"SampleLoops<{kernel.name}, {storage.cpp_type}>::{loop}")
 
 
 def rows_source(kernel: Kernel) -> str:

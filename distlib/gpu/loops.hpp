@@ -18,12 +18,12 @@ inline void evaluate(const Launch& launch) {
       Located<Function::arity> element(launch, held_index(launch, index), launch.rank);
       auto begun = Function::begin(element.operands, launch.variant);
       if constexpr (planes_of<Function> > 1) {
-        if (launch.variant & parts_variant) {
-          auto parts = Function::parts(begun);
-          packet.push(canonical(parts.part[0]));
+        if (launch.variant & planes_variant) {
+          auto planes = Function::planes(begun);
+          packet.push(canonical(planes.plane[0]));
           DISTLIB_UNROLL
-          for (int j = 1; j < parts.count && index < launch.size; ++j)
-            reinterpret_cast<double*>(launch.out.data)[j * launch.size + index] = canonical(parts.part[j]);
+          for (int j = 1; j < planes.count && index < launch.size; ++j)
+            reinterpret_cast<double*>(launch.out.data)[j * launch.size + index] = canonical(planes.plane[j]);
           continue;
         }
       }
@@ -34,7 +34,7 @@ inline void evaluate(const Launch& launch) {
 }
 
 template <class Law, class Element>
-class Sampler {
+class SampleLoops {
   using S = Sampling<Law>;
   static constexpr bool single = exists<typename S::DirectSingle> && format_of<Element>().epsilon > 0x1p-52;
   using V = Either<single, Single, Real>;

@@ -17,7 +17,7 @@ from distlib.gradients.vectors import VECTOR_FAMILIES
 from distlib.model.kernel_family import KernelFamily
 from distlib.model.slopes import of_draw
 from distlib.random import Generator
-from distlib.random.sources import Source
+from distlib.random.context import DrawContext
 
 KERNEL_FAMILIES = {
     cls._short_name: Family(cls)
@@ -138,7 +138,7 @@ class Call(NamedTuple):
         def draw(words: Array, law: Any, out: Array) -> None:
             listed = words.reshape(-1).tolist()
             placement = tuple(listed[:3]), sum(word << 32 * i for i, word in enumerate(listed[3:])), None
-            law._fill(out, storage, Source(device, self.threads or None, lambda _: placement))
+            law._fill(out, storage, DrawContext(device, self.threads or None, lambda _: placement))
 
         if not own_axes:
             return draw(key, law, out)

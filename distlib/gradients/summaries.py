@@ -13,12 +13,12 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.kernels import in_doubles
 from distlib.flat.arrays import patched, polynomial
+from distlib.flat.chunks import elementwise
 from distlib.flat.dual import Dual, chained, slopes_of, unknown, value_of, where
-from distlib.flat.pieces import elementwise
 from distlib.gradients.formulas import DUALS
 from distlib.model.summaries import _LAWS_AT_ONCE, _reported
 from distlib.numerics.influence import influence
-from distlib.numerics.panels import on_rows
+from distlib.numerics.panels import at_nodes
 from distlib.numerics.quadrature import Quadrature
 
 
@@ -88,7 +88,7 @@ def _completed(name: str, laws: Sequence[Any], place: int, slope: Array, is_fini
     named = {"slope": slope, "missing": where(is_missing, 1.0, 0.0)} | dict(
         zip(["other"], laws[1:], strict=False)
     )
-    results = elementwise(compute, laws[0], planes=2, host_piece=_LAWS_AT_ONCE, **named)
+    results = elementwise(compute, laws[0], planes=2, host_chunk=_LAWS_AT_ONCE, **named)
     return _reported(f"derivative of the {name}", *results)
 
 
@@ -127,7 +127,7 @@ def _integrated(name: str, place: int, blank: Array, law: Any, other: Any = None
 
     laws = Quadrature(law, blank.size)
     value, _, is_unresolved = laws.mean_of(
-        lambda owner, x: on_rows(term, (law, given), owner, x),
+        lambda owner, x: at_nodes(term, (law, given), owner, x),
         # A count with nearly all the mass needs its own panel, or its rounding error would swamp the rest.
         [laws.median - 1] if law._is_discrete else [],
         floor=1e-280,

@@ -1,5 +1,5 @@
-// The slopes of a Poisson mixture of laws. Its score and its drift are the means of its components', weighted
-// by their shares of the density.
+// The slopes of a Poisson mixture of laws. Its score and its velocity are the means of its components',
+// weighted by their shares of the density.
 #pragma once
 
 #include "kernels/slopes.hpp"

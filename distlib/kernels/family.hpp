@@ -69,7 +69,7 @@ struct LocationScale : OnRealLine {
   Real quantile(Level level) const { return fma(scale, Standard::quantile(level), location); }
 
   Slopes<2> score(Real x) const { return located_score(z(x).hi, Standard::slope(z(x).hi), scale); }
-  Slopes<2> drift(Real x) const { return {1.0, 1.0, z(x).hi}; }
+  Slopes<2> velocity(Real x) const { return {1.0, 1.0, z(x).hi}; }
 };
 
 // Measures lengths within an interval, in halves if its own length overflows.

@@ -105,7 +105,7 @@ DISTLIB_OUTLINE TailDifference subtract(const Tail& from, const Tail& to) {
 }
 
 template <class Law>
-struct IntervalKernel : InParts<Scaled> {
+struct IntervalKernel : InPlanes<Scaled> {
   static constexpr int arity = 2 + parameter_count<Law>;
   static Scaled begin(const Real* operands, int) {
     Law law = law_from<Law>(operands + 2);

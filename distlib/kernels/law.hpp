@@ -8,7 +8,7 @@
 //     Tail tail(Real x) const;              for x where neither tail is zero; whole for a discrete law
 //     Real quantile(Level) const;           for a discrete law, a guess
 //     Slopes<n> score(Real x) const;        for finite x in the support; see slopes.hpp
-//     Slopes<n> drift(Real x) const;        the same, but for a discrete law any whole x
+//     Slopes<n> velocity(Real x) const;        the same, but for a discrete law any whole x
 // A lane whose answer is already known gets NaN, so loops should end on NaN.
 #pragma once
 
@@ -54,7 +54,7 @@ DISTLIB_OUTLINE Tail outlined_tail_at(const Law& law, Real x) {
 }
 
 template <class Law>
-struct DensityKernel : InParts<Scaled> {
+struct DensityKernel : InPlanes<Scaled> {
   static constexpr int arity = 1 + parameter_count<Law>;
   static Scaled begin(const Real* operands, int) {
     Real x = operands[0];
@@ -101,7 +101,7 @@ struct TailKernel {
   static Real finish(const Tail& tail, int variant) {
     return is_known(variant) ? tail.small.exponent.hi : tail.answer(variant);
   }
-  static Parts<SignedTail> parts(const Tail& tail) { return Parts<SignedTail>::of(SignedTail::of(tail)); }
+  static Planes<SignedTail> planes(const Tail& tail) { return Planes<SignedTail>::of(SignedTail::of(tail)); }
 };
 
 }  // namespace distlib::DISTLIB_TARGET

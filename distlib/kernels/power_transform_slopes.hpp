@@ -26,8 +26,8 @@ inline Slopes<3> transformed_score(const PowerTransform& transform, Real x, Pull
           select(shape > 1.0, fma(pull, bend, -reach), times_or_zero(fall, bend) - y)};
 }
 
-inline Slopes<3> transformed_drift(const PowerTransform& transform, Real x) {
-  auto [unit, of_location, of_scale] = heavy_tailed_drift(x, transform.location, transform.scale).by;
+inline Slopes<3> transformed_velocity(const PowerTransform& transform, Real x) {
+  auto [unit, of_location, of_scale] = heavy_tailed_velocity(x, transform.location, transform.scale).by;
   Real y = transform.point(x).y.hi, shape = transform.shape, power = shape * y;
   // Over z, for where that may overflow.
   Real per_z =

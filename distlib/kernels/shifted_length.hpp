@@ -28,7 +28,7 @@ struct ShiftedLength {
     Real of_sigma = fma(gap, gap, fma(2.0 * min(x * shift, 1e300), cosine.second, -dimensions));
     return {-beyond(x, shift, gap) / sigma, -beyond(shift, x, -gap) / sigma, of_sigma / sigma};
   }
-  Slopes<2> drift() const { return {1.0, cosine.first, beyond(x, shift, gap)}; }
+  Slopes<2> velocity() const { return {1.0, cosine.first, beyond(x, shift, gap)}; }
 };
 
 }  // namespace distlib::DISTLIB_TARGET

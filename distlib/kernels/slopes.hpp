@@ -1,9 +1,9 @@
 // The derivatives that a law gives, in x and in each parameter. slopes.py makes those of its tails from them.
 //
-// A score is the gradient of the log-density. A drift is -(dF/dparameter) / density: how fast a quantile
-// moves. It stays moderate where both of those underflow. In the place of x, a continuous law's drift has a
-// unit that the others are to be multiplied by, and a discrete law's has the count whose mass is the divisor,
-// k or k + 1.
+// A score is the gradient of the log-density. A velocity is -(dF/dparameter) / density: how fast a quantile
+// moves. It stays moderate where both of those underflow. In the place of x, a continuous law's velocity has
+// a unit that the others are to be multiplied by, and a discrete law's has the count whose mass is the
+// divisor, k or k + 1.
 #pragma once
 
 #include "kernels/law.hpp"
@@ -30,9 +30,9 @@ inline Real slope_from_zero(Wide power, Wide rest, Real x, Real limit) {
 template <class Law>
 constexpr bool is_periodic = false;
 
-// The score in the log variant, and otherwise the drift.
+// The score in the log variant, and otherwise the velocity.
 template <class Law>
-struct SlopeKernel : InParts<Slopes<parameter_count<Law>>> {
+struct SlopeKernel : InPlanes<Slopes<parameter_count<Law>>> {
   static constexpr int arity = 1 + parameter_count<Law>;
 
   static Slopes<arity - 1> begin(const Real* operands, int variant) {
@@ -47,7 +47,7 @@ struct SlopeKernel : InParts<Slopes<parameter_count<Law>>> {
     } else {
       x = Law::is_discrete ? floor(x) : clamp(x, lower, upper);
       wanted = valid && is_finite(x);
-      slopes = law.drift(only_if(wanted, x));
+      slopes = law.velocity(only_if(wanted, x));
       if (!Law::is_discrete) wanted = wanted && slopes.by[0] != 0.0;
     }
     // At an end, a derivative that has no limit is zero.

@@ -17,13 +17,13 @@ from distlib.dispatch.devices import backend_for, default_device, device_of
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.output import Output
 from distlib.flat.arrays import module_of
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 from distlib.model.dtypes import DtypeRule
 from distlib.parameters import spellings
 from distlib.parameters.declaration import family
 from distlib.parameters.parametrized import Parametrized
 from distlib.parameters.tree import has_lazy_leaves, leaves, nodes, rebuilt
-from distlib.random.sources import Source, source_of
+from distlib.random.context import DrawContext, context_of
 
 Out = TypeVar("Out")
 
@@ -68,10 +68,10 @@ class Distribution(Parametrized):
     @untraced
     def __getitem__(self, index: Any) -> Self:
         """Return the laws at this index of the batch, with the same generator."""
-        batch, parts = self.batch_shape, index if isinstance(index, tuple) else (index,)
-        parts = tuple(map(to_host, parts))
+        batch, axes = self.batch_shape, index if isinstance(index, tuple) else (index,)
+        axes = tuple(map(to_host, axes))
         # This refuses a bad index in NumPy's words, even if no parameter has that axis.
-        keeps_axes = bool(np.broadcast_to(False, batch)[parts].shape)
+        keeps_axes = bool(np.broadcast_to(False, batch)[axes].shape)
 
         def picked(value: Array, rank: int) -> Array:
             shape = getattr(value, "shape", ())
@@ -79,7 +79,7 @@ class Distribution(Parametrized):
                 return value
             with computing_on(device_of((value,)) or "cpu", (value,)):
                 whole = module_of(value).broadcast_to(value, batch + shape[len(shape) - rank :])
-                return whole[parts + (slice(None),) * rank]
+                return whole[axes + (slice(None),) * rank]
 
         return rebuilt(self, picked)
 
@@ -137,14 +137,14 @@ class Distribution(Parametrized):
         """
         if misspelt:
             spellings.refuse_in_sample(next(iter(misspelt)))
-        return self._sample(source_of(self.rng), shape, dtype, out)
+        return self._sample(context_of(self.rng), shape, dtype, out)
 
-    def _sample(self, source: Source, shape: Any, dtype: Any, out: Any) -> Array:
+    def _sample(self, context: DrawContext, shape: Any, dtype: Any, out: Any) -> Array:
         if out is None:
             storage = self._storage(dtype)
-            device = self._device(source)
+            device = self._device(context)
             array = backend_for(device).empty(self._sample_shape(shape) + self.event_shape, storage)
-            self._fill(array, storage, Source(device, source.threads, source.place))
+            self._fill(array, storage, DrawContext(device, context.threads, context.place))
             swapped = (
                 dtype is not None
                 and isinstance(dtype, str | np.dtype)
@@ -163,23 +163,23 @@ class Distribution(Parametrized):
         draws = array.shape[: array.ndim - len(event)]
         if (shape := self._sample_shape(draws if shape is None else shape)) != draws:
             raise ValueError(f"shape is {shape + event}, but out has shape {array.shape}")
-        device = source.device if source.device != "auto" else device_of((array,)) or "cpu"
-        with output.filling(source.place) as place:
-            self._fill(array, storage, Source(device, source.threads, place))
+        device = context.device if context.device != "auto" else device_of((array,)) or "cpu"
+        with output.filling(context.place) as place:
+            self._fill(array, storage, DrawContext(device, context.threads, place))
         return out
 
-    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
-        """Write draws, computed on the source's device. Nothing may refuse once it has given a place."""
+    def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
+        """Write draws, computed on the context's device. Nothing may refuse once it has given a place."""
         raise NotImplementedError
 
-    def _for_pieces(self) -> Distribution:
+    def _for_chunks(self) -> Distribution:
         """Return an equal law whose parameters are cheap to repeat for each element of a call."""
         return self
 
-    def _device(self, source: Source) -> str:
-        if source.device != "auto":
-            return source.device
-        if (device := device_of(self._arrays) or source.default_device) or not self._is_host_only:
+    def _device(self, context: DrawContext) -> str:
+        if context.device != "auto":
+            return context.device
+        if (device := device_of(self._arrays) or context.default_device) or not self._is_host_only:
             return device or default_device()
         return "cpu"
 
@@ -243,7 +243,7 @@ class Distribution(Parametrized):
 
     @cached
     def _has_arrays(self) -> bool:
-        """Whether any parameter has to be cut up or moved for a piece of a call."""
+        """Whether any parameter has to be cut up or moved for a chunk of a call."""
         return any(getattr(value, "ndim", 0) > rank or is_on_gpu(value) for value, rank in leaves(self))
 
     @cached

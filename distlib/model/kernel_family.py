@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from distlib._native import Kernel
 from distlib.core.arrays import GREATEST_COUNT, Array, is_on_gpu, without_repeats
-from distlib.core.backend import LOG, PARTS, SIGNED
+from distlib.core.backend import LOG, PLANES, SIGNED
 from distlib.core.cached import cached
 from distlib.core.storage import Storage
 from distlib.core.tracing import TRACER, untraced
@@ -25,18 +25,18 @@ from distlib.dispatch.extents import extents_of
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import evaluate, in_doubles
 from distlib.flat.arrays import patched, where
-from distlib.flat.pieces import Place, elementwise
+from distlib.flat.chunks import Place, elementwise
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.distribution import Distribution
 from distlib.model.dtypes import CountRule, DtypeRule, FloatRule
-from distlib.model.primitives import Stretch
+from distlib.model.primitives import Ends
 from distlib.model.support import HALF_LINE, REAL_LINE, Support
 from distlib.model.univariate import UnivariateDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.random.context import DrawContext
 from distlib.random.generator import Generator
-from distlib.random.sources import Source
 
 if TYPE_CHECKING:
     from distlib.model.estimation import Estimate
@@ -118,11 +118,13 @@ class KernelFamily(UnivariateDistribution):
     def _estimate(data: Points) -> Estimate:
         raise NotImplementedError
 
-    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
-        operands = self._operands_on(source.device)
+    def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
+        operands = self._operands_on(context.device)
         if not self.validate and not is_on_gpu(out):
             operands = tuple(_apart_from(out, x) for x in operands)
-        backend_for(source.device, source.threads).sample(self._sampler, out, storage, operands, source.place)
+        backend_for(context.device, context.threads).sample(
+            self._sampler, out, storage, operands, context.place
+        )
 
     def _at(self, kind: str, variant: int, x: ArrayLike) -> Array:
         if type(x) is int and -GREATEST_COUNT <= x <= GREATEST_COUNT:
@@ -165,7 +167,7 @@ class KernelFamily(UnivariateDistribution):
             raise ValueError(f"of must be one of {slopes.KINDS}, got {of!r}")
         x = as_operand(x, "x")
         if of == "log_density":
-            return tuple(self._run("Slope", LOG | PARTS, (x,), ("x",)))
+            return tuple(self._run("Slope", LOG | PLANES, (x,), ("x",)))
         if of == "draw":
             return slopes.of_draw(self, x)
         self._check_tails()
@@ -174,16 +176,16 @@ class KernelFamily(UnivariateDistribution):
         )
 
     def _density(self, x: Array) -> Scaled:
-        return Scaled(*self._run_flat("Density", PARTS, x))
+        return Scaled(*self._run_flat("Density", PLANES, x))
 
     def _tail(self, x: Array) -> Tail:
-        return Tail(*self._run_flat("Tail", PARTS, x))
+        return Tail(*self._run_flat("Tail", PLANES, x))
 
     def _side(self, x: Array, upper: Array) -> Scaled:
         return self._tail(x).side(upper)
 
     def _interval(self, x0: Array, x1: Array) -> Scaled:
-        return Scaled(*self._run_flat("Interval", PARTS, x0, x1))
+        return Scaled(*self._run_flat("Interval", PLANES, x0, x1))
 
     def _quantile(self, level: Tail) -> Array:
         # The kernel takes a level as a double. For a smaller one, it gives the solver a start.
@@ -191,11 +193,11 @@ class KernelFamily(UnivariateDistribution):
         x = self._run_flat("Quantile", SIGNED, np.copysign(np.maximum(abs(signed), LEAST_LEVEL), signed))
         return patched(x, (abs(signed) < LEAST_LEVEL) & (x == x), KernelFamily._solved, self, level, x)
 
-    def _stretches(self) -> list[Stretch]:
+    def _support_intervals(self) -> list[Ends]:
         return [self._known_support]
 
     @cached
-    def _known_support(self) -> Stretch:
+    def _known_support(self) -> Ends:
         return self._run_flat("Quantile", 0, 0.0), self._run_flat("Quantile", 0, 1.0)
 
     def _draw(self, place: Place) -> Array:
@@ -272,12 +274,12 @@ class KernelFamily(UnivariateDistribution):
             for (name, domain), operand in zip(self._domains.items(), self._operands, strict=True)
         )
         with in_doubles(*judged) as (xp, values):
-            rules = [holds.all() for holds, _, _ in self._rules(*values)]
+            constraints = [holds.all() for holds, _, _ in self._constraints(*values)]
             for (name, domain), x in zip(self._domains.items(), values, strict=True):
                 if domain.whole and name in given and given[name].dtype.kind not in "biu":
-                    rules.append((xp.floor(x) == x).all())
-            extents = extents_of([*rules, *values, *self._dtypes.sizes(self, xp, values)])
-        verdicts, extents = extents[: len(rules)], extents[len(rules) :]
+                    constraints.append((xp.floor(x) == x).all())
+            extents = extents_of([*constraints, *values, *self._dtypes.sizes(self, xp, values)])
+        verdicts, extents = extents[: len(constraints)], extents[len(constraints) :]
         passes = all(verdict.least for verdict in verdicts) and all(
             domain.low <= extent.least and extent.greatest <= domain.high
             for domain, extent in zip(self._domains.values(), extents, strict=False)

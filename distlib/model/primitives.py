@@ -16,14 +16,14 @@ from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import unplaced
 from distlib.flat.arrays import clipped, each, filled, patched, where
-from distlib.flat.pieces import Index, Place, computing_on, elementwise, in_pieces
+from distlib.flat.chunks import Index, Place, computing_on, elementwise, in_chunks
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model import user_laws
 from distlib.model.distribution import Distribution
 from distlib.numerics import solver
-from distlib.random.sources import Source
+from distlib.random.context import DrawContext
 
-Stretch = tuple[Array, Array]
+Ends = tuple[Array, Array]
 """The ends of a connected part of a support. It is empty where the first is above the second."""
 
 
@@ -64,13 +64,13 @@ class Primitives(Distribution):
         """Return the least x whose tail has reached a level, neither side of which is zero."""
         return user_laws.quantile(self, level)
 
-    def _stretches(self) -> list[Stretch]:
-        """Return stretches whose union is the support."""
+    def _support_intervals(self) -> list[Ends]:
+        """Return intervals whose union is the support."""
         return [user_laws.support(self)]
 
     def _draw(self, place: Place) -> Array:
         """Return draws as float64 values; by default, the quantiles of uniform ones."""
-        u = place.part(0).drawn(KERNELS["Uniform"], 0.0, 1.0)
+        u = place.substream(0).drawn(KERNELS["Uniform"], 0.0, 1.0)
         if self._is_host_only and not user_laws.has_quantile(self):
             return clipped(self._prepared_inverse.at(self, u), *self._support())
         return self._quantile(Tail.of_probability(u, False))
@@ -97,15 +97,15 @@ class Primitives(Distribution):
 
         return prepared(self)
 
-    def _support(self) -> Stretch:
-        (low, high), *rest = self._stretches()
+    def _support(self) -> Ends:
+        (low, high), *rest = self._support_intervals()
         if not rest:
             return low, high
-        stretches = [where(a > b, (np.inf, -np.inf), (a, b)) for a, b in ((low, high), *rest)]
-        lows, highs = zip(*stretches, strict=True)
+        intervals = [where(a > b, (np.inf, -np.inf), (a, b)) for a, b in ((low, high), *rest)]
+        lows, highs = zip(*intervals, strict=True)
         return functools.reduce(np.minimum, lows), functools.reduce(np.maximum, highs)
 
-    def _solved(self, level: Tail, start: Array, bracket: Stretch | None = None) -> Array:
+    def _solved(self, level: Tail, start: Array, bracket: Ends | None = None) -> Array:
         """Return the quantile from a first guess, by the law's own tails."""
         low, high = bracket or self._support()
         if self._is_discrete:
@@ -125,9 +125,9 @@ class Primitives(Distribution):
         values: Values = elementwise(finish, self, **dict(zip(names, arguments, strict=True)))
         return values
 
-    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
-        backend = backend_for(source.device, 1)
-        device, law = "cpu" if self._is_host_only else source.device, self._settled()
+    def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
+        backend = backend_for(context.device, 1)
+        device, law = "cpu" if self._is_host_only else context.device, self._settled()
         # Doubles on the host need no conversion, and are already within the support.
         is_plain = out.dtype == np.float64 and device == "cpu" and not is_on_gpu(out) and law._is_checked
 
@@ -146,13 +146,13 @@ class Primitives(Distribution):
             # The draws must not overwrite a parameter before it is read.
             with computing_on(device_of(law._arrays) or "cpu", law._arrays):
                 law = each(lambda x, _: x.copy(), law)
-        placement = source.place(out.size)
-        in_pieces(work, (law,), out.shape, device, source.threads)
+        placement = context.place(out.size)
+        in_chunks(work, (law,), out.shape, device, context.threads)
 
 
 def write_draws(backend: Backend, out: Array, storage: Storage, *draws_and_support: Array) -> None:
     """Round float64 draws into an array, and keep them between the ends of their support."""
-    backend.sample(KERNELS["Given"], out, storage, draws_and_support, unplaced)
+    backend.sample(KERNELS["Drawn"], out, storage, draws_and_support, unplaced)
 
 
 def _has_reached(x: Array, law: Primitives, level: Tail) -> Array:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from distlib.dispatch.intake import to_host
+from distlib.random.context import context_of
 from distlib.random.generator import Generator
-from distlib.random.sources import source_of
 
 _FIRST_BUFFER, _LONGEST_BUFFER = 64, 4096
 
@@ -21,7 +21,7 @@ class Sampler:
         if isinstance(law.rng, Generator):
             (child,) = law.rng.spawn(1)
         else:
-            child = Generator(source_of(law.rng).place(0)[0], device="cpu")
+            child = Generator(context_of(law.rng).place(0)[0], device="cpu")
         self._law, self._length = law._with_parameters({"rng": child}), _FIRST_BUFFER
         self._reversed: list[float] = []
 

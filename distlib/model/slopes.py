@@ -1,17 +1,17 @@
-"""The derivatives of a family's tails and draws, from the drifts that slopes.hpp describes."""
+"""The derivatives of a family's tails and draws, from the velocities that slopes.hpp describes."""
 
 from typing import Any
 
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.core.backend import LOG, PARTS
+from distlib.core.backend import LOG, PLANES
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call, evaluate
 from distlib.flat.arrays import patched, where
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 from distlib.flat.scaled import Scaled
 
 KINDS = ("log_density", "cdf", "log_cdf", "log_sf", "draw")
@@ -27,21 +27,21 @@ def of_draw(law: Any, x: Array, *, in_level: bool = True) -> tuple[Array, ...]:
 
     These alone take x of any shape. They are in every reparametrised draw's backward pass, so copy nothing.
     """
-    unit, *drifts = law._run("Slope", PARTS, (x,), ("x",))
+    unit, *velocities = law._run("Slope", PLANES, (x,), ("x",))
     with computing_on(device_of((unit,)) or "cpu"):
         if law._is_discrete:
-            return tuple(0 * abs(unit) for _ in range(in_level + len(drifts)))
-        for i in range(len(drifts)):
-            drifts[i] *= unit
+            return tuple(0 * abs(unit) for _ in range(in_level + len(velocities)))
+        for i in range(len(velocities)):
+            velocities[i] *= unit
         if not in_level:
-            return tuple(drifts)
+            return tuple(velocities)
         exponent = as_operand(-law._run("Density", LOG, (x,), ("x",)), "x")
-        return evaluate(_VALUE, 0, (1.0, exponent, 0.0), ("x",) * 3, law._threads), *drifts
+        return evaluate(_VALUE, 0, (1.0, exponent, 0.0), ("x",) * 3, law._threads), *velocities
 
 
 def of_tail(of: str, law: Any, x: Array) -> tuple[Array, ...]:
     """Return the derivatives of the cdf or of a tail's logarithm, at flat points."""
-    first, *drifts = law._run_flat("Slope", PARTS, x)
+    first, *velocities = law._run_flat("Slope", PLANES, x)
     unit, upper = 1.0 if law._is_discrete else first, of == "log_sf"
     weight = law._density(first if law._is_discrete else x)
     if of != "cdf":
@@ -50,7 +50,7 @@ def of_tail(of: str, law: Any, x: Array) -> tuple[Array, ...]:
     sign = -1.0 if upper else 1.0
     slopes = (
         0 * first if law._is_discrete else sign * weight.value(),
-        *(call("scaled_multiple", x=weight, unit=unit, multiple=-sign * drift) for drift in drifts),
+        *(call("scaled_multiple", x=weight, unit=unit, multiple=-sign * velocity) for velocity in velocities),
     )
     if of == "cdf":
         return slopes
@@ -61,7 +61,7 @@ def of_tail(of: str, law: Any, x: Array) -> tuple[Array, ...]:
 
 def _of_remote_tail(law: Any, x: Array, slopes: tuple[Array, ...], upper: bool) -> tuple[Array, ...]:
     scores: tuple[Array, ...] = law._run_flat(
-        "Slope", LOG | PARTS, np.floor(x) + upper if law._is_discrete else x
+        "Slope", LOG | PLANES, np.floor(x) + upper if law._is_discrete else x
     )
     if law._is_discrete:
         return scores

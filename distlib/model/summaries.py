@@ -14,7 +14,7 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.warnings import warn
 from distlib.flat.arrays import module_of, patched, where
-from distlib.flat.pieces import computing_on, elementwise
+from distlib.flat.chunks import computing_on, elementwise
 from distlib.model import user_laws
 
 # Each law has some thousands of nodes.
@@ -50,7 +50,7 @@ def completed(law: Any, name: str, known: Array, /, **arguments: Any) -> Values:
         return patched((known, 0.0), np.isnan(known), missing, law, known, *rest)
 
     results = elementwise(
-        compute, law, planes=2, host_piece=_LAWS_AT_ONCE, known=as_operand(known, name), **arguments
+        compute, law, planes=2, host_chunk=_LAWS_AT_ONCE, known=as_operand(known, name), **arguments
     )
     return _reported(name, *results)
 
@@ -77,21 +77,21 @@ def expect(law: Any, function: Callable[[Array], Any]) -> Values:
         return integrals.expect(quadrature, lambda x: evaluate(x.reshape(-1, *shape)).reshape(x.shape))
 
     results = elementwise(
-        compute, law, planes=2, host_piece=max(math.prod(shape), 1), f=np.broadcast_to(0.0, shape)
+        compute, law, planes=2, host_chunk=max(math.prod(shape), 1), f=np.broadcast_to(0.0, shape)
     )
     return _reported("expectation", *results)
 
 
 def is_connected(law: Any) -> Array:
-    """Return where each stretch of a flat law's support, but the first, starts where another has reached."""
-    stretches, (first, _) = law._stretches(), law._support()
+    """Return where each interval of a flat law's support, but the first, starts where another has reached."""
+    intervals, (first, _) = law._support_intervals(), law._support()
     joined = (
         functools.reduce(
             np.logical_or,
-            ((a < start) & (b + law._is_discrete >= start) & (a <= b) for a, b in stretches),
+            ((a < start) & (b + law._is_discrete >= start) & (a <= b) for a, b in intervals),
             (start > end) | (start == first),
         )
-        for start, end in stretches
+        for start, end in intervals
     )
     return where(functools.reduce(np.logical_and, joined), 1.0, 0.0)
 

@@ -17,7 +17,7 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import LOG_PROBABILITY, NOT_NAN, PROBABILITY, require
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
-from distlib.flat.pieces import computing_on, elementwise
+from distlib.flat.chunks import computing_on, elementwise
 from distlib.model import summaries
 from distlib.model.distribution import Distribution
 from distlib.model.estimation import Search
@@ -25,7 +25,7 @@ from distlib.model.primitives import Primitives
 from distlib.model.sampler import Sampler
 from distlib.numerics.hazard import hazard
 from distlib.parameters.parametrized import negated
-from distlib.random.sources import as_generator
+from distlib.random.context import as_generator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

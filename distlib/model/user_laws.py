@@ -11,7 +11,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import filled, patched, where
-from distlib.flat.pieces import elementwise
+from distlib.flat.chunks import elementwise
 from distlib.flat.scaled import Scaled, Tail
 from distlib.parameters.tree import nodes
 
@@ -129,8 +129,8 @@ def _has_tails(law: Any) -> bool:
 def _solved(law: Any, level: Tail, start: Array) -> Array:
     if _has_tails(law) or has_quantile(law):
         return law._solved(level, start)
-    table, rows = law._mass_table
-    return law._solved(level, *table().bracket(np.broadcast_to(rows, start.shape), level, *law._support()))
+    table, indices = law._mass_table
+    return law._solved(level, *table().bracket(np.broadcast_to(indices, start.shape), level, *law._support()))
 
 
 def _side(law: Any, x: Array, upper: bool) -> Scaled:
@@ -145,8 +145,8 @@ def _side(law: Any, x: Array, upper: bool) -> Scaled:
     elif name := _own(law, _SIDES[not upper]):
         value, least = 1 - _ask(law, name, x), _LEAST_COMPLEMENT
     else:
-        table, rows = law._mass_table
-        value, least = table().side(law, np.broadcast_to(rows, x.shape), x, upper), _LEAST_PLAIN
+        table, indices = law._mass_table
+        value, least = table().side(law, np.broadcast_to(indices, x.shape), x, upper), _LEAST_PLAIN
     return patched(Scaled(value), value < least, lambda law, x: Scaled(1.0, log_tails(law, x, upper)), law, x)
 
 

@@ -12,7 +12,7 @@ from distlib.finite.law import Finite
 from distlib.finite.short_row import draw_categories
 from distlib.finite.weighted import LOGITS, WEIGHTS, BoundRule, Weighted
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.random.sources import RandomSource
+from distlib.random.context import RngLike
 
 if TYPE_CHECKING:
     from distlib.fitting.result import Fit
@@ -57,7 +57,7 @@ class CategoricalDistribution(Weighted, Finite):
         weights: ArrayLike | None = None,
         categories: int | None = None,
         fixed: Mapping[str, ArrayLike] | None = None,
-        rng: RandomSource = None,
+        rng: RngLike = None,
     ) -> Fit[Self]:
         """Fit `p` by maximum likelihood: it is each category's share of the observations.
 

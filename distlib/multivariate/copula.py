@@ -17,7 +17,7 @@ from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.rows import sample_rows
 from distlib.dispatch.warnings import warn
 from distlib.flat.arrays import clipped, each, filled, module_of, patched, where
-from distlib.flat.pieces import Index, Place, computing_on, elementwise, in_pieces
+from distlib.flat.chunks import Index, Place, computing_on, elementwise, in_chunks
 from distlib.flat.scaled import Tail
 from distlib.model import user_laws
 from distlib.model.dtypes import DtypeRule
@@ -29,12 +29,12 @@ from distlib.multivariate.latent import Latent, log_joint_density
 from distlib.parameters.declaration import REQUIRED, Parameter, family, parameter, part
 from distlib.parameters.parametrized import shortly
 from distlib.parameters.tree import rebuilt
-from distlib.random.sources import Source
+from distlib.random.context import DrawContext
 
 # The diagonal of a correlation matrix that was computed in float32 is this near to one.
 _DIAGONAL_ERROR = 2.0**-21
-# How many latent values a piece of a sample holds, on the CPU and on a GPU.
-_CPU_PIECE, _GPU_PIECE = 2**20, 2**25
+# How many latent values a chunk of a sample holds, on the CPU and on a GPU.
+_CPU_CHUNK, _GPU_CHUNK = 2**20, 2**25
 
 
 class _MarginalsRule(DtypeRule):
@@ -112,13 +112,13 @@ class CopulaDistribution(elliptical.MatrixLaw):
                 require(is_one, "the diagonal of correlation must be 1", diagonal=diagonal)
             return xp.where(is_one[..., None], matrix, np.nan)
 
-    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+    def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
         law, shape = self._settled(), out.shape[:-1]
-        device, backend = "cpu" if law._is_host_only else source.device, backend_for(source.device, 1)
+        device, backend = "cpu" if law._is_host_only else context.device, backend_for(context.device, 1)
 
         def work(index: Index, df: Array, *marginals: Any) -> None:
-            place = Place.of(placement, shape, index, device).part(0)
-            here = Source(device, 1, lambda _: (place.key, place.position, place.strides))
+            place = Place.of(placement, shape, index, device).substream(0)
+            here = DrawContext(device, 1, lambda _: (place.key, place.position, place.strides))
             xp, batch = module_of(df), place.shape
             z, log_radius = xp.empty((law._length, *batch)), xp.empty(batch)
             own = (_broadcast_to(x, shape + x.shape[singular.ndim :])[index] for x in (high, singular))
@@ -142,9 +142,9 @@ class CopulaDistribution(elliptical.MatrixLaw):
             inputs = law._operands[1], *law.marginals
             inputs = inputs if law._is_checked else each(lambda x, _: x.copy(), inputs)
         high, singular = law._on(device, "draws", law._factor.high, law._factor.is_singular)
-        placement = source.place(math.prod(shape))
-        limit = max(2**12, (_CPU_PIECE if device == "cpu" else _GPU_PIECE) // max(16, law._length))
-        in_pieces(work, inputs, shape, device, source.threads, limit)
+        placement = context.place(math.prod(shape))
+        limit = max(2**12, (_CPU_CHUNK if device == "cpu" else _GPU_CHUNK) // max(16, law._length))
+        in_chunks(work, inputs, shape, device, context.threads, limit)
 
     def _log_density(self, x: Array) -> Array:
         self._refuse_discrete("a density")

@@ -75,7 +75,7 @@ class _Curve:
             self.reach += 1
         self._tabulate()
         if not self.is_resolved:
-            # The variance may lie in a rare jump beyond a flat stretch.
+            # The variance may lie in a rare jump beyond a flat run.
             self.reach = _MOST_REACH
             self._tabulate()
 
@@ -166,14 +166,16 @@ def _refined(first: _Curve, second: _Curve, rho: float, df: float) -> float:
     reach = max(first.reach, second.reach)
     factor, previous, panels = factor_of(np.array([[1, rho], [rho, 1]])), math.nan, 1
     while 2 * reach * panels * _NODES.size <= _MOST_NODES and not factor.is_singular:
-        weights, latents, stretch = _scores(df, reach, panels)
+        weights, latents, log_jacobian = _scores(df, reach, panels)
         left, right = first.moments(reach, panels), second.moments(reach, panels)
         value = mass = 0.0
-        for rows in np.array_split(np.arange(weights.size), panels**2):
-            pairs = (np.stack(np.broadcast_arrays(x[rows, None], x), axis=-1) for x in latents)
-            density = np.exp(log_joint_density(Latent(*pairs), df, factor) + stretch[rows, None] + stretch)
-            value += left[rows] @ density @ right
-            mass += weights[rows] @ density @ weights
+        for block in np.array_split(np.arange(weights.size), panels**2):
+            pairs = (np.stack(np.broadcast_arrays(x[block, None], x), axis=-1) for x in latents)
+            density = np.exp(
+                log_joint_density(Latent(*pairs), df, factor) + log_jacobian[block, None] + log_jacobian
+            )
+            value += left[block] @ density @ right
+            mass += weights[block] @ density @ weights
         if abs(mass - 1) < _TOLERANCE and abs(value - previous) < _TOLERANCE:
             return value
         previous, panels = value, 2 * panels

@@ -14,7 +14,7 @@ constexpr i64 longest_across = 256;
 // Both layouts give their variates in `count()` Reals, an even number. Those that only fill up are not
 // `wanted`.
 
-// Each lane has a draw, whose part j gives the variates 2j and 2j + 1.
+// Each lane has a draw, whose substream j gives the variates 2j and 2j + 1.
 struct DrawInEachLane {
   Draws<57> draws;
   Vectors alpha;
@@ -24,13 +24,13 @@ struct DrawInEachLane {
   Mask wanted(i64 j) const { return uniformly(j < alpha.size); }
   Real shape(i64 j) const { return j < alpha.size ? alpha[j] : Real(spare_shape); }
   Block block(i64 pair, u32 sub_draw, u32 attempt) const {
-    return draws.part(u32(pair)).sub_draw(sub_draw).attempt(attempt).block();
+    return draws.substream(u32(pair)).sub_draw(sub_draw).attempt(attempt).block();
   }
   static Real greatest(Real x) { return x; }
   static Wide plus(Wide total, Real x) { return loose_sum(total, x); }
 };
 
-// The lanes share a draw, whose part j gives the variates j and half + j.
+// The lanes share a draw, whose substream j gives the variates j and half + j.
 struct DrawAlongLanes {
   Draw draw;
   Vector alpha;
@@ -44,14 +44,14 @@ struct DrawAlongLanes {
   Mask wanted(i64 j) const { return counting_from(double(j / 2 * lane_count)) < double(side(alpha, j).size); }
   Real shape(i64 j) const { return side(alpha, j).pack(j / 2 * lane_count, spare_shape); }
   Block block(i64 pair, u32 sub_draw, u32 attempt) const {
-    return draw.parts_from(pair * lane_count).sub_draw(sub_draw).attempt(attempt).block();
+    return draw.substreams_from(pair * lane_count).sub_draw(sub_draw).attempt(attempt).block();
   }
   static Real greatest(Real x) {
     double result = -infinity;
     for (double lane : Lanes::of(x).lane) result = lane > result ? lane : result;
     return result;
   }
-  // In the order of the parts, however many lanes there are.
+  // In the order of the substreams, however many lanes there are.
   static Wide plus(Wide total, Real x) {
     for (double lane : Lanes::of(x).lane) total = loose_sum(total, Real(lane));
     return total;

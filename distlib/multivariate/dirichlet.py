@@ -19,7 +19,7 @@ from distlib.model.dtypes import FloatRule
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import MultivariateDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.random.sources import RandomSource, Source
+from distlib.random.context import DrawContext, RngLike
 from distlib.special.entropy import gamma_entropy
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class DirichletDistribution(MultivariateDistribution):
     @classmethod
     @untraced
     def fit(
-        cls, data: ArrayLike, *, axis: int = 0, weights: ArrayLike | None = None, rng: RandomSource = None
+        cls, data: ArrayLike, *, axis: int = 0, weights: ArrayLike | None = None, rng: RngLike = None
     ) -> "Fit[Self]":
         """Fit by maximum likelihood. There is no maximum if the data are constant, or hold a zero.
 
@@ -94,9 +94,9 @@ class DirichletDistribution(MultivariateDistribution):
             raise ValueError("alpha must not be empty along its last axis")
         return batch
 
-    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
-        (alpha,) = self._operands_on(source.device)
-        sample_rows("draw_dirichlet", out, storage, source, alpha, scratch=2 * self._length + 2)
+    def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
+        (alpha,) = self._operands_on(context.device)
+        sample_rows("draw_dirichlet", out, storage, context, alpha, scratch=2 * self._length + 2)
 
     def _mean(self, xp: Any, alpha: Array) -> Array:
         return alpha / xp.sum(alpha, axis=-1, keepdims=True)

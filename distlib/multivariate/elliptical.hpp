@@ -27,12 +27,14 @@ DISTLIB_OUTLINE Real draw_log_radius(EllipticalDraws draws, Real df) {
   return select(df > 1e300, 0.0, drawn);
 }
 
-// Writes the bits of the parts from `first` on. Each of Philox's rounds waits for the last, so several parts
-// go through them together.
+// Writes the bits of the substreams from `first` on. Each of Philox's rounds waits for the last, so several
+// substreams go through them together.
 template <int... i>
 inline void fill_bits(const EllipticalDraws& draws, i64 first, const Scratch& z) {
-  auto start = [](const Stream& part) { return Philox(part.low, part.high, part.tag, *part.key); };
-  Philox states[] = {start(draws.part(u32(first + i)))...};
+  auto start = [](const Stream& substream) {
+    return Philox(substream.low, substream.high, substream.tag, *substream.key);
+  };
+  Philox states[] = {start(draws.substream(u32(first + i)))...};
   DISTLIB_UNROLL
   for (int round = 0; round < philox_rounds; ++round) (states[i].run(round, *draws.key), ...);
   const Block blocks[] = {states[i].block(*draws.key)...};
@@ -40,7 +42,7 @@ inline void fill_bits(const EllipticalDraws& draws, i64 first, const Scratch& z)
    ...);
 }
 
-// Part j gives the normals 2j and 2j + 1. As in cpu/variates.hpp, each step has a loop of its own.
+// Substream j gives the normals 2j and 2j + 1. As in cpu/variates.hpp, each step has a loop of its own.
 inline void draw_normals(const EllipticalDraws& draws, const Vectors& out, const Scratch& z) {
   const i64 count = out.size;
   auto each_pair = [&](auto step) {
@@ -50,17 +52,17 @@ inline void draw_normals(const EllipticalDraws& draws, const Vectors& out, const
       z[j] = pair.first, z[j + 1] = pair.second;
     }
   };
-  const i64 parts = (count + 1) / 2;
+  const i64 substreams = (count + 1) / 2;
   i64 done = 0;
   if constexpr (lane_count > 1) {
-    for (; done + 3 <= parts; done += 3) fill_bits<0, 1, 2>(draws, done, z);
-    for (; done + 2 <= parts; done += 2) fill_bits<0, 1>(draws, done, z);
+    for (; done + 3 <= substreams; done += 3) fill_bits<0, 1, 2>(draws, done, z);
+    for (; done + 2 <= substreams; done += 2) fill_bits<0, 1>(draws, done, z);
   }
   DISTLIB_KEEP_LOOP
-  for (; done < parts; ++done) fill_bits<0>(draws, done, z);
-  each_pair([&](u32 part, Pair<Real> bits) {
-    out.prefetch(2 * part), out.prefetch(2 * part + 1);
-    auto more = [&] { return draws.part(part).sub_draw(refinement_sub_draw).rare_block(); };
+  for (; done < substreams; ++done) fill_bits<0>(draws, done, z);
+  each_pair([&](u32 substream, Pair<Real> bits) {
+    out.prefetch(2 * substream), out.prefetch(2 * substream + 1);
+    auto more = [&] { return draws.substream(substream).sub_draw(refinement_sub_draw).rare_block(); };
     return Pair<Real>{NormalSource::begin(Block{to_bits(bits.first), to_bits(bits.second)}, more),
                       bits.second};
   });

@@ -18,7 +18,7 @@ from distlib.model.dtypes import FloatRule
 from distlib.multivariate.base import MultivariateDistribution
 from distlib.multivariate.factor import Factor, diagonal_of, factor_of
 from distlib.parameters.tree import has_lazy_leaves
-from distlib.random.sources import Source
+from distlib.random.context import DrawContext
 from distlib.special.entropy import NORMAL_ENTROPY
 
 
@@ -96,10 +96,10 @@ class Elliptical(MatrixLaw):
     def _length(self) -> int:
         return int(getattr(self, self._names[-2]).shape[-1])
 
-    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+    def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
         law = self._settled()
         operands = law._df, law._operands[-2], law._factor.high, law._factor.is_singular
-        draw(out, storage, source, *law._on(source.device, "draws", *operands))
+        draw(out, storage, context, *law._on(context.device, "draws", *operands))
 
     def _log_density(self, x: Array) -> Array:
         operands = self._df, self._operands[-2], *self._invertible_factor
@@ -123,10 +123,12 @@ class Elliptical(MatrixLaw):
         return None if factor.is_singular else log_density(points, self._df, location, factor)
 
 
-def draw(out: Array, storage: Storage, source: Source, *df_location_factor_and_singularity: Array) -> None:
+def draw(
+    out: Array, storage: Storage, context: DrawContext, *df_location_factor_and_singularity: Array
+) -> None:
     """Fill an array with vectors."""
     operands = df_location_factor_and_singularity
-    sample_rows("draw_elliptical", out, storage, source, *operands, scratch=2 * out.shape[-1] + 1)
+    sample_rows("draw_elliptical", out, storage, context, *operands, scratch=2 * out.shape[-1] + 1)
 
 
 def log_density(x: Array, df: Array, location: Array, factor: Factor, threads: int | None = None) -> Array:

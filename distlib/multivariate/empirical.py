@@ -23,7 +23,7 @@ from distlib.model.discrete import DiscreteDistribution
 from distlib.model.dtypes import DtypeRule
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import taken_in
-from distlib.random.sources import RandomSource
+from distlib.random.context import RngLike
 
 if TYPE_CHECKING:
     from distlib.finite.table import Tables
@@ -140,7 +140,7 @@ class EmpiricalDistribution(Weighted, OnReals):
     @classmethod
     @untraced
     def fit(  # type: ignore[override]
-        cls, data: ArrayLike, *, axis: int = 0, weights: ArrayLike | None = None, rng: RandomSource = None
+        cls, data: ArrayLike, *, axis: int = 0, weights: ArrayLike | None = None, rng: RngLike = None
     ) -> Fit[Self]:
         """Fit the likeliest of all laws. It has no `parameters`, and each distinct value but one is free.
 

@@ -31,10 +31,10 @@ class Factor(NamedTuple):
     def squared_distance(self, x: Array, centre: Array, threads: int | None = None) -> tuple[Array, Array]:
         """Return the squared Mahalanobis distance as a number and a power of two, which is usually 0."""
         factor = {"high": self.high, "low": self.low, "is_delicate": self.is_delicate}
-        parts = call_rows(
+        planes = call_rows(
             "squared_distance", (2,), scratch=2 * x.shape[-1], threads=threads, x=x, centre=centre, **factor
         )
-        return parts[..., 0], parts[..., 1]
+        return planes[..., 0], planes[..., 1]
 
 
 def factor_of(matrix: Array, name: str = "", threads: int | None = None) -> Factor:

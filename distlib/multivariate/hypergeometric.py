@@ -23,7 +23,7 @@ from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import DiscreteMultivariateDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.tree import has_lazy_leaves
-from distlib.random.sources import Source
+from distlib.random.context import DrawContext
 
 
 def _greatest_draw(law: Any) -> Array:
@@ -96,18 +96,18 @@ class MultivariateHypergeometricDistribution(DiscreteMultivariateDistribution):
             x.reshape(vectors.shape) for x in SUMS.nodes(backend, vectors.reshape(-1, self._length), -0.0)
         ]
 
-    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+    def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
         law, scratch = self._settled(), scratch_for(self._length)
-        operands = tuple(as_row_operand(x, source.device) for x in law._tree)
-        if source.device != "cpu":
-            operands = gpu_named(source.device).uploaded_once(operands, law._tree_uploads)
+        operands = tuple(as_row_operand(x, context.device) for x in law._tree)
+        if context.device != "cpu":
+            operands = gpu_named(context.device).uploaded_once(operands, law._tree_uploads)
         if scratch or storage.greatest_whole >= GREATEST_COUNT:
-            return sample_rows("draw_hypergeometric", out, storage, source, *operands, scratch=scratch)
+            return sample_rows("draw_hypergeometric", out, storage, context, *operands, scratch=scratch)
         # The output is the workspace, and a type that holds each count need not hold their sum.
-        backend = backend_for(source.device, source.threads)
+        backend = backend_for(context.device, context.threads)
         counts = backend.empty(out.shape, FLOAT64)
         write_draws(backend, out[None][:0], storage, 0.0, 0.0, 0.0)
-        sample_rows("draw_hypergeometric", counts, FLOAT64, source, *operands)
+        sample_rows("draw_hypergeometric", counts, FLOAT64, context, *operands)
         write_draws(backend, out, storage, counts, 0.0, np.inf)
 
     @cached

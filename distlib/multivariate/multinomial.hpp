@@ -16,8 +16,8 @@ DISTLIB_OUTLINE Real binomial_split(Real count, Real lighter_share, Real left_ex
   return select(left_excess <= 0.0, lighter, count - lighter);
 }
 
-// With no more trials than categories, each trial draws its category: part j gives trials 2j and 2j + 1. The
-// tables of a method that no element takes are not read. `n` is NaN for an invalid law.
+// With no more trials than categories, each trial draws its category: substream j gives trials 2j and 2j + 1.
+// The tables of a method that no element takes are not read. `n` is NaN for an invalid law.
 inline void draw_multinomial(Draws<50> draws, Real n, Vectors shares, Vectors excesses, Vectors thresholds,
                              Vectors guide, Scratch counts, Vectors out) {
   const Mask are_few = n <= double(out.size);
@@ -27,7 +27,8 @@ inline void draw_multinomial(Draws<50> draws, Real n, Vectors shares, Vectors ex
   DISTLIB_KEEP_LOOP
   for (i64 trial = 0; trial < out.size; ++trial) {
     if (!any(trials.joined() > double(trial))) break;
-    if (trial % 2 == 0) uniforms = uniforms_from(draws.part(u32(trial / 2)).sub_draw(first_own_sub_draw + 1));
+    if (trial % 2 == 0)
+      uniforms = uniforms_from(draws.substream(u32(trial / 2)).sub_draw(first_own_sub_draw + 1));
     const Lanes u = Lanes::of(trial % 2 ? uniforms.second : uniforms.first);
     DISTLIB_KEEP_LOOP
     for (int lane = 0; lane < out.count; ++lane) {

@@ -23,7 +23,7 @@ from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.base import DiscreteMultivariateDistribution
 from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.random.sources import RandomSource, Source
+from distlib.random.context import DrawContext, RngLike
 
 if TYPE_CHECKING:
     from distlib.fitting.result import Fit
@@ -65,7 +65,7 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
         axis: int = 0,
         weights: ArrayLike | None = None,
         fixed: Mapping[str, ArrayLike] | None = None,
-        rng: RandomSource = None,
+        rng: RngLike = None,
     ) -> Fit[Self]:
         """Fit `p` by maximum likelihood: it is each category's share of all the trials.
 
@@ -90,16 +90,16 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
     def _length(self) -> int:
         return self._size
 
-    def _fill(self, out: Array, storage: Storage, source: Source) -> None:
+    def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
         law = self._settled()
-        tables, size, n = law._tables, out.shape[-1], as_row_operand(law._trials(), source.device)
-        table = tables.on(source.device)
+        tables, size, n = law._tables, out.shape[-1], as_row_operand(law._trials(), context.device)
+        table = tables.on(context.device)
         # A table that no element needs is not built, and the weights stand in for it.
         has_many, has_few = _kinds_of_trials(n, size) if out.size else (False, False)
         splits = table.splits if has_many else (table.weights, table.weights)
         guided = table.guided if has_few else (table.weights, table.weights)
         rows = map(tables.batched, splits + guided)
-        sample_rows("draw_multinomial", out, storage, source, n, *rows, scratch=scratch_for(size))
+        sample_rows("draw_multinomial", out, storage, context, n, *rows, scratch=scratch_for(size))
 
     def _log_density(self, x: Array) -> Array:
         table, batch = self._tables.on(device_of((x, *self._operands)) or "cpu"), self._tables.batch

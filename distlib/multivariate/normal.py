@@ -14,7 +14,7 @@ from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.elliptical import Elliptical, normal_divergence
 from distlib.multivariate.factor import diagonal_of
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.random.sources import RandomSource
+from distlib.random.context import RngLike
 
 if TYPE_CHECKING:
     from distlib.fitting import Fit
@@ -51,7 +51,7 @@ class MultivariateNormalDistribution(Elliptical):
         axis: int = 0,
         weights: ArrayLike | None = None,
         fixed: Mapping[str, ArrayLike] | None = None,
-        rng: RandomSource = None,
+        rng: RngLike = None,
     ) -> "Fit[Self]":
         """Fit by maximum likelihood, so the covariance's divisor is the number of observations.
 

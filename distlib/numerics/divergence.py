@@ -6,7 +6,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import patched
-from distlib.numerics.panels import on_rows
+from distlib.numerics.panels import at_nodes
 from distlib.numerics.quadrature import Quadrature
 from distlib.parameters.tree import leaves, nodes, rebuilt
 
@@ -29,7 +29,7 @@ def _direct(laws: Quadrature, other: Any) -> tuple[Array, Array]:
     others = Quadrature(other, laws.count)
 
     def log_ratio(owner: Array, x: Array) -> Array:
-        return on_rows(lambda p, q, x: p._density(x).over(q._density(x)).log(), (laws.law, other), owner, x)
+        return at_nodes(lambda p, q, x: p._density(x).over(q._density(x)).log(), (laws.law, other), owner, x)
 
     def under_own(owner: Array, x: Array) -> Array:
         return _exp_less_tangent(-np.maximum(log_ratio(owner, x), 0))
@@ -58,23 +58,23 @@ def _exp_less_tangent(d: Array) -> Array:
 def _extrapolated(law: Any, other: Any, direct: Array, is_unresolved: Array) -> tuple[Array, Array]:
     """Return the divergence of nearly equal laws from that of three pairs which lie further apart.
 
-    With the parameters' differences stretched by s, the divergence over s**2 is a smooth function of s. The
-    stretches are whole, so the parameters stay exact.
+    With the parameters' differences multiplied by s, the divergence over s**2 is a smooth function of s. The
+    factors are whole, so the parameters stay exact.
     """
-    stretch = 2.0 ** np.ceil(np.log2(1e-9 / np.maximum(direct, 1e-34)) / 2)
+    factor = 2.0 ** np.ceil(np.log2(1e-9 / np.maximum(direct, 1e-34)) / 2)
     laws = Quadrature(law, direct.size)
 
     def per_square(s: Array) -> Array:
         own = (value for value, _ in leaves(law))
 
-        def stretched(value: Array, rank: int) -> Array:
+        def apart(value: Array, rank: int) -> Array:
             start = next(own)
             return np.where(value == start, start, start + s.reshape(-1, *[1] * rank) * (value - start))
 
-        return _direct(laws, rebuilt(other, stretched, validate=False))[0] / s**2
+        return _direct(laws, rebuilt(other, apart, validate=False))[0] / s**2
 
-    first, second, third = (per_square(k * stretch) for k in (1, 2, 3))
-    t = 1 / stretch - 1
+    first, second, third = (per_square(k * factor) for k in (1, 2, 3))
+    t = 1 / factor - 1
     value = first + t * ((second - first) + (t - 1) / 2 * (third - 2 * second + first))
     is_smooth = (abs(third - first) < 1e-2 * first) & (abs(third - 2 * second + first) < 1e-6 * first)
     return np.where(is_smooth, value, direct), is_unresolved & ~is_smooth

@@ -8,7 +8,7 @@ from distlib.core.arrays import Array
 from distlib.flat.scaled import Scaled
 from distlib.numerics.divergence import divergence
 from distlib.numerics.mode import mode
-from distlib.numerics.panels import grain, on_rows, ranks_within
+from distlib.numerics.panels import at_nodes, grain, ranks_within
 from distlib.numerics.quadrature import Quadrature
 
 # summaries.py finds each summary here by its name.
@@ -65,7 +65,7 @@ def expected_shortfall(laws: Quadrature, level: Array) -> Result:
 def entropy(laws: Quadrature) -> Result:
     """Return the mean of the negative log density."""
     value, _, is_unresolved = laws.mean_of(
-        lambda owner, x: -on_rows(lambda law, x: law.log_density(x), (laws.law,), owner, x),
+        lambda owner, x: -at_nodes(lambda law, x: law.log_density(x), (laws.law,), owner, x),
         # A count with nearly all the mass needs its own panel, or its rounding error would swamp the rest.
         [laws.median - 1] if laws.law._is_discrete else [],
         # The panels leave out a probability of 1e-300.

@@ -11,7 +11,7 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.flat.arrays import patched
 from distlib.flat.scaled import Tail
-from distlib.numerics.panels import on_rows
+from distlib.numerics.panels import at_nodes
 
 # Each binade of each tail's probability has this many cells, from 1/2 down to the least uniform draw.
 _BINADES, _CELLS = 52, 16
@@ -72,7 +72,7 @@ def _coefficients(law: Any, cells: Array) -> Array:
     upper, binade = np.divmod(binade, _BINADES)
     small = np.ldexp(1 + (cell[:, None] + np.append(_NODES, _CHECKS)) / _CELLS, -2 - binade[:, None])
     signed = np.where(upper[:, None], -small, small)
-    x = on_rows(lambda law, level: law._quantile(Tail(level)), (law,), np.arange(cells.size), signed).T
+    x = at_nodes(lambda law, level: law._quantile(Tail(level)), (law,), np.arange(cells.size), signed).T
     terms = x[: _NODES.size].copy()
     for j in range(1, _NODES.size):
         terms[j:] = (terms[j:] - terms[j - 1]) / (_NODES[j:] - _NODES[j - 1])[:, None]

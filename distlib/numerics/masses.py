@@ -7,9 +7,9 @@ import numpy as np
 
 from distlib.core.arrays import Array, at_index
 from distlib.flat.arrays import patched, taken
-from distlib.flat.pieces import in_pieces
+from distlib.flat.chunks import in_chunks
 from distlib.flat.scaled import Tail
-from distlib.numerics.panels import FARTHEST, LEAST_GRAINS, Panels, Rule, grain, log_densities, ranks_within
+from distlib.numerics.panels import FARTHEST, LEAST_GRAINS, Nodes, Panels, grain, log_densities, ranks_within
 
 # A table resolves each panel that holds more than exp(-70), and answers for tails above exp(-42), which is
 # less than any uniform draw. Other integrals allow each panel an error of exp(-30) of the greatest.
@@ -34,15 +34,15 @@ class MassTable:
     def __init__(self, law: Any) -> None:
         found: list[tuple[Array, ...]] = []
 
-        def work(_: Any, law: Any, rows: Array) -> None:
-            low, high = (np.broadcast_to(end, rows.shape) for end in law._support())
+        def work(_: Any, law: Any, owner: Array) -> None:
+            low, high = (np.broadcast_to(end, owner.shape) for end in law._support())
             panels, log_mass = _partition(
                 law, _spanning(law, low - law._is_discrete, high, _FINE), _TABLE_DEPTH
             )
-            found.append((rows[panels.owner].astype(int), panels.low, panels.high, np.exp(log_mass)))
+            found.append((owner[panels.owner].astype(int), panels.low, panels.high, np.exp(log_mass)))
 
         count = math.prod(law.batch_shape)
-        in_pieces(work, (law, np.arange(count).reshape(law.batch_shape)), law.batch_shape, "cpu", 1, 32)
+        in_chunks(work, (law, np.arange(count).reshape(law.batch_shape)), law.batch_shape, "cpu", 1, 32)
         owner, low, high, mass = map(np.concatenate, zip(*found, strict=True))
         order = np.lexsort((low, owner))
         owner, rank = owner[order], ranks_within(owner[order])
@@ -69,42 +69,44 @@ class MassTable:
             )
         self._before[is_wrong] = self._after[is_wrong] = np.nan
 
-    def side(self, law: Any, rows: Array, x: Array, upper: bool) -> Array:
+    def side(self, law: Any, owner: Array, x: Array, upper: bool) -> Array:
         """Return one side of points within the support, or 0 where it is too small for the table."""
 
         def near(law: Any, x: Array, edge: Array, passed: Array) -> Array:
             return passed + np.exp(log_masses(law, *((x, edge) if upper else (edge, x))))
 
-        i = self._last_where(rows, lambda i: self._edges[rows, i] <= x)
+        i = self._last_where(owner, lambda i: self._edges[owner, i] <= x)
         tails = self._after if upper else self._before
-        passed, most = tails[rows, i + upper], tails[rows, i + (not upper)]
-        value = patched(0 * most, most >= _LEAST_TABLED, near, law, x, self._edges[rows, i + upper], passed)
+        passed, most = tails[owner, i + upper], tails[owner, i + (not upper)]
+        value = patched(0 * most, most >= _LEAST_TABLED, near, law, x, self._edges[owner, i + upper], passed)
         return np.where(value < _LEAST_TABLED, 0, value)
 
-    def bracket(self, rows: Array, level: Tail, low: Array, high: Array) -> tuple[Array, tuple[Array, Array]]:
+    def bracket(
+        self, owner: Array, level: Tail, low: Array, high: Array
+    ) -> tuple[Array, tuple[Array, Array]]:
         """Return a guess at each quantile, and bounds on it within those of the support."""
         upper, wanted = level.is_upper, level.small.value()
         small = np.maximum(wanted, _LEAST_TABLED)
 
         def shortfall(i: Array) -> Array:
-            return np.where(upper, self._after[rows, i] - small, small - self._before[rows, i])
+            return np.where(upper, self._after[owner, i] - small, small - self._before[owner, i])
 
-        i = self._last_where(rows, lambda i: shortfall(i) > 0)
-        start, end = self._edges[rows, i], self._edges[rows, i + 1]
+        i = self._last_where(owner, lambda i: shortfall(i) > 0)
+        start, end = self._edges[owner, i], self._edges[owner, i + 1]
         guess = start + (end - start) * (shortfall(i) / (shortfall(i) - shortfall(i + 1)))
         # A neighbour on each side allows for rounding, and for a level that a gap in the support sits at.
-        first = self._last_where(rows, lambda i: shortfall(i) > 1e-6 * small)
-        last = self._last_where(rows, lambda i: shortfall(i) > -1e-6 * small)
+        first = self._last_where(owner, lambda i: shortfall(i) > 1e-6 * small)
+        last = self._last_where(owner, lambda i: shortfall(i) > -1e-6 * small)
         is_tabled = wanted >= _LEAST_TABLED
-        low = np.where(is_tabled, np.maximum(self._edges[rows, first], low), low)
+        low = np.where(is_tabled, np.maximum(self._edges[owner, first], low), low)
         return np.where(np.isfinite(guess), guess, start), (
             low,
-            np.where(is_tabled, self._edges[rows, last + 1], high),
+            np.where(is_tabled, self._edges[owner, last + 1], high),
         )
 
-    def _last_where(self, rows: Array, holds: Any) -> Array:
+    def _last_where(self, owner: Array, holds: Any) -> Array:
         """Bisect for the last panel of each row at whose start something holds, or else the first."""
-        found, last = np.zeros(rows.shape, int), self._last[rows]
+        found, last = np.zeros(owner.shape, int), self._last[owner]
         for bit in reversed(range(self._edges.shape[1].bit_length())):
             trial = np.minimum(found + (1 << bit), last)
             found = np.where(holds(trial), trial, found)
@@ -123,11 +125,11 @@ def log_masses(law: Any, low: Array, high: Array) -> Array:
 def log_tails(law: Any, x: Array, upper: bool) -> Array:
     """Return the logarithm of one side of each point, however far out."""
     results = np.empty(x.size)
-    for rows in np.array_split(np.arange(x.size), x.size // 512 + 1):
-        some = taken(law, rows)
-        low, high = (np.broadcast_to(end, rows.shape) for end in some._support())
-        start, end = (x[rows], high) if upper else (low - law._is_discrete, x[rows])
-        results[rows] = _totals(*_partition(some, _spanning(some, start, end, _COARSE), _DEPTH), rows.size)
+    for owner in np.array_split(np.arange(x.size), x.size // 512 + 1):
+        some = taken(law, owner)
+        low, high = (np.broadcast_to(end, owner.shape) for end in some._support())
+        start, end = (x[owner], high) if upper else (low - law._is_discrete, x[owner])
+        results[owner] = _totals(*_partition(some, _spanning(some, start, end, _COARSE), _DEPTH), owner.size)
     return results
 
 
@@ -169,15 +171,15 @@ def _partition(law: Any, panels: Panels, depth: float) -> tuple[Panels, Array]:
     for number in range(_MOST_ROUNDS):
         if not panels.owner.size:
             break
-        rule, log_width = Rule(panels, law._is_discrete), np.log(panels.high - panels.low)
-        heights = _heights(law, panels.owner, rule.x)
+        nodes, log_width = Nodes(panels, law._is_discrete), np.log(panels.high - panels.low)
+        heights = _heights(law, panels.owner, nodes.x)
         top = heights.max(axis=1)
-        mean, error = rule.mean(np.exp(heights - top[:, None]))
+        mean, error = nodes.mean(np.exp(heights - top[:, None]))
         log_mass = np.where(top > -np.inf, top + log_width + np.log(np.maximum(mean, 1e-300)), -np.inf)
-        error = np.where(rule.is_rough, np.inf, error / abs(mean))
+        error = np.where(nodes.is_rough, np.inf, error / abs(mean))
 
         # Between two nodes, a density with one peak is no lower than at either.
-        least = (np.minimum(heights[:, 1:], heights[:, :-1]) + np.log(np.diff(rule.x))).max(axis=1)
+        least = (np.minimum(heights[:, 1:], heights[:, :-1]) + np.log(np.diff(nodes.x))).max(axis=1)
         np.fmax.at(sure, panels.owner, np.fmax(least, top) if law._is_discrete else least)
         # However low a hump is at the nodes, it may be a high peak between them.
         has_hump = (top > heights[:, [0, -1]].max(axis=1) + 1 + 1e-9 * abs(top)) & (number < 40)
@@ -188,7 +190,7 @@ def _partition(law: Any, panels: Panels, depth: float) -> tuple[Panels, Array]:
             (error <= _NOISE) & (error > earlier / 8)
         )
         is_end, from_end = _power_law_ends(law, panels, anchors)
-        splits = ~(is_negligible | is_resolved | is_end) & rule.can_split
+        splits = ~(is_negligible | is_resolved | is_end) & nodes.can_split
         is_hopeless = (np.bincount(panels.owner, splits, count) > _MOST_PANELS)[panels.owner] | (
             number + 1 == _MOST_ROUNDS
         )

@@ -8,7 +8,7 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.flat.arrays import taken
 from distlib.flat.scaled import Tail
-from distlib.numerics.panels import FARTHEST, log_densities, on_rows
+from distlib.numerics.panels import FARTHEST, at_nodes, log_densities
 from distlib.numerics.quadrature import Quadrature
 
 _LEVELS = np.arange(1, 64) / 64
@@ -22,9 +22,9 @@ _DROP = 1e-10
 
 def mode(laws: Quadrature, *candidates: Array) -> tuple[Array, Array]:
     """Return the modes of flat laws. A candidate that the search ends beside is taken to be exact."""
-    law, rows = laws.law, np.arange(laws.count)
+    law, indices = laws.law, np.arange(laws.count)
     levels = Tail.of_probability(np.tile(_LEVELS, laws.count), False)
-    quantiles = taken(law, np.repeat(rows, _LEVELS.size))._quantile(levels).reshape(laws.count, -1)
+    quantiles = taken(law, np.repeat(indices, _LEVELS.size))._quantile(levels).reshape(laws.count, -1)
     grid = np.column_stack(
         [laws.ladder, quantiles, np.where(np.isfinite(laws.ends), laws.ends, np.nan), *candidates]
     )
@@ -83,11 +83,11 @@ def _highest(law: Any, grid: Array) -> Array:
 
 
 def _middle_of_top(law: Any, peak: Array, grid: Array) -> Array:
-    """Return the middle of the stretch about the peak that is nearly as high, or its end at a cliff."""
-    rows, top = np.arange(len(grid)), law._density(peak)
+    """Return the middle of the interval about the peak that is nearly as high, or its end at a cliff."""
+    indices, top = np.arange(len(grid)), law._density(peak)
 
     def drop(x: Array) -> Array:
-        return on_rows(lambda law, top, x: top.over(law._density(x)).log(), (law, top), rows, x)
+        return at_nodes(lambda law, top, x: top.over(law._density(x)).log(), (law, top), indices, x)
 
     is_low = ~(drop(grid) <= _DROP)
     left = np.where(is_low & (grid < peak[:, None]), grid, grid[:, :1]).max(axis=1)
@@ -100,11 +100,11 @@ def _middle_of_top(law: Any, peak: Array, grid: Array) -> Array:
 
 
 def _last_within(drop: Callable[[Array], Array], inside: Array, outside: Array) -> Array:
-    rows = np.arange(inside.size)
+    indices = np.arange(inside.size)
     for _ in range(_MOST_ROUNDS):
         x = _sections(inside, outside)
         last = np.logical_and.accumulate(drop(x)[:, 1:] <= _DROP, axis=1).sum(axis=1)
-        bracket = x[rows, last], x[rows, np.minimum(last + 1, x.shape[1] - 1)]
+        bracket = x[indices, last], x[indices, np.minimum(last + 1, x.shape[1] - 1)]
         if np.array_equal(bracket, (inside, outside), equal_nan=True):
             break
         inside, outside = bracket

@@ -95,7 +95,7 @@ class Panels(NamedTuple):
         )
 
 
-class Rule:
+class Nodes:
     """The nodes of some panels.
 
     Attributes
@@ -152,7 +152,7 @@ def grain(x: Array) -> Array:
     return np.spacing(abs(x))
 
 
-def on_rows(function: Callable[..., Array], given: tuple[Any, ...], owner: Array, x: Array) -> Array:
+def at_nodes(function: Callable[..., Array], given: tuple[Any, ...], owner: Array, x: Array) -> Array:
     """Return ``function(*given, x)`` for rows of points, each with its owner's element of what is given."""
     if any(getattr(thing, "_has_arrays", True) for thing in given):
         given = taken(given, np.repeat(owner, x.shape[1]))
@@ -161,7 +161,7 @@ def on_rows(function: Callable[..., Array], given: tuple[Any, ...], owner: Array
 
 def log_densities(law: Any, owner: Array, x: Array) -> Array:
     """Return each owner's log density at its row of points."""
-    return on_rows(lambda law, x: law._density(x).log(), (law,), owner, x)
+    return at_nodes(lambda law, x: law._density(x).log(), (law,), owner, x)
 
 
 def ranks_within(owner: Array) -> Array:

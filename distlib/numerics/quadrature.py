@@ -17,11 +17,11 @@ from distlib.numerics import solver
 from distlib.numerics.panels import (
     FARTHEST,
     LEAST_GRAINS,
+    Nodes,
     Panels,
-    Rule,
+    at_nodes,
     grain,
     log_densities,
-    on_rows,
     ranks_within,
 )
 from distlib.numerics.remainder import remainder
@@ -57,14 +57,14 @@ class Quadrature:
     """
 
     def __init__(self, law: Any, count: int) -> None:
-        self.law, self.count, self._rows = law, count, np.arange(count)
+        self.law, self.count, self._indices = law, count, np.arange(count)
         self.ends = np.column_stack([np.broadcast_to(end, count) for end in law._support()])
         depths = np.concatenate([_DEPTHS[::-1], [0], _DEPTHS])
         factors = np.concatenate([np.ones(_DEPTHS.size), [0.5], -np.ones(_DEPTHS.size)])
         # A user's law has to integrate for each far tail, which would take a hundred times all the rest.
         is_near = depths <= (_DEEPEST_OF_USERS if law._is_host_only else np.inf)
         levels = Tail(np.tile(factors[is_near], count), np.tile(-depths[is_near], count))
-        quantiles = taken(law, np.repeat(self._rows, is_near.sum()))._quantile(levels).reshape(count, -1)
+        quantiles = taken(law, np.repeat(self._indices, is_near.sum()))._quantile(levels).reshape(count, -1)
         self._exact_range = quantiles[:, 0], quantiles[:, -1]
         if law._is_host_only:
             middle, far = quantiles[:, quantiles.shape[1] // 2], _DEPTHS[_DEPTHS > _DEEPEST_OF_USERS]
@@ -115,12 +115,12 @@ class Quadrature:
         for count in range(_MOST_ROUNDS):
             if not panels.owner.size:
                 break
-            parts, sizes, errors, can_split = self._estimates(integrand, panels, noise)
+            means, sizes, errors, can_split = self._estimates(integrand, panels, noise)
             # Beside a pole the estimates may be far too great, so only their sure part sets the tolerance.
             least_size = floor + size + self._totals(panels, np.fmax(sizes - errors, 0))
             splits = (errors > _PANEL_TOLERANCE * least_size[panels.owner]) & can_split
             splits &= (self._totals(panels, splits) < _MOST_PANELS)[panels.owner] & (count + 1 < _MOST_ROUNDS)
-            for total, terms in (value, parts), (size, sizes), (error, errors):
+            for total, terms in (value, means), (size, sizes), (error, errors):
                 total += self._totals(panels, np.where(splits, 0, terms))
             panels = panels.subset(splits).halves(anchors, self.law._is_discrete, count)
         for edge, rest, doubt in outer:
@@ -148,7 +148,7 @@ class Quadrature:
             return np.where((height + np.log(width) > -depth) & (height > -650), -1.0, 1.0), np.nan
 
         own = (self.law, median, self.ends[:, int(upper)], self._exact_range[upper])
-        law, median, end, start = taken(own, np.repeat(self._rows, depths.size))
+        law, median, end, start = taken(own, np.repeat(self._indices, depths.size))
         given = law, np.tile(depths, self.count), median, end
         found = sign * solver.root(excess, given, sign * start, sign * start, sign * end)
         return (np.rint(found) if law._is_discrete else found).reshape(self.count, -1)
@@ -167,29 +167,29 @@ class Quadrature:
         return *results[:3], results[3] != 0
 
     def _estimate(self, integrand: Integrand, panels: Panels, noise: Any) -> tuple[Array, ...]:
-        rule = Rule(panels, self.law._is_discrete)
-        heights = log_densities(self.law, panels.owner, rule.x)
+        nodes = Nodes(panels, self.law._is_discrete)
+        heights = log_densities(self.law, panels.owner, nodes.x)
         heights = np.where(heights < np.inf, heights, -np.inf)
         top = heights.max(axis=1)
         weights = np.where(top[:, None] > -np.inf, np.exp(heights - top[:, None]), 1)
-        values = integrand(panels.owner, rule.x)
+        values = integrand(panels.owner, nodes.x)
         # In a gap of the support, the function need not even be defined.
         values = np.where(weights > 0, values, np.take_along_axis(values, weights.argmax(axis=1)[:, None], 1))
 
-        total, total_error = rule.mean(weights)
+        total, total_error = nodes.mean(weights)
         found = top + np.log((panels.high - panels.low) * abs(total))
         first, last = taken(self._exact_range, panels.owner)
         is_known = ((panels.high >= first) & (panels.low < last)) | (not self.law._is_host_only)
         known = (taken(self.law, panels.owner), panels.low, panels.high)
         log_mass = patched(found, is_known, lambda law, x0, x1: law._interval(x0, x1).log(), *known)
-        mean = (rule.mean(weights * values)[0] / total).clip(values.min(axis=1), values.max(axis=1))
+        mean = (nodes.mean(weights * values)[0] / total).clip(values.min(axis=1), values.max(axis=1))
         deviations = values - mean[:, None]
         spread = abs(deviations).max(axis=1)
         missed = abs(np.expm1(found - log_mass))
-        error = np.fmin(rule.mean(weights * deviations)[1] / abs(total) + spread * missed, spread)
+        error = np.fmin(nodes.mean(weights * deviations)[1] / abs(total) + spread * missed, spread)
         error = np.where(
-            rule.is_rough,
-            spread if self.law._is_discrete else np.fmin(error + spread * rule.blur, spread),
+            nodes.is_rough,
+            spread if self.law._is_discrete else np.fmin(error + spread * nodes.blur, spread),
             error,
         )
         error += np.where(is_known, 0, abs(mean * total_error / total))
@@ -197,18 +197,18 @@ class Quadrature:
             error = np.maximum(error - noise(abs(values).max(axis=1)), 0)
         is_finite = np.isfinite(values).all(axis=1)
         mean, error = np.where(is_finite, mean, values.sum(axis=1)), np.where(is_finite, error, 0)
-        size = np.maximum(abs(mean), rule.mean(weights * abs(values))[0] / total * ~rule.is_rough)
+        size = np.maximum(abs(mean), nodes.mean(weights * abs(values))[0] / total * ~nodes.is_rough)
         mass = np.exp(log_mass)
-        return *(np.where(mass == 0, 0, mass * x) for x in (mean, size, error)), rule.can_split
+        return *(np.where(mass == 0, 0, mass * x) for x in (mean, size, error)), nodes.can_split
 
     def _reach(self, integrand: Integrand) -> tuple[Array, Array]:
         """Return the outermost rungs of the ladder, or the last before the function overflows."""
-        sizes, ends = abs(integrand(self._rows, self.ladder)), []
+        sizes, ends = abs(integrand(self._indices, self.ladder)), []
         for outwards in slice(_DEPTHS.size, None, -1), slice(_DEPTHS.size, None):
             rungs, own = self.ladder[:, outwards], sizes[:, outwards]
             # An infinity that follows a moderate value is the function's own.
             overflows = np.isinf(own[:, 1:]) & (own[:, :-1] > 1e100) & np.isfinite(own[:, :-1])
-            ends.append(rungs[self._rows, np.where(overflows.any(axis=1), overflows.argmax(axis=1), -1)])
+            ends.append(rungs[self._indices, np.where(overflows.any(axis=1), overflows.argmax(axis=1), -1)])
         return ends[0], ends[1]
 
     def _beyond(self, integrand: Integrand, edge: Array, upper: bool) -> tuple[Array, Array, Array]:
@@ -224,8 +224,8 @@ class Quadrature:
         x = np.where(np.isnan(x), edge[:, None], np.rint(x) if self.law._is_discrete else x)
         x[:, 0] = edge
         cuts = x - (self.law._is_discrete and not upper)
-        depth = -on_rows(lambda law, x: law._side(x, upper).log(), (self.law,), self._rows, cuts)
-        values = integrand(self._rows, x)
+        depth = -at_nodes(lambda law, x: law._side(x, upper).log(), (self.law,), self._indices, cuts)
+        values = integrand(self._indices, x)
         at_edge, rest, doubt = remainder(values, depth)
         # Nothing can be said of a law that lies mostly beyond the doubles.
         return at_edge, rest, np.where((abs(x[:, 1]) >= FARTHEST / 2) & (at_edge != 0), np.inf, doubt)

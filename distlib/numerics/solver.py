@@ -70,13 +70,13 @@ def _iterate(
 ) -> Array:
     """Advance until no element is active, and drop those that are done once that repays the copying."""
     xp = module_of(state[0])
-    results, rows = filled(np.nan, state[0]), xp.arange(state[0].size)
+    results, indices = filled(np.nan, state[0]), xp.arange(state[0].size)
     for count in range(most):
         state, answers, active = advance(state, given, count)
-        if (left := int(xp.count_nonzero(active))) > 0.75 * rows.size:
+        if (left := int(xp.count_nonzero(active))) > 0.75 * indices.size:
             continue
-        results[rows] = answers
+        results[indices] = answers
         if not left:
             break
-        state, given, rows = taken((state, given, rows), xp.flatnonzero(active))
+        state, given, indices = taken((state, given, indices), xp.flatnonzero(active))
     return results

@@ -29,7 +29,7 @@ def with_names({known}):
             _fields["_operands"] = {operands},
             _fields["_batch_shape"] = ()
             _fields["_is_on_host"] = True
-            if {has_rules} and validate:
+            if {has_constraints} and validate:
                 with _DefaultMode():
                     self._check_together()
         else:
@@ -50,13 +50,13 @@ def quicken(cls: Any) -> None:
     def first(self: Any, /, *arguments: Any, **keywords: Any) -> None:
         general(self, *arguments, **keywords)
         if TRACER not in sys.modules and cls.__init__ is first:
-            cls.__init__ = _written_out(general, post_init, cls._plain_ranges, cls._has_rules)
+            cls.__init__ = _written_out(general, post_init, cls._plain_ranges, cls._has_constraints)
 
     cls.__init__ = first
 
 
 def _written_out(
-    general: Any, post_init: Any, ranges: tuple[Any, ...], has_rules: bool
+    general: Any, post_init: Any, ranges: tuple[Any, ...], has_constraints: bool
 ) -> Callable[..., None]:
     code = general.__code__
     typed = [(name, int if whole else float, low, high) for name, whole, low, high in ranges]
@@ -83,7 +83,7 @@ def _written_out(
             _IS_IN_RANGE.format(name=name, kind=kind.__name__, low=low, high=high)
             for name, kind, low, high in typed
         ),
-        has_rules=has_rules,
+        has_constraints=has_constraints,
         stores="; ".join(f'_fields["{name}"] = _{name}_' for name, _, _, _ in ranges),
         operands=", ".join(
             f"_{name}_" if kind is float else f"_float(_{name}_)" for name, kind, _, _ in typed

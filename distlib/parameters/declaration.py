@@ -78,7 +78,7 @@ def family(cls: T) -> T:
         # A property of the same name, such as `mode`, would hide the parameter.
         if isinstance(getattr(made, name, None), property):
             setattr(made, name, made._domains[name])
-    made._has_rules = made._rules.__qualname__ != "Parametrized._rules"
+    made._has_constraints = made._constraints.__qualname__ != "Parametrized._constraints"
     ranked = zip(made._domains.items(), made._event_ranks, strict=True)
     made._plain_ranges = tuple((name, *_plain_range(domain, rank)) for (name, domain), rank in ranked)
     made._foreign_keywords = frozenset(spellings.KEYWORDS).difference(attrs.fields_dict(made))

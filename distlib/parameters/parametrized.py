@@ -30,11 +30,11 @@ from distlib.dispatch.intake import AS_PYTHON, as_array, as_operand, plain_numbe
 from distlib.dispatch.kernels import in_doubles
 from distlib.parameters import spellings
 from distlib.parameters.declaration import REQUIRED, family
+from distlib.random.context import RngLike, as_generator, is_generator
 from distlib.random.generator import Generator
-from distlib.random.sources import RandomSource, as_generator, is_generator
 
-Rule: TypeAlias = tuple[Array, str, tuple[str, ...]]
-"""Where a rule holds, what it says, and the parameters to quote where it does not."""
+Constraint: TypeAlias = tuple[Array, str, tuple[str, ...]]
+"""Where a constraint holds, what it says, and the parameters to quote where it does not."""
 
 L = TypeVar("L", bound="Parametrized")
 
@@ -67,7 +67,7 @@ def negated(value: Any, name: str) -> Array:
 class Parametrized:
     """A generator and checked parameters, with equality, a repr and pickling."""
 
-    rng: RandomSource = None
+    rng: RngLike = None
     validate: bool = attrs.field(default=True, kw_only=True)
 
     __attrs_attrs__: ClassVar[tuple[Any, ...]]
@@ -75,7 +75,7 @@ class Parametrized:
     _names: ClassVar[tuple[str, ...]]
     _event_ranks: ClassVar[tuple[int, ...]]
     _part_names: ClassVar[tuple[str, ...]]
-    _has_rules: ClassVar[bool]
+    _has_constraints: ClassVar[bool]
     _plain_ranges: ClassVar[tuple[tuple[str, bool, float, float], ...]]
     _foreign_keywords: ClassVar[frozenset[str]]
 
@@ -135,7 +135,7 @@ class Parametrized:
         else:
             fields["_batch_shape"] = self._broadcast(operands) if self._part_names else batch
             fields["_operands"], fields["_is_on_host"] = operands, True
-            if self._has_rules and self.validate:
+            if self._has_constraints and self.validate:
                 with DefaultMode():
                     self._check_together()
         if type(rng := fields["rng"]) is not Generator and rng is not None and not is_generator(rng):
@@ -174,7 +174,7 @@ class Parametrized:
         if validate and (lazy or not unchecked_on_gpu or not self._passes_on_gpu(unchecked_on_gpu)):
             for name, operand in unchecked_on_gpu.items():
                 self._domains[name].check(name, operand, operand)
-            if self._has_rules and not lazy:
+            if self._has_constraints and not lazy:
                 self._check_together()
 
     def _broadcast(self, operands: Sequence[Array]) -> Shape:
@@ -260,18 +260,18 @@ class Parametrized:
             if name not in ("rng", "validate", *self._names)
         }
 
-    def _rules(self, *parameters: Any) -> Iterator[Rule]:
-        """Yield the rules that involve several parameters, which come as float64 values on one device."""
+    def _constraints(self, *parameters: Any) -> Iterator[Constraint]:
+        """Yield the constraints among several parameters, which come as float64 values on one device."""
         return iter(())
 
     def _check_together(self) -> None:
         if all(type(x) is float for x in self._operands) and all(
-            rule[0] for rule in self._rules(*self._operands)
+            constraint[0] for constraint in self._constraints(*self._operands)
         ):
             return
         with self._in_doubles() as (_, values):
-            for holds, rule, names in self._rules(*values):
-                require(holds, rule, **{name: getattr(self, name) for name in names})
+            for holds, constraint, names in self._constraints(*values):
+                require(holds, constraint, **{name: getattr(self, name) for name in names})
 
     def _passes_on_gpu(self, given: dict[str, Array]) -> bool:
         """Return whether these unchecked parameters are sure to be valid, if that is quick to learn."""

@@ -6,21 +6,21 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-// The stream of one part of each draw, such as a coordinate. The tag is full, so the part's number is added
+// One of each draw's independent streams, as for a coordinate. The tag is full, so its number is added
 // to the key's last word. Streams that are made from this one read its key, and must not outlive it.
-class Part : public Stream {
+class Substream : public Stream {
  public:
-  Part(const Stream& whole, u32 number) : Stream(whole), key_(*whole.key) {
+  Substream(const Stream& whole, u32 number) : Stream(whole), key_(*whole.key) {
     key_.last_word += number;
     key = &key_;
   }
-  Part(const Part&) = delete;
+  Substream(const Substream&) = delete;
 
  private:
   Key key_;
 };
 
-// One draw, whose parts lie along the lanes: they are the blocks of a key of its own.
+// One draw, whose substreams lie along the lanes: they are the blocks of a key of its own.
 class Draw {
  public:
   Draw(u64 position, u32 tag, const Key& key) : tag_(tag) {
@@ -29,8 +29,8 @@ class Draw {
     key_ = Key::of(u32(first >> 32), u32(first), u32(first_of(block.second) >> 32));
   }
 
-  // Parts j, j + 1, ... in the lanes, for j below 2^52.
-  Stream parts_from(i64 j) const {
+  // Substreams j, j + 1, ... in the lanes, for j below 2^52.
+  Stream substreams_from(i64 j) const {
     return Stream{0u, 0u, tag_, &key_}.at(to_bits(counting_from(0x1p52 + double(j))) ^ to_bits(Real(0x1p52)));
   }
 
@@ -50,9 +50,9 @@ struct Draws {
   Bits positions;
   const Key* key;
 
-  // The same as part(0).
+  // The same as substream(0).
   Stream stream() const { return Stream::of(*key, family, Precision::float64).at(positions); }
-  Part part(u32 part_number) const { return {stream(), part_number}; }
+  Substream substream(u32 substream_number) const { return {stream(), substream_number}; }
   Draw of_lane(int lane) const {
     return {__builtin_bit_cast(u64, Lanes::of(from_bits(positions)).lane[lane]), stream().tag, *key};
   }

@@ -1,5 +1,5 @@
-// The pieces of Kullback-Leibler divergences. Between nearly equal laws a divergence is of the second order
-// in their difference, so each piece is given that difference, and never subtracts terms of the first order.
+// The terms of Kullback-Leibler divergences. Between nearly equal laws a divergence is of the second order
+// in their difference, so each one is given that difference, and never subtracts terms of the first order.
 #pragma once
 
 #include "special/magnitude.hpp"

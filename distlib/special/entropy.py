@@ -1,4 +1,4 @@
-"""The pieces of entropy that several families share, for formulas on NumPy or CuPy."""
+"""The terms of entropy that several families share, for formulas on NumPy or CuPy."""
 
 import math
 from typing import Any

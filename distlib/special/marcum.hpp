@@ -63,7 +63,7 @@ inline Probe marcum_by_contour(Wide shape, Wide x, const Argument& y, Mask activ
   Real tilted = saddle.half_size + 0.5 * shape.hi;  // y / r
   Mask lower = rise < 0.0;
   Real pole = select(lower, r, 1.0 / r), distance = select(lower, -rise, rise / r);
-  Real turn = select(lower, -pole, 1.0), sum = 0.0, mass = 0.0, drift = 0.0;
+  Real turn = select(lower, -pole, 1.0), sum = 0.0, mass = 0.0, velocity = 0.0;
   for (double j = 0.5; j < 24 && any(active); ++j) {
     Real angle = j * step, angle2 = angle * angle;
     Real versine = angle2 * polynomial(angle2, versine_ratio),
@@ -78,7 +78,7 @@ inline Probe marcum_by_contour(Wide shape, Wide x, const Argument& y, Mask activ
     Real share = step / fma(2.0 * pole, versine, distance * distance);
     sum = select(active, fma(fma(turn, change, distance * real), share, sum), sum);
     mass = select(active, mass + real, mass);
-    drift = select(active, drift + change, drift);
+    velocity = select(active, velocity + change, velocity);
   }
   Scaled peak{1 / pi, -saddle.deviance};
   // The pole counts only while it is nearer the circle than the saddle point of the rule's error.
@@ -89,8 +89,8 @@ inline Probe marcum_by_contour(Wide shape, Wide x, const Argument& y, Mask activ
     sum = select(near_pole, fma(pi * select(lower, 1.0, r), residue, sum), sum);
   }
   return {{peak.times(sum).over(select(lower, 1.0, r)), lower},
-          peak.times(tilted * step * (mass + drift)),
-          -fma(rise, tilted, x.hi * r * (drift / (mass + drift)))};
+          peak.times(tilted * step * (mass + velocity)),
+          -fma(rise, tilted, x.hi * r * (velocity / (mass + velocity)))};
 }
 
 // The tail, with the density per unit of log y. y is above zero.

@@ -42,7 +42,7 @@ inline Real power_law_score(Real s, Real n, Real k) {
 }
 
 // That of P(X > k), over mass(k + 1). It is both tails times the difference of their means of log X.
-inline Real power_law_drift(Real s, Real n, Real k) {
+inline Real power_law_velocity(Real s, Real n, Real k) {
   Dual<1> below = sloped_power_sum(s, 1.0, k), above = sloped_power_sum(s, k + 1.0, n);
   Real span = log1p(k), lower = below.value / fma(above.value, exp(-s * span), below.value);
   return select(k >= 1.0 && k < n, lower * above.value * (above.log_slope(0) - span - below.log_slope(0)),

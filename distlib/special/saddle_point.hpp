@@ -81,7 +81,7 @@ struct Split {
   Split swapped_if(Mask swap) const { return {select(swap, y, x), select(swap, x, y)}; }
 };
 
-// x^a y^b / B(a, b) in pieces.
+// x^a y^b / B(a, b) in factors.
 struct BetaSaddle {
   Wide gap;       // a - (a + b) x
   Wide deviance;  // zero at the mean
@@ -110,7 +110,7 @@ DISTLIB_OUTLINE Scaled binomial_mass(Real k, Real n, const Split& p) {
   return mass;
 }
 
-// x^a e^-x / Gamma(a), in the same pieces: it is the beta's limit for large b.
+// x^a e^-x / Gamma(a), in the same factors: it is the beta's limit for large b.
 DISTLIB_OUTLINE BetaSaddle gamma_saddle(Real a, const Argument& x) {
   Wide gap = a - x.value;
   return {gap, deviance(a, Wide(1.0), x, gap), -stirling_error(a), a};

@@ -1,4 +1,4 @@
-"""The pieces of Loader's saddle-point expansion, and the binomial mass that they make."""
+"""The terms of Loader's saddle-point expansion, and the binomial mass that they make."""
 
 from __future__ import annotations
 

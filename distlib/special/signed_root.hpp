@@ -28,9 +28,9 @@ inline SignedMagnitude find_signed_root(Level level, Real guess, Real spread, Pr
   return hyperbolic_sine(find_root(level, copysign(start, guess), spread, [&](Wide t) {
     Probe probe = probe_at(hyperbolic_sine(t));
     Real decay = exp(-2.0 * abs(t.hi)), tanh = (1.0 - decay) / (1.0 + decay);
-    Real stretch = min(1.0 / tanh, (1.0 + decay) / (2.0 * sqrt(decay)));
+    Real jacobian = min(1.0 / tanh, (1.0 + decay) / (2.0 * sqrt(decay)));
     return Probe{probe.tail, probe.density * Scaled{0.5 + 0.5 * decay, abs(t)},
-                 fma(probe.bend, stretch, copysign(tanh, t.hi))};
+                 fma(probe.bend, jacobian, copysign(tanh, t.hi))};
   }));
 }
 

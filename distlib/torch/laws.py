@@ -14,7 +14,7 @@ from distlib.dispatch.intake import as_array
 from distlib.gradients.calls import FAMILIES
 from distlib.gradients.family import QUANTILES
 from distlib.gradients.interface import Members, UnivariateMembers, family_classes
-from distlib.random.sources import RandomSource, as_generator, source_of
+from distlib.random.context import RngLike, as_generator, context_of
 from distlib.torch import constraints
 from distlib.torch.operators import evaluate, evaluate_constant
 from torch import Tensor
@@ -37,7 +37,7 @@ class Law(Members[Tensor], Distribution):
     """
 
     def __init__(
-        self, *arguments: Any, rng: RandomSource = None, validate_args: bool | None = None, **keywords: Any
+        self, *arguments: Any, rng: RngLike = None, validate_args: bool | None = None, **keywords: Any
     ) -> None:
         given = {name: _tensor_if_typed(x, name) for name, x in self._bound(arguments, keywords).items()}
         tensors = [x for x in given.values() if isinstance(x, Tensor)]
@@ -172,7 +172,7 @@ _as_generator = untraced(as_generator)
 @untraced
 def _reserved(rng: Any, count: int) -> Tensor:
     """Take a key and positions from a generator, as the words of a `Call`."""
-    key, position, _ = source_of(rng).place(count)
+    key, position, _ = context_of(rng).place(count)
     return torch.tensor([*key, position % 2**32, position >> 32], device="cpu")
 
 

@@ -11,7 +11,7 @@ import torch
 from distlib.core.arrays import Array
 from distlib.dispatch.output import Output
 from distlib.flat.arrays import module_of
-from distlib.flat.pieces import computing_on
+from distlib.flat.chunks import computing_on
 from distlib.gradients.calls import Call
 from torch import Tensor
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import torch
 from distlib.gradients.interface import CategoricalMembers, DirichletMembers
-from distlib.random.sources import RandomSource
+from distlib.random.context import RngLike
 from distlib.torch.laws import Law, Univariate, divergence
 from distlib.torch.operators import evaluate
 from torch import Tensor
@@ -27,7 +27,7 @@ class Categorical(CategoricalMembers[Tensor], Univariate, torch.distributions.Ca
         *,
         weights: Any = None,
         logits: Any = None,
-        rng: RandomSource = None,
+        rng: RngLike = None,
         validate_args: bool | None = None,
     ) -> None:
         Law.__init__(self, p, weights=weights, logits=logits, rng=rng, validate_args=validate_args)
@@ -73,7 +73,7 @@ class Dirichlet(DirichletMembers[Tensor], Law):
     arg_constraints: ClassVar[dict[str, Any]] = {"alpha": constraints.independent(constraints.positive, 1)}
     support, has_rsample, _xp = constraints.simplex, True, torch
 
-    def __init__(self, alpha: Any, *, rng: RandomSource = None, validate_args: bool | None = None) -> None:
+    def __init__(self, alpha: Any, *, rng: RngLike = None, validate_args: bool | None = None) -> None:
         super().__init__(alpha, rng=rng, validate_args=validate_args)
         self._event_shape = self.alpha.shape[-1:]
 

@@ -36,7 +36,7 @@ def test_the_main_job(p, gpu):
 
 @pytest.mark.ptx
 @pytest.mark.parametrize("dtype", ["float32", ">f8", "bfloat16"])
-def test_host_outputs_are_filled_piece_by_piece(dtype, gpu, monkeypatch):
+def test_host_outputs_are_filled_chunk_by_chunk(dtype, gpu, monkeypatch):
     monkeypatch.setattr(backend, "STAGING_BYTES", 400)
     dtype = STORAGES[dtype].dtype if dtype in STORAGES else dtype
     mu = np.arange(3 * 130).reshape(3, 1, 130)

@@ -8,12 +8,12 @@ import pytest
 from distlib import distributions as d
 from distlib.core.arrays import is_on_gpu
 from distlib.dispatch.intake import to_host
-from distlib.flat.reductions import PIECE, first_greatest, reduced
+from distlib.flat.reductions import BLOCK, first_greatest, reduced
 from tests.helpers.kernels import assert_same_bits
 from tests.helpers.mock_gpu import cuda_api
 
 RNG = np.random.default_rng(0)
-LONG = 10 * PIECE + 77
+LONG = 10 * BLOCK + 77
 TIMES, WEIGHTS = RNG.weibull(1.5, LONG), RNG.random(LONG) * (np.arange(LONG) % 9 > 0)
 CODES, COUNTS = RNG.choice([0, 1, 3], LONG), RNG.multinomial(9, [0.5, 0.2, 0.3], LONG)
 SHARES = RNG.dirichlet([2, 3, 4], LONG)
@@ -35,7 +35,7 @@ def numbers(fit):
     ]
 
 
-@pytest.mark.parametrize("length", [PIECE, PIECE + 1, 3 * PIECE, LONG])
+@pytest.mark.parametrize("length", [BLOCK, BLOCK + 1, 3 * BLOCK, LONG])
 def test_long_rows_are_reduced_as_numpy_reduces_them(length, gpu):
     x = np.stack([TIMES[:length].round(), WEIGHTS[:length], np.arange(length)], axis=1)
     there = gpu.put(x)
@@ -77,7 +77,7 @@ def test_no_thread_block_reduces_a_long_row_alone(family, mock):
         fit = family.fit(mock.put(LONG_FITS[family][:, None]), weights=WEIGHTS[:, None])
         numbers(fit)
     assert max(launch.reduced for launch in log.launches) > LONG / 2
-    assert [launch for launch in log.launches if launch.reduced > PIECE * launch.blocks] == []
+    assert [launch for launch in log.launches if launch.reduced > BLOCK * launch.blocks] == []
     # A real GPU would give this running sum of reals to CUB, whose order of addition varies.
     assert "cupy_scan_btree" not in {launch.name for launch in log.launches}
 

@@ -47,7 +47,7 @@ def test_the_body_and_both_far_tails(family):
 @pytest.mark.parametrize(
     ("name", "parameters", "points"),
     [
-        # Each method of the gamma and beta drifts, and their seams.
+        # Each method of the gamma and beta velocities, and their seams.
         ("Gamma", (1e-8, 1), (1e-300, 4.9, 5.1, 2000)),
         ("Gamma", (99.9, 1), (100.5, 134.8, 135)),
         ("Gamma", (100, 1), (64.9, 65.1, 99, 134.9, 135.1)),

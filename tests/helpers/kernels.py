@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from distlib.core.backend import LOG, PARTS, SIGNED, UPPER
+from distlib.core.backend import LOG, PLANES, SIGNED, UPPER
 from distlib.core.storage import STORAGES
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.intake import to_host
@@ -66,13 +66,13 @@ def modes_of(kernel):
     if kernel.samples:
         return dtypes_of(family) if (family := family_of(kernel)) else ["float64", "float32"]
     variants = {
-        "Tail": [0, UPPER, LOG, UPPER | LOG, PARTS],
-        "Density": [0, LOG, PARTS],
-        "Interval": [0, LOG, PARTS],
-        "Slope": [LOG | PARTS, PARTS],
+        "Tail": [0, UPPER, LOG, UPPER | LOG, PLANES],
+        "Density": [0, LOG, PLANES],
+        "Interval": [0, LOG, PLANES],
+        "Slope": [LOG | PLANES, PLANES],
         "Quantile": [0, UPPER, SIGNED],
     }
-    return variants.get(kernel.name.partition("Kernel")[0], [PARTS if kernel.planes > 1 else 0])
+    return variants.get(kernel.name.partition("Kernel")[0], [PLANES if kernel.planes > 1 else 0])
 
 
 def run(backend, kernel, mode, operands):

@@ -36,7 +36,7 @@ LAYOUTS = [
 CPU = Cpu(1)
 # Operands for the one sampler that is no family's: a draw, and the ends of its support.
 GIVEN = Family(
-    "Given", lambda pick: (pick.scale(), *pick.ordered(2)), None, [(0.5, 0.1, 7.0), (3.0, -9.0, 3.0)]
+    "Drawn", lambda pick: (pick.scale(), *pick.ordered(2)), None, [(0.5, 0.1, 7.0), (3.0, -9.0, 3.0)]
 )
 
 

@@ -164,7 +164,7 @@ def test_the_usual_laws_take_the_short_ways(monkeypatch):
     rng = Generator(0)
     BinomialDistribution(rng, 10, 0.3)
     monkeypatch.setattr(parametrized.Parametrized, "_take_any", None)
-    monkeypatch.setattr("distlib.model.distribution.source_of", None)
+    monkeypatch.setattr("distlib.model.distribution.context_of", None)
     for p in [0.2, 0.3, 0.5], np.array([0.2, 0.3, 0.5]):
         assert BinomialDistribution(rng, np.int64(10), p).sample().shape == (3,)
         assert CategoricalDistribution(rng, p).sample().shape == ()

@@ -5,7 +5,7 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-struct Given : Continuous {
+struct Drawn : Continuous {
   Real draw, low, high;
 
   Mask is_valid() const { return draw == draw; }
@@ -13,20 +13,20 @@ struct Given : Continuous {
   Real upper() const { return high; }
 };
 
-struct GivenSampler {
+struct DrawnSampler {
   using Source = UniformSource;
   Real draw;
-  explicit GivenSampler(const Given& law) : draw(law.draw) {}
+  explicit DrawnSampler(const Drawn& law) : draw(law.draw) {}
   Real operator()(Real) const { return draw; }
 };
 
 template <>
-struct Sampling<Given> : SamplingDefaults {
+struct Sampling<Drawn> : SamplingDefaults {
   static constexpr u32 family = 0;
   static constexpr Ends ends = Ends::included;
-  using Direct = GivenSampler;
+  using Direct = DrawnSampler;
 };
 
-DISTLIB_EXPORT_SAMPLER(Given, draw, low, high);
+DISTLIB_EXPORT_SAMPLER(Drawn, draw, low, high);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -10,16 +10,16 @@
 namespace distlib::DISTLIB_TARGET {
 
 // Where the other methods would take a number of steps that grows with the shapes.
-inline Mask suits_central_drift(Real harmonic, Real gap) {
+inline Mask suits_central_velocity(Real harmonic, Real gap) {
   return harmonic >= 100.0 && abs(gap) < 0.35 * harmonic;
 }
 
-// The held drift in a, by its Taylor series about the mean p = 1 - q, in t = -gap / harmonic. Mass is
+// The held velocity in a, by its Taylor series about the mean p = 1 - q, in t = -gap / harmonic. Mass is
 // conserved, so
 //     (1 + q t) (1 - p t) v' - harmonic t v = -a (log(1 + q t) - q t) - constant,
 // and the solution that stays moderate in both tails is the one whose terms are found from the last.
 template <bool is_gamma>
-DISTLIB_OUTLINE Real central_drift(Real harmonic, Real p, Real q, Real t) {
+DISTLIB_OUTLINE Real central_velocity(Real harmonic, Real p, Real q, Real t) {
   constexpr int order = 32;
   Real next = 0.0, term = 0.0, sum = 0.0, inverse = 1.0 / harmonic, powers[order];
   powers[0] = harmonic;
@@ -64,15 +64,15 @@ DISTLIB_OUTLINE Dual<count> sloped_fraction(const Dual<count>& per_a, const Dual
   return sum;
 }
 
-struct GammaDrift {
+struct GammaVelocity {
   Real plain, held;
 };
 
-DISTLIB_OUTLINE GammaDrift gamma_drift(const GammaPoint& at) {
+DISTLIB_OUTLINE GammaVelocity gamma_velocity(const GammaPoint& at) {
   Real a = at.a, x = at.x, plain = not_a_number;
   // The lower tail's series needs no division. It serves until the upper tail is so small that it would
   // cancel.
-  Mask central = suits_central_drift(a, at.gap), series = !central && x < a + fma(3.0, sqrt(a), 5.0);
+  Mask central = suits_central_velocity(a, at.gap), series = !central && x < a + fma(3.0, sqrt(a), 5.0);
   Mask fraction = !central && !series && x == x;
   if (any(series)) {
     // The sum of x^n / (a + 1)_n, over a common denominator.
@@ -99,23 +99,23 @@ DISTLIB_OUTLINE GammaDrift gamma_drift(const GammaPoint& at) {
     plain = select(fraction, (a * at.score() - sum.log_slope(0)) / sum.value, plain);
   }
   if (!any(central)) return {plain, plain - 1.0};
-  Real held = central_drift<true>(a, 0.0, 1.0, at.growth.rise);
+  Real held = central_velocity<true>(a, 0.0, 1.0, at.growth.rise);
   return {select(central, held + 1.0, plain), select(central, held, plain - 1.0)};
 }
 
 // In a and in b. Away from the mean, the methods are those of `beta_tail`.
 template <bool held>
-DISTLIB_OUTLINE Pair<Real> beta_drifts(const BetaPoint& at) {
+DISTLIB_OUTLINE Pair<Real> beta_velocities(const BetaPoint& at) {
   Real total = at.a + at.b, p = at.a / total, q = at.b / total, harmonic = min(at.a, at.b) * max(p, q);
   // The fraction is slow from the side of the greater shape, so the divide lies that way from the mean.
   Mask swap = at.gap < 3.0 * (at.x - at.y);
   auto seen = [&](Real first, Real second) {
     return Pair<Real>{select(swap, second, first), select(swap, first, second)};
   };
-  Pair<Real> shapes = seen(at.a, at.b), point = seen(at.x, at.y), drifts{not_a_number, not_a_number};
+  Pair<Real> shapes = seen(at.a, at.b), point = seen(at.x, at.y), velocities{not_a_number, not_a_number};
   Real a = shapes.first, b = shapes.second, gap = negate_if(swap, at.gap),
        xy = held ? at.x * at.y : Real(0.0);
-  Mask central = suits_central_drift(harmonic, gap), series = a < 1.0 && gap == gap,
+  Mask central = suits_central_velocity(harmonic, gap), series = a < 1.0 && gap == gap,
        fraction = !central && a >= 1.0 && gap == gap;
 
   // The derivatives of these are in closed form, or the held ones would cancel.
@@ -126,7 +126,8 @@ DISTLIB_OUTLINE Pair<Real> beta_drifts(const BetaPoint& at) {
     Dual<2> sum = sloped_fraction<2>({1.0 / a, {-1.0 / a, 0.0}}, bx, x, y, distance, fraction);
     Pair<Real> scores = at.scores<held>();
     scores = seen(scores.first, scores.second);
-    drifts = {(sum.log_slope(0) - scores.first) / sum.value, (sum.log_slope(1) - scores.second) / sum.value};
+    velocities = {(sum.log_slope(0) - scores.first) / sum.value,
+                  (sum.log_slope(1) - scores.second) / sum.value};
   }
   if (any(series)) {
     // The tail is x^a Gamma(a + b) / (Gamma(b) a!) times 1 + a sum. Every term's derivative has the factor a,
@@ -144,14 +145,14 @@ DISTLIB_OUTLINE Pair<Real> beta_drifts(const BetaPoint& at) {
     Real of_b = shortfall_chord(1.0 / b, 1.0 / total) / total +
                 (held ? x.value - rise.lag : select(a < b, 1.0 - rise.lag, rise.log / rise.rise));
     Real whole = fma(a, sum.value, 1.0), unit = -exp(-b * log1p(-x.value));
-    drifts = {select(series, unit * fma(whole, of_a, sum.value + sum.slope[0]), drifts.first),
-              select(series, unit * fma(whole, of_b, sum.slope[1]), drifts.second)};
+    velocities = {select(series, unit * fma(whole, of_a, sum.value + sum.slope[0]), velocities.first),
+                  select(series, unit * fma(whole, of_b, sum.slope[1]), velocities.second)};
   }
-  drifts = seen(negate_if(swap, drifts.first), negate_if(swap, drifts.second));
-  if (!any(central)) return drifts;
+  velocities = seen(negate_if(swap, velocities.first), negate_if(swap, velocities.second));
+  if (!any(central)) return velocities;
   Real t = -at.gap / harmonic, moved = held ? 0.0 : 1.0;
-  return {select(central, central_drift<false>(harmonic, p, q, t) + moved, drifts.first),
-          select(central, -central_drift<false>(harmonic, q, p, -t) - moved, drifts.second)};
+  return {select(central, central_velocity<false>(harmonic, p, q, t) + moved, velocities.first),
+          select(central, -central_velocity<false>(harmonic, q, p, -t) - moved, velocities.second)};
 }
 
 }  // namespace distlib::DISTLIB_TARGET

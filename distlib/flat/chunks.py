@@ -1,4 +1,4 @@
-"""Runs a law that is written in Python over any shape and on any device, a flat piece at a time."""
+"""Runs a law that is written in Python over any shape and on any device, a flat chunk at a time."""
 
 import contextlib
 import math
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distlib._native import DefaultMode, Kernel
-from distlib.core.arrays import Array, Shape, broadcast_named, is_on_gpu, pieces_of, without_repeats
+from distlib.core.arrays import Array, Shape, broadcast_named, chunks_of, is_on_gpu, without_repeats
 from distlib.core.backend import Key, Placement
 from distlib.core.storage import FLOAT64
 from distlib.cpu.backend import threads_for
@@ -20,14 +20,14 @@ from distlib.flat.arrays import each, is_array
 from distlib.gpu.runtime import import_cupy
 from distlib.parameters.parametrized import Parametrized
 
-# On the CPU a piece's temporaries stay in cache. On a GPU it is long enough to repay its launches.
-_CPU_PIECE, _GPU_PIECE = 2**16, 2**22
+# On the CPU a chunk's temporaries stay in cache. On a GPU it is long enough to repay its launches.
+_CPU_CHUNK, _GPU_CHUNK = 2**16, 2**22
 
 Index = tuple[Any, ...]
 
 
 class Place(NamedTuple):
-    """A piece of a sample: its shape, and where it lies in the stream."""
+    """A chunk of a sample: its shape, and where it lies in the stream."""
 
     shape: Shape
     key: Key
@@ -37,7 +37,7 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, placement: Placement, whole: Shape, index: Index, device: str) -> "Place":
-        """Return the place of one of the `pieces_of` a sample."""
+        """Return the place of one of the `chunks_of` a sample."""
         key, position, strides = placement
         strides = strides or tuple(math.prod(whole[axis + 1 :]) for axis in range(len(whole)))
         starts: list[int] = [i.start if isinstance(i, slice) else i for i in index if i is not ...]
@@ -45,8 +45,8 @@ class Place(NamedTuple):
         shape = _shape_of(whole, index)
         return cls(shape, key, position, strides[len(whole) - len(shape) :], device)
 
-    def part(self, number: int) -> "Place":
-        """Return the same positions under another key, for one independent part of each draw."""
+    def substream(self, number: int) -> "Place":
+        """Return the same positions under another key, for one independent variate of each draw."""
         import hashlib  # Not at import, since it loads OpenSSL.
 
         digest = hashlib.blake2s(struct.pack("<4I", *self.key, number), digest_size=12).digest()
@@ -79,7 +79,7 @@ def computing_on(device: str, arrays: Sequence[Array] = ()) -> Iterator[None]:
 
 
 def keep_freed_memory() -> None:
-    """Have the allocator keep the temporaries of a loop over pieces, for reuse."""
+    """Have the allocator keep the temporaries of a loop over chunks, for reuse."""
     # Once glibc has freed a block this large, it keeps smaller ones. Otherwise it gives their pages back each
     # time, and faulting them in again takes as long as the arithmetic.
     np.empty(2**24, np.uint8)
@@ -90,7 +90,7 @@ def arrays_in(things: Sequence[Any]) -> tuple[Array, ...]:
     return tuple(x for thing in things for x in getattr(thing, "_arrays", (thing,)) if is_array(x))
 
 
-def in_pieces(
+def in_chunks(
     work: Callable[..., None],
     things: Sequence[Any],
     shape: Shape,
@@ -98,7 +98,7 @@ def in_pieces(
     threads: int | None,
     limit: int = 0,
 ) -> None:
-    """Call ``work(index, *things)`` for each piece, with the laws and operands made flat and float64."""
+    """Call ``work(index, *things)`` for each chunk, with the laws and operands made flat and float64."""
     things = tuple(x._settled() if hasattr(x, "_settled") else x for x in things)
     arrays, xp = arrays_in(things), np if device == "cpu" else import_cupy()
 
@@ -116,7 +116,7 @@ def in_pieces(
     with computing_on(device, arrays):
         if device != "cpu" or device_of(arrays):
             things = each(lambda x, _: moved_to(device, x), things)
-        indices = list(pieces_of(shape, limit or (_CPU_PIECE if device == "cpu" else _GPU_PIECE)))
+        indices = list(chunks_of(shape, limit or (_CPU_CHUNK if device == "cpu" else _GPU_CHUNK)))
         if len(indices) > 1:
             keep_freed_memory()
         # A user's own code is never run in threads that it did not ask for.
@@ -134,7 +134,7 @@ def in_pieces(
 
 
 def elementwise(
-    function: Callable[..., Any], law: Any, /, *, planes: int = 0, host_piece: int = 0, **named: Any
+    function: Callable[..., Any], law: Any, /, *, planes: int = 0, host_chunk: int = 0, **named: Any
 ) -> Array:
     """Return ``function(law, *named.values())`` over their broadcast shape, on the device of their arrays.
 
@@ -146,7 +146,7 @@ def elementwise(
         A law, and operands or other laws.
     planes : int
         If the function gives a tuple, its length.
-    host_piece : int
+    host_chunk : int
         If not 0, the function runs on the CPU, for at most this many elements at a time.
     """
     things = (law, *named.values())
@@ -157,7 +157,7 @@ def elementwise(
         else law.batch_shape
     )
     home = device_of(arrays_in(things)) or "cpu"
-    device = "cpu" if host_piece or any(getattr(x, "_is_host_only", False) for x in things) else home
+    device = "cpu" if host_chunk or any(getattr(x, "_is_host_only", False) for x in things) else home
     outs = [backend_for(device).empty(shape, FLOAT64) for _ in range(planes or 1)]
 
     def work(index: Index, *flat: Any) -> None:
@@ -165,7 +165,7 @@ def elementwise(
         for out, values in zip(outs, results if planes else (results,), strict=True):
             out[index] = values.reshape(_shape_of(shape, index)) if getattr(values, "ndim", 0) else values
 
-    in_pieces(work, things, shape, device, 1 if host_piece else law._threads, host_piece)
+    in_chunks(work, things, shape, device, 1 if host_chunk else law._threads, host_chunk)
     if home != device:
         with computing_on(home):
             outs = [import_cupy().asarray(out) for out in outs]

@@ -17,12 +17,10 @@ class _TorchGenerator(Protocol):
     def initial_seed(self) -> int: ...
 
 
-RandomSource: TypeAlias = (
-    "Generator | np.random.Generator | np.random.RandomState | _TorchGenerator | Seed | None"
-)
+RngLike: TypeAlias = "Generator | np.random.Generator | np.random.RandomState | _TorchGenerator | Seed | None"
 
 
-class Source(NamedTuple):
+class DrawContext(NamedTuple):
     """Where a call computes, and what gives it a key and positions."""
 
     device: str
@@ -52,15 +50,15 @@ def as_generator(rng: Any) -> Any:
         ) from None
 
 
-def source_of(rng: Any) -> Source:
-    """Return the source for a generator, or for None."""
+def context_of(rng: Any) -> DrawContext:
+    """Return the context for a generator, or for None."""
     if isinstance(rng, Generator):
-        return Source(rng._device, rng._threads, rng._reserve)
+        return DrawContext(rng._device, rng._threads, rng._reserve)
     if rng is None:
-        return Source("auto", None, lambda _: (struct.unpack("3I", os.urandom(12)), 0, None))
+        return DrawContext("auto", None, lambda _: (struct.unpack("3I", os.urandom(12)), 0, None))
     if _is_torchs(rng):
         words = functools.partial(sys.modules["torch"].randint, 2**32, (3,), generator=rng, device=rng.device)
-        return Source("auto", None, lambda _: (tuple(words().tolist()), 0, None), str(rng.device))
+        return DrawContext("auto", None, lambda _: (tuple(words().tolist()), 0, None), str(rng.device))
     # The old interface's name for `integers` is `randint`.
     integers = rng.integers if hasattr(rng, "integers") else rng.randint
 
@@ -69,7 +67,7 @@ def source_of(rng: Any) -> Source:
         halves = integers(0, 2**16, 6).tolist()
         return tuple(high << 16 | low for high, low in zip(halves[:3], halves[3:], strict=True)), 0, None
 
-    return Source("cpu" if _is_generator_of(np, rng) else "cuda", None, place)
+    return DrawContext("cpu" if _is_generator_of(np, rng) else "cuda", None, place)
 
 
 def _is_generator_of(library: Any, rng: object) -> bool:
