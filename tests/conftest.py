@@ -34,6 +34,9 @@ def pytest_addoption(parser):
     )
     parser.addoption("--mock-gpu", action="store_true", help="run those tests through CuPy on a mock of CUDA")
     parser.addoption("--store-references", action="store_true", help="keep what the oracle had to compute")
+    parser.addoption(
+        "--long", action="store_true", help="give the generators of random tests many more cases"
+    )
 
 
 def pytest_configure(config):
@@ -142,6 +145,12 @@ def mock(gpu, request):
     if not request.config.getoption("mock_gpu"):
         pytest.skip("this needs --mock-gpu")
     return gpu
+
+
+@pytest.fixture
+def long(request):
+    """Whether a generator of random tests should run many more cases than CI has time for."""
+    return request.config.getoption("long")
 
 
 @pytest.fixture(autouse=True)

@@ -15,9 +15,9 @@ from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import where
 from distlib.flat.chunks import Place, elementwise
+from distlib.flat.law import Ends
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.primitives import Ends
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Constraint, negated, shortly
 
@@ -63,7 +63,7 @@ class Affine(Derived):
 
     @untraced
     def _summary(self, name: str) -> Array:
-        def moved(law: Any, value: Array) -> Array:
+        def moved(law: Affine, value: Array) -> Array:
             match name:
                 case "mean":
                     return law._image(value)
@@ -86,7 +86,7 @@ class Affine(Derived):
         reverses = elementwise(lambda law: where(law._reverses, 1.0, 0.0), self)
         return super()._summary("mode") if np.any(to_host(reverses)) else self._mode_candidates()[0]
 
-    def _mode_candidates(self) -> list[Any]:
+    def _mode_candidates(self) -> list[Array]:
         return [elementwise(Affine._image, self, mode=as_operand(self.base.mode, "mode"))]
 
 
@@ -129,11 +129,10 @@ class DiscreteAffine(Affine, DiscreteDistribution):
     def _density(self, x: Array) -> Scaled:
         # Taking a large shift from a fraction could leave a whole number.
         point = where((x == np.floor(x)) | np.isnan(x), self._scaled(x - self.shift), 0.5)
-        mass: Scaled = self.base._density(point)
-        return mass
+        return self.base._density(point)
 
     def _tail(self, x: Array) -> Tail:
-        tail: Tail = self.base._tail(self._cut(x))
+        tail = self.base._tail(self._cut(x))
         return tail.mirrored(self._reverses)
 
     def _side(self, x: Array, upper: Array) -> Scaled:
@@ -141,8 +140,7 @@ class DiscreteAffine(Affine, DiscreteDistribution):
 
     def _interval(self, x0: Array, x1: Array) -> Scaled:
         cuts = self._cut(x0), self._cut(x1)
-        mass: Scaled = self.base._interval(*where(self._reverses, cuts[::-1], cuts))
-        return mass
+        return self.base._interval(*where(self._reverses, cuts[::-1], cuts))
 
     def _support_intervals(self) -> list[Ends]:
         images = [(self._image(a), self._image(b)) for a, b in self.base._support_intervals()]

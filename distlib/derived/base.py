@@ -37,7 +37,7 @@ class Composite(UnivariateDistribution):
 class Derived(Composite):
     """What one of a law's methods gives. It shares that law's generator."""
 
-    base: Any = part()
+    base: UnivariateDistribution = part()
 
     _method: ClassVar[str]
 

@@ -16,8 +16,9 @@ from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import clipped, patched, where
 from distlib.flat.chunks import Place, elementwise
+from distlib.flat.law import Ends
 from distlib.flat.scaled import ZERO, Scaled, Tail
-from distlib.model.primitives import Ends
+from distlib.model.univariate import UnivariateDistribution
 from distlib.numerics import solver
 
 
@@ -27,7 +28,7 @@ class Blend(Composite):
     _carried = ("_weights", "_shares")
 
     @property
-    def _laws(self) -> tuple[Any, ...]:
+    def _laws(self) -> tuple[UnivariateDistribution, ...]:
         raise NotImplementedError
 
     @cached
@@ -44,7 +45,7 @@ class Blend(Composite):
         named = {f"weight {i}": as_operand(weight, "") for i, weight in enumerate(self._weights)}
         return elementwise(shares, self._laws[0], planes=len(named), **named)  # type: ignore[no-any-return]
 
-    def _weighted(self, term: Callable[[Any], Scaled]) -> Scaled:
+    def _weighted(self, term: Callable[[UnivariateDistribution], Scaled]) -> Scaled:
         total = ZERO
         for law, share in zip(self._laws, self._shares, strict=True):
             total = total.plus(term(law), share)
@@ -161,7 +162,7 @@ class Blend(Composite):
         }
         return elementwise(lambda law, *moments: blended_moment(name, law._shares, moments), self, **own)
 
-    def _mode_candidates(self) -> list[Any]:
+    def _mode_candidates(self) -> list[Array]:
         return [as_operand(law.mode, "mode") for law in self._laws]
 
 

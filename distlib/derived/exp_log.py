@@ -1,6 +1,6 @@
 """The exponential and the logarithm of a continuous law."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -27,8 +27,7 @@ class Exp(Transformed):
 
     def log(self) -> ContinuousDistribution:
         """Return the law that this is the exponential of."""
-        base: ContinuousDistribution = self.base
-        return base
+        return cast(ContinuousDistribution, self.base)
 
     def _image(self, x: Array) -> Array:
         return call("exp_in_one", x=x)

@@ -112,7 +112,7 @@ class MixtureDistribution(Blend):
             )
 
     @property
-    def _laws(self) -> tuple[Any, ...]:
+    def _laws(self) -> tuple[UnivariateDistribution, ...]:
         return tuple(self.components)
 
     @cached
@@ -147,7 +147,7 @@ class ZeroInflated(Derived, Blend, DiscreteDistribution):
         return f"{self.base!r}.zero_inflated({shortly(self.zero_probability)})"
 
     @property
-    def _laws(self) -> tuple[Any, ...]:
+    def _laws(self) -> tuple[UnivariateDistribution, ...]:
         return _zero(), self.base
 
     @cached

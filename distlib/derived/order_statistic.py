@@ -11,11 +11,11 @@ from distlib.dispatch.domains import POSITIVE_COUNT
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import patched, where
 from distlib.flat.chunks import Place
+from distlib.flat.law import Ends
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.kernel_family import LEAST_LEVEL
-from distlib.model.primitives import Ends
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Constraint
 
@@ -48,8 +48,7 @@ class OrderStatistic(Derived):
         return Scaled(*call("order_window", start=start, width=self.base._interval(x0, x1), **self._shapes))
 
     def _support_intervals(self) -> list[Ends]:
-        intervals: list[Ends] = self.base._support_intervals()
-        return intervals
+        return self.base._support_intervals()
 
     def _quantile(self, level: Tail) -> Array:
         signed = level.signed_value()

@@ -11,9 +11,10 @@ from distlib.derived.base import Derived
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import patched, where
 from distlib.flat.chunks import Place
+from distlib.flat.law import Ends
 from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
-from distlib.model.primitives import Ends
+from distlib.model.univariate import UnivariateDistribution
 
 Neighbours = tuple[Array, Array, Array]
 """Two doubles, and the share of the way from the first to the second at which a point lies."""
@@ -114,7 +115,7 @@ def gauss_integral(density_at: Callable[[float], Scaled], length: Array) -> Scal
     return total.times(Scaled(length))
 
 
-def _within_ulps(base: Any, start: Array, start_rest: Array, length: Array) -> Scaled:
+def _within_ulps(base: UnivariateDistribution, start: Array, start_rest: Array, length: Array) -> Scaled:
     def density_at(share: float) -> Scaled:
         x = start, start_rest + share * length
         return _density_between(base, call("neighbours", x=x, support=base._support()))
@@ -122,19 +123,19 @@ def _within_ulps(base: Any, start: Array, start_rest: Array, length: Array) -> S
     return gauss_integral(density_at, length)
 
 
-def _density_between(base: Any, neighbours: Neighbours) -> Scaled:
-    def corrected(base: Any, near: Scaled, second: Array, share: Array) -> Scaled:
+def _density_between(base: UnivariateDistribution, neighbours: Neighbours) -> Scaled:
+    def corrected(base: UnivariateDistribution, near: Scaled, second: Array, share: Array) -> Scaled:
         return near.towards(base._density(second), share)
 
     first, second, share = neighbours
-    near: Scaled = base._density(first)
+    near = base._density(first)
     return patched(near, share != 0, corrected, base, near, second, share)
 
 
-def _tail_between(base: Any, neighbours: Neighbours) -> Tail:
-    def corrected(base: Any, near: Tail, second: Array, share: Array) -> Tail:
+def _tail_between(base: UnivariateDistribution, neighbours: Neighbours) -> Tail:
+    def corrected(base: UnivariateDistribution, near: Tail, second: Array, share: Array) -> Tail:
         return Tail(*near.small.towards(base._side(second, near.is_upper), share)).mirrored(near.is_upper)
 
     first, second, share = neighbours
-    near: Tail = base._tail(first)
+    near = base._tail(first)
     return patched(near, share != 0, corrected, base, near, second, share)

@@ -13,10 +13,11 @@ from distlib.dispatch.domains import NOT_NAN, require
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.flat.arrays import clipped, filled, patched, where
 from distlib.flat.chunks import elementwise
+from distlib.flat.law import Ends
 from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
-from distlib.model.primitives import Ends
+from distlib.model.univariate import UnivariateDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Constraint
 
@@ -56,7 +57,7 @@ class Truncated(Derived):
     def _masses(self) -> tuple[Scaled, Array, Array]:
         """The base's probability within the interval, and in units of that before it and after it."""
 
-        def masses(base: Any, start: Array, end: Array) -> tuple[Array, ...]:
+        def masses(base: UnivariateDistribution, start: Array, end: Array) -> tuple[Array, ...]:
             mass = base._interval(start, end)
             return (
                 *mass,
@@ -79,7 +80,7 @@ class Truncated(Derived):
         return self._interval(*filled(where(upper, (x, math.inf), (-math.inf, x)), x))
 
     def _interval(self, x0: Array, x1: Array) -> Scaled:
-        mass: Scaled = self.base._interval(clipped(x0, *self._window), clipped(x1, *self._window))
+        mass = self.base._interval(clipped(x0, *self._window), clipped(x1, *self._window))
         return mass.over(self._masses[0])
 
     def _support_intervals(self) -> list[Ends]:
@@ -108,7 +109,7 @@ class Truncated(Derived):
         from_end = end + np.copysign(level.small.over(self._density(end)).value(), level.factor)
         return self._solved(level, where((share < 2.0**-26) & np.isfinite(from_end), from_end, x))
 
-    def _mode_candidates(self) -> list[Any]:
+    def _mode_candidates(self) -> list[Array]:
         return [self.base.mode]
 
 

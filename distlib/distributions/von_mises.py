@@ -48,6 +48,7 @@ class VonMisesDistribution(ContinuousFamily, law="VonMises"):
         Computed(-np.inf, is_always_finite=True), Computed(np.inf, is_always_finite=True)
     )
     _dtypes = FloatRule(offsets=("mu",))
+    _period = 2 * np.pi
 
     @staticmethod
     def _mean(xp: Any, mu: Array, kappa: Array) -> Array:

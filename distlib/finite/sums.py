@@ -16,6 +16,7 @@ from distlib.finite.tabulated import Tabulated
 from distlib.flat.arrays import where
 from distlib.flat.chunks import computing_on, elementwise
 from distlib.flat.reductions import first_greatest, reduced
+from distlib.model.univariate import UnivariateDistribution
 
 
 class Sums:
@@ -146,10 +147,10 @@ def expect(law: Tabulated, function: Callable[[Array], Any]) -> Array:
         return _sum(xp, xp.where(is_live, xp.where(xp.isinf(values), values, p * values), 0 * p))
 
 
-def divergence(law: Tabulated, other: Any) -> Array:
+def divergence(law: Tabulated, other: UnivariateDistribution) -> Array:
     """Return the divergence from any discrete law."""
 
-    def terms(own: Tabulated, other: Any, x: Array) -> Array:
+    def terms(own: Tabulated, other: UnivariateDistribution, x: Array) -> Array:
         if not isinstance(other, Tabulated):
             p, q = own._density(x), other._density(x)
             return where(q.is_zero(), np.inf, p.value() * p.over(q).log())
@@ -159,7 +160,7 @@ def divergence(law: Tabulated, other: Any) -> Array:
     def uncovered(other: Tabulated, own: Tabulated, x: Array) -> Array:
         return where(own._density(x).is_zero(), other._density(x).value(), 0.0)
 
-    def summed(term: Callable[..., Array], one: Tabulated, another: Any) -> Array:
+    def summed(term: Callable[..., Array], one: Tabulated, another: UnivariateDistribution) -> Array:
         with computing_on(one._tables.home):
             x, _, is_live = _along_first(one, rank)
         values = elementwise(term, one, other=another, x=x)

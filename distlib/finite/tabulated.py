@@ -17,10 +17,10 @@ from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.intake import as_operand
 from distlib.flat.arrays import patched, where
 from distlib.flat.chunks import Place, elementwise
+from distlib.flat.law import Ends
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.kernel_family import LEAST_LEVEL
-from distlib.model.primitives import Ends
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.random.context import DrawContext
 

@@ -51,7 +51,7 @@ class Distribution(Parametrized):
     _dtypes: ClassVar[DtypeRule]
     # The parameters that all move by as much as the law is shifted.
     _locations: ClassVar[tuple[str, ...]] = ()
-    # Cached values of the batch's shape, which flat.py cuts up along with the parameters.
+    # Cached values of the batch's shape, which flat/arrays.py cuts up along with the parameters.
     _carried: ClassVar[tuple[str, ...]]
     # Otherwise NumPy would take `array * law` for a product with each element.
     __array_ufunc__ = None

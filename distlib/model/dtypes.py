@@ -18,6 +18,7 @@ from distlib.dispatch.kernels import evaluate, in_doubles
 
 if TYPE_CHECKING:
     from distlib.model.kernel_family import KernelFamily
+    from distlib.model.univariate import UnivariateDistribution
 
 NEGLIGIBLE = 1e-30
 """An unbounded law may be sampled into a type that it passes with less than this probability."""
@@ -71,7 +72,7 @@ class FloatRule(DtypeRule):
             )
         return storage is not FLOAT64
 
-    def check(self, law: Any, storage: Storage) -> None:
+    def check(self, law: KernelFamily, storage: Storage) -> None:
         """Name the first parameter that is out of the type's range."""
         subjects: list[tuple[str, tuple[str, ...]]] = [(x, (x,)) for x in self._unscaled(law) + self.scales]
         subjects += [(self.typical[0], law._names)] if self.typical else []
@@ -129,7 +130,7 @@ class CountRule(DtypeRule):
         """Only a bounded family always fits int64."""
         return storage is not INT64 or self.unbounded
 
-    def check(self, law: Any, storage: Storage) -> None:
+    def check(self, law: KernelFamily, storage: Storage) -> None:
         """Look at each element, unless their reach is enough."""
         if _holds_counts(storage, *self._bounds(law)):
             return
@@ -179,7 +180,7 @@ class CountRule(DtypeRule):
 class QuartileRule(FloatRule):
     """The rule for any other continuous law: the type must hold its quartiles."""
 
-    def check(self, law: Any, storage: Storage) -> None:
+    def check(self, law: UnivariateDistribution, storage: Storage) -> None:
         """Refuse quartiles that overflow, or that both underflow."""
         first, third = law.ppf(0.25), law.isf(0.25)
         with in_doubles(first, third) as (xp, quartiles):
@@ -202,7 +203,7 @@ class TailRule(DtypeRule):
         """Any type may do."""
         return True
 
-    def check(self, law: Any, storage: Storage) -> None:
+    def check(self, law: UnivariateDistribution, storage: Storage) -> None:
         """Quote the probability of a draw that would not fit."""
         greatest = float(min(storage.greatest_whole, GREATEST_COUNT))
         with in_doubles(law._end(0), law._end(1)) as (_, (low, high)):

@@ -26,12 +26,12 @@ from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import evaluate, in_doubles
 from distlib.flat.arrays import patched, where
 from distlib.flat.chunks import Place, elementwise
+from distlib.flat.law import Ends
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.distribution import Distribution
 from distlib.model.dtypes import CountRule, DtypeRule, FloatRule
-from distlib.model.primitives import Ends
 from distlib.model.support import HALF_LINE, REAL_LINE, Support
 from distlib.model.univariate import UnivariateDistribution
 from distlib.parameters.declaration import Parameter, family, parameter

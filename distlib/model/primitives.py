@@ -1,4 +1,4 @@
-"""The few functions that a univariate law is built on. All take and give flat values (see flat.py)."""
+"""The few functions that a univariate law is built on. All take and give flat values (see flat/arrays.py)."""
 
 from __future__ import annotations
 
@@ -17,14 +17,12 @@ from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import unplaced
 from distlib.flat.arrays import clipped, each, filled, patched, where
 from distlib.flat.chunks import Index, Place, computing_on, elementwise, in_chunks
+from distlib.flat.law import Ends
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model import user_laws
 from distlib.model.distribution import Distribution
 from distlib.numerics import solver
 from distlib.random.context import DrawContext
-
-Ends = tuple[Array, Array]
-"""The ends of a connected part of a support. It is empty where the first is above the second."""
 
 
 class Primitives(Distribution):
@@ -36,6 +34,8 @@ class Primitives(Distribution):
 
     _is_discrete: ClassVar[bool]
     _carried: ClassVar[tuple[str, ...]] = ("_mass_table",)
+    # For a law of angles, the length of a turn.
+    _period: ClassVar[float | None] = None
 
     def _density(self, x: Array) -> Scaled:
         return user_laws.density(self, x)
@@ -75,7 +75,7 @@ class Primitives(Distribution):
             return clipped(self._prepared_inverse.at(self, u), *self._support())
         return self._quantile(Tail.of_probability(u, False))
 
-    def _mode_candidates(self) -> list[Any]:
+    def _mode_candidates(self) -> list[Array]:
         """Return arrays of the batch's shape, which are the mode wherever a search ends beside one."""
         return []
 

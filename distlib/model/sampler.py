@@ -1,18 +1,22 @@
 """Hands out a law's draws one at a time."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from distlib.dispatch.intake import to_host
 from distlib.random.context import context_of
 from distlib.random.generator import Generator
 
+if TYPE_CHECKING:
+    from distlib.model.univariate import UnivariateDistribution
 _FIRST_BUFFER, _LONGEST_BUFFER = 64, 4096
 
 
 class Sampler:
     """What `UnivariateDistribution.sampler` returns."""
 
-    def __init__(self, law: Any) -> None:
+    def __init__(self, law: UnivariateDistribution) -> None:
         if law.batch_shape:
             raise ValueError(
                 f"a sampler needs one law, got the batch shape {law.batch_shape}: index it first"

@@ -1,6 +1,8 @@
 """The derivatives of a family's tails and draws, from the velocities that slopes.hpp describes."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from distlib.flat.arrays import patched, where
 from distlib.flat.chunks import computing_on
 from distlib.flat.scaled import Scaled
 
+if TYPE_CHECKING:
+    from distlib.model.kernel_family import KernelFamily
 KINDS = ("log_density", "cdf", "log_cdf", "log_sf", "draw")
 
 # Where a tail's logarithm is below minus this, it has the slopes of the density's to one part in as many.
@@ -22,7 +26,7 @@ _REMOTE = 3e9
 _VALUE = KERNELS["FunctionKernel<scaled_value>"]
 
 
-def of_draw(law: Any, x: Array, *, in_level: bool = True) -> tuple[Array, ...]:
+def of_draw(law: KernelFamily, x: Array, *, in_level: bool = True) -> tuple[Array, ...]:
     """Return the derivatives of a quantile in its level, if that is wanted, and in each parameter.
 
     These alone take x of any shape. They are in every reparametrised draw's backward pass, so copy nothing.
@@ -39,7 +43,7 @@ def of_draw(law: Any, x: Array, *, in_level: bool = True) -> tuple[Array, ...]:
         return evaluate(_VALUE, 0, (1.0, exponent, 0.0), ("x",) * 3, law._threads), *velocities
 
 
-def of_tail(of: str, law: Any, x: Array) -> tuple[Array, ...]:
+def of_tail(of: str, law: KernelFamily, x: Array) -> tuple[Array, ...]:
     """Return the derivatives of the cdf or of a tail's logarithm, at flat points."""
     first, *velocities = law._run_flat("Slope", PLANES, x)
     unit, upper = 1.0 if law._is_discrete else first, of == "log_sf"
@@ -59,7 +63,7 @@ def of_tail(of: str, law: Any, x: Array) -> tuple[Array, ...]:
     )
 
 
-def _of_remote_tail(law: Any, x: Array, slopes: tuple[Array, ...], upper: bool) -> tuple[Array, ...]:
+def _of_remote_tail(law: KernelFamily, x: Array, slopes: tuple[Array, ...], upper: bool) -> tuple[Array, ...]:
     scores: tuple[Array, ...] = law._run_flat(
         "Slope", LOG | PLANES, np.floor(x) + upper if law._is_discrete else x
     )

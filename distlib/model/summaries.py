@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,11 +17,13 @@ from distlib.flat.arrays import module_of, patched, where
 from distlib.flat.chunks import computing_on, elementwise
 from distlib.model import user_laws
 
+if TYPE_CHECKING:
+    from distlib.model.univariate import UnivariateDistribution
 # Each law has some thousands of nodes.
 _LAWS_AT_ONCE = 256
 
 
-def generic(law: Any, name: str) -> Values:
+def generic(law: UnivariateDistribution, name: str) -> Values:
     """Return one of the properties, which is kept if the parameters cannot change."""
     if (defined := user_laws.spread(law, name)) is not None:
         return cast(Values, defined)
@@ -33,17 +35,17 @@ def generic(law: Any, name: str) -> Values:
         return cast(Values, known[name].copy())
 
 
-def integrated(law: Any, name: str, /, **arguments: Any) -> Values:
+def integrated(law: UnivariateDistribution, name: str, /, **arguments: Any) -> Values:
     """Return a summary that the function of that name in integrals.py gives."""
     return completed(law, name, math.nan, **arguments)
 
 
-def completed(law: Any, name: str, known: Array, /, **arguments: Any) -> Values:
+def completed(law: UnivariateDistribution, name: str, known: Array, /, **arguments: Any) -> Values:
     """Return the same, but only compute it where what is known is NaN."""
     from distlib.numerics import integrals
 
-    def compute(law: Any, known: Array, *rest: Any) -> tuple[Array, Array]:
-        def missing(law: Any, known: Array, *rest: Any) -> Any:
+    def compute(law: UnivariateDistribution, known: Array, *rest: Any) -> tuple[Array, Array]:
+        def missing(law: UnivariateDistribution, known: Array, *rest: Any) -> Any:
             law._check_tails()
             return getattr(integrals, name)(integrals.Quadrature(law, known.size), *rest)
 
@@ -55,7 +57,7 @@ def completed(law: Any, name: str, known: Array, /, **arguments: Any) -> Values:
     return _reported(name, *results)
 
 
-def expect(law: Any, function: Callable[[Array], Any]) -> Values:
+def expect(law: UnivariateDistribution, function: Callable[[Array], Any]) -> Values:
     """Do the work of `UnivariateDistribution.expect`."""
     from distlib.numerics import integrals
 
@@ -72,7 +74,7 @@ def expect(law: Any, function: Callable[[Array], Any]) -> Values:
     # The function may hold arrays of its own, which then widen the batch.
     shape = evaluate(np.array(to_host(median))).shape
 
-    def compute(law: Any, blank: Array) -> Any:
+    def compute(law: UnivariateDistribution, blank: Array) -> Any:
         quadrature = integrals.Quadrature(law, blank.size)
         return integrals.expect(quadrature, lambda x: evaluate(x.reshape(-1, *shape)).reshape(x.shape))
 
@@ -82,7 +84,7 @@ def expect(law: Any, function: Callable[[Array], Any]) -> Values:
     return _reported("expectation", *results)
 
 
-def is_connected(law: Any) -> Array:
+def is_connected(law: UnivariateDistribution) -> Array:
     """Return where each interval of a flat law's support, but the first, starts where another has reached."""
     intervals, (first, _) = law._support_intervals(), law._support()
     joined = (

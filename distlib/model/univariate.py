@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar, cast
 
@@ -40,6 +39,8 @@ class _OfKind(Protocol[Kind]):
     """Tells a type checker that a derived law is continuous or discrete as its base is."""
 
     def _affine(self, **change: ArrayLike) -> Kind: ...
+    def _truncated(self, low: ArrayLike, high: ArrayLike) -> UnivariateDistribution: ...
+    def _order_statistic(self, rank: ArrayLike, n: ArrayLike) -> UnivariateDistribution: ...
 
 
 class UnivariateDistribution(Primitives):
@@ -439,7 +440,7 @@ class UnivariateDistribution(Primitives):
         low, high : array_like
             The bounds. There must be mass between them, though it may be far too small for a double.
         """
-        return _derived("truncated", "Truncated", self, low=low, high=high)
+        return cast(Kind, self._truncated(low, high))
 
     def order_statistic(self: _OfKind[Kind], rank: ArrayLike, n: ArrayLike) -> Kind:
         """Return the law of the `rank`-th least of `n` independent draws.
@@ -451,7 +452,7 @@ class UnivariateDistribution(Primitives):
         n : array_like
             A whole number of at most 2**53.
         """
-        return _derived("order_statistic", "OrderStatistic", self, rank=rank, n=n)
+        return cast(Kind, self._order_statistic(rank, n))
 
     def __add__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
         """Return the law of ``X + shift``. A discrete law takes whole shifts."""
@@ -529,9 +530,21 @@ class UnivariateDistribution(Primitives):
             del vars(self)[known]
         object.__setattr__(self, name, as_generator(value) if name == "rng" else value)
 
-    def _affine(self, **change: ArrayLike) -> UnivariateDistribution:
-        law: UnivariateDistribution = _derived("affine", "Affine", self, **change)
-        return law
+    def _affine(self, **change: Any) -> UnivariateDistribution:
+        from distlib.derived.affine import ContinuousAffine, DiscreteAffine
+
+        return (DiscreteAffine if self._is_discrete else ContinuousAffine)(self.rng, self, **change)
+
+    def _truncated(self, low: ArrayLike, high: ArrayLike) -> UnivariateDistribution:
+        from distlib.derived.truncated import ContinuousTruncated, DiscreteTruncated
+
+        return (DiscreteTruncated if self._is_discrete else ContinuousTruncated)(self.rng, self, low, high)
+
+    def _order_statistic(self, rank: ArrayLike, n: ArrayLike) -> UnivariateDistribution:
+        from distlib.derived.order_statistic import ContinuousOrderStatistic, DiscreteOrderStatistic
+
+        kind = DiscreteOrderStatistic if self._is_discrete else ContinuousOrderStatistic
+        return kind(self.rng, self, rank, n)
 
     def _probability(
         self, variant: int, x: ArrayLike | None, x1: ArrayLike | None, x0: ArrayLike | None
@@ -578,11 +591,3 @@ class UnivariateDistribution(Primitives):
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Values:
         raise NotImplementedError
-
-
-def _derived(module: str, kind: str, base: _OfKind[Kind], **parameters: ArrayLike) -> Kind:
-    """Build the class ``Continuous<kind>`` or ``Discrete<kind>``, from a module of `distlib.derived`."""
-    law: Any = base
-    name = f"{'Discrete' if law._is_discrete else 'Continuous'}{kind}"
-    cls = getattr(importlib.import_module(f"distlib.derived.{module}"), name)
-    return cast(Kind, cls(law.rng, law, **parameters))

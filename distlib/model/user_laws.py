@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextvars
 import functools
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from distlib.flat.chunks import elementwise
 from distlib.flat.scaled import Scaled, Tail
 from distlib.parameters.tree import nodes
 
+if TYPE_CHECKING:
+    from distlib.model.primitives import Primitives
 _LOG_DENSITY = ("log_density", "logpdf", "logpmf")
 _DENSITY = ("density", "pdf", "pmf")
 # The lower side's names, and the upper's.
@@ -29,7 +31,7 @@ _asked: contextvars.ContextVar[frozenset[tuple[type, str]]] = contextvars.Contex
 )
 
 
-def support(law: Any) -> tuple[Array, Array]:
+def support(law: Primitives) -> tuple[Array, Array]:
     """Return the ends that the law states, or those of the whole line."""
     low, high = (
         np.asarray(_ask(law, name), float)[()] if _own(law, (name,)) else end
@@ -38,12 +40,12 @@ def support(law: Any) -> tuple[Array, Array]:
     return (np.ceil(low), np.floor(high)) if law._is_discrete else (low, high)
 
 
-def density(law: Any, x: Array) -> Scaled:
+def density(law: Primitives, x: Array) -> Scaled:
     """Ask the law, within its support only."""
     if not (name := _own(law, _LOG_DENSITY + _DENSITY)):
         raise TypeError(f"{type(law).__name__} must define log_density(x)")
 
-    def inside(law: Any, x: Array) -> Scaled:
+    def inside(law: Primitives, x: Array) -> Scaled:
         return Scaled(1.0, _ask(law, name, x)) if name in _LOG_DENSITY else Scaled(_ask(law, name, x))
 
     low, high = law._support()
@@ -51,7 +53,7 @@ def density(law: Any, x: Array) -> Scaled:
     return patched(Scaled(where(np.isnan(x), x, 0.0)), is_inside, inside, law, x)
 
 
-def side(law: Any, x: Array, upper: Array) -> Scaled:
+def side(law: Primitives, x: Array, upper: Array) -> Scaled:
     """Return one side of each point."""
     x, (low, high) = np.floor(x) if law._is_discrete else x, law._support()
     is_inside = (x >= low if law._is_discrete else x > low) & (x < high) & np.isfinite(x)
@@ -61,14 +63,14 @@ def side(law: Any, x: Array, upper: Array) -> Scaled:
     return result
 
 
-def interval(law: Any, x0: Array, x1: Array) -> Scaled:
+def interval(law: Primitives, x0: Array, x1: Array) -> Scaled:
     """Integrate the density."""
     from distlib.numerics.masses import log_masses
 
     return Scaled(1.0, log_masses(law, x0, x1))
 
 
-def quantile(law: Any, level: Tail) -> Array:
+def quantile(law: Primitives, level: Tail) -> Array:
     """Ask the law where it has a quantile function that a double can give this level to, else solve."""
     small = np.broadcast_to(level.small.value(), np.broadcast_shapes(*map(np.shape, level)))
     x, is_known = filled(np.nan, small), np.zeros(small.shape, bool)
@@ -81,12 +83,12 @@ def quantile(law: Any, level: Tail) -> Array:
     return patched(x, ~is_known, _solved, law, level, x)
 
 
-def has_quantile(law: Any) -> bool:
+def has_quantile(law: Primitives) -> bool:
     """Return whether the law defines a quantile function."""
     return bool(_own(law, sum(_QUANTILES, ())))
 
 
-def spread(law: Any, name: str) -> Array | None:
+def spread(law: Primitives, name: str) -> Array | None:
     """Return the variance or the standard deviation, if the law defines the other."""
     other = {"variance": "standard_deviation", "standard_deviation": "variance"}.get(name, "")
     if not _own(law, (other,)):
@@ -95,7 +97,7 @@ def spread(law: Any, name: str) -> Array | None:
     return np.square(value, dtype=float) if name == "variance" else np.sqrt(value, dtype=float)
 
 
-def unbuilt_table(law: Any) -> tuple[Any, Array]:
+def unbuilt_table(law: Primitives) -> tuple[Any, Array]:
     """Return a function that gives the whole batch's table of masses, and each law's row in it."""
 
     @functools.cache
@@ -107,7 +109,7 @@ def unbuilt_table(law: Any) -> tuple[Any, Array]:
     return table, np.arange(math.prod(law.batch_shape)).reshape(law.batch_shape)[()]
 
 
-def rehearse(law: Any) -> None:
+def rehearse(law: Primitives) -> None:
     """Raise any error that drawing from the users' laws within this one would."""
     for node in nodes(law):
         if (
@@ -122,18 +124,18 @@ def rehearse(law: Any) -> None:
                 node._mass_table[0]()
 
 
-def _has_tails(law: Any) -> bool:
+def _has_tails(law: Primitives) -> bool:
     return bool(_own(law, sum(_SIDES + _LOG_SIDES, ())))
 
 
-def _solved(law: Any, level: Tail, start: Array) -> Array:
+def _solved(law: Primitives, level: Tail, start: Array) -> Array:
     if _has_tails(law) or has_quantile(law):
         return law._solved(level, start)
     table, indices = law._mass_table
     return law._solved(level, *table().bracket(np.broadcast_to(indices, start.shape), level, *law._support()))
 
 
-def _side(law: Any, x: Array, upper: bool) -> Scaled:
+def _side(law: Primitives, x: Array, upper: bool) -> Scaled:
     from distlib.numerics.masses import log_tails
 
     if name := _own(law, _LOG_SIDES[upper]):
@@ -150,7 +152,7 @@ def _side(law: Any, x: Array, upper: bool) -> Scaled:
     return patched(Scaled(value), value < least, lambda law, x: Scaled(1.0, log_tails(law, x, upper)), law, x)
 
 
-def _own(law: Any, names: tuple[str, ...]) -> str | None:
+def _own(law: Primitives, names: tuple[str, ...]) -> str | None:
     """Return the first of these members that a user's class defines, and that is not being asked already."""
     defined = _members_of(type(law))
     return next((x for x in names if x in defined and (type(law), x) not in _asked.get()), None)
@@ -165,7 +167,7 @@ def _members_of(cls: type) -> set[str]:
     }
 
 
-def _ask(law: Any, name: str, x: Array | None = None) -> Array:
+def _ask(law: Primitives, name: str, x: Array | None = None) -> Array:
     token = _asked.set(_asked.get() | {(type(law), name)})
     try:
         answer = getattr(law, name) if x is None else getattr(law, name)(np.array(x))

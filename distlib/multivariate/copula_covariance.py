@@ -16,6 +16,7 @@ from numpy.polynomial import legendre
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import clipped
+from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.factor import factor_of
 from distlib.multivariate.latent import Latent, log_joint_density, standard
 
@@ -62,7 +63,7 @@ class _Curve:
 
     _last_two: tuple[Array, Array]
 
-    def __init__(self, law: Any) -> None:
+    def __init__(self, law: UnivariateDistribution) -> None:
         self._law, self.mean, self.deviation = law, float(law.mean), float(law.standard_deviation)
         self.reach, self.is_resolved = _LEAST_REACH, False
         self._moments: dict[tuple[int, int], Array] = {}

@@ -1,13 +1,15 @@
 """The Kullback-Leibler divergence of any two laws."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import patched
+from distlib.flat.law import FlatLaw
 from distlib.numerics.panels import at_nodes
 from distlib.numerics.quadrature import Quadrature
+from distlib.parameters.parametrized import Parametrized
 from distlib.parameters.tree import leaves, nodes, rebuilt
 
 # Below this, the densities' rounding errors are more than 1e-10 of the divergence.
@@ -16,15 +18,19 @@ _LEAST_DIRECT = 1e-11
 _EXP_REMAINDER = 1 / np.cumprod(np.arange(1.0, 13))[:0:-1]
 
 
-def divergence(laws: Quadrature, other: Any) -> tuple[Array, Array]:
+def divergence(laws: Quadrature, other: FlatLaw) -> tuple[Array, Array]:
     """Return the divergence of flat laws, and where it is unresolved."""
     result = _direct(laws, other)
-    if [type(node) for node in nodes(laws.law)] != [type(node) for node in nodes(other)]:
+    if _kinds(laws.law) != _kinds(other):
         return result
     return patched(result, result[0] < _LEAST_DIRECT, _extrapolated, laws.law, other, *result)
 
 
-def _direct(laws: Quadrature, other: Any) -> tuple[Array, Array]:
+def _kinds(law: FlatLaw) -> list[type]:
+    return [type(node) for node in nodes(cast(Parametrized, law))]
+
+
+def _direct(laws: Quadrature, other: FlatLaw) -> tuple[Array, Array]:
     """Integrate ``p log(p / q) - p + q``, which is never negative, under whichever density is greater."""
     others = Quadrature(other, laws.count)
 
@@ -55,7 +61,7 @@ def _exp_less_tangent(d: Array) -> Array:
     return np.where(abs(d) < 0.1, d * d * np.polyval(_EXP_REMAINDER, d), np.expm1(d) - d)
 
 
-def _extrapolated(law: Any, other: Any, direct: Array, is_unresolved: Array) -> tuple[Array, Array]:
+def _extrapolated(law: FlatLaw, other: FlatLaw, direct: Array, is_unresolved: Array) -> tuple[Array, Array]:
     """Return the divergence of nearly equal laws from that of three pairs which lie further apart.
 
     With the parameters' differences multiplied by s, the divergence over s**2 is a smooth function of s. The
@@ -65,13 +71,15 @@ def _extrapolated(law: Any, other: Any, direct: Array, is_unresolved: Array) -> 
     laws = Quadrature(law, direct.size)
 
     def per_square(s: Array) -> Array:
-        own = (value for value, _ in leaves(law))
+        own = (value for value, _ in leaves(cast(Parametrized, law)))
 
         def apart(value: Array, rank: int) -> Array:
             start = next(own)
             return np.where(value == start, start, start + s.reshape(-1, *[1] * rank) * (value - start))
 
-        return _direct(laws, rebuilt(other, apart, validate=False))[0] / s**2
+        return (
+            _direct(laws, cast(FlatLaw, rebuilt(cast(Parametrized, other), apart, validate=False)))[0] / s**2
+        )
 
     first, second, third = (per_square(k * factor) for k in (1, 2, 3))
     t = 1 / factor - 1

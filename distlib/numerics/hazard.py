@@ -4,16 +4,15 @@ It is a density over a tail. Far out, both are exponentials of large numbers who
 cancel, and it is then taken from the slope of the tail's logarithm.
 """
 
-from typing import Any
-
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import patched
+from distlib.flat.law import FlatLaw
 from distlib.flat.scaled import Tail
 
 
-def hazard(law: Any, x: Array) -> Array:
+def hazard(law: FlatLaw, x: Array) -> Array:
     """Return the hazard at flat points."""
     density, above = law._density(x), law._side(x, True)
     ratio = density.over(density.plus(above) if law._is_discrete else above).value()
@@ -25,7 +24,7 @@ def hazard(law: Any, x: Array) -> Array:
     return patched(ratio, is_far, _from_slope, law, x, depth, room)
 
 
-def _from_slope(law: Any, x: Array, depth: Array, room: Array) -> Array:
+def _from_slope(law: FlatLaw, x: Array, depth: Array, room: Array) -> Array:
     def slope(before: Array, after: Array) -> Array:
         return law._side(before, True).over(law._side(after, True)).log() / (after - before)
 

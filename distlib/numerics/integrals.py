@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.flat.scaled import Scaled
+from distlib.flat.arrays import patched
+from distlib.flat.scaled import Scaled, Tail
 from distlib.numerics.divergence import divergence
 from distlib.numerics.mode import mode
 from distlib.numerics.panels import at_nodes, grain, ranks_within
@@ -49,7 +50,9 @@ def limited_mean(laws: Quadrature, limit: Array) -> Result:
 
 def expected_shortfall(laws: Quadrature, level: Array) -> Result:
     """Integrate above the quantile, and add the share of an atom there that lies above the level."""
-    quantile = laws.law.ppf(level)
+    tail = Tail.of_probability(level, False)
+    ends = np.where(level == 0, *laws.ends.T)
+    quantile = patched(ends, (level > 0) & (level < 1), lambda law, x: law._quantile(x), laws.law, tail)
     centre = np.maximum(quantile, laws.median)
     value, _, is_unresolved = laws.mean_of(
         lambda owner, x: np.where(x > quantile[owner, None], x - centre[owner, None], 0),
@@ -57,7 +60,8 @@ def expected_shortfall(laws: Quadrature, level: Array) -> Result:
         abs(centre) * (1 - level),
     )
     if laws.law._is_discrete:
-        value += np.where(np.isfinite(quantile), (quantile - centre) * (laws.law.cdf(quantile) - level), 0)
+        atom = laws.law._side(quantile, False).value() - level
+        value += np.where(np.isfinite(quantile), (quantile - centre) * atom, 0)
     is_end = (level == 1) | ~(quantile < np.inf)
     return np.where(is_end, quantile, centre + value / (1 - level)), is_unresolved & ~is_end
 

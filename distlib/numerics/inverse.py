@@ -4,12 +4,11 @@ For a single law, this is a table. A batch of laws does the same arithmetic for 
 same numbers.
 """
 
-from typing import Any
-
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import patched
+from distlib.flat.law import FlatLaw
 from distlib.flat.scaled import Tail
 from distlib.numerics.panels import at_nodes
 
@@ -22,7 +21,7 @@ _TOLERANCE = 1e-10
 _MOST_COUNTS = 2**18
 
 
-def prepared(law: Any) -> "Polynomials | Counts":
+def prepared(law: FlatLaw) -> "Polynomials | Counts":
     """Return what draws from a flat law."""
     return (Counts if law._is_discrete else Polynomials)(law)
 
@@ -30,11 +29,11 @@ def prepared(law: Any) -> "Polynomials | Counts":
 class Polynomials:
     """Interpolates the quantile in each cell, and solves for it in those where that is not accurate."""
 
-    def __init__(self, law: Any) -> None:
+    def __init__(self, law: FlatLaw) -> None:
         cells = np.arange(2 * _BINADES * _CELLS)
         self._table = None if law._has_arrays else _coefficients(law, cells)
 
-    def at(self, law: Any, u: Array) -> Array:
+    def at(self, law: FlatLaw, u: Array) -> Array:
         """Return the quantiles of uniform draws."""
         mantissa, exponent = np.frexp(np.minimum(u, 1 - u))
         share, cell = np.modf((2 * mantissa - 1) * _CELLS)
@@ -46,7 +45,7 @@ class Polynomials:
 class Counts:
     """Looks up each side's probabilities, where a draw can take few enough values."""
 
-    def __init__(self, law: Any) -> None:
+    def __init__(self, law: FlatLaw) -> None:
         self._counts = None
         if not law._has_arrays:
             first, last = _solved(law, np.array([2.0**-53, 1 - 2.0**-53]))
@@ -54,7 +53,7 @@ class Counts:
                 self._counts = np.arange(first, last + 1)
                 self._below, self._above = (law._side(self._counts, upper).value() for upper in (False, True))
 
-    def at(self, law: Any, u: Array) -> Array:
+    def at(self, law: FlatLaw, u: Array) -> Array:
         """Return the quantiles of uniform draws."""
         if self._counts is None:
             return _solved(law, u)
@@ -62,11 +61,11 @@ class Counts:
         return self._counts.take(places, mode="clip")
 
 
-def _solved(law: Any, u: Array) -> Array:
+def _solved(law: FlatLaw, u: Array) -> Array:
     return law._quantile(Tail.of_probability(u, False))
 
 
-def _coefficients(law: Any, cells: Array) -> Array:
+def _coefficients(law: FlatLaw, cells: Array) -> Array:
     """Return Newton's form of each cell's polynomial, or NaN where it fails its check."""
     binade, cell = np.divmod(cells, _CELLS)
     upper, binade = np.divmod(binade, _BINADES)

@@ -8,6 +8,7 @@ import numpy as np
 from distlib.core.arrays import Array, at_index
 from distlib.flat.arrays import patched, taken
 from distlib.flat.chunks import in_chunks
+from distlib.flat.law import FlatLaw
 from distlib.flat.scaled import Tail
 from distlib.numerics.panels import FARTHEST, LEAST_GRAINS, Nodes, Panels, grain, log_densities, ranks_within
 
@@ -31,10 +32,10 @@ _COARSE = _distances(np.array([0, 4, 8, 16, 24, 32, 44, 64, 128, 256, 512, 1000]
 class MassTable:
     """Panels that cover each support in a batch of laws, with the probability on each side of their ends."""
 
-    def __init__(self, law: Any) -> None:
+    def __init__(self, law: FlatLaw) -> None:
         found: list[tuple[Array, ...]] = []
 
-        def work(_: Any, law: Any, owner: Array) -> None:
+        def work(_: Any, law: FlatLaw, owner: Array) -> None:
             low, high = (np.broadcast_to(end, owner.shape) for end in law._support())
             panels, log_mass = _partition(
                 law, _spanning(law, low - law._is_discrete, high, _FINE), _TABLE_DEPTH
@@ -69,10 +70,10 @@ class MassTable:
             )
         self._before[is_wrong] = self._after[is_wrong] = np.nan
 
-    def side(self, law: Any, owner: Array, x: Array, upper: bool) -> Array:
+    def side(self, law: FlatLaw, owner: Array, x: Array, upper: bool) -> Array:
         """Return one side of points within the support, or 0 where it is too small for the table."""
 
-        def near(law: Any, x: Array, edge: Array, passed: Array) -> Array:
+        def near(law: FlatLaw, x: Array, edge: Array, passed: Array) -> Array:
             return passed + np.exp(log_masses(law, *((x, edge) if upper else (edge, x))))
 
         i = self._last_where(owner, lambda i: self._edges[owner, i] <= x)
@@ -113,7 +114,7 @@ class MassTable:
         return found
 
 
-def log_masses(law: Any, low: Array, high: Array) -> Array:
+def log_masses(law: FlatLaw, low: Array, high: Array) -> Array:
     """Return the log probability of intervals that hold no peak too narrow for one panel to notice."""
     low, high = np.broadcast_arrays(low, high)
     breaks = np.column_stack(
@@ -122,7 +123,7 @@ def log_masses(law: Any, low: Array, high: Array) -> Array:
     return _totals(*_partition(law, Panels.between(breaks), _DEPTH), low.size)
 
 
-def log_tails(law: Any, x: Array, upper: bool) -> Array:
+def log_tails(law: FlatLaw, x: Array, upper: bool) -> Array:
     """Return the logarithm of one side of each point, however far out."""
     results = np.empty(x.size)
     for owner in np.array_split(np.arange(x.size), x.size // 512 + 1):
@@ -133,7 +134,7 @@ def log_tails(law: Any, x: Array, upper: bool) -> Array:
     return results
 
 
-def _spanning(law: Any, low: Array, high: Array, distances: Array) -> Panels:
+def _spanning(law: FlatLaw, low: Array, high: Array, distances: Array) -> Panels:
     points = [np.broadcast_to([0, -FARTHEST, FARTHEST, *distances], (low.size, distances.size + 3))]
     for end in low[:, None], high[:, None]:
         offsets = distances * abs(end)
@@ -154,13 +155,13 @@ def _totals(panels: Panels, log_mass: Array, count: int) -> Array:
     return top + np.log(np.bincount(panels.owner, shares, count))
 
 
-def _heights(law: Any, owner: Array, x: Array) -> Array:
+def _heights(law: FlatLaw, owner: Array, x: Array) -> Array:
     """Return log densities. Far out, a formula may well overflow where the density is as good as zero."""
     heights = log_densities(law, owner, x)
     return np.where(heights < np.inf, heights, -np.inf)
 
 
-def _partition(law: Any, panels: Panels, depth: float) -> tuple[Panels, Array]:
+def _partition(law: FlatLaw, panels: Panels, depth: float) -> tuple[Panels, Array]:
     """Split panels until each is resolved or negligible, and return them with their log masses."""
     count = panels.owner.max(initial=-1) + 1
     anchors = np.column_stack(
@@ -205,7 +206,7 @@ def _partition(law: Any, panels: Panels, depth: float) -> tuple[Panels, Array]:
     return Panels(*columns), log_mass
 
 
-def _power_law_ends(law: Any, panels: Panels, anchors: Array) -> tuple[Array, Array]:
+def _power_law_ends(law: FlatLaw, panels: Panels, anchors: Array) -> tuple[Array, Array]:
     """Find the panels that reach infinity, or lie in the last doubles before an anchor, and their log masses.
 
     There the density is taken to be a power of the distance, which may be a pole.

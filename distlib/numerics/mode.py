@@ -1,12 +1,12 @@
 """The mode of any law, by search."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import taken
+from distlib.flat.law import FlatLaw
 from distlib.flat.scaled import Tail
 from distlib.numerics.panels import FARTHEST, at_nodes, log_densities
 from distlib.numerics.quadrature import Quadrature
@@ -38,7 +38,7 @@ def mode(laws: Quadrature, *candidates: Array) -> tuple[Array, Array]:
     return np.where(np.isnan(laws.median), np.nan, found), np.zeros(laws.count)
 
 
-def _heights(law: Any, owner: Array, x: Array) -> Array:
+def _heights(law: FlatLaw, owner: Array, x: Array) -> Array:
     heights = log_densities(law, owner, x)
     return np.where(np.isnan(heights), -np.inf, heights)
 
@@ -53,7 +53,7 @@ def _sections(low: Array, high: Array) -> Array:
     return x
 
 
-def _highest(law: Any, grid: Array) -> Array:
+def _highest(law: FlatLaw, grid: Array) -> Array:
     """Close in on each local peak of the grid, and return the least of the highest."""
     heights = np.pad(_heights(law, np.arange(len(grid)), grid), ((0, 0), (1, 1)), "edge")
     owner, place = np.nonzero(heights[:, 1:-1] >= np.maximum(heights[:, :-2], heights[:, 2:]))
@@ -82,7 +82,7 @@ def _highest(law: Any, grid: Array) -> Array:
     return least
 
 
-def _middle_of_top(law: Any, peak: Array, grid: Array) -> Array:
+def _middle_of_top(law: FlatLaw, peak: Array, grid: Array) -> Array:
     """Return the middle of the interval about the peak that is nearly as high, or its end at a cliff."""
     indices, top = np.arange(len(grid)), law._density(peak)
 

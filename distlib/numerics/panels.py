@@ -13,6 +13,7 @@ from numpy.polynomial import chebyshev
 
 from distlib.core.arrays import GREATEST_COUNT, Array
 from distlib.flat.arrays import taken
+from distlib.flat.law import FlatLaw
 
 NODES = 17
 FARTHEST = 2.0**1022
@@ -159,7 +160,7 @@ def at_nodes(function: Callable[..., Array], given: tuple[Any, ...], owner: Arra
     return np.broadcast_to(function(*given, x.ravel()), x.size).reshape(x.shape)
 
 
-def log_densities(law: Any, owner: Array, x: Array) -> Array:
+def log_densities(law: FlatLaw, owner: Array, x: Array) -> Array:
     """Return each owner's log density at its row of points."""
     return at_nodes(lambda law, x: law._density(x).log(), (law,), owner, x)
 

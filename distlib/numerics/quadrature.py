@@ -12,6 +12,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import patched, taken
+from distlib.flat.law import FlatLaw
 from distlib.flat.scaled import Tail
 from distlib.numerics import solver
 from distlib.numerics.panels import (
@@ -56,7 +57,7 @@ class Quadrature:
         Each law's quantiles, from far in one tail to far in the other.
     """
 
-    def __init__(self, law: Any, count: int) -> None:
+    def __init__(self, law: FlatLaw, count: int) -> None:
         self.law, self.count, self._indices = law, count, np.arange(count)
         self.ends = np.column_stack([np.broadcast_to(end, count) for end in law._support()])
         depths = np.concatenate([_DEPTHS[::-1], [0], _DEPTHS])
@@ -138,7 +139,9 @@ class Quadrature:
         """Return rough quantiles, taking a tail for its density times its distance from the middle or end."""
         sign = 1 if upper else -1
 
-        def excess(outwards: Array, law: Any, depth: Array, median: Array, end: Array) -> tuple[Array, float]:
+        def excess(
+            outwards: Array, law: FlatLaw, depth: Array, median: Array, end: Array
+        ) -> tuple[Array, float]:
             x = sign * (np.floor(outwards) if law._is_discrete else outwards)
             height, width = (
                 law._density(x).log(),

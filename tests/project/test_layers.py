@@ -38,12 +38,13 @@ CLIMBS = {
     # The facade exports every public law.
     "distributions/__init__.py": {"derived", "multivariate"},
     # `fit`.
-    **{f"{name}.py": {"fitting"} for name in ("model/univariate", "derived/mixture")},
+    "derived/mixture.py": {"fitting"},
     **{
         f"multivariate/{name}.py": {"fitting"}
         for name in ("categorical", "dirichlet", "empirical", "multinomial", "normal")
     },
-    # `exp`, `log` and `zero_inflated`.
+    # That, and the methods that give derived laws.
+    "model/univariate.py": {"fitting", "derived"},
     **{f"model/{name}.py": {"derived"} for name in ("continuous", "discrete")},
     # A truncation is a categorical or an empirical law, and pickles keep those in multivariate/.
     "finite/law.py": {"multivariate"},
