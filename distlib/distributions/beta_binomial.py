@@ -1,5 +1,6 @@
 """The beta-binomial distribution."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from distlib.dispatch.domains import SHAPE, Domain
 from distlib.dispatch.formulas import with_slopes
 from distlib.dispatch.kernels import call
 from distlib.distributions.beta import slopes_of_mean
-from distlib.model.estimation import Estimate
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
@@ -18,6 +19,12 @@ from distlib.parameters.declaration import Parameter, family, parameter
 
 def _slopes_of_mean(xp: Any, mean: Array, n: Array, alpha: Array, beta: Array) -> tuple[Array, ...]:
     return 0.0, *(n * slope for slope in slopes_of_mean(xp, alpha / (alpha + beta), alpha, beta))
+
+
+def _toward(total: float, data: Points) -> dict[str, Array]:
+    """Return the binomial law for a great total of the shapes, and for a small one that of all or nothing."""
+    p = data.centre / data.given("n", None)
+    return {"alpha": p * total, "beta": (1 - p) * total}
 
 
 @family
@@ -41,6 +48,12 @@ class BetaBinomialDistribution(DiscreteFamily, law="BetaBinomial"):
     beta: Parameter = parameter(SHAPE)
 
     _family_support = Support(0, "n")
+    _search = Search(
+        limits=(
+            Limit({"alpha": np.inf, "beta": np.inf}, functools.partial(_toward, FAR**2)),
+            Limit({"alpha": 0, "beta": 0}, functools.partial(_toward, FAR**-2)),
+        )
+    )
 
     @staticmethod
     @with_slopes(_slopes_of_mean)

@@ -9,8 +9,9 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
 from distlib.dispatch.formulas import call_in
 from distlib.dispatch.kernels import call
+from distlib.distributions.weibull import WeibullDistribution
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
@@ -26,6 +27,20 @@ def _digamma_from_one(xp: Any, k: Array) -> Array:
     middle, offset = (k + 1) / 2, (k - 1) / math.sqrt(12)
     slope = (call_in(xp, "trigamma", x=middle - offset) + call_in(xp, "trigamma", x=middle + offset)) / 2
     return xp.where(abs(k - 1) < 1e-3, (k - 1) * slope, call_in(xp, "digamma", x=k) + xp.euler_gamma)
+
+
+def _toward_weibull(data: Points) -> dict[str, Array]:
+    weibull = WeibullDistribution._estimate(Points(data.x, data.weights, run=data.run)).values
+    c, k = data.given("c", weibull["shape"]), np.array([[FAR], [20.0]])
+    return {"c": c, "k": k, "scale": weibull["scale"] * k ** (1 / c)}
+
+
+def _toward_pareto(data: Points) -> dict[str, Array]:
+    # The first is so steep that it rises within the last bit of the scale.
+    steepness = np.array([[FAR**2], [60.0], [12.0]])
+    scale = data.given("scale", np.array([data.least, data.quantile(0.02), data.quantile(0.1)]))
+    index = 1 / (np.log(data.centre / scale) + data.logs.centre)
+    return {"c": index * steepness, "k": 1 / steepness, "scale": scale}
 
 
 @family
@@ -50,6 +65,12 @@ class BurrDistribution(ContinuousFamily, law="Burr"):
     scale: Parameter = parameter(POSITIVE, 1)
 
     _dtypes = FloatRule(typical=("the median", _median))
+    _search = Search(
+        limits=(
+            Limit({"k": np.inf, "scale": np.inf}, _toward_weibull, is_rival=True),
+            Limit({"c": np.inf, "k": 0}, _toward_pareto, is_rival=True, support=("scale", np.inf)),
+        )
+    )
 
     @staticmethod
     def _mean(xp: Any, c: Array, k: Array, scale: Array) -> Array:

@@ -1,16 +1,26 @@
 """The F distribution."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
-from distlib.model.estimation import Estimate
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
+
+
+def _degrees(log_variance: Array) -> Array:
+    """Return the degrees of freedom that give the logarithm this variance, of about 2 / df + 2 / df**2."""
+    return 2 / (np.sqrt(1 + 2 * log_variance) - 1)
+
+
+def _toward(far: str, other: str, data: Points) -> dict[str, Array]:
+    return {far: FAR**2, other: _degrees(data.logs.deviation**2)}
 
 
 @family
@@ -30,6 +40,13 @@ class FDistribution(ContinuousFamily, law="FisherF", name="F"):
 
     df1: Parameter = parameter(SHAPE)
     df2: Parameter = parameter(SHAPE)
+
+    _search = Search(
+        limits=(
+            Limit({"df2": np.inf}, functools.partial(_toward, "df2", "df1")),
+            Limit({"df1": np.inf}, functools.partial(_toward, "df1", "df2")),
+        )
+    )
 
     @staticmethod
     def _mean(xp: Any, df1: Array, df2: Array) -> Array:
@@ -68,7 +85,6 @@ class FDistribution(ContinuousFamily, law="FisherF", name="F"):
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:
-        # The logarithm's variance is about the sum of 2 / df + 2 / df**2 over the two.
         share = np.array([[0.5], [0.9], [0.1]])
-        df1, df2 = (2 / (np.sqrt(1 + 2 * x * data.logs.deviation**2) - 1) for x in (share, 1 - share))
+        df1, df2 = (_degrees(x * data.logs.deviation**2) for x in (share, 1 - share))
         return Estimate.near(df1=df1, df2=df2)

@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
 from distlib.dispatch.formulas import with_slopes
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
@@ -27,6 +29,10 @@ def _slopes_of_entropy(xp: Any, entropy: Array, mu: Array, shape: Array) -> tupl
     return pull / mu, (1 - pull) / shape
 
 
+def _toward_levy(data: Points) -> dict[str, Array]:
+    return {"mu": FAR * data.greatest, "shape": 0.455 * data.median}
+
+
 @family
 class InverseGaussianDistribution(ContinuousFamily, law="InverseGaussian"):
     """The inverse Gaussian, or Wald, distribution, with mean `mu` and variance ``mu**3 / shape``.
@@ -43,6 +49,8 @@ class InverseGaussianDistribution(ContinuousFamily, law="InverseGaussian"):
 
     mu: Parameter = parameter(POSITIVE)
     shape: Parameter = parameter(POSITIVE)
+
+    _search = Search(limits=(Limit({"mu": np.inf}, _toward_levy),))
 
     _dtypes = FloatRule(typical=("the lesser of mu and shape", lambda xp, mu, shape: xp.minimum(mu, shape)))
 

@@ -11,7 +11,7 @@ from distlib.dispatch.extents import Extent
 from distlib.dispatch.formulas import call_in, only_at
 from distlib.dispatch.kernels import call
 from distlib.model.dtypes import CountRule
-from distlib.model.estimation import Estimate
+from distlib.model.estimation import Estimate, Limit, Search
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
 from distlib.model.support import COUNTS
@@ -23,6 +23,10 @@ def _reach(r: Extent, p: Extent) -> tuple[float, float]:
     # Bernstein's inequality, for an upper tail that falls like that of a gamma law of scale 1 / p.
     failures = r.greatest * (1 - p.least)
     return 0, (failures + 12 * math.sqrt(failures) + 70) / p.least
+
+
+def _toward_poisson(data: Points) -> dict[str, Array]:
+    return {"p": 1 - 2.0**-53, "r": data.centre * 2.0**53}
 
 
 @family
@@ -43,6 +47,7 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
     p: Parameter = parameter(POSITIVE_PROBABILITY)
 
     _family_support = COUNTS
+    _search = Search(limits=(Limit({"p": 1, "r": np.inf}, _toward_poisson),))
     _dtypes = CountRule(_reach, unbounded=True)
     _partial = ("entropy", "divergence")
 

@@ -9,11 +9,15 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE, SHAPE
 from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
+
+
+def _toward_no_degrees(data: Points) -> dict[str, Array]:
+    return {"df": FAR**-2, "noncentrality": data.centre}
 
 
 @family
@@ -34,6 +38,8 @@ class NoncentralChiSquaredDistribution(ContinuousFamily, law="NoncentralChiSquar
 
     df: Parameter = parameter(SHAPE)
     noncentrality: Parameter = parameter(RATE)
+
+    _search = Search(limits=(Limit({"df": 0}, _toward_no_degrees),))
 
     _dtypes = FloatRule(
         typical=("the mean, df + noncentrality,", lambda xp, df, noncentrality: df + noncentrality)

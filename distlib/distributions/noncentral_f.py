@@ -8,7 +8,7 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
 from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
@@ -35,6 +35,18 @@ class _Factors:
         self.bottom_share = self.bottom_variance / self.variance
 
 
+def _toward_chi_squared(data: Points) -> dict[str, Array]:
+    df1 = data.given("df1", 2 * np.fmax(2 * data.centre - 1, 1) / data.deviation**2)
+    return {"df1": df1, "df2": FAR**2, "noncentrality": df1 * np.maximum(data.centre - 1, 0.01)}
+
+
+def _toward_inverse_gamma(data: Points) -> dict[str, Array]:
+    # The noncentrality grows along with df1, and its domain ends at 1e15.
+    ratio = np.maximum(data.median - 0.8, 0.1)
+    df1 = 1e13 / (1 + ratio)
+    return {"df1": df1, "df2": 1 + 2 / data.logs.deviation**2, "noncentrality": df1 * ratio}
+
+
 @family
 class NoncentralFDistribution(ContinuousFamily, law="NoncentralF"):
     """The noncentral F distribution: the F distribution with a noncentral chi-squared numerator.
@@ -56,6 +68,13 @@ class NoncentralFDistribution(ContinuousFamily, law="NoncentralF"):
     df1: Parameter = parameter(_DF)
     df2: Parameter = parameter(_DF)
     noncentrality: Parameter = parameter(Domain("from 0 to 1e15", 0, 1e15))
+
+    _search = Search(
+        limits=(
+            Limit({"df2": np.inf}, _toward_chi_squared),
+            Limit({"df1": np.inf, "noncentrality": np.inf}, _toward_inverse_gamma),
+        )
+    )
 
     _dtypes = FloatRule(
         typical=("1 + noncentrality / df1", lambda xp, df1, df2, noncentrality: 1 + noncentrality / df1)

@@ -8,7 +8,7 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
 from distlib.dispatch.formulas import call_in
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import REAL_LINE
@@ -22,6 +22,10 @@ from distlib.parameters.declaration import Parameter, family, parameter
 def _mean_and_variance_of_reciprocal(xp: Any, df: Array) -> tuple[Array, Array]:
     log_mean = call_in(xp, "nakagami_log_mean_ratio", shape=df / 2 - 1)
     return xp.exp(log_mean), -xp.expm1(2 * log_mean)
+
+
+def _toward_normal(data: Points) -> dict[str, Array]:
+    return {"df": FAR**2, "noncentrality": data.centre}
 
 
 @family
@@ -43,6 +47,7 @@ class NoncentralTDistribution(ContinuousFamily, law="NoncentralT"):
     noncentrality: Parameter = parameter(Domain("from -1e7 to 1e7", -1e7, 1e7))
 
     _family_support = REAL_LINE
+    _search = Search(limits=(Limit({"df": np.inf}, _toward_normal),))
     _dtypes = FloatRule(offsets=("noncentrality",))
 
     @staticmethod

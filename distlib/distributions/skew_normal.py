@@ -1,5 +1,6 @@
 """The skew normal distribution."""
 
+import functools
 import math
 from typing import Any
 
@@ -11,7 +12,7 @@ from distlib.dispatch.formulas import call_in, with_slopes
 from distlib.dispatch.kernels import call
 from distlib.distributions.normal import NormalDistribution
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import REAL_LINE
@@ -39,6 +40,14 @@ def _standard_entropy(xp: Any, shape: Array) -> Array:
     return call("skew_normal_entropy", shape=shape)
 
 
+def _toward_half_normal(sign: int, data: Points) -> dict[str, Array]:
+    end = data.least if sign > 0 else data.greatest
+    location = np.array([end, data.quantile(0.5 - sign * 0.48), data.quantile(0.5 - sign * 0.4)])
+    # The first is so steep that it rises within the last bit of the location.
+    shape = sign * np.array([[FAR**2], [40.0], [8.0]])
+    return {"location": location, "scale": np.hypot(data.centre - location, data.deviation), "shape": shape}
+
+
 @family
 class SkewNormalDistribution(ContinuousFamily, law="SkewNormal"):
     """Azzalini's skew normal distribution.
@@ -62,6 +71,14 @@ class SkewNormalDistribution(ContinuousFamily, law="SkewNormal"):
 
     _family_support = REAL_LINE
     _locations = ("location",)
+    _search = Search(
+        limits=tuple(
+            Limit(
+                {"shape": np.inf}, functools.partial(_toward_half_normal, sign), is_rival=True, support=ends
+            )
+            for sign, ends in ((1, ("location", np.inf)), (-1, (-np.inf, "location")))
+        )
+    )
     _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod
@@ -100,8 +117,4 @@ class SkewNormalDistribution(ContinuousFamily, law="SkewNormal"):
             "scale": data.deviation * np.hypot(1, ratio),
             "shape": lean / np.sqrt(1 - lean**2),
         }
-        # A small sample is often likelier still under a half-normal law, from either end.
-        ends, sign = np.array([data.least, data.greatest]), np.array([[1.0], [-1.0]])
-        scale = np.hypot(data.centre - ends, data.deviation)
-        limits = {"location": ends - sign * scale * 1e-6, "scale": scale, "shape": sign * 1e7}
-        return Estimate(starts, limits=limits)
+        return Estimate(starts)

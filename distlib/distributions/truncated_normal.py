@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, NOT_NAN, POSITIVE
 from distlib.dispatch.formulas import with_slopes
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import polynomial, where
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate, Search
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
@@ -79,6 +81,15 @@ def _slopes(
     return [x / unit for x in (in_mu, in_sigma, in_low, in_high)]
 
 
+def _toward_exponential(data: Points) -> dict[str, Array]:
+    """Return a law whose log-density is straight between the bounds, with the slope mu / sigma**2."""
+    low, high = data.given("low", data.least), data.given("high", data.greatest)
+    slope = 1 / (high - data.centre) - 1 / (data.centre - low)
+    slope = np.copysign(np.maximum(abs(slope), 1e-3 / data.deviation), slope)
+    sigma = data.deviation * FAR**0.5
+    return {"sigma": sigma, "mu": slope * sigma * sigma, "low": low, "high": high}
+
+
 @family
 class TruncatedNormalDistribution(ContinuousFamily, law="TruncatedNormal"):
     """The truncated normal distribution: a normal variable, given that it lies in an interval.
@@ -104,7 +115,7 @@ class TruncatedNormalDistribution(ContinuousFamily, law="TruncatedNormal"):
 
     _family_support = Support("low", "high")
     _locations = ("mu", "low", "high")
-    _search = Search(jumps=True)
+    _search = Search(jumps=True, limits=(Limit({"sigma": np.inf, "mu": np.inf}, _toward_exponential),))
     _dtypes = FloatRule(scales=("sigma",))
 
     def _constraints(self, mu: Array, sigma: Array, low: Array, high: Array) -> Iterator[Constraint]:

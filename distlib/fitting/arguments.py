@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from distlib.core.arrays import Array, Shape, at_index, broadcast_named, is_lazy, is_on_gpu
+from distlib.core.arrays import Array, Shape, broadcast_named, is_lazy, is_on_gpu
 from distlib.dispatch.domains import NOT_NEGATIVE, require
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import call
@@ -108,14 +108,10 @@ def frequencies(weights: Array, masks: Iterable[Array], device: str, origin: Sha
     return weights
 
 
-def refuse_empty(weights: Array, shape: Shape, axis: int, origin: Shape = ()) -> None:
-    """Raise ValueError if a fit has no observation. Any weights have all the axes of the shape."""
-    has_any = shape[axis] > 0 and (weights is None or to_host(reduced("any", weights > 0, axis)))
-    if not (has_any := np.broadcast_to(has_any, shape[:axis] + shape[axis + 1 :])).all():
-        index = np.unravel_index(has_any.argmin(), has_any.shape)
-        start = (origin[:axis] + origin[axis + 1 :]) or (0,) * len(index)
-        place = at_index(tuple(int(i + shift) for i, shift in zip(index, start, strict=True)))
-        raise ValueError(f"data must have an observation that is kept, got none{place}")
+def refuse_empty(weights: Array, shape: Shape) -> None:
+    """Raise ValueError if this is one fit, and has no observation. One in a batch only has no maximum."""
+    if len(shape) == 1 and not (shape[0] and (weights is None or to_host(reduced("any", weights > 0)))):
+        raise ValueError("data must have an observation that is kept, got none")
 
 
 def checked_fixed(fixed: Any, names: Collection[str]) -> dict[str, Any]:

@@ -53,9 +53,9 @@ def solved(
         return solve(model, group if len(groups) > 1 else attrs.evolve(group, run=in_threads))
 
     with computing_on(device, given.everything), ThreadPoolExecutor(workers) as pool:
-        whole = observed(given.unmasked(device, origin), model, origin)
-        if not math.prod(batch):
-            return _nothing(batch, sum(name not in given.fixed for name in model.domains))
+        whole = observed(given, model, device, origin)
+        if not math.prod(given.shape):
+            return Solution.of_nothing(batch, sum(name not in given.fixed for name in model.domains))
         keep_freed_memory()
         groups, solutions = list(chunks_of(batch, max(limit // length, 1))), []
         with _bar(progress, math.prod(batch)) as advance:
@@ -80,11 +80,6 @@ def group_of(whole: Observations, given: Arguments, index: tuple[Any, ...]) -> O
         return xp.broadcast_to(turned, (*given.batch_shape, length))[index].reshape(-1, length)
 
     return whole.each(in_rows)
-
-
-def _nothing(batch: Shape, rank: int) -> Solution:
-    values, each = np.empty((*batch, rank)), np.empty(batch)
-    return Solution(values, np.empty((*batch, rank, rank)), values > 0, each, each, each > 0)
 
 
 @contextlib.contextmanager

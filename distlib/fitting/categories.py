@@ -112,7 +112,9 @@ def fit_empirical(
     with vector_data(data, axis, weights, of_numbers=True) as given:
         xp, x, frequencies = given.xp, given.x[..., 0], _last(given, given.weights)
         values = _last(given, xp.where(xp.isfinite(x), x, 0.0))
-        own: Array = None if weights is None and xp.all(frequencies == 1) else frequencies
+        # A fit without observations is given even weights, until it is made NaN.
+        own: Array = frequencies + (given.size == 0)[..., None]
+        own = None if weights is None and xp.all(frequencies == 1) else own
         law = family(as_generator(rng), values, own)
         distinct = reduced("sum", law._ranked().is_live).reshape(law._tables.batch)
         freedom = np.broadcast_to(to_host(distinct), given.size.shape) - 1
@@ -191,11 +193,12 @@ def _no_estimates(given: VectorData, freedom: Array) -> dict[str, Any]:
 
 def _fit(given: VectorData, law: Distribution, log_likelihood: Array, **facts: Any) -> Fit[Any]:
     facts.setdefault("plotter", given.plot)
-    return Fit(
+    fit = Fit(
         law=law,
         log_likelihood=np.asarray(log_likelihood),
         size=np.asarray(to_host(given.size)),
         domains={"p": PROBABILITY},
         device=given.device,
         **facts,
-    )._warned()
+    )
+    return given.finished(fit)

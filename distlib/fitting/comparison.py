@@ -3,31 +3,45 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from distlib.dispatch.intake import to_host
 from distlib.dispatch.warnings import warn
+from distlib.fitting.arguments import Arguments, with_mask
+from distlib.fitting.observations import SupportError
 from distlib.fitting.result import Fit
 from distlib.fitting.table import table
+from distlib.flat.chunks import computing_on
 from distlib.model.univariate import UnivariateDistribution
 
 
 class Comparison(tuple[Fit[Any], ...]):
-    """Fits of the same data, from the best AIC to the worst. It prints as a table."""
+    """Fits of the same data, from the best AIC to the worst. It prints as a table.
 
-    __slots__ = ()
+    Attributes
+    ----------
+    set_aside : mapping
+        For each family that could not have given the data, by name, the reason.
+    """
+
+    set_aside: Mapping[str, str] = MappingProxyType({})
 
     def __repr__(self) -> str:
-        lines = [["", "parameters", "log-likelihood", "AIC", "above best", ""]]
-        for fit in self:
-            figures = np.sum(fit._log_likelihood), _aic(fit), _aic(fit) - _aic(self[0])
-            failed = np.count_nonzero(~np.asarray(fit._converged))
+        lines, totals = [["", "parameters", "log-likelihood", "AIC", "above best", ""]], _totals(self)
+        for fit, (log_likelihood, aic) in zip(self, totals, strict=True):
+            figures, failed = (log_likelihood, aic, aic - totals[0][1]), _failures(fit)
             note = "" if not failed else f"{failed:,} not converged" if fit.batch_shape else "not converged"
-            lines.append([fit._name, str(fit._freedom), *(f"{x:.2f}" for x in figures), note])
-        return table(lines)
+            lines.append(
+                [fit._name, str(np.max(fit._freedom, initial=0)), *(f"{x:.2f}" for x in figures), note]
+            )
+        return "\n".join(
+            [table(lines), *(f"{name} is set aside: {why}" for name, why in self.set_aside.items())]
+        )
 
 
 def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], **options: Any) -> Comparison:
@@ -36,7 +50,7 @@ def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], *
     Parameters
     ----------
     data : array_like
-        For a batch of fits, the rank is by the sum of their AIC.
+        For a batch, the rank is by the sum of the AIC, over the fits in which every family converged.
     families : iterable of classes
         A list with both continuous and discrete ones warns, since a density and a mass cannot be compared.
     **options
@@ -45,7 +59,14 @@ def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], *
     Returns
     -------
     Comparison
-        A tuple of fits, with the best first. One that has not converged comes after all that have.
+        A tuple of fits, with the best first. One that has not converged comes after all that have, and in a
+        batch fewer failures come first. A family whose support excludes the data is left out and named in
+        ``set_aside``, as is a law of angles if the data span more than a turn.
+
+    Raises
+    ------
+    ValueError
+        If no family has a fit that converged.
     """
     if isinstance(families, type) or not (listed := list(families)):
         raise ValueError(f"families must be a list of one or more classes, got {families!r}")
@@ -57,14 +78,56 @@ def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], *
     fixed: Mapping[str, Any] = options.pop("fixed", None) or {}
     # Any name that no family has goes to them all, to be refused.
     shared = fixed.keys() - {name for family in listed for name in family._names}
-    fits = []
+    fits, set_aside = [], {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "the .* fit did not converge", RuntimeWarning)
         for family in listed:
             own = {name: x for name, x in fixed.items() if name in shared or name in family._names}
-            fits.append(family.fit(data, **(options | {"fixed": own} if own else options)))
-    return Comparison(sorted(fits, key=lambda fit: (not (fit.batch_shape or fit._converged), _aic(fit))))
+            try:
+                if period := family._period:
+                    _require_one_turn(period, data, options)
+                fits.append(family.fit(data, **(options | {"fixed": own} if own else options)))
+            except SupportError as error:
+                set_aside[family.__name__.removesuffix("Distribution")] = str(error)
+    if not any(np.any(fit._converged) or not fit._size.size for fit in fits):
+        reasons = [*set_aside.values(), *(f"{fit._name} has no maximum" for fit in fits)]
+        raise ValueError(f"no family fits the data: {'; '.join(reasons)}")
+    ranks = [(_failures(fit), np.nan_to_num(aic)) for fit, (_, aic) in zip(fits, _totals(fits), strict=True)]
+    comparison = Comparison(fits[i] for i in sorted(range(len(fits)), key=ranks.__getitem__))
+    comparison.set_aside = set_aside
+    return comparison
 
 
-def _aic(fit: Fit[Any]) -> float:
-    return float(np.sum(fit._criterion(2.0)))
+def _failures(fit: Fit[Any]) -> int:
+    return int(np.count_nonzero(~np.asarray(fit._converged)))
+
+
+def _totals(fits: Sequence[Fit[Any]]) -> list[tuple[float, float]]:
+    """Return each log-likelihood and AIC, summed over the fits of a batch that all can be judged on."""
+    common = np.asarray(True)
+    # A family that has failed wherever better ones converged has no say in that.
+    for fit in sorted(fits, key=_failures):
+        if (common & fit._converged).any():
+            common = common & fit._converged
+    return [
+        (
+            float(np.sum(np.where(common, fit._log_likelihood, 0))),
+            float(np.sum(np.where(common, fit._criterion(2.0), 0))),
+        )
+        for fit in fits
+    ]
+
+
+def _require_one_turn(period: float, data: ArrayLike, options: Mapping[str, Any]) -> None:
+    """Refuse wider data, which wrapped onto one turn would get a density that no other law can match."""
+    given = Arguments.of({"data": data, "weights": options.get("weights")}, {}, options.get("axis", 0))
+    with computing_on("cpu"):
+        arrays = given.each(lambda x: to_host(with_mask(x, "data"))).unmasked("cpu").arrays
+        x, is_kept = np.broadcast_arrays(arrays["data"], arrays.get("weights", 1) > 0)
+        x, is_kept = x.astype(float), is_kept & np.isfinite(x)
+        spans = x.max(given.axis, initial=-np.inf, where=is_kept) - x.min(
+            given.axis, initial=np.inf, where=is_kept
+        )
+    # In float32, pi is a little more than half a turn.
+    if (span := spans.max(initial=0)) > period * (1 + 2**-22):
+        raise SupportError(f"angles must lie within one turn of {period:.6g}, got data that span {span:.6g}")

@@ -63,6 +63,11 @@ class Chart(NamedTuple):
         """Return the chart in which some parameters cannot move."""
         return self._replace(low=np.where(which, values, self.low), high=np.where(which, values, self.high))
 
+    def held(self, which: Array, values: Array) -> Chart:
+        """Return the chart in which some parameters are pinned, and stand for the values that they have."""
+        low_edge, high_edge = (np.where(which, values, x) for x in (self.low_edge, self.high_edge))
+        return self.pinned(which, values)._replace(low_edge=low_edge, high_edge=high_edge)
+
     def slope(self, values: Array) -> Array:
         """Return each parameter's derivative in its coordinate."""
         t, is_plain = self._powered(values)

@@ -32,7 +32,7 @@ class Knots:
     """Each fit's finite observations and fixed corners, in order, on the data's device."""
 
     def __init__(self, likelihood: Likelihood) -> None:
-        data, search, xp = likelihood.data, likelihood.model.search, module_of(likelihood.data.x)
+        data, search, xp = likelihood.data, likelihood.search, module_of(likelihood.data.x)
         fixed = [a for name, a in data.known.items() if name in (*search.kinks, *(search.support or ()))]
         places = [
             data.kept(xp.broadcast_to(a, data.x.shape), np.inf)
@@ -82,7 +82,7 @@ def climb_over_knots(
         if not (live := live[has_moved & some.is_maximum]).size:
             break
     best.is_maximum[live] = False
-    is_corner = np.isin(likelihood.names, likelihood.model.search.kinks)
+    is_corner = np.isin(likelihood.names, likelihood.search.kinks)
     is_held = is_corner | (
         is_kinked & (knots.hold(indices, best.values) | (chart.reported(best.values) != best.values))
     )

@@ -14,6 +14,7 @@ from distlib.fitting.coordinates import Chart
 from distlib.fitting.models import Model
 from distlib.fitting.observations import Observations
 from distlib.flat.arrays import module_of
+from distlib.model.estimation import Search
 
 # For a law without a score: a central difference of the fourth order, and the step that suits it.
 _DIFFERENCE, _STEP = ((-2, 1 / 12), (-1, -8 / 12), (1, 8 / 12), (2, -1 / 12)), 2.0**-10
@@ -22,9 +23,13 @@ _DIFFERENCE, _STEP = ((-2, 1 / 12), (-1, -8 / 12), (1, 8 / 12), (2, -1 / 12)), 2
 class Likelihood:
     """Means over each fit's observations. The parameters come as a host array, of fits by `names`."""
 
-    def __init__(self, model: Model, data: Observations) -> None:
-        self.model, self.data = model, data
+    def __init__(self, model: Model, data: Observations, search: Search | None = None) -> None:
+        self.model, self.data, self.search = model, data, search or model.search
         self.names = tuple(name for name in model.domains if name not in data.known)
+
+    def picked(self, indices: Array) -> Likelihood:
+        """Return that of some of the fits, by their indices in increasing order."""
+        return Likelihood(self.model, self.data.picked(indices), self.search)
 
     def named(self, values: Array) -> Named:
         """Return all the parameters, and any exposure."""

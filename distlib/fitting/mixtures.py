@@ -8,32 +8,36 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from typing import Any
 
 import attrs
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.derived.mixture import MixtureDistribution
+from distlib.derived.mixture import MixtureDistribution, ZeroInflated
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import POSITIVE, PROBABILITY, Domain
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.fitting.arguments import Named
+from distlib.fitting.cuts import by_rank, cluster_edges, cut_at, unrolled, windows
 from distlib.fitting.models import FamilyModel, Model, typical
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
-from distlib.model.discrete import DiscreteDistribution
-from distlib.model.estimation import Estimate, Search
+from distlib.model.estimation import Estimate, Limit, Search
 from distlib.model.points import Points
 from distlib.model.univariate import UnivariateDistribution
 
 # A component without weight has no parameters to speak of, so a mixture's shares do not reach the edges.
 _SHARE = Domain("above 0 and below 1", 1e-300, 1 - 2**-53)
 _ENOUGH, _REFINEMENTS, _MOST_ORDERS = 2**11, 10, 6
+# A little of every point keeps a component from being empty or constant.
+_TRACE = 1e-8
 
 
 class _Zero:
     """The law that is always 0."""
+
+    search = Search()
 
     def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
         holds = x == 0 if upper is None else (x < 0) & (upper >= 0)
@@ -75,6 +79,23 @@ class _Blend:
         """Return the least and the greatest value that any law with these known parameters can take."""
         lows, highs = zip(*(part.support(own) for _, part, own in self._each(known)), strict=True)
         return functools.reduce(np.minimum, lows), functools.reduce(np.maximum, highs)
+
+    def toward(self, limit: Limit, data: Points, values: Named) -> Named:
+        """Return starts for a limit of one part, from the points that it accounts for."""
+        for i, (prefix, part, own) in enumerate(self._each(values)):
+            for inner in part.search.limits:
+                if (prefix + inner.held, inner.start) == (limit.held, limit.start):
+                    chance = data.mapped(lambda x, values, i=i: self._chances(x, values)[i], values).x
+                    starts = part.toward(inner, self._points_of(i, data, chance), own)
+                    return {prefix + name: x for name, x in starts.items()}
+        raise KeyError(limit.held)
+
+    def _points_of(self, i: int, data: Points, chance: Array) -> Points:
+        """Return the points, weighed by the chance that one part gave each."""
+        _, part, known = list(self._each(data.known))[i]
+        least, greatest = part.support(known)
+        is_inside = (data.x >= least) & (data.x <= greatest) & (chance > 1e-9)
+        return Points(data.x, module_of(data.x).where(is_inside, chance * _weights_of(data), 0.0), known)
 
     def _each(self, values: Named) -> Iterator[tuple[str, Any, Named]]:
         for prefix, part in zip(self.prefixes, self.parts, strict=True):
@@ -119,18 +140,23 @@ class ZeroInflatedModel(_Blend):
         self.parts, self.prefixes, self.shares = (_Zero(), base), ("", ""), ("zero_probability",)
         self.domains = base.domains | {"zero_probability": PROBABILITY}
         self.is_discrete, self.has_scores = True, base.has_scores
+        self.period, self.components = base.period, base.components
 
     def law(self, values: Named, **options: Any) -> UnivariateDistribution:
         """Return the law with these parameters."""
-        return cast(DiscreteDistribution, self.base.law(values, **options)).zero_inflated(
-            values["zero_probability"]
-        )
+        base = self.base.law(values, **options)
+        return ZeroInflated(base=base, zero_probability=values["zero_probability"], **options)
 
     def estimate(self, data: Points) -> Estimate:
         """Start from the guess that half of the zeros are extra ones."""
         halved = data.mapped(lambda x, weights: (1 - (x == 0) / 2) * weights, _weights_of(data))
         values = self.base.estimate(attrs.evolve(data, weights=halved.x)).values
         return Estimate(values | {"zero_probability": data.mean(lambda x: (x == 0) / 2)})
+
+    def alternatives(self, data: Points, values: Named, steps: int) -> Named:
+        """Return the base's other starts, from the points that it accounts for."""
+        chance = data.mapped(lambda x, values: self._chances(x, values)[1], values).x
+        return self.base.alternatives(self._points_of(1, data, chance), values, steps)
 
     def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
         """Return where a maximum is an artefact."""
@@ -155,6 +181,9 @@ class MixtureModel(_Blend):
         self.name = " + ".join(part.name for part in parts)
         self.is_discrete, self.has_scores = parts[0].is_discrete, all(part.has_scores for part in parts)
 
+        self.components = len(parts)
+        self.period = next((part.period for part in parts if part.period), None)
+
         def prefixed(field: str) -> tuple[str, ...]:
             listed = ((prefix, getattr(part.search, field) or ()) for prefix, part in named)
             return tuple(prefix + name for prefix, names in listed for name in names if isinstance(name, str))
@@ -165,6 +194,12 @@ class MixtureModel(_Blend):
             kinks=prefixed("kinks") + prefixed("support"),
             squared=prefixed("squared"),
             exposed=parts[0].search.exposed if all(part.search.exposed for part in parts) else None,
+            limits=tuple(
+                Limit({prefix + name: x for name, x in limit.tends.items()}, limit.start)
+                for prefix, part in named
+                for limit in part.search.limits
+                if not limit.support
+            ),
         )
 
     def law(self, values: Named, **options: Any) -> UnivariateDistribution:
@@ -178,13 +213,33 @@ class MixtureModel(_Blend):
 
     def estimate(self, data: Points) -> Estimate:
         """Cut the data in several ways, and refine each cut by a few steps like those of EM."""
-        few, starts = Points(data.x, data.weights, data.known).thinned(_ENOUGH), []
-        cuts = self._cuts(few)
-        while some := list(itertools.islice(cuts, few.room(few.x.shape[0]))):
-            starts.append(self._refined(few, some))
-        return Estimate(
-            {name: np.concatenate([x[name] for x in starts]) for name in starts[0]}, has_many_peaks=True
-        )
+        whole, count = Points(data.x, data.weights, data.known), len(self.parts)
+        few, orders = whole.thinned(_ENOUGH), self._orders(data)
+
+        def chances(cuts: list[Array]) -> list[list[Array]]:
+            return [
+                [(cut == order.index(i)) + _TRACE for i in range(count)] for cut in cuts for order in orders
+            ]
+
+        line = unrolled(whole, self.period)
+        clusters = cut_at(line, cluster_edges(line, count))
+        if few is whole:
+            starts = self._refined(few, chances([*by_rank(line, count), clusters]))
+        else:
+            # A small cluster may be missing from a selection of the points.
+            rough = self._refined(few, chances(by_rank(unrolled(few, self.period), count)))
+            starts = _joined([rough, self._refined(whole, chances([clusters]), 0)])
+        return Estimate(starts, has_many_peaks=True)
+
+    def alternatives(self, data: Points, values: Named, steps: int) -> Named:
+        """Return starts in which one component has left its points to the others, and taken a window."""
+        xp, cuts = module_of(data.x), []
+        columns = {name: xp.asarray(x[:, None]) if x.ndim == 1 else x for name, x in values.items()}
+        before = [xp.where(x > 0, x, 0.0) + 1e-100 for x in self._chances(data.x, columns | data.known)]
+        for is_inside, free in itertools.product(windows(unrolled(data, self.period)), range(len(before))):
+            share = ~is_inside / sum(x for i, x in enumerate(before) if i != free)
+            cuts.append([(is_inside if i == free else x * share) + _TRACE for i, x in enumerate(before)])
+        return self._refined(data, cuts, steps)
 
     def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
         """Return where a density has closed in on no more observations than it has parameters."""
@@ -232,46 +287,39 @@ class MixtureModel(_Blend):
         values = {name: x for name, x in values.items() if name not in self.shares} | {"weights": weights}
         return values, root, has_error
 
-    def _cuts(self, data: Points) -> Iterator[list[Array]]:
-        """Yield each component's share of each point: by rank, by position and by remoteness."""
-        count, xp = len(self.parts), module_of(data.x)
-        levels = np.arange(1, count) / count
-        away = data.mapped(lambda x, middle: abs(x - middle), data.median)
-        cuts = [(data, [data.quantile(q) for q in at]) for at in (levels, levels**3, 1 - levels[::-1] ** 3)]
-        cuts += [(data, [data.least + q * (data.greatest - data.least) for q in levels])]
-        cuts += [(away, [away.quantile(q) for q in levels**0.5])]
-        # Orders that only swap components of one family, with nothing fixed, are the same start.
+    def _orders(self, data: Points) -> list[tuple[int, ...]]:
+        """Return orders in which to lay the components along the line."""
+        # Those that only swap components of one family, with nothing fixed, are the same start.
         kinds = [
             (part.family, prefix if own.keys() - {"exposure"} else "")
             for prefix, part, own in self._each(data.known)
         ]
         orders: dict[Any, tuple[int, ...]] = {}
-        for order in itertools.islice(itertools.permutations(range(count)), 720):
+        for order in itertools.islice(itertools.permutations(range(len(kinds))), 720):
             orders.setdefault(tuple(kinds[i] for i in order), order)
-        for (points, edges), order in itertools.product(cuts, list(orders.values())[:_MOST_ORDERS]):
-            place = sum((points.x > xp.asarray(edge[:, None])) * 1.0 for edge in edges) + 0 * points.x
-            # A little of every point keeps a part from being empty or constant.
-            yield [(place == order.index(i)) + 1e-3 for i in range(count)]
+        return list(orders.values())[:_MOST_ORDERS]
 
-    def _refined(self, data: Points, cuts: list[list[Array]]) -> Named:
-        """Refine these cuts together, each on a copy of the fits. Return arrays of cuts by fits."""
+    def _refined(self, data: Points, cuts: list[list[Array]], steps: int = _REFINEMENTS) -> Named:
+        """Return arrays of cuts by fits, from each component's share of each point in each cut."""
         xp, fits = module_of(data.x), data.x.shape[0]
+        if len(cuts) > (room := data.room(fits)):
+            return _joined(
+                [self._refined(data, cuts[i : i + room], steps) for i in range(0, len(cuts), room)]
+            )
         if len(cuts) > 1:
-            # An array of one row serves them all, unless it is the points.
+            # Each cut gets a copy of the fits. An array of one row serves them all, unless it is the points.
             repeated = data.each(lambda a: xp.concatenate([a] * len(cuts)) if a.shape[0] > 1 else a)
             data = attrs.evolve(repeated, x=xp.concatenate([data.x] * len(cuts)))
         values = self._from_chances(data, [xp.concatenate(chances) for chances in zip(*cuts, strict=True)])
-        for _ in range(_REFINEMENTS):
+        for _ in range(steps):
             columns = {name: xp.asarray(x[:, None]) for name, x in values.items()} | data.known
             values = self._from_chances(data, self._chances(data.x, columns), values)
         return {name: x.reshape(len(cuts), fits) for name, x in values.items()}
 
     def _from_chances(self, data: Points, chances: list[Array], before: Named | None = None) -> Named:
-        values, sizes, xp = {}, [], module_of(data.x)
-        for (prefix, part, known), chance in zip(self._each(data.known), chances, strict=True):
-            least, greatest = part.support(known)
-            is_inside = (data.x >= least) & (data.x <= greatest) & (chance > 1e-9)
-            own = Points(data.x, xp.where(is_inside, chance * _weights_of(data), 0.0), known)
+        values, sizes = {}, []
+        for i, (prefix, part) in enumerate(zip(self.prefixes, self.parts, strict=True)):
+            own = self._points_of(i, data, chances[i])
             sizes.append(own.size)
             for name, x in part.estimate(own).values.items():
                 domain, x = part.domains[name], np.broadcast_to(np.atleast_2d(x)[0], own.size.shape)
@@ -281,6 +329,10 @@ class MixtureModel(_Blend):
         return values | {
             name: np.nan_to_num(sizes[i] / left[i]).clip(1e-4, 1 - 1e-4) for i, name in enumerate(self.shares)
         }
+
+
+def _joined(starts: list[Named]) -> Named:
+    return {name: np.concatenate([x[name] for x in starts]) for name in starts[0]}
 
 
 def _weights_of(data: Points) -> Array:

@@ -15,8 +15,9 @@ from distlib.core.arrays import Array
 from distlib.core.backend import LOG
 from distlib.dispatch.domains import Domain
 from distlib.fitting.arguments import Named
+from distlib.fitting.circular import intervals_of
 from distlib.flat.arrays import module_of, patched
-from distlib.model.estimation import Estimate, Search
+from distlib.model.estimation import Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.univariate import UnivariateDistribution
@@ -32,6 +33,9 @@ class Model(Protocol):
     search: Search
     is_discrete: bool
     has_scores: bool
+    components: int
+    period: float | None
+    """The length of a turn, if it or a part of it is a law of angles."""
 
     def law(self, values: Named, **options: Any) -> UnivariateDistribution:
         """Return the law with these parameters."""
@@ -48,6 +52,12 @@ class Model(Protocol):
     def estimate(self, data: Points) -> Estimate:
         """Return the maximum, or where to look for it."""
 
+    def alternatives(self, data: Points, values: Named, steps: int) -> Named:
+        """Return many starts that may lead to other peaks than these values, refined by so many steps."""
+
+    def toward(self, limit: Limit, data: Points, values: Named) -> Named:
+        """Return starts for one of the limits, in those parameters that it changes from these values."""
+
     def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
         """Return where a maximum is an artefact."""
 
@@ -61,6 +71,8 @@ def typical(domain: Domain) -> float:
 class FamilyModel:
     """One family."""
 
+    components = 1
+
     def __init__(self, family: type[UnivariateDistribution]) -> None:
         if not (isinstance(family, type) and issubclass(family, UnivariateDistribution)):
             raise TypeError(f"a family must be a class of univariate distributions, got {family!r}")
@@ -73,6 +85,7 @@ class FamilyModel:
         self.name, self.domains = family.__name__, family._domains
         self.search, self.is_discrete = family._search, family._is_discrete
         self.has_scores = issubclass(family, KernelFamily)
+        self.period = family._period
         if issubclass(family, ContinuousFamily):
             support = family._family_support
             self.search = self.search._replace(
@@ -89,12 +102,21 @@ class FamilyModel:
     def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
         """Return the logarithm of the density, or of the interval's probability."""
         law = self.law(values, validate=False)
-        return law.log_density(x) if upper is None else _log_mass(law, x, upper)
+        if upper is None:
+            return law.log_density(x)
+        if not self.period:
+            return _log_mass(law, x, upper)
+        return np.logaddexp(*(_log_mass(law, *ends) for ends in intervals_of(law, self.period, x, upper)))
 
     def scores(self, values: Named, x: Array, upper: Array = None) -> Named:
         """Return its derivatives."""
         law = cast(KernelFamily, self.law(values, validate=False))
-        slopes = law._derivatives("log_density", x)[1:] if upper is None else _interval_scores(law, x, upper)
+        if upper is None:
+            slopes = law._derivatives("log_density", x)[1:]
+        else:
+            slopes = (
+                _arc_scores(law, self.period, x, upper) if self.period else _interval_scores(law, x, upper)
+            )
         scores = dict(zip(self.domains, slopes, strict=True))
         if "exposure" in values and (name := self.search.exposed):
             scores[name] = scores[name] * values["exposure"]
@@ -102,6 +124,8 @@ class FamilyModel:
 
     def support(self, known: Named) -> tuple[Array, Array]:
         """Return the least and the greatest value that any law with these known parameters can take."""
+        if self.period:
+            return -np.inf, np.inf
         if self.search.support is None or known.keys() >= self.domains.keys():
             law = self.law({name: typical(x) for name, x in self.domains.items()} | known, validate=False)
             return law.support_lower_bound, law.support_upper_bound
@@ -125,6 +149,14 @@ class FamilyModel:
             starts[name] = np.where(is_scaled, scaled, plain)
         return Estimate(starts)
 
+    def alternatives(self, data: Points, values: Named, steps: int) -> Named:
+        """Return no starts, since a family's estimate holds all that it has."""
+        return {}
+
+    def toward(self, limit: Limit, data: Points, values: Named) -> Named:
+        """Return starts for one of the limits."""
+        return limit.start(data)
+
     def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
         """Return where a maximum is an artefact."""
         return np.zeros(indices.size, bool)
@@ -142,6 +174,15 @@ def _interval_scores(law: KernelFamily, low: Array, high: Array) -> tuple[Array,
         scores, ~has_low & has_high, lambda law, x: law._derivatives("log_cdf", x)[1:], law, high
     )
     return patched(scores, has_low & has_high, _bounded_scores, law, low, high)
+
+
+def _arc_scores(law: KernelFamily, period: float, low: Array, high: Array) -> tuple[Array, ...]:
+    first, second = intervals_of(law, period, low, high)
+    xp, share = module_of(low), 1 / (1 + np.exp(_log_mass(law, *first) - _log_mass(law, *second)))
+    pairs = zip(_interval_scores(law, *first), _interval_scores(law, *second), strict=True)
+    return tuple(
+        xp.where(share < 1, (1 - share) * a, 0.0) + xp.where(share > 0, share * b, 0.0) for a, b in pairs
+    )
 
 
 def _bounded_scores(law: KernelFamily, low: Array, high: Array) -> tuple[Array, ...]:

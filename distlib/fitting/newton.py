@@ -22,6 +22,8 @@ _PROBE, _REACH = 1e-5, 2.0
 _CLOSE = 1e-6
 # A slope below this at an edge may be rounding, so the curvature decides there.
 _LEVEL = 1e-9
+# Far along a ridge, heights have this much error.
+_RIDGE = 1e-10
 NOISE = 1e-13
 """Values closer than this share of their size are as good as equal."""
 
@@ -57,13 +59,16 @@ class Summit(NamedTuple):
         for own, given in zip(self, other, strict=True):
             own[indices[wanted]] = given[wanted]
 
-    def is_above(self, other: Summit) -> Array:
+    def is_above(self, other: Summit, noise: float = NOISE) -> Array:
         """Return where this is higher by more than rounding."""
-        return self.height - NOISE * (1 + abs(self.height)) > other.height
+        return self.height - noise * (1 + abs(self.height)) > other.height
 
-    def beats(self, other: Summit) -> Array:
-        """Return where this is to be preferred: any maximum is, to a point on the way to a pole."""
-        return np.where(self.is_maximum == other.is_maximum, self.is_above(other), self.is_maximum)
+    def beats(self, other: Summit, *, has_poles: bool = True) -> Array:
+        """Return where this is to be preferred. A maximum is, to a point that is level or nears a pole."""
+        wins = self.is_maximum
+        if not has_poles:
+            wins = np.where(wins, ~other.is_above(self, _RIDGE), self.is_above(other, _RIDGE))
+        return np.where(self.is_maximum == other.is_maximum, self.is_above(other), wins)
 
 
 def climb(objective: Objective, indices: Array, chart: Chart, start: Array, *, stay: bool = False) -> Summit:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 import attrs
@@ -12,6 +13,7 @@ from distlib.core.cached import cached
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import NOT_NAN, NOT_NEGATIVE, Domain, require
 from distlib.fitting.arguments import Arguments, Named, refuse_empty
+from distlib.fitting.circular import into_window
 from distlib.fitting.models import Model, typical
 from distlib.flat.arrays import module_of
 from distlib.model.points import Points
@@ -24,6 +26,10 @@ _DOMAINS = {
     "truncation[1]": NOT_NAN,
     "exposure": NOT_NEGATIVE,
 }
+
+
+class SupportError(ValueError):
+    """Data that no law of the family could have given, though another family's might."""
 
 
 @attrs.frozen(slots=False, eq=False)
@@ -62,6 +68,20 @@ class Observations(Points):
         return points if says_something.all() else attrs.evolve(points, weights=weights * 1.0)
 
     @cached
+    def guesses(self) -> Points:
+        """The `points`, but some way into each interval that has no other end."""
+        if self.upper is None:
+            return self
+
+        def moved(point: Array, x: Array, upper: Array, least: Array, greatest: Array, step: Array) -> Array:
+            rises, falls = np.minimum(upper, greatest) == np.inf, np.maximum(x, least) == -np.inf
+            return point + step * rises - step * falls
+
+        step = self.points.greatest / 2 - self.points.least / 2
+        ends = self.x, self.upper, self.least_possible, self.greatest_possible
+        return self.points.mapped(moved, *ends, np.ceil(step) if self.is_discrete else step)
+
+    @cached
     def exact_range(self) -> tuple[Array, Array]:
         """The least and the greatest exact value. Without any, infinity and its negative."""
         if self.upper is None:
@@ -69,9 +89,17 @@ class Observations(Points):
         exact = Points(self.x, self.kept(self.x == self.upper, False))
         return exact.least, exact.greatest
 
+    @cached
+    def widest_window(self) -> tuple[Array, Array]:
+        """The least `low` and the greatest `high`."""
+        xp = module_of(self.x)
+        low, high = (Points(xp.broadcast_to(x, self.x.shape), self.weights) for x in (self.low, self.high))
+        return low.least, high.greatest
 
-def observed(given: Arguments, model: Model, origin: Shape = ()) -> Observations:
-    """Check what `unmasked` gave, and keep its shapes. `origin` shifts the indices in errors."""
+
+def observed(given: Arguments, model: Model, device: str, origin: Shape = ()) -> Observations:
+    """Check the arrays on a device, and keep their shapes. `origin` shifts the indices in errors."""
+    dtypes, given = given.each(lambda x: x.dtype), given.unmasked(device, origin)
     arrays, xp = given.arrays, module_of(*given.everything)
     weights, data = arrays.get("weights"), arrays["data"]
     is_dropped = False if weights is None else weights == 0
@@ -79,7 +107,13 @@ def observed(given: Arguments, model: Model, origin: Shape = ()) -> Observations
     def check(holds: Array, requirement: str, /, **values: Array) -> None:
         require(holds | is_dropped, requirement, origin, **values)
 
-    refuse_empty(weights, given.shape, given.axis, origin)
+    def check_support(holds: Array, requirement: str) -> None:
+        try:
+            check(holds, requirement, data=data)
+        except ValueError as error:
+            raise SupportError(*error.args) from None
+
+    refuse_empty(weights, given.shape)
     bounded = [(name, x, _DOMAINS[name]) for name, x in arrays.items() if name in _DOMAINS]
     for name, x, domain in bounded + [(name, x, model.domains[name]) for name, x in given.fixed.items()]:
         wide = x.astype(np.float64) if x.dtype.kind == "f" else x
@@ -90,40 +124,34 @@ def observed(given: Arguments, model: Model, origin: Shape = ()) -> Observations
     if (np.isnan(least) & ~xp.asarray(is_dropped)).any():
         model.law({name: typical(domain) for name, domain in model.domains.items()} | given.fixed)
 
+    ends = map(str, model.search.support or ())
+    for side, name in (*enumerate(("truncation[0]", "truncation[1]")), *enumerate(ends)):
+        if (bound := (arrays | given.fixed).get(name)) is not None:
+            both = dtypes.arrays["data"], (dtypes.arrays | dtypes.fixed)[name]
+            arrays = _up_to(arrays, bound, side, both)
     x, upper = _intervals(arrays, check)
     is_exact = xp.asarray(True) if upper is None else x == upper
     possible = f"data must be within the support of {model.name}"
-    check(~is_exact | (np.isfinite(x) & (x >= least) & (x <= greatest)), possible, data=data)
+    check_support(~is_exact | (np.isfinite(x) & (x >= least) & (x <= greatest)), possible)
     if model.is_discrete:
-        check(~is_exact | _is_whole(x), f"data must be whole numbers for {model.name}", data=data)
+        check_support(~is_exact | _is_whole(x), f"data must be whole numbers for {model.name}")
     elif model.search.support is None and (is_end := is_exact & ((x == least) | (x == greatest))).any():
         values = {name: typical(domain) for name, domain in model.domains.items()} | known
-        check(
-            ~is_end | (model.logs(values, x) > -np.inf),
-            f"{possible}, where its density is above 0",
-            data=data,
+        check_support(
+            ~is_end | (model.logs(values, x) > -np.inf), f"{possible}, where its density is above 0"
         )
 
     low: Array = None
     high: Array = None
     if "truncation[0]" in arrays:
-        low, high = (arrays[f"truncation[{side}]"].astype(np.float64) for side in (0, 1))
-        window = {"low": low, "high": high}
-        check(low <= high if model.is_discrete else low < high, "truncation must have mass in it", **window)
-        check(
-            ~is_exact | ((x >= low) & (x <= high)), "data must be within the truncation", data=data, **window
-        )
-        low, high = (np.ceil(low) - 1, np.floor(high)) if model.is_discrete else (low, high)
+        x, upper, low, high = _windowed(x, upper, arrays, model, check)
     if upper is not None:
-        if low is not None:
-            x, upper = xp.where(is_exact, x, np.maximum(x, low)), np.minimum(upper, high)
         if model.is_discrete:
             x, upper = np.floor(x), np.floor(upper)
-        has_mass = (x < upper) & (x < greatest) & (upper >= least if model.is_discrete else upper > least)
-        requirement = (
-            f"censored data must allow a value that is within any truncation, and the support of {model.name}"
-        )
-        check(is_exact | has_mass, requirement, data=data)
+        allows = "censored data must allow a value that is within"
+        check(is_exact | (x < upper), f"{allows} any truncation", data=data)
+        has_mass = (x < greatest) & (upper >= least if model.is_discrete else upper > least)
+        check_support(is_exact | has_mass, f"{allows} the support of {model.name}")
         if model.is_discrete:
             x = xp.where(upper - x == 1, upper, x)
     x = xp.broadcast_to(x, given.shape)
@@ -149,6 +177,49 @@ def _intervals(arrays: Named, check: Callable[..., None]) -> tuple[Array, Array]
     data, upper = (x if x.dtype == np.float64 else x.astype(np.float64) for x in (data, upper))
     check(right | left | (data <= upper), "upper must be at least data", data=data, upper=upper)
     return xp.where(left, -np.inf, data), xp.where(right, np.inf, xp.where(left, data, upper))
+
+
+def _windowed(
+    x: Array, upper: Array, arrays: Named, model: Model, check: Callable[..., None]
+) -> tuple[Array, ...]:
+    """Return the observations cut to their windows, and those, which are open below."""
+    xp, data = module_of(x), arrays["data"]
+    low, high = (arrays[f"truncation[{side}]"].astype(np.float64) for side in (0, 1))
+    window = {"low": low, "high": high}
+    check(low <= high if model.is_discrete else low < high, "truncation must have mass in it", **window)
+    if "zero_probability" in model.domains and not ((low <= 0) & (high >= 0)).any():
+        raise ValueError(
+            "zero_inflated needs a truncation that allows 0, since any other hides the extra zeros"
+        )
+    is_exact = xp.asarray(True) if upper is None else x == upper
+    is_uncut = is_exact
+    if model.period:
+        x, upper = into_window(
+            x, upper, low, high, model.period, functools.partial(check, data=data, **window)
+        )
+        if upper is not None:
+            is_uncut = is_exact | ((high - low >= model.period) & np.isfinite(high - low + upper - x))
+    check(~is_exact | ((x >= low) & (x <= high)), "data must be within the truncation", data=data, **window)
+    low, high = (np.ceil(low) - 1, np.floor(high)) if model.is_discrete else (low, high)
+    if upper is not None:
+        x, upper = (
+            xp.where(is_uncut, x, np.maximum(x, low)),
+            xp.where(is_uncut, upper, np.minimum(upper, high)),
+        )
+    return x, upper, low, high
+
+
+def _up_to(arrays: Named, bound: Array, side: int, dtypes: tuple[Array, Array]) -> Named:
+    """Put data back on a lower (0) or upper (1) bound that only the rounding of either has taken it past."""
+    reals = [dtype for dtype in dtypes if dtype.kind == "f" and dtype.itemsize < 8]
+    if not reals:
+        return arrays
+    narrow, xp, moved = min(reals, key=lambda dtype: dtype.itemsize), module_of(bound), {}
+    for name in arrays.keys() & {"data", "upper"}:
+        x, wide = arrays[name], bound.astype(np.float64)
+        is_rounded = (x > wide if side else x < wide) & (x.astype(narrow) == bound.astype(narrow))
+        moved[name] = xp.where(is_rounded & np.isfinite(x.astype(narrow)), wide, x) if is_rounded.any() else x
+    return arrays | moved
 
 
 def _is_whole(x: Array) -> Array:

@@ -29,8 +29,8 @@ def plot(model: Model, given: Arguments, estimates: Array, name: str, axes: Any)
     if np.size(axes) != 3:
         raise ValueError(f"axes must be three matplotlib axes, got {axes!r}")
     with computing_on("cpu"):
-        given = given.each(lambda x: x.compute() if is_lazy(x) else x).unmasked("cpu")
-        data = group_of(observed(given, model), given, (...,))
+        given = given.each(lambda x: x.compute() if is_lazy(x) else x)
+        data = group_of(observed(given, model, "cpu"), given, (...,))
         columns = [
             np.broadcast_to(default if x is None else x, data.x.shape)[0].astype(float)
             for x, default in (

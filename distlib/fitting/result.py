@@ -89,7 +89,7 @@ class Fit(Generic[Law]):
     @property
     def bic(self) -> Values:
         """Schwarz's criterion, in which the number of observations is the sum of their weights."""
-        return self._given(self._criterion(np.log(self._size)))
+        return self._given(self._criterion(np.log(np.where(self._size > 0, self._size, np.nan))))
 
     @property
     def converged(self) -> Any:
@@ -123,6 +123,8 @@ class Fit(Generic[Law]):
         """
         if self.batch_shape:
             raise ValueError(f"plot takes one fit, got the batch shape {self.batch_shape}: use fit[index]")
+        if not self._converged:
+            raise ValueError("plot needs a fit that has converged, since any other has no law to draw")
         if self._plotter is None:
             raise ValueError("plot needs the data, which a fit loses when it is pickled")
         return self._plotter(self, int(self._places), axes)
@@ -186,8 +188,9 @@ class Fit(Generic[Law]):
     def _batch_lines(self) -> list[list[str]]:
         lines = [["", "least", "median", "greatest"]]
         for label, name, entry in self._entries() if self._converged.any() else ():
-            ordered = np.sort(self._estimates[name][(self._converged, *entry)])
-            lines.append([label, *(f"{ordered[i]:.6g}" for i in (0, ordered.size // 2, -1))])
+            ordered = np.sort(self._estimates[name][(self._converged, *entry)]).tolist()
+            median = ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2
+            lines.append([label, *(f"{x:.6g}" for x in (ordered[0], median, ordered[-1]))])
         return lines
 
     def _entries(self) -> list[tuple[str, str, Shape]]:
@@ -234,8 +237,8 @@ class Fit(Generic[Law]):
         """Return this fit, with a warning if it is a single one that did not converge."""
         if not self.batch_shape and not self._converged:
             warn(
-                f"the {self._name} fit did not converge: its likelihood has no single finite maximum, or "
-                "none was found. Data that are constant, all censored or at a pole of the density have none",
+                f"the {self._name} fit did not converge, so its values are NaN: its likelihood has no single "
+                "maximum, or none was found. Data that are constant, all censored or at a pole have none",
                 RuntimeWarning,
             )
         return self

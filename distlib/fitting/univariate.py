@@ -98,8 +98,11 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
         first = next(iter(parameters))
         batch = given.shape if keeps_axis else given.batch_shape
         parameters[first] = np.broadcast_to(parameters[first], batch)
-    law = model.law({name: on_device(x, device) for name, x in parameters.items()}, rng=rng)
+    placed = {name: on_device(x, device) for name, x in parameters.items()}
+    # Unchecked, a law whose parameters are NaN gives NaN.
+    law = model.law(placed, rng=rng, validate=not np.isnan(found.values).any())
 
+    values = dict(zip(names, np.moveaxis(found.estimates, -1, 0), strict=True))
     root, has_error = found.root, found.has_error
     if mixture := _mixture_in(model):
         values, root, has_error = mixture.with_weights(values, root, has_error)
@@ -120,7 +123,7 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
         size=found.size,
         converged=found.converged,
         domains={name: model.domains.get(name, PROBABILITY) for name in values},
-        freedom=len(names),
+        freedom=found.freedom,
         device=device,
         kept_axis=axis if keeps_axis else None,
         plotter=functools.partial(_plot, model, given, found.values),

@@ -17,8 +17,9 @@ from distlib.dispatch.kernels import in_doubles
 from distlib.fitting.arguments import frequencies, refuse_empty, with_mask
 from distlib.fitting.result import Fit
 from distlib.flat.arrays import is_array
-from distlib.flat.chunks import moved_to
+from distlib.flat.chunks import computing_on, moved_to
 from distlib.flat.reductions import reduced
+from distlib.parameters.tree import rebuilt
 
 # A plot shows at most this many observations.
 _MOST_SHOWN = 5000
@@ -58,7 +59,35 @@ class VectorData(NamedTuple):
         The observations come first in both, and the shares have a last axis of length one.
         """
         x, weights = (self.xp.moveaxis(x, self.axis, 0) for x in (self.x, self.weights[..., None]))
-        return self.xp.where(weights > 0, x, filler), weights / self.size[..., None]
+        return self.xp.where(weights > 0, x, filler), weights / self.xp.where(self.size > 0, self.size, 1.0)[
+            ..., None
+        ]
+
+    def finished(self, fit: Fit[Any]) -> Fit[Any]:
+        """Return the fit with NaN in place of whatever was found without a maximum or without data."""
+        fit._converged = converged = fit._converged & (fit._size > 0)
+        if converged.all():
+            return fit
+
+        def voided(x: Array) -> Array:
+            return np.where(converged[(..., *[None] * (x.ndim - converged.ndim))], x, np.nan)
+
+        fit._log_likelihood = voided(fit._log_likelihood)
+        fit._estimates, fit._errors = (
+            {name: voided(x) for name, x in named.items()} for named in (fit._estimates, fit._errors)
+        )
+        holds = converged if fit._kept_axis is None else np.expand_dims(converged, fit._kept_axis)
+
+        def voided_row(x: Array, rank: int) -> Array:
+            return (
+                self.xp.where(self.fetched(holds[(..., *[None] * rank)]), self.fetched(x), np.nan)
+                if rank
+                else x
+            )
+
+        with computing_on(self.device):
+            fit.law = rebuilt(fit.law, voided_row, validate=False)
+        return fit._warned()
 
     def plot(self, fit: Fit[Any], place: int, axes: Any) -> Any:
         """Draw one fit's law over its observations, thinned or repeated as their weights ask."""
@@ -99,7 +128,11 @@ def vector_data(
         weights = xp.broadcast_to(xp.asarray(1.0 if weights is None else weights, np.float64), vectors)
         size = xp.asarray(reduced("sum", weights, axis))
         require(size < np.inf, "the sum of the weights must be finite", weights=size)
-        refuse_empty(weights, vectors, axis)
+        refuse_empty(weights, vectors)
+        if not vectors[axis]:
+            # One observation that is dropped spares every reduction an empty axis.
+            vectors = (*vectors[:axis], 1, *vectors[axis + 1 :])
+            x, weights = xp.zeros(vectors + shape[-1:]), xp.zeros(vectors)
         taken = VectorData(xp, x, weights, axis, size)
         quoted = x[..., 0] if of_numbers else x
         taken.require(xp.isfinite(quoted), "data must be finite", quoted)

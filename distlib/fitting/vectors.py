@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from distlib.core.arrays import Array, Values, broadcast_named
+from distlib.core.arrays import Array, Values
 from distlib.dispatch.domains import FINITE, SHAPE
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import call
@@ -44,19 +44,20 @@ def fit_dirichlet(
             covariance /= size[..., None, None]
         law = family(as_generator(rng), on_device(alpha, given.device))
         log_likelihood = to_host(_mean_along_first(xp, law.log_density(x)[..., None], shares))[..., 0] * size
-    return Fit(
+    fit = Fit(
         law=law,
         estimates={"alpha": alpha},
         errors={"alpha": np.sqrt(diagonal_of(covariance))},
         covariance=covariance,
-        log_likelihood=np.where(converged, log_likelihood, np.nan),
+        log_likelihood=log_likelihood,
         size=size,
         converged=converged,
         domains={"alpha": SHAPE},
         freedom=length,
         device=given.device,
         plotter=given.plot,
-    )._warned()
+    )
+    return given.finished(fit)
 
 
 def _mean_along_first(xp: Any, values: Array, shares: Array) -> Array:
@@ -166,9 +167,9 @@ def fit_normal(
             "mu": scale / root,
             "covariance": np.hypot(scale[..., None] * scale[..., None, :], matrix) / root[..., None],
         }
-        log_likelihood = np.where(converged, to_host(mean_log) * size, np.nan)
+        log_likelihood = to_host(mean_log) * size
     free = [name for name in values if name not in known]
-    return NormalFit(
+    fit = NormalFit(
         law=law,
         estimates={name: values[name] for name in free},
         errors={name: errors[name] for name in free},
@@ -180,7 +181,8 @@ def fit_normal(
         freedom=sum(length if name == "mu" else length * (length + 1) // 2 for name in free),
         device=given.device,
         plotter=given.plot,
-    )._warned()
+    )
+    return given.finished(fit)
 
 
 def _inner_products(xp: Any, rows: Array) -> Array:
@@ -207,6 +209,8 @@ def _check_shapes(known: dict[str, Array], batch: tuple[int, ...], length: int) 
     for name, value in known.items():
         event = (length,) * (1 if name == "mu" else 2)
         shape = getattr(value, "shape", ())
-        whole = broadcast_named([(name, shape), ("the fits", batch + event)])
-        if whole != batch + event or (name != "mu" and shape[-2:] != event):
-            raise ValueError(f"a fixed {name} must have the shape {event}, or {batch + event}, got {shape}")
+        pairs = zip(shape[::-1], (batch + event)[::-1], strict=False)
+        broadcasts = len(shape) <= len(batch + event) and all(own in (1, wanted) for own, wanted in pairs)
+        if not broadcasts or (name != "mu" and shape[-2:] != event):
+            for_each = f", or {batch + event} for one in each fit" if batch else ""
+            raise ValueError(f"a fixed {name} must have the shape {event}{for_each}, got {shape}")

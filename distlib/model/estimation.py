@@ -2,9 +2,34 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 from distlib.core.arrays import Array
+
+if TYPE_CHECKING:
+    from distlib.model.points import Points
+
+FAR = 1e17
+"""A law that differs from its limit by the inverse of a parameter this large is that limit, to rounding."""
+
+
+class Limit(NamedTuple):
+    """Laws that a family approaches but does not hold. A member far along the way stands in for one."""
+
+    tends: dict[str, float]
+    """Where parameters go, but for their sign. The first is held far out while the others are fitted."""
+    start: Callable[[Points], dict[str, Array]]
+    """Gives such a member as `Estimate.values` would. For a rival, alternatives follow that are less far."""
+    is_rival: bool = False
+    """Whether it may be above an ordinary maximum. If not, it is tried only where none is found."""
+    support: tuple[float | str, float | str] | None = None
+    """Its ends, if its density jumps at one that is a parameter."""
+
+    @property
+    def held(self) -> str:
+        """The parameter that is held."""
+        return next(iter(self.tends))
 
 
 class Search(NamedTuple):
@@ -22,6 +47,7 @@ class Search(NamedTuple):
     """Those that enter only by their square, so that their score at zero says nothing."""
     exposed: str | None = None
     """The one that an exposure multiplies."""
+    limits: tuple[Limit, ...] = ()
 
 
 class Estimate(NamedTuple):
@@ -32,8 +58,6 @@ class Estimate(NamedTuple):
     """Whether these are the maximum, if nothing is censored, truncated or fixed but whole numbers."""
     has_many_peaks: Array = False
     """Whether to climb from every alternative, and not only until one has led to a maximum."""
-    limits: dict[str, Array] | None = None
-    """Points far along a ridge. Where one is above the best maximum, the likelihood has no greatest value."""
 
     @classmethod
     def exactly(cls, **values: Array) -> Estimate:

@@ -85,6 +85,13 @@ class Points:
         picked = self.each(lambda a: xp.take_along_axis(a, places, axis=1) if a.shape[1] > 1 else a)
         return attrs.evolve(picked, weights=None)
 
+    def picked(self, indices: Array) -> Self:
+        """Return some of the fits, by their indices in increasing order."""
+        if indices.size == self.x.shape[0]:
+            return self
+        there = module_of(self.x).asarray(indices)
+        return self.each(lambda a: a[there] if a.shape[0] > 1 else a)
+
     def each(self, change: Callable[[Array], Array]) -> Self:
         """Return the same with every array changed."""
         fields = attrs.asdict(self, recurse=False).items()

@@ -69,6 +69,25 @@ def test_no_trials_have_no_maximum():
         MultinomialDistribution.fit([[0, 0]])
 
 
+@pytest.mark.parametrize(
+    ("family", "data", "options"),
+    [
+        (CategoricalDistribution, CODES[:2].T, {}),
+        (CategoricalDistribution, CODES[:2].T, {"fixed": {"p": [0.25] * 4}}),
+        (EmpiricalDistribution, CODES[:2].T, {}),
+        (MultinomialDistribution, COUNTS, {}),
+        (MultinomialDistribution, COUNTS + np.arange(30)[:, None, None], {}),
+    ],
+)
+def test_an_empty_fit_in_a_batch_has_no_maximum(family, data, options, device):
+    fits = family.fit(device.put(data), weights=[[1, 0]], **options)
+    alone = family.fit(data[:, 0], **options)
+    assert fits.converged.tolist() == [True, False]
+    assert_close(to_host(fits.aic), [alone.aic, np.nan])
+    assert_close(to_host(fits[0].law.mean), alone.law.mean)
+    assert all(np.isnan(to_host(x)).all() for x in (*fits[1].parameters.values(), fits[1].law.mean))
+
+
 def test_an_empirical_fit():
     fits = EmpiricalDistribution.fit(np.ma.masked_invalid([[0.5, 2], [0.5, 3], [np.nan, 4], [7, 5]]))
     assert_close(fits.law.mean, [8 / 3, 3.5])

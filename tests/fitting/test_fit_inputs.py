@@ -116,7 +116,8 @@ def test_memory_is_a_small_multiple_of_the_data():
         (Poisson, [1, 2], {"exposure": [1, 0]}, "support.*index 1"),
         (Poisson, [1, 2], {"exposure": [1, -1]}, "exposure must be.*-1 at index 1"),
         (Weibull, [], {}, "must have an observation"),
-        (Weibull, [[1, 2], [3, 4]], {"weights": [1, 0]}, "got none at index 1"),
+        (Weibull, [1, 2], {"weights": [0, 0]}, "must have an observation"),
+        (Poisson, [1, 2], {"zero_inflated": True, "truncation": (1, INF)}, "hides the extra zeros"),
         (Weibull, 3.0, {}, "axis must be one of data's 0 axes"),
         (Weibull, [1, 2], {"weights": [1, -1]}, "weights must be.*-1 at index 1"),
         (Weibull, [1, 2], {"weights": [1, 1, 1]}, r"data \(2,\), weights \(3,\)"),
@@ -201,16 +202,9 @@ def test_extra_zeros_beside_a_law_with_nothing_to_fit(family, fixed, own_share):
     assert fit.parameters["zero_probability"] == pytest.approx((1 / 2 - own_share) / (1 - own_share))
 
 
-def test_compare():
-    x = lifetimes(500)
-    ranked = compare(x, [d.ExponentialDistribution, d.NormalDistribution, Weibull], weights=2)
-    assert ranked[0].aic == Weibull.fit(x, weights=2).aic < ranked[1].aic < ranked[2].aic
-    assert [line.split()[0] for line in repr(ranked).splitlines()[:2]] == ["parameters", "Weibull"]
-    first, last = compare([2, 3, 3, 4], [d.NegativeBinomialDistribution, d.GeometricDistribution])
-    assert (first.converged, last.converged) == (True, False)
-    assert first.aic > last.aic
-    with pytest.warns(UserWarning, match="cannot be compared"):
-        compare([1, 2], [Poisson, Weibull])
+def test_a_batch_prints_its_median():
+    for rates, median in ([1, 11], "6"), ([11, 2, 1], "2"):
+        assert repr(Poisson.fit([rates])).splitlines()[2].split() == ["rate", "1", median, "11"]
 
 
 class TestWithoutAModel:

@@ -141,12 +141,11 @@ def test_a_fit_in_a_batch_is_the_same_fit_alone(family, device):
     alone = fit_on(device, family.cls, x[:, 1, :1], fixed=fixed)[0]
     for own, other in ((batch[1, 0], alone), (batch[1][0], alone)):
         np.testing.assert_equal((own.parameters, own.covariance), (other.parameters, other.covariance))
-        assert (own.law, own.log_likelihood, own.converged) == (
-            other.law,
-            other.log_likelihood,
-            other.converged,
-        )
-    if not family.is_discrete and len(batch.parameters) > 1 and "noncentrality" not in batch.parameters:
+        np.testing.assert_equal(own.law._parameters(), other.law._parameters())
+        np.testing.assert_equal((own.log_likelihood, own.converged), (other.log_likelihood, other.converged))
+    # These have no scale, with which to close in on the constant.
+    is_tied = "noncentrality" in batch.parameters or family.name == "F"
+    if not family.is_discrete and len(batch.parameters) > 1 and not is_tied:
         assert not batch.converged[0, 1]
 
 
@@ -265,13 +264,12 @@ def test_a_maximum_on_an_edge_is_converged_and_has_no_error(name, x, options, ex
         ("Laplace", [1, 2, 3], {"right_censored": True}),
         ("Normal", [1, 1], {"right_censored": [1, 0], "left_censored": [0, 1]}),
         ("Normal", [1, 1.5], {"upper": [2, 3]}),
-        ("NegativeBinomial", [2, 3, 3, 4], {}),
-        ("BetaBinomial", [2, 3, 3, 2], {"fixed": {"n": 5}}),
+        ("Poisson", [1, 2], {"right_censored": True, "zero_inflated": True}),
+        ("Burr", [2, 2, 2], {}),
         ("Zeta", [1, 1], {}),
         ("Logarithmic", [1, 1], {}),
-        ("SkewNormal", [0, 0.1, 0.2, 0.5, 1, 3], {}),
+        ("SkewNormal", [2, 2], {}),
         ("GeneralizedPareto", [1, 2, 2.9, 2.99, 3], {"fixed": {"location": 0}}),
-        ("TruncatedNormal", [0, 0.01, 0.99, 1], {}),
     ],
 )
 def test_without_a_maximum_a_fit_says_so(name, x, options, device):
@@ -279,8 +277,21 @@ def test_without_a_maximum_a_fit_says_so(name, x, options, device):
         fit = fit_on(device, BY_NAME[name].cls, x, **options)
     assert caught[0].filename == __file__
     assert fit.converged is False
-    assert np.isnan(list(fit.standard_errors.values())).all()
+    assert np.isnan([*fit.parameters.values(), *fit.standard_errors.values()]).all()
+    assert np.isnan([fit.log_likelihood, fit.aic, fit.bic]).all()
+    assert np.isnan([fit.law.mean, fit.law.pdf(2), fit.law.cdf(2), fit.law.ppf(0.5), fit.law.entropy]).all()
     assert "NOT CONVERGED" in repr(fit)
+
+
+@pytest.mark.parametrize("name", ["Normal", "Weibull", "Triangular", "Poisson"])
+def test_an_empty_fit_in_a_batch_has_no_maximum(name, device):
+    x = drawn(family := BY_NAME[name], (30, 3))[0]
+    weights = np.ones((30, 1)) * [1, 0, 1]
+    batch = fit_on(device, family.cls, np.where(weights, x, np.nan), weights=weights)
+    assert batch.converged.tolist() == [True, False, True]
+    assert np.isnan([*batch[1].parameters.values(), batch[1].aic, batch[1].bic, batch.law.mean[1]]).all()
+    assert batch[2].parameters == fit_on(device, family.cls, x[:, 2], weights=weights[:, 2]).parameters
+    assert fit_on(device, family.cls, x[:0]).converged.tolist() == [False] * 3
 
 
 def test_kinks_are_searched_in_full():
@@ -447,7 +458,8 @@ class TestMixtures:
         assert fit.converged
         assert min(law.sigma for law in fit.law.components) > 0.5
         with pytest.warns(RuntimeWarning, match="did not converge"):
-            fit_on(device, d.MixtureDistribution, [1, 1, 1, 5, 5], self.NORMALS)
+            law = fit_on(device, d.MixtureDistribution, [1, 1, 1, 5, 5], self.NORMALS).law
+        assert np.isnan([law.mean, law.pdf(1), law.cdf(1), law.ppf(0.5)]).all()
 
     def test_censored_in_a_batch_with_fixed_parts(self, device):
         x = self.draws((300, 2), d.NormalDistribution(), d.NormalDistribution(mu=5))

@@ -8,6 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy import stats
 
+from distlib.dispatch.intake import to_host
 from distlib.distributions import DirichletDistribution as Dirichlet
 from distlib.distributions import MultivariateNormalDistribution as Normal
 from tests.helpers.vectors import COVARIANCE
@@ -107,8 +108,11 @@ def test_fixed_parameters():
     np.testing.assert_allclose(fit.covariance, COVARIANCE / 40)
     with pytest.raises(ValueError, match=r"among \(mu, covariance\), got 'sigma'"):
         Normal.fit(data, fixed={"sigma": 1})
-    with pytest.raises(ValueError, match=r"a fixed mu must have the shape \(3,\)"):
-        Normal.fit(data, fixed={"mu": data})
+    for mu in data, [1, 2]:
+        with pytest.raises(ValueError, match=r"a fixed mu must have the shape \(3,\), got"):
+            Normal.fit(data, fixed={"mu": mu})
+    with pytest.raises(ValueError, match=r"shape \(3,\), or \(2, 3\) for one in each fit, got \(2,\)"):
+        Normal.fit(VECTORS, fixed={"mu": [1, 2]})
 
 
 @both
@@ -143,9 +147,19 @@ def test_a_fit_without_a_maximum_harms_no_other(family, data):
         fits = family.fit(spoiled)
         assert fits.converged.tolist() == [True, False]
         assert_same_fit(fits[0], family.fit(data[:, 0]))
-        assert all(np.isnan(x[1]).all() for x in fits.standard_errors.values())
+        assert all(np.isnan(x[1]).all() for x in (*fits.parameters.values(), *fits.standard_errors.values()))
+        assert all(np.isnan(x[1]).all() for x in (fits.law.mean, fits.law.logpdf(data[0]), fits.aic))
         with pytest.warns(RuntimeWarning, match="did not converge"):
             family.fit(spoiled[:, 1])
+
+
+@both
+def test_an_empty_fit_in_a_batch_has_no_maximum(family, data, device):
+    fits = family.fit(device.put(data), weights=[[1, 0]])
+    assert fits.converged.tolist() == [True, False]
+    assert_same_fit(fits[0], family.fit(data[:, 0]), to_host)
+    assert all(np.isnan(to_host(x)[1]).all() for x in (*fits.parameters.values(), fits.law.mean, fits.bic))
+    assert not family.fit(data[:0]).converged.any()
 
 
 @both
@@ -155,8 +169,7 @@ def test_bad_data(family, data):
     for arguments, message in [
         ({"data": holed}, r"data must be finite, got nan at index \(5, 1, 2\)"),
         ({"data": data[0, 0]}, "an axis of observations"),
-        ({"data": data[:0]}, "an observation that is kept, got none"),
-        ({"weights": [1, 0]}, "an observation that is kept, got none at index 1"),
+        ({"data": data[:0, 0]}, "an observation that is kept, got none"),
         ({"weights": [1, -1]}, "weights must be finite and at least 0, got -1 at index 1"),
         ({"weights": np.ones(7)}, r"weights \(7,\)"),
         ({"axis": -1}, "but the last"),

@@ -1,0 +1,92 @@
+"""Follows a likelihood out to the laws that a family approaches, where its greatest value may lie."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.fitting.coordinates import Chart
+from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.newton import Summit
+from distlib.fitting.starts import chart_at, climb_from, stacked
+from distlib.model.estimation import Limit
+
+# A sharp end may be worth rounding off, if its log-likelihood is within this of the best.
+_WITHIN_REACH = 3.0
+
+
+class Best(NamedTuple):
+    """The best point so far. Each array has the fits along its first axis."""
+
+    summit: Summit
+    chart: Chart
+    tends: Array
+    """At a limit, what the parameters that go there stand for. NaN for the others."""
+
+    def take(self, indices: Array, other: Best, wanted: Array) -> None:
+        """Replace these fits by the other's, where wanted."""
+        self.summit.take(indices, other.summit, wanted)
+        for own, given in zip((*self.chart, self.tends), (*other.chart, other.tends), strict=True):
+            own[indices[wanted]] = given[wanted]
+
+
+def try_limits(likelihood: Likelihood, best: Best) -> None:
+    """Move each fit to any limit that is as likely as its best point, in place."""
+    is_open = ~best.summit.is_maximum
+    for limit in likelihood.search.limits:
+        if limit.held in likelihood.names and (indices := np.flatnonzero(is_open | limit.is_rival)).size:
+            _try_limit(likelihood, limit, best, indices)
+
+
+def _try_limit(whole: Likelihood, limit: Limit, best: Best, indices: Array) -> None:
+    likelihood, names = whole.picked(indices), whole.names
+    current = likelihood.named(best.summit.values[indices])
+    changed = whole.model.toward(limit, likelihood.data.points, current)
+    starts = stacked(likelihood, current | changed)[0]
+    # Another part of a mixture keeps any limit that it has reached.
+    tends = np.where(np.isin(names, list(changed)), np.nan, best.tends[indices])
+    is_held = np.equal(names, limit.held)
+    for other in whole.search.limits:
+        is_held = is_held | (np.equal(names, other.held) & ~np.isnan(tends))
+    tends[:, np.isin(names, list(limit.tends))] = [limit.tends[x] for x in names if x in limit.tends]
+
+    search = whole.search._replace(locations=tuple(x for x in whole.search.locations if x not in limit.tends))
+    far = Likelihood(
+        whole.model,
+        likelihood.data,
+        search._replace(support=limit.support, jumps=True) if limit.support else search,
+    )
+    live, heights = np.arange(indices.size), np.full(indices.size, -np.inf)
+    if limit.is_rival and far.data.is_complete and not far.data.known:
+        # The start is then the best law of the limit, but for the last bit of an end.
+        heights = far.value(live, _within_support(far, starts[0]))
+        live = live[~best.summit.is_maximum[indices] | (heights > best.summit.height[indices] - 1e-6)]
+    if live.size:
+        found, chart, _ = climb_from(far.picked(live), starts[:1, live], is_held=is_held[live])
+        heights[live], here = found.height, best.summit.picked(indices[live])
+        is_level = found.is_maximum | ~here.is_maximum
+        wanted = np.where(is_level, ~here.is_above(found, 1e-10), found.is_above(here))
+        best.take(indices[live], Best(found, chart, tends[live]), wanted)
+    if limit.is_rival:
+        _try_near(likelihood, limit, starts[1:], heights, best, indices)
+
+
+def _try_near(
+    likelihood: Likelihood, limit: Limit, starts: Array, far_heights: Array, best: Best, indices: Array
+) -> None:
+    """Look for a peak on the way to a limit, where that or a start on the way is promising."""
+    heights = [far_heights, *(likelihood.value(np.arange(indices.size), start) for start in starts)]
+    reach = _WITHIN_REACH / likelihood.data.size if limit.support else 1e-6
+    if (live := np.flatnonzero(np.fmax.reduce(heights) + reach > best.summit.height[indices])).size:
+        found, chart, _ = climb_from(likelihood.picked(live), starts[:, live], has_many_peaks=True)
+        wanted = found.is_maximum & found.is_above(best.summit.picked(indices[live]), 1e-10)
+        best.take(indices[live], Best(found, chart, np.full(found.values.shape, np.nan)), wanted)
+
+
+def _within_support(likelihood: Likelihood, start: Array) -> Array:
+    if not likelihood.search.support:
+        return start
+    chart = chart_at(likelihood, start)
+    return start.clip(chart.low, chart.high)

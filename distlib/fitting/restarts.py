@@ -1,0 +1,87 @@
+"""Looks for the highest of a mixture's many peaks."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.limits import Best, try_limits
+from distlib.fitting.starts import climb_from, stacked
+
+_ENOUGH, _MOST_ROUNDS = 2**9, 4
+
+
+def climb_mixture(likelihood: Likelihood, starts: Array) -> Best:
+    """Return the best peak that the starts lead to, or the model's alternatives where those leave a doubt."""
+    heights = _heights(likelihood, starts)
+    best, is_contested = _climbed(likelihood, _worth_climbing(likelihood, starts, heights, heights.max(0)))
+    # With more than two components, the first starts often agree on the wrong peak.
+    indices = np.flatnonzero(is_contested | ~best.summit.is_maximum | (likelihood.model.components > 2))
+    for _ in range(_MOST_ROUNDS):
+        if not indices.size:
+            break
+        has_gained = _gains(likelihood, best, indices, steps=10, climbs=4)
+        # Refining a start draws it to any ties nearby, which are poles. So the rough ones get their turn.
+        if (lost := np.flatnonzero(~best.summit.is_maximum[indices])).size:
+            has_gained[lost] = _gains(likelihood, best, indices[lost], steps=0, climbs=12)
+        indices = indices[has_gained]
+    return best
+
+
+def _climbed(likelihood: Likelihood, starts: Array) -> tuple[Best, Array]:
+    found, chart, is_contested = climb_from(likelihood, starts, has_many_peaks=True)
+    try_limits(likelihood, best := Best(found, chart, np.full(found.values.shape, np.nan)))
+    return best, is_contested
+
+
+def _gains(whole: Likelihood, best: Best, indices: Array, steps: int, climbs: int) -> Array:
+    """Climb from the highest few alternatives, in place, and return where that has found a new maximum."""
+    likelihood, here = whole.picked(indices), best.summit.picked(indices)
+    few = Likelihood(whole.model, likelihood.data.thinned(_ENOUGH))
+    current = few.named(here.values)
+    others = stacked(few, current | whole.model.alternatives(few.data.guesses, current, steps))[0]
+    heights = _heights(few, others)
+    own = np.where(here.is_maximum, _heights(few, here.values[None])[0], -np.inf)
+    order = np.argsort(-heights, axis=0, kind="stable")
+    # A start that is level with the current peak has only come back to it.
+    heights = np.take_along_axis(np.where(abs(heights - own) < 0.05, -np.inf, heights), order, 0)
+    others, has_gained = np.take_along_axis(others, order[..., None], 0), np.zeros(indices.size, bool)
+    if (live := np.flatnonzero(heights.max(0) > own - _margin(few))).size:
+        starts = _worth_climbing(few, others, heights, own)[:climbs, live]
+        other, here = _climbed(likelihood.picked(live), starts)[0], here.picked(live)
+        wanted = other.summit.beats(here, has_poles=not whole.model.is_discrete)
+        wanted &= other.summit.is_above(here, 1e-9) | ~here.is_maximum
+        best.take(indices[live], other, wanted)
+        has_gained[live] = wanted & other.summit.is_maximum
+    return has_gained
+
+
+def _margin(likelihood: Likelihood) -> Array:
+    """Return how far below the best a start may be, and still be worth a climb."""
+    # Starts are refined as though the data were complete, so for any other a low one may still do well.
+    return 5 + likelihood.data.size / 50 if likelihood.data.is_complete else np.inf
+
+
+def _worth_climbing(likelihood: Likelihood, starts: Array, heights: Array, best: Array) -> Array:
+    """Return the starts in their order, less those that are far below the best or level with an earlier one.
+
+    The heights are log-likelihoods. A fit that has fewer starts left than another is filled up with NaN.
+    """
+    is_repeat = (abs(heights[:, None] - heights) < 0.02) & np.tri(len(starts), k=-1, dtype=bool)[..., None]
+    is_left = ~is_repeat.any(1) & (heights > best - _margin(likelihood))
+    order = np.argsort(~is_left, axis=0, kind="stable")[: max(is_left.sum(0).max(), 1), :, None]
+    is_left[order[0, :, 0], np.arange(starts.shape[1])] = True
+    return np.take_along_axis(np.where(is_left[..., None], starts, np.nan), order, 0)
+
+
+def _heights(likelihood: Likelihood, starts: Array) -> Array:
+    """Return the log-likelihood at each start, or minus infinity where that is an artefact."""
+    count, fits, rank = starts.shape
+    each, flat = np.tile(np.arange(fits), count), starts.reshape(-1, rank)
+    heights, room = np.empty(each.size), likelihood.room(fits) * fits
+    for some in (slice(i, i + room) for i in range(0, each.size, room)):
+        named = likelihood.named(flat[some])
+        is_degenerate = likelihood.model.is_degenerate(likelihood.data.points, named, each[some])
+        heights[some] = np.where(is_degenerate, -np.inf, likelihood.value(each[some], flat[some]))
+    return np.where(np.isfinite(heights), heights, -np.inf).reshape(count, fits) * likelihood.data.size
