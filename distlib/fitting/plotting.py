@@ -8,17 +8,16 @@ import numpy as np
 
 from distlib.core.arrays import Array, is_lazy
 from distlib.core.extras import import_extra
-from distlib.derived.mixture import MixtureDistribution
 from distlib.fitting.arguments import Arguments
 from distlib.fitting.batches import group_of
+from distlib.fitting.marginal import Marginal
 from distlib.fitting.models import Model
 from distlib.fitting.nonparametric import masses, suits_kaplan_meier
-from distlib.fitting.observations import Observations, observed
+from distlib.fitting.observations import observed
 from distlib.flat.chunks import computing_on
-from distlib.model.univariate import UnivariateDistribution
 
 _DATA_COLOR, _BAR_COLOR = "0.25", "0.82"
-_MOST_LAWS, _MOST_MARKS, _MOST_BARS = 40, 2000, 60
+_MOST_MARKS, _MOST_BARS = 2000, 60
 
 
 def plot(model: Model, given: Arguments, estimates: Array, name: str, axes: Any) -> Any:
@@ -31,27 +30,34 @@ def plot(model: Model, given: Arguments, estimates: Array, name: str, axes: Any)
     with computing_on("cpu"):
         given = given.each(lambda x: x.compute() if is_lazy(x) else x)
         data = group_of(observed(given, model, "cpu"), given, (...,))
-        columns = [
-            np.broadcast_to(default if x is None else x, data.x.shape)[0].astype(float)
-            for x, default in (
-                (data.x, 0),
-                (data.upper, data.x),
-                (data.weights, 1),
-                (data.low, -np.inf),
-                (data.high, np.inf),
-            )
-        ]
-        x, upper, weights, low, high = (column[columns[2] > 0] for column in columns)
+        arrays = (
+            (data.x, 0),
+            (data.upper, data.x),
+            (data.weights, 1),
+            (data.low, -np.inf),
+            (data.high, np.inf),
+        )
+        is_kept = np.broadcast_to(data.kept(np.ones((1, 1)), 0) > 0, data.x.shape)
+
+        def column(x: Array) -> Array:
+            return np.broadcast_to(x, data.x.shape)[is_kept].astype(float)
+
+        x, upper, weights, low, high = (column(default if x is None else x) for x, default in arrays)
+        free = dict(zip((name for name in model.domains if name not in data.known), estimates, strict=True))
+        values = {name: column(x) for name, x in (free | data.known).items()}
+        span = np.array([low.min(), high.max()])
+        if model.period:
+            x, upper, span = _in_one_turn(x, upper, span, model.period)
+        law = Marginal.of(model, values, weights, np.array([low, high]), span)
         starts, ends, mass = masses(
             x, upper, weights, np.nextafter(low, low if model.is_discrete else -np.inf), high
         )
-        law = _law_of_the_data(model, data, estimates)
-        if data.low is not None:
-            law = law.truncate(low.min() + model.is_discrete, high.max())
-        starts, ends = (
-            np.maximum(starts, law.support_lower_bound - model.is_discrete),
-            np.minimum(ends, law.support_upper_bound),
-        )
+        if not model.period:
+            each = model.law(law.values)
+            span = np.array(
+                [np.min(each.support_lower_bound) - model.is_discrete, np.max(each.support_upper_bound)]
+            )
+        starts, ends = (x.clip(max(span[0], law.low), min(span[1], law.high)) for x in (starts, ends))
         seen = np.concatenate([x, upper])
         seen = seen[np.isfinite(seen)]
         first, last = seen.min(), seen.max()
@@ -60,7 +66,7 @@ def plot(model: Model, given: Arguments, estimates: Array, name: str, axes: Any)
         grid = np.unique(grid.round()) if model.is_discrete else grid
         panels = np.ravel(axes)
         _density(panels[0], law, name, grid, starts, ends, mass, is_log, x.size)
-        _quantiles(panels[1], law, starts, ends, mass, is_log)
+        _quantiles(panels[1], law, grid, starts, ends, mass, is_log)
         _survival(panels[2], law, name, grid, starts, ends, mass, is_log)
     panels[2].lines[0].set_label("Kaplan-Meier" if suits_kaplan_meier(x, upper, high) else "Turnbull")
     for panel in panels[0], panels[2]:
@@ -68,14 +74,12 @@ def plot(model: Model, given: Arguments, estimates: Array, name: str, axes: Any)
     return axes
 
 
-def _law_of_the_data(model: Model, data: Observations, estimates: Array) -> UnivariateDistribution:
-    """Return the fitted law. Where that differs by observation, mix the laws of an even selection of them."""
-    free = dict(zip((name for name in model.domains if name not in data.known), estimates, strict=True))
-    known = data.thinned(_MOST_LAWS)
-    weights = np.broadcast_to(1.0 if known.weights is None else known.weights, known.x.shape)[0]
-    places = np.flatnonzero(weights) if any(x.shape[1] > 1 for x in data.known.values()) else [0]
-    laws = [model.law(free | {name: x[0, i % x.shape[1]] for name, x in known.known.items()}) for i in places]
-    return laws[0] if len(laws) == 1 else MixtureDistribution(components=laws, weights=weights[places])
+def _in_one_turn(x: Array, upper: Array, window: Array, period: float) -> tuple[Array, Array, Array]:
+    """Return angles and arcs within the window, or else the turn from the least angle, and that span."""
+    start = window[0] if np.isfinite(window[0]) else np.append(x[x > -np.inf], upper).min()
+    shift = np.where((x < start) | (x > start + period), np.floor((x - start) / period) * period, 0)
+    shift = np.where(np.isfinite(shift), shift, 0)
+    return x - shift, upper - shift, np.array([start, min(window[1], start + period)])
 
 
 def _below(x: Array, starts: Array, ends: Array, mass: Array) -> Array:
@@ -88,7 +92,7 @@ def _below(x: Array, starts: Array, ends: Array, mass: Array) -> Array:
 
 def _density(
     panel: Any,
-    law: UnivariateDistribution,
+    law: Marginal,
     name: str,
     grid: Array,
     starts: Array,
@@ -97,8 +101,10 @@ def _density(
     is_log: bool,
     count: int,
 ) -> None:
-    if law._is_discrete:
-        edges = np.unique(np.linspace(grid[0] - 1, grid[-1], _MOST_BARS + 1).round())
+    if law.model.is_discrete:
+        # Zero may hold far more than its neighbours, so it has a bar to itself.
+        edges = np.append(np.linspace(grid[0] - 1, grid[-1], _MOST_BARS + 1).round(), [-1, 0])
+        edges = np.unique(edges.clip(grid[0] - 1, grid[-1]))
     else:
         bars = int(np.clip(2 * count ** (1 / 3), 5, _MOST_BARS))
         edges = (np.geomspace if is_log else np.linspace)(grid[0], grid[-1], bars + 1)
@@ -106,21 +112,28 @@ def _density(
     # On a logarithmic axis, areas are probabilities if the density is that of the logarithm.
     widths = np.diff(np.log(edges) if is_log else edges)
     heights = np.diff(_below(edges, starts, ends, mass)) / widths
-    panel.stairs(heights, edges + law._is_discrete / 2, fill=True, color=_BAR_COLOR, label="data")
-    style = ".-" if law._is_discrete and grid.size <= _MOST_BARS else "-"
-    panel.plot(grid, law.density(grid) * (grid if is_log else 1), style, label=name)
-    label = "P(X = x)" if law._is_discrete else "density of log x" if is_log else "density"
+    panel.stairs(heights, edges + law.model.is_discrete / 2, fill=True, color=_BAR_COLOR, label="data")
+    if law.model.is_discrete:
+        # A bar of several counts shows their mean mass, and so must the curve.
+        panel.plot(
+            (edges[:-1] + edges[1:] + 1) / 2, law.mass(edges[:-1], edges[1:]) / widths, ".-", label=name
+        )
+    else:
+        panel.plot(grid, law.density(grid) * (grid if is_log else 1), label=name)
+    label = "P(X = x)" if law.model.is_discrete else "density of log x" if is_log else "density"
     panel.set(xlabel="x", ylabel=label, xscale="log" if is_log else "linear")
 
 
 def _quantiles(
-    panel: Any, law: UnivariateDistribution, starts: Array, ends: Array, mass: Array, is_log: bool
+    panel: Any, law: Marginal, grid: Array, starts: Array, ends: Array, mass: Array, is_log: bool
 ) -> None:
     # Within an interval the data give no quantile, but at its upper end they do.
     levels = np.cumsum(mass) - np.where(starts == ends, mass / 2, 0)
     is_shown = np.isfinite(ends) & (mass > 1e-9) & (levels < 1 - 1e-9)
-    levels, values = _thinned(levels[is_shown], ends[is_shown])
-    expected = law.ppf(levels)
+    levels, values = _thinned(
+        levels[is_shown], ends[is_shown], most=_MOST_MARKS // (1 + law.log_weights.size // 32)
+    )
+    expected = law.quantiles(levels, grid)
     panel.plot(expected, values, ".", color=_DATA_COLOR)
     panel.plot(expected, expected, zorder=0)
     scale = "log" if is_log else "linear"
@@ -129,7 +142,7 @@ def _quantiles(
 
 def _survival(
     panel: Any,
-    law: UnivariateDistribution,
+    law: Marginal,
     name: str,
     grid: Array,
     starts: Array,
@@ -143,14 +156,19 @@ def _survival(
     panel.plot(
         steps, np.where(surviving > 1e-12, surviving, np.nan if is_log else 0), color=_DATA_COLOR, linewidth=1
     )
-    panel.plot(grid, law.sf(grid), drawstyle="steps-post" if law._is_discrete else "default", label=name)
+    panel.plot(
+        grid,
+        law.mass(grid, np.inf),
+        drawstyle="steps-post" if law.model.is_discrete else "default",
+        label=name,
+    )
     scale = "log" if is_log else "linear"
     panel.set(xlabel="x", ylabel="P(X > x)", xscale=scale, yscale=scale)
 
 
-def _thinned(*columns: Array) -> tuple[Array, ...]:
+def _thinned(*columns: Array, most: int = _MOST_MARKS) -> tuple[Array, ...]:
     """Keep each of the outermost entries, and enough of those between."""
-    if (size := columns[0].size) <= _MOST_MARKS:
+    if (size := columns[0].size) <= most:
         return columns
-    ranks = np.geomspace(1, size, _MOST_MARKS // 2).astype(int) - 1
+    ranks = np.geomspace(1, size, most // 2).astype(int) - 1
     return tuple(x[np.union1d(ranks, size - 1 - ranks)] for x in columns)

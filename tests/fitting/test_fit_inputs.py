@@ -255,6 +255,33 @@ def test_a_good_fits_plot_lies_on_its_data(kind):
     assert np.median(abs(np.diff(quantiles.lines[0].get_xydata()))) < 0.5
 
 
+@pytest.mark.parametrize("kind", ["exposure", "heavy exposure", "n", "sigma", "zeros", "no zeros", "angles"])
+def test_a_plot_follows_what_differs_by_observation(kind):
+    rng, cycle = np.random.default_rng(0), np.tile([1, 20], 4000)
+    heavy = rng.lognormal(0, 1, 8000)
+    counts = rng.poisson(heavy)
+    fit = {
+        "exposure": lambda: Poisson.fit(rng.poisson(2 * cycle), exposure=cycle),
+        "heavy exposure": lambda: Poisson.fit(counts, exposure=heavy),
+        "n": lambda: d.BinomialDistribution.fit(rng.binomial(5 * cycle, 0.4), fixed={"n": 5 * cycle}),
+        "sigma": lambda: d.NormalDistribution.fit(rng.normal(1, cycle), fixed={"sigma": cycle}),
+        "zeros": lambda: Poisson.fit(rng.poisson(100, 8000) * (cycle > 1), zero_inflated=True),
+        "no zeros": lambda: Poisson.fit(counts, exposure=heavy, truncation=(1, INF), weights=counts > 0),
+        "angles": lambda: d.VonMisesDistribution.fit(rng.vonmises(0.3, 2, 8000) % (2 * np.pi)),
+    }[kind]()
+    density, quantiles, survival = fit.plot(Figure().subplots(1, 3))
+    data, curve = (line.get_xydata().T for line in survival.lines)
+    # By the Dvoretzky-Kiefer-Wolfowitz inequality, chance leaves this gap once in a thousand at most.
+    assert abs(np.interp(curve[0], *data) - curve[1]).max() < 0.03
+    expected, seen = quantiles.lines[0].get_xydata().T
+    assert np.median(abs(expected - seen)) < 0.1 * seen.std()
+    if kind not in ("sigma", "angles"):
+        heights, edges, _ = density.patches[0].get_data()
+        assert abs((heights - density.lines[0].get_ydata()) * np.diff(edges)).max() < 0.03
+    if kind == "zeros":
+        assert heights[0] == pytest.approx(0.5)
+
+
 @pytest.mark.interop
 class TestOtherLibraries:
     @staticmethod
