@@ -394,12 +394,12 @@ class UnivariateDistribution(Primitives):
         Raises
         ------
         ValueError
-            If an observation is NaN or outside the support, or a fit has none.
+            If an observation is NaN or outside the support, or a single fit has none.
 
         Warns
         -----
         RuntimeWarning
-            If a single fit has no finite maximum. In a batch, only ``converged`` says so.
+            If a single fit has no maximum, which makes its numbers NaN. In a batch, only ``converged`` says so.
         """
         from distlib.fitting.models import FamilyModel
         from distlib.fitting.univariate import fit
