@@ -30,6 +30,12 @@ def is_tensor(array: object) -> bool:
     return torch is not None and isinstance(array, torch.Tensor)
 
 
+def is_sparse(value: object) -> bool:
+    """Return whether this is one of SciPy's sparse arrays or matrices, without importing SciPy."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(value))
+
+
 def is_lazy(value: object) -> bool:
     """Return whether this is a Dask array, without importing Dask."""
     dask_array = sys.modules.get("dask.array")

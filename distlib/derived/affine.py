@@ -19,7 +19,7 @@ from distlib.flat.law import Ends
 from distlib.flat.scaled import Scaled, Tail
 from distlib.model.discrete import DiscreteDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import Constraint, negated, shortly
+from distlib.parameters.parametrized import Constraint, labelled, negated, shortly
 
 
 @family
@@ -38,9 +38,8 @@ class Affine(Derived):
         return f"({text})"
 
     def __neg__(self) -> Any:
-        return self._with_parameters(
-            {name: negated(getattr(self, name), name) for name in ("shift", "scale")}
-        )
+        change = {name: negated(getattr(self, name), name) for name in ("shift", "scale")}
+        return labelled(self._with_parameters(change), self._labels)
 
     def _is_just(self, name: str, number: int) -> bool:
         return isinstance(value := getattr(self, name), int | float) and value == number

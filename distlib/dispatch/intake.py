@@ -20,6 +20,7 @@ from distlib.core.arrays import (
     at_index,
     is_lazy,
     is_on_gpu,
+    is_sparse,
     is_tensor,
     without_repeats,
 )
@@ -55,6 +56,15 @@ def to_host(array: Array) -> Array:
         return array
     with working_on(array.device, [array]):
         return array.get()
+
+
+def require_known_shape(lazy: Array, name: str) -> None:
+    """Raise ValueError for a Dask array whose shape only a computation could tell."""
+    if any(map(math.isnan, lazy.shape)):
+        raise ValueError(
+            f"{name} is a Dask array of unknown chunk sizes, with the shape {lazy.shape}: call its "
+            "compute_chunk_sizes() first"
+        )
 
 
 def foreign_gpu_array(value: Any) -> Array | None:
@@ -146,6 +156,8 @@ def _foreign_array(value: Any, name: str) -> Array:
     if is_lazy(value):
         # Dask's own conversion would drop a mask.
         return as_array(value.compute(), name)
+    if is_sparse(value):
+        return value.toarray()
     if is_tensor(value):
         if value.requires_grad and sys.modules["torch"].is_grad_enabled():
             raise TypeError(

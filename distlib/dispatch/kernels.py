@@ -15,10 +15,12 @@ from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
 from distlib.dispatch.intake import as_operand
+from distlib.dispatch.labels import labels_of, matched
 
 if TYPE_CHECKING:
     from distlib.dispatch.domains import Domain
 
+_PLAIN = frozenset((float, int, np.ndarray))
 _NUMBERS = (float, bool, np.bool_)
 THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
 """The most threads for kernels that are called without a number of their own."""
@@ -67,6 +69,8 @@ def call(function: str, /, **arguments: Any) -> Array:
 @untraced
 def call_checked(kernel: str, variant: int, /, **arguments: tuple[Any, "Domain"]) -> Values:
     """Return a kernel's values for a user's arguments, which are given in its order with their domains."""
+    if not _PLAIN.issuperset([type(value) for value, _ in arguments.values()]):
+        matched(*(labels_of(value, name) for name, (value, _) in arguments.items()))
     operands = tuple(domain.argument(name, value) for name, (value, domain) in arguments.items())
     values: Values = evaluate(KERNELS[kernel], variant, operands, tuple(arguments))
     return values

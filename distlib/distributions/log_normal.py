@@ -17,7 +17,7 @@ from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import taken_in
+from distlib.parameters.parametrized import labelled, taken_in
 from distlib.random.context import RngLike
 from distlib.special.entropy import NORMAL_ENTROPY
 
@@ -56,11 +56,14 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
         moments = {"mean": mean, "standard_deviation": standard_deviation}
         checked = {name: taken_in(name, value, POSITIVE) for name, value in moments.items()}
         # Not NumPy's log, whose last bit differs between processors and would reach the draws.
-        return cls(rng=rng, mu=call("log_normal_mu", **checked), sigma=call("log_normal_sigma", **checked))
+        law = cls(rng=rng, mu=call("log_normal_mu", **checked), sigma=call("log_normal_sigma", **checked))
+        return labelled(law, (), **moments)
 
     def log(self) -> NormalDistribution:
         """Return the normal law of the logarithm."""
-        return NormalDistribution(self.rng, self.mu, self.sigma, validate=self.validate)
+        return labelled(
+            NormalDistribution(self.rng, self.mu, self.sigma, validate=self.validate), self._labels
+        )
 
     @staticmethod
     def _mean(xp: Any, mu: Array, sigma: Array) -> Array:

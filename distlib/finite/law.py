@@ -18,7 +18,7 @@ from distlib.finite.weighted import as_row_operand
 from distlib.flat.chunks import computing_on, elementwise
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.univariate import UnivariateDistribution
-from distlib.parameters.parametrized import taken_in
+from distlib.parameters.parametrized import labelled, taken_in
 from distlib.random.context import DrawContext
 
 
@@ -35,12 +35,14 @@ class Finite(Tabulated):
     @untraced
     def limited_mean(self, limit: ArrayLike) -> Values:
         """Return the mean of ``min(X, limit)``."""
-        return cast(Values, elementwise(_sums().limited_mean, self, limit=NOT_NAN.argument("limit", limit)))
+        return cast(
+            Values, elementwise(_sums().limited_mean, self, limit=self._operand("limit", limit, NOT_NAN))
+        )
 
     @untraced
     def expected_shortfall(self, level: ArrayLike) -> Values:
         """Return the mean of the quantile function from `level`, which is from 0 to 1, to 1."""
-        checked = PROBABILITY.argument("level", level)
+        checked = self._operand("level", level, PROBABILITY)
         return cast(Values, elementwise(_sums().expected_shortfall, self, level=checked))
 
     @property
@@ -71,7 +73,8 @@ class Finite(Tabulated):
                 require(
                     kept.max(axis=-1) > none, "the law must have mass from low to high", low=low, high=high
                 )
-            return self._alike(tables.labels, xp.broadcast_to(kept, shape), tables.is_log)
+            law = self._alike(tables.labels, xp.broadcast_to(kept, shape), tables.is_log)
+        return labelled(law, self._labels, low=low, high=high)
 
     @untraced
     def order_statistic(self, rank: ArrayLike, n: ArrayLike) -> DiscreteDistribution:
@@ -84,7 +87,8 @@ class Finite(Tabulated):
         logits = ranked.logpmf(np.arange(table.size).reshape(-1, *[1] * len(batch)))
         with in_doubles(logits) as (xp, (logits,)):
             logits = xp.broadcast_to(xp.moveaxis(logits, 0, -1), (*batch, table.size))
-            return self._alike(None if table.labels is None else table.labels.reshape(shape), logits, True)
+            made = self._alike(None if table.labels is None else table.labels.reshape(shape), logits, True)
+        return labelled(made, self._labels, rank=rank, n=n)
 
     def _alike(self, labels: Array, weights: Array, is_log: bool) -> DiscreteDistribution:
         """Return a law with this one's generator, and these arrays for its `Tables`."""

@@ -14,7 +14,6 @@ from distlib.core.backend import LOG, UPPER
 from distlib.core.storage import FLOAT64
 from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, device_of
-from distlib.dispatch.intake import as_operand
 from distlib.flat.arrays import patched, where
 from distlib.flat.chunks import Place, elementwise
 from distlib.flat.law import Ends
@@ -45,7 +44,7 @@ class Tabulated(DiscreteDistribution):
     @untraced
     def hazard(self, x: ArrayLike) -> Values:
         """Return the mass over P(X >= x). It is NaN past the support."""
-        return cast(Values, elementwise(_hazard, self, x=as_operand(x, "x")))
+        return cast(Values, elementwise(_hazard, self, x=self._operand("x", x)))
 
     def _ranked(self, *beside: Array) -> Ranked:
         return self._tables.on(device_of((*beside, self._row)) or "cpu").ranked

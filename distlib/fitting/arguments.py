@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from distlib.core.arrays import Array, Shape, broadcast_named, is_lazy, is_on_gpu
+from distlib.core.arrays import Array, Shape, broadcast_named, is_lazy, is_on_gpu, is_sparse
 from distlib.dispatch.domains import NOT_NEGATIVE, require
-from distlib.dispatch.intake import as_operand, to_host
+from distlib.dispatch.intake import as_operand, require_known_shape, to_host
 from distlib.dispatch.kernels import call
+from distlib.dispatch.labels import Labels, labels_of
+from distlib.fitting.layout import laid_out
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import moved_to
 from distlib.flat.reductions import reduced
@@ -27,23 +29,27 @@ class Arguments(NamedTuple):
     fixed: Named
     axis: int
     shape: Shape
+    labels: Labels = ()
 
     @classmethod
     def of(cls, arrays: Named, fixed: Named, axis: int) -> Arguments:
         """Take in the arrays. Those that are None are left out."""
-        arrays, fixed = (
-            {
-                name: x if is_lazy(x) else with_mask(x, name)
-                for name, x in named.items()
-                if x is not None or name == "data"
-            }
-            for named in (arrays, fixed)
-        )
-        if not -(rank := arrays["data"].ndim) <= axis < rank:
+        given = {name: x for name, x in (arrays | fixed).items() if x is not None or name == "data"}
+        labels = {name: labels_of(x, name) for name, x in given.items()}
+        taken = {name: _unread(x, name) for name, x in given.items()}
+        if not -(rank := taken["data"].ndim) <= axis < rank:
             raise ValueError(f"axis must be one of data's {rank} axes, got {axis!r}")
-        shape = broadcast_named([(name, x.shape) for name, x in (*arrays.items(), *fixed.items())])
-        given = cls(arrays, fixed, axis % rank + len(shape) - rank, shape)
-        return given.each(lambda x: x[(None,) * (len(shape) - x.ndim) + (...,)])
+        taken, whole = laid_out(taken, labels, axis % rank, fixed.keys())
+        shape = broadcast_named([(name, x.shape) for name, x in taken.items()])
+
+        def full(x: Array) -> Array:
+            missing = len(shape) - x.ndim
+            return (x.toarray() if is_sparse(x) else x)[(None,) * missing + (...,)] if missing else x
+
+        arrays, fixed = (
+            {name: full(taken[name]) for name in named if name in taken} for named in (arrays, fixed)
+        )
+        return cls(arrays, fixed, axis % rank + len(shape) - rank, shape, whole)
 
     @property
     def everything(self) -> tuple[Array, ...]:
@@ -79,6 +85,18 @@ class Arguments(NamedTuple):
         return plain if weights is None else plain._replace(arrays=plain.arrays | {"weights": weights})
 
 
+def _unread(value: Any, name: str) -> Array:
+    """Return an array, but leave one that could be too large for memory to be read a block at a time."""
+    if is_lazy(value):
+        require_known_shape(value, name)
+        return value
+    return (
+        value.tocsr()
+        if is_sparse(value) and min(value.shape) > 1 and value.ndim == 2
+        else with_mask(value, name)
+    )
+
+
 def with_mask(value: Any, name: str) -> Array:
     """Return real numbers as an array, which keeps any mask."""
     if is_lazy(value):
@@ -87,7 +105,8 @@ def with_mask(value: Any, name: str) -> Array:
         value = np.ma.stack(value)
     if isinstance(value, np.ma.MaskedArray):
         return np.ma.array(with_mask(value.data, name), mask=value.mask)
-    operand = as_operand(value, name)
+    # A narrow scalar keeps its type, which says how it was rounded.
+    operand = value if isinstance(value, np.float32 | np.float16) else as_operand(value, name)
     return operand if is_on_gpu(operand) else np.asarray(operand)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from distlib.core.arrays import Array, Shape, chunks_of, is_lazy, without_repeats
+from distlib.core.arrays import Array, Shape, chunks_of, is_lazy, is_sparse, without_repeats
 from distlib.core.extras import import_extra
 from distlib.cpu.backend import threads_for
 from distlib.dispatch.intake import to_host
@@ -27,6 +27,7 @@ from distlib.model.points import as_doubles
 
 # The observations in a group of fits, which take their steps together.
 _CPU_GROUP, _GPU_GROUP = 2**18, 2**24
+_DENSE_BLOCK = 2**23
 
 
 def solved(
@@ -35,6 +36,8 @@ def solved(
     """Check the data, and fit the whole batch."""
     if any(map(is_lazy, given.everything)):
         return _solved_on_workers(model, given, threads or 1, progress)
+    if any(map(is_sparse, given.everything)):
+        return _solved_in_blocks(model, given, threads, progress)
     device, batch, length = device_for(given, model), given.batch_shape, given.shape[given.axis]
     limit = _CPU_GROUP if device == "cpu" else _GPU_GROUP
     # A user's own code is never run in threads that it did not ask for.
@@ -62,6 +65,24 @@ def solved(
             for solution in (in_threads if len(groups) > 1 else map)(fitted, groups):
                 solutions.append(solution)
                 advance(solution.size.size)
+    return _joined(solutions, batch)
+
+
+def _solved_in_blocks(model: Model, given: Arguments, threads: int | None, progress: bool) -> Solution:
+    """Fill in the zeros of sparse matrices for some of the fits at a time."""
+    (count,), solutions = given.batch_shape, []
+    step = max(_DENSE_BLOCK // given.shape[given.axis], 1)
+    with _bar(progress, count) as advance:
+        for start in range(0, count, step):
+            index, origin = [slice(start, start + step)] * 2, [start] * 2
+            index[given.axis], origin[given.axis] = slice(None), 0
+            block = given.block(tuple(index)).each(lambda x: x.toarray() if is_sparse(x) else x)
+            solutions.append(solved(model, block, threads, False, tuple(origin)))
+            advance(solutions[-1].size.size)
+    return _joined(solutions, given.batch_shape)
+
+
+def _joined(solutions: list[Solution], batch: Shape) -> Solution:
     fields = (np.concatenate(field) for field in zip(*solutions, strict=True))
     return Solution(*(x.reshape(batch + x.shape[1:]) for x in fields))
 
@@ -95,8 +116,6 @@ def _solved_on_workers(model: Model, given: Arguments, threads: int, progress: b
     """Make a task of each chunk of fits, with all its observations."""
     dask, axis = import_extra("dask", "dask"), given.axis
     da = import_extra("dask.array", "dask")
-    if any(math.isnan(length) for length in given.shape):
-        raise ValueError("data must have known chunk sizes: call compute_chunk_sizes() first")
     lazy = max(filter(is_lazy, given.everything), key=lambda x: x.size)
     chunks = [
         sizes if place != axis and sum(sizes) == length else (length,)
@@ -105,6 +124,7 @@ def _solved_on_workers(model: Model, given: Arguments, threads: int, progress: b
 
     def blocks(x: Array) -> Array:
         own = tuple((1,) if length == 1 else sizes for length, sizes in zip(x.shape, chunks, strict=True))
+        x = x.toarray() if is_sparse(x) else x
         return (x.rechunk(own) if is_lazy(x) else da.from_array(to_host(x), own, asarray=False)).to_delayed()
 
     delayed, places, tasks = given.each(blocks), [], []

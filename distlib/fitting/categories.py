@@ -10,6 +10,7 @@ from distlib.core.arrays import Array, Shape, broadcast_named
 from distlib.dispatch.domains import COUNT, PROBABILITY
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
+from distlib.dispatch.labels import labels_of, matched
 from distlib.fitting.arguments import checked_fixed
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
@@ -59,7 +60,7 @@ def fit_categorical(
             p, facts = _proportions(counts)
             law = family(rng, on_device(p, given.device))
         else:
-            facts = _no_estimates(given, 0)
+            facts, _ = _no_estimates(given, 0), given.labels_with(fixed, {"p": 1})
             _require_within("p", law.batch_shape, "the fits", given.size.shape)
             law = law._with_parameters({"p": xp.broadcast_to(given.fetched(law.p), counts.shape)})
         logs = to_host(law.logits)
@@ -78,7 +79,10 @@ def fit_multinomial(
     """Do the work of `MultinomialDistribution.fit`."""
     rng = as_generator(rng)
     fixed = checked_fixed(fixed, ("n", "p"))
-    with vector_data(data, axis, weights, (as_operand(x, name) for name, x in fixed.items())) as given:
+    with vector_data(
+        data, axis, weights, (as_operand(x, name) for name, x in fixed.items()), n=fixed.get("n")
+    ) as given:
+        matched(given.labels, labels_of(fixed.get("p"), "p", 1))
         xp, is_kept = given.xp, given.weights > 0
         given.require(
             (given.x >= 0) & (xp.floor(given.x) == given.x), "data must be whole and at least 0", given.x
@@ -87,7 +91,7 @@ def fit_multinomial(
         n, is_exact = exact_total(xp, x)
         given.require(is_exact, "each vector of data must have a sum of at most 2**53", n)
         if "n" in fixed:
-            _require_sums(given, n, fixed["n"])
+            _require_sums(given, n, given.totals)
         counts = reduced("sum", _last(given, x * given.weights[..., None]))
         p, facts = _proportions(to_host(counts))
         # Where the sums differ, the law has one for each observation.

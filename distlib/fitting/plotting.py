@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from distlib.core.arrays import Array, is_lazy
+from distlib.core.arrays import Array
 from distlib.core.extras import import_extra
-from distlib.fitting.arguments import Arguments
+from distlib.fitting.arguments import Arguments, with_mask
 from distlib.fitting.batches import group_of
 from distlib.fitting.marginal import Marginal
 from distlib.fitting.models import Model
@@ -28,7 +28,7 @@ def plot(model: Model, given: Arguments, estimates: Array, name: str, axes: Any)
     if np.size(axes) != 3:
         raise ValueError(f"axes must be three matplotlib axes, got {axes!r}")
     with computing_on("cpu"):
-        given = given.each(lambda x: x.compute() if is_lazy(x) else x)
+        given = given.each(lambda x: with_mask(x, "data"))
         data = group_of(observed(given, model, "cpu"), given, (...,))
         arrays = (
             (data.x, 0),

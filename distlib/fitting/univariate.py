@@ -10,17 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from distlib.core.arrays import Array, is_lazy
+from distlib.core.arrays import Array
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import to_host
-from distlib.fitting.arguments import Arguments, Named, checked_fixed
+from distlib.fitting.arguments import Arguments, Named, checked_fixed, with_mask
 from distlib.fitting.batches import solved
+from distlib.fitting.layout import without_axis
 from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel
 from distlib.fitting.models import Model, typical
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
 from distlib.flat.chunks import computing_on
+from distlib.parameters.parametrized import labelled
 from distlib.random.context import as_generator
 
 
@@ -101,6 +103,7 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
     placed = {name: on_device(x, device) for name, x in parameters.items()}
     # Unchecked, a law whose parameters are NaN gives NaN.
     law = model.law(placed, rng=rng, validate=not np.isnan(found.values).any())
+    law = labelled(law, given.labels if keeps_axis else without_axis(given.labels, axis, len(given.shape)))
 
     values = dict(zip(names, np.moveaxis(found.estimates, -1, 0), strict=True))
     root, has_error = found.root, found.has_error
@@ -132,9 +135,7 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
 
 def _usable(fixed: Array, domain: Any) -> Array:
     """Return a fixed parameter on the host, with a valid value wherever a dropped observation had none."""
-    x: Array = np.ma.filled(
-        np.ma.asarray(to_host(fixed.compute() if is_lazy(fixed) else fixed), float), np.nan
-    )
+    x: Array = np.ma.filled(np.ma.asarray(to_host(with_mask(fixed, "fixed")), float), np.nan)
     is_valid = (x >= domain.low) & (x <= domain.high) & ((np.floor(x) == x) | (not domain.whole))
     return np.where(is_valid, x, x[is_valid].max() if is_valid.any() else math.ceil(typical(domain)))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +14,14 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import require
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import in_doubles
+from distlib.dispatch.labels import Labels, labels_of, matched, of_batch
 from distlib.fitting.arguments import frequencies, refuse_empty, with_mask
+from distlib.fitting.layout import laid_out, without_axis
 from distlib.fitting.result import Fit
 from distlib.flat.arrays import is_array
 from distlib.flat.chunks import computing_on, moved_to
 from distlib.flat.reductions import reduced
+from distlib.parameters.parametrized import labelled
 from distlib.parameters.tree import rebuilt
 
 # A plot shows at most this many observations.
@@ -36,6 +39,14 @@ class VectorData(NamedTuple):
     axis: int
     size: Array
     """The sum of each fit's weights."""
+    labels: Labels
+    totals: Array
+    """Any number that was given for each vector."""
+
+    def labels_with(self, fixed: Mapping[str, Any], ranks: Mapping[str, int]) -> Labels:
+        """Return the labels of the fits, unless those of a parameter that is fixed for each one disagree."""
+        own = without_axis(self.labels, self.axis, self.weights.ndim)
+        return matched(own, *(labels_of(x, name, ranks[name]) for name, x in fixed.items()))
 
     @property
     def device(self) -> str:
@@ -65,6 +76,8 @@ class VectorData(NamedTuple):
 
     def finished(self, fit: Fit[Any]) -> Fit[Any]:
         """Return the fit with NaN in place of whatever was found without a maximum or without data."""
+        labels = self.labels if fit._kept_axis is not None else self.labels_with({}, {})
+        fit.law = labelled(fit.law, labels)
         fit._converged = converged = fit._converged & (fit._size > 0)
         if converged.all():
             return fit
@@ -86,7 +99,7 @@ class VectorData(NamedTuple):
             )
 
         with computing_on(self.device):
-            fit.law = rebuilt(fit.law, voided_row, validate=False)
+            fit.law = labelled(rebuilt(fit.law, voided_row, validate=False), labels)
         return fit._warned()
 
     def plot(self, fit: Fit[Any], place: int, axes: Any) -> Any:
@@ -100,24 +113,38 @@ class VectorData(NamedTuple):
 
 @contextlib.contextmanager
 def vector_data(
-    data: Any, axis: int, weights: Any, fixed: Iterable[Array] = (), *, of_numbers: bool = False
+    data: Any,
+    axis: int,
+    weights: Any,
+    fixed: Iterable[Array] = (),
+    *,
+    of_numbers: bool = False,
+    n: Any = None,
 ) -> Iterator[VectorData]:
     """Check the arguments of a fit, and work on their device. A masked coordinate drops its vector.
 
     Data `of_numbers` have no axis of coordinates, and are given one of length one. A `fixed` array on a GPU
-    takes the work there, as any other does.
+    takes the work there, as any other does. `n` has a number for each vector, as the weights do.
     """
-    points, weights = with_mask(data, "data"), None if weights is None else with_mask(weights, "weights")
+    points, given = with_mask(data, "data"), {"weights": weights, "n": n}
+    labels = {"data": labels_of(data, "data", int(not of_numbers))}
+    others = {name: with_mask(x, name) for name, x in given.items() if x is not None}
     if of_numbers:
         if not -points.ndim <= axis < points.ndim:
             raise ValueError(f"axis must be one of data's {points.ndim} axes, got {axis!r}")
         points, axis = points[..., None], axis % points.ndim
-    elif np.ndim(weights) == points.ndim and np.shape(weights)[-1:] == (1,):
-        weights = weights[..., 0]
     shape: Shape = points.shape
     if len(shape) < 2 or not shape[-1]:
         raise ValueError(f"data must have an axis of observations and a last one of coordinates, got {shape}")
     axis = _checked_axis(axis, shape)
+    for name, x in others.items():
+        is_column = not of_numbers and x.ndim == points.ndim and x.shape[-1] == 1
+        others[name], labels[name] = (
+            x[..., 0] if is_column else x,
+            of_batch(labels_of(given[name], name, is_column)),
+        )
+    others, whole = laid_out({"data": points[..., 0]} | others, labels, axis)
+    weights = others.get("weights")
     vectors = broadcast_named([("the vectors of data", shape[:-1]), ("weights", np.shape(weights))])
     axis += len(vectors) + 1 - len(shape)
     operands = points if is_on_gpu(points) else np.ma.getdata(points), *filter(is_on_gpu, (weights, *fixed))
@@ -133,7 +160,7 @@ def vector_data(
             # One observation that is dropped spares every reduction an empty axis.
             vectors = (*vectors[:axis], 1, *vectors[axis + 1 :])
             x, weights = xp.zeros(vectors + shape[-1:]), xp.zeros(vectors)
-        taken = VectorData(xp, x, weights, axis, size)
+        taken = VectorData(xp, x, weights, axis, size, whole, others.get("n"))
         quoted = x[..., 0] if of_numbers else x
         taken.require(xp.isfinite(quoted), "data must be finite", quoted)
         yield taken

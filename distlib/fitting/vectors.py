@@ -136,10 +136,12 @@ def fit_normal(
     family: type[MultivariateNormalDistribution], data: Any, axis: int, weights: Any, fixed: Any, rng: Any
 ) -> Fit[Any]:
     """Do the work of `MultivariateNormalDistribution.fit`."""
-    known = {name: taken_in(name, x, FINITE) for name, x in checked_fixed(fixed, family._names).items()}
+    fixed = checked_fixed(fixed, family._names)
+    known = {name: taken_in(name, x, FINITE) for name, x in fixed.items()}
     with vector_data(data, axis, weights, known.values()) as given:
         xp, length, size = given.xp, given.x.shape[-1], to_host(given.size)
         _check_shapes(known, size.shape, length)
+        given.labels_with(fixed, {"mu": 1, "covariance": 2})
         x, shares = given.kept(0.0)
         mu = given.fetched(known["mu"]) if "mu" in known else _mean_of(given, x, shares)
         if "covariance" in known:

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, TypeVar
 
+from distlib.dispatch.labels import labels_of, matched
 from distlib.gradients.calls import FAMILIES, KERNEL_FAMILIES
 
 Tensor = TypeVar("Tensor")
@@ -63,6 +64,8 @@ class Members(Generic[Tensor]):
         for name in self._names:
             if name not in given:
                 raise self._refusal(f"is missing its required argument {name!r}")
+        if len(self._ranks) > 1:
+            matched(*[labels_of(given[x], x, rank) for x, rank in zip(self._names, self._ranks, strict=True)])
         return {name: given[name] for name in self._names}
 
     def _refusal(self, fault: str) -> TypeError:

@@ -21,7 +21,7 @@ from distlib.flat.chunks import computing_on
 from distlib.model.dtypes import DtypeRule
 from distlib.parameters import spellings
 from distlib.parameters.declaration import family
-from distlib.parameters.parametrized import Parametrized
+from distlib.parameters.parametrized import Parametrized, labelled
 from distlib.parameters.tree import has_lazy_leaves, leaves, nodes, rebuilt
 from distlib.random.context import DrawContext, context_of
 
@@ -81,7 +81,7 @@ class Distribution(Parametrized):
                 whole = module_of(value).broadcast_to(value, batch + shape[len(shape) - rank :])
                 return whole[axes + (slice(None),) * rank]
 
-        return rebuilt(self, picked)
+        return labelled(rebuilt(self, picked), self._labels[-1:])
 
     def __iter__(self) -> Iterator[Self]:
         """Return the laws along the first axis of the batch."""

@@ -48,6 +48,10 @@ def of_tail(of: str, law: KernelFamily, x: Array) -> tuple[Array, ...]:
     first, *velocities = law._run_flat("Slope", PLANES, x)
     unit, upper = 1.0 if law._is_discrete else first, of == "log_sf"
     weight = law._density(first if law._is_discrete else x)
+    if law._is_discrete:
+        # A velocity is relative to that mass, so outside the support it may be 0 / 0.
+        is_outside = weight.log() == -np.inf
+        velocities = [where(is_outside & np.isnan(a), 0.0, a) for a in velocities]
     if of != "cdf":
         tail = law._tail(x)
         weight = Scaled(*call("over_tail_side", x=weight, tail=tail, upper=upper))

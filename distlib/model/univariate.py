@@ -16,6 +16,7 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import LOG_PROBABILITY, NOT_NAN, PROBABILITY, require
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
+from distlib.dispatch.labels import labels_of, matched
 from distlib.flat.chunks import computing_on, elementwise
 from distlib.model import summaries
 from distlib.model.distribution import Distribution
@@ -23,7 +24,7 @@ from distlib.model.estimation import Search
 from distlib.model.primitives import Primitives
 from distlib.model.sampler import Sampler
 from distlib.numerics.hazard import hazard
-from distlib.parameters.parametrized import negated
+from distlib.parameters.parametrized import labelled, negated
 from distlib.random.context import as_generator
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class UnivariateDistribution(Primitives):
         It is NaN past the support, and where even the logarithm of the tail overflows.
         """
         self._check_tails()
-        return cast(Values, elementwise(hazard, self, x=as_operand(x, "x")))
+        return cast(Values, elementwise(hazard, self, x=self._operand("x", x)))
 
     def cumulative_probability(self, x: ArrayLike) -> Values:
         """Return P(X <= x). Alias: ``cdf``."""
@@ -124,7 +125,7 @@ class UnivariateDistribution(Primitives):
         q : array_like
             From 0 to 1, which give the lower and the upper end of the support.
         """
-        return self._evaluate("Quantile", 0, (PROBABILITY.argument("q", q),), ("q",))
+        return self._evaluate("Quantile", 0, (self._operand("q", q, PROBABILITY),), ("q",))
 
     @untraced
     def inverse_survival_probability(self, q: ArrayLike) -> Values:
@@ -135,7 +136,7 @@ class UnivariateDistribution(Primitives):
         q : array_like
             From 0 to 1, which give the upper and the lower end of the support.
         """
-        return self._evaluate("Quantile", UPPER, (PROBABILITY.argument("q", q),), ("q",))
+        return self._evaluate("Quantile", UPPER, (self._operand("q", q, PROBABILITY),), ("q",))
 
     @untraced
     def inverse_log_cumulative_probability(self, log_q: ArrayLike) -> Values:
@@ -146,7 +147,7 @@ class UnivariateDistribution(Primitives):
         log_q : array_like
             At most 0. It may be far below the logarithm of any double.
         """
-        return self._evaluate("Quantile", LOG, (LOG_PROBABILITY.argument("log_q", log_q),), ("log_q",))
+        return self._evaluate("Quantile", LOG, (self._operand("log_q", log_q, LOG_PROBABILITY),), ("log_q",))
 
     @untraced
     def inverse_log_survival_probability(self, log_q: ArrayLike) -> Values:
@@ -158,7 +159,7 @@ class UnivariateDistribution(Primitives):
             At most 0. It may be far below the logarithm of any double.
         """
         return self._evaluate(
-            "Quantile", UPPER | LOG, (LOG_PROBABILITY.argument("log_q", log_q),), ("log_q",)
+            "Quantile", UPPER | LOG, (self._operand("log_q", log_q, LOG_PROBABILITY),), ("log_q",)
         )
 
     def pdf(self, x: ArrayLike) -> Values:
@@ -210,7 +211,7 @@ class UnivariateDistribution(Primitives):
         confidence : array_like
             From 0 to 1. Half of the rest is left out on each side.
         """
-        level = PROBABILITY.argument("confidence", confidence)
+        level = self._operand("confidence", confidence, PROBABILITY)
         with in_doubles(level) as (xp, (value,)):
             tail = xp.broadcast_to((1 - value) / 2, getattr(level, "shape", ()))
             # Rounding takes this from the tail. For a tiny confidence it is all that parts the ends.
@@ -265,6 +266,7 @@ class UnivariateDistribution(Primitives):
         if not isinstance(other, UnivariateDistribution) or other._is_discrete != self._is_discrete:
             kind = "discrete" if self._is_discrete else "continuous"
             raise TypeError(f"other must be a {kind} distribution, as this one is, got {other!r}")
+        matched(self._labels, other._labels)
         return self._divergence_from(other)
 
     @untraced
@@ -294,7 +296,7 @@ class UnivariateDistribution(Primitives):
     @untraced
     def limited_mean(self, limit: ArrayLike) -> Values:
         """Return the mean of ``min(X, limit)``, as `expect` would."""
-        return summaries.integrated(self, "limited_mean", limit=NOT_NAN.argument("limit", limit))
+        return summaries.integrated(self, "limited_mean", limit=self._operand("limit", limit, NOT_NAN))
 
     @untraced
     def expected_shortfall(self, level: ArrayLike) -> Values:
@@ -305,7 +307,9 @@ class UnivariateDistribution(Primitives):
         level : array_like
             From 0 to 1, which give the mean and the upper end of the support.
         """
-        return summaries.integrated(self, "expected_shortfall", level=PROBABILITY.argument("level", level))
+        return summaries.integrated(
+            self, "expected_shortfall", level=self._operand("level", level, PROBABILITY)
+        )
 
     @property
     def median(self) -> Values:
@@ -359,7 +363,8 @@ class UnivariateDistribution(Primitives):
     ) -> Fit[Self]:
         """Fit this family by maximum likelihood, on the device that holds the data.
 
-        Every other array broadcasts against `data`. Dask arrays are fitted chunk by chunk on the workers.
+        Every other array broadcasts against `data`, but one with a value for each observation goes with them
+        whatever the `axis`. Dask arrays are fitted chunk by chunk on the workers.
 
         Parameters
         ----------
@@ -399,7 +404,7 @@ class UnivariateDistribution(Primitives):
         Warns
         -----
         RuntimeWarning
-            If a single fit has no maximum, which makes its numbers NaN. In a batch, only ``converged`` says so.
+            If a single fit has no maximum, which makes its numbers NaN. A batch does not warn.
         """
         from distlib.fitting.models import FamilyModel
         from distlib.fitting.univariate import fit
@@ -456,12 +461,14 @@ class UnivariateDistribution(Primitives):
 
     def __add__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
         """Return the law of ``X + shift``. A discrete law takes whole shifts."""
-        return NotImplemented if isinstance(shift, Distribution) else self._affine(shift=shift)
+        return NotImplemented if isinstance(shift, Distribution) else _moved(self, shift=shift)
 
     def __sub__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
         """Return the law of ``X - shift``."""
         return (
-            NotImplemented if isinstance(shift, Distribution) else self._affine(shift=negated(shift, "shift"))
+            NotImplemented
+            if isinstance(shift, Distribution)
+            else _moved(self, shift=shift, by=negated(shift, "shift"))
         )
 
     def __rsub__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
@@ -471,23 +478,23 @@ class UnivariateDistribution(Primitives):
 
     def __mul__(self: _OfKind[Kind], scale: ArrayLike) -> Kind:
         """Return the law of ``X * scale``, for a scale other than 0. A discrete law takes 1 and -1."""
-        return NotImplemented if isinstance(scale, Distribution) else self._affine(scale=scale)
+        return NotImplemented if isinstance(scale, Distribution) else _moved(self, scale=scale)
 
     def __truediv__(self: _OfKind[Kind], divisor: ArrayLike) -> Kind:
         """Return the law of ``X / divisor``."""
-        return NotImplemented if isinstance(divisor, Distribution) else self._affine(divisor=divisor)
+        return NotImplemented if isinstance(divisor, Distribution) else _moved(self, divisor=divisor)
 
     def __neg__(self: _OfKind[Kind]) -> Kind:
         """Return the law of ``-X``."""
-        return self._affine(scale=-1)
+        return _moved(self, scale=-1)
 
     def __radd__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
         """Return the law of ``shift + X``."""
-        return self._affine(shift=shift)
+        return _moved(self, shift=shift)
 
     def __rmul__(self: _OfKind[Kind], scale: ArrayLike) -> Kind:
         """Return the law of ``scale * X``."""
-        return self._affine(scale=scale)
+        return _moved(self, scale=scale)
 
     def plot(
         self,
@@ -555,6 +562,7 @@ class UnivariateDistribution(Primitives):
             raise TypeError("probability() takes a point, x, or the two ends of an interval, x0 and x1")
         if x1 is None:
             return self._point_probability(x, variant)
+        matched(self._labels, labels_of(x, "x0"), labels_of(x1, "x1"))
         ends = as_operand(x, "x0"), as_operand(x1, "x1")
         broadcast_shape(ends, ("x0", "x1"))
         with in_doubles(*ends) as (_, (low, high)):
@@ -563,7 +571,7 @@ class UnivariateDistribution(Primitives):
 
     @untraced
     def _at(self, kind: str, variant: int, x: ArrayLike) -> Values:
-        return self._evaluate(kind, variant, (as_operand(x, "x"),), ("x",))
+        return self._evaluate(kind, variant, (self._operand("x", x),), ("x",))
 
     def _check_tails(self) -> None:
         """Raise ValueError if the tails of these parameters would take too long."""
@@ -591,3 +599,9 @@ class UnivariateDistribution(Primitives):
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Values:
         raise NotImplementedError
+
+
+def _moved(law: _OfKind[Kind], by: Array = None, **change: ArrayLike) -> Kind:
+    """Return an affine image of a law, which keeps all labels. Any number `by` replaces the one given."""
+    moved: Any = law._affine(**(change if by is None else dict.fromkeys(change, by)))
+    return cast(Kind, labelled(moved, cast(Distribution, law)._labels, **change))

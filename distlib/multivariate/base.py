@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from distlib.core.arrays import Array, Shape, Values, broadcast_named, is_on_gpu
 from distlib.core.tracing import untraced
-from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
+from distlib.dispatch.labels import matched, of_batch
 from distlib.flat.scaled import Scaled
 from distlib.model.distribution import Distribution
 from distlib.model.univariate import UnivariateDistribution
+from distlib.parameters.parametrized import labelled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,6 +32,7 @@ class MultivariateDistribution(Distribution):
 
     _carried: ClassVar[tuple[str, ...]] = ()
     _is_host_only = False
+    _has_coordinates = True
 
     @property
     def event_shape(self) -> Shape:
@@ -92,7 +94,7 @@ class MultivariateDistribution(Distribution):
         i : int
             The coordinate. A negative one counts from the end.
         """
-        return self._settled()._marginal(self._coordinate(i, "i"))
+        return labelled(self._settled()._marginal(self._coordinate(i, "i")), of_batch(self._labels))
 
     @untraced
     def kl_divergence(self, other: MultivariateDistribution) -> Values:
@@ -112,6 +114,7 @@ class MultivariateDistribution(Distribution):
             raise TypeError(f"other must be a multivariate distribution, as this one is, got {other!r}")
         if other._length != self._length:
             raise ValueError(f"other must have {self._length} coordinates, got {other._length}")
+        matched(self._labels, other._labels)
         batch = broadcast_named([("other", other.batch_shape), ("the law", self.batch_shape)])
         divergence = self._settled()._divergence(other._settled())
         if divergence is NotImplemented:
@@ -216,7 +219,7 @@ class MultivariateDistribution(Distribution):
             yield xp, rows
 
     def _points(self, x: ArrayLike, name: str = "x") -> Array:
-        points = as_operand(x, name)
+        points = self._operand(name, x, event_rank=1)
         if (shape := getattr(points, "shape", ()))[-1:] != self.event_shape:
             raise ValueError(
                 f"{name} must have {self._length} coordinates along its last axis, got the shape {shape}"

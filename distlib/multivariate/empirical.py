@@ -22,7 +22,7 @@ from distlib.flat.scaled import Scaled
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.dtypes import DtypeRule
 from distlib.parameters.declaration import Parameter, family, parameter
-from distlib.parameters.parametrized import taken_in
+from distlib.parameters.parametrized import labelled, taken_in
 from distlib.random.context import RngLike
 
 if TYPE_CHECKING:
@@ -66,7 +66,8 @@ class OnReals(Finite):
         """Return the law that is 0 with this probability, and otherwise a draw from this one."""
         with in_doubles(given := taken_in("probability", probability, PROBABILITY)) as (xp, (p,)):
             weights = xp.broadcast_to(xp.stack([p, 1 - p], axis=-1), (*np.shape(given), 2))
-        return Pooled(self.rng, [EmpiricalDistribution(values=[0.0]), self], weights)
+        law = Pooled(self.rng, [EmpiricalDistribution(values=[0.0]), self], weights)
+        return labelled(law, self._labels, probability=probability)
 
     def _affine(self, **change: ArrayLike) -> DiscreteDistribution:
         ((name, given),) = change.items()
@@ -91,7 +92,8 @@ class OnReals(Finite):
                 xp.isfinite(images) | (weights > (-np.inf if tables.is_log else 0)), images, 0.0
             )
             images = xp.broadcast_to(images, (*batch, tables.labels.shape[-1]))
-        return self._alike(images, None if tables.is_even else tables.weights, tables.is_log)
+        law = self._alike(images, None if tables.is_even else tables.weights, tables.is_log)
+        return labelled(law, self._labels)
 
     def _require(self, holds: Callable[[Array], Array], rule: str) -> None:
         tables = self._settled()._tables

@@ -26,8 +26,16 @@ from distlib.core.cached import cached
 from distlib.core.tracing import TRACER, call_untraced, untraced
 from distlib.dispatch.devices import device_of, gpu_named
 from distlib.dispatch.domains import Domain, require
-from distlib.dispatch.intake import AS_PYTHON, as_array, as_operand, plain_number, to_host
+from distlib.dispatch.intake import (
+    AS_PYTHON,
+    as_array,
+    as_operand,
+    plain_number,
+    require_known_shape,
+    to_host,
+)
 from distlib.dispatch.kernels import in_doubles
+from distlib.dispatch.labels import Labels, labels_of, matched, of_batch
 from distlib.parameters import spellings
 from distlib.parameters.declaration import REQUIRED, family
 from distlib.random.context import RngLike, as_generator, is_generator
@@ -41,6 +49,7 @@ L = TypeVar("L", bound="Parametrized")
 
 _PLAIN = frozenset((int, float, np.ndarray))
 _SEQUENCES = frozenset((np.ndarray, list, tuple))
+_UNLABELLED = _PLAIN.union(_SEQUENCES, AS_PYTHON)
 _blank = object.__new__
 
 
@@ -63,6 +72,14 @@ def negated(value: Any, name: str) -> Array:
         return xp.broadcast_to(0 - doubles, getattr(operand, "shape", ()))
 
 
+def labelled(made: L, labels: Labels, /, **arguments: Any) -> L:
+    """Return a new law, which has these labels and those of the arguments that it was made with."""
+    if labels or not _UNLABELLED.issuperset(map(type, arguments.values())):
+        labels = matched(labels, *(labels_of(x, name) for name, x in arguments.items()))
+        vars(made)["_labels"] = made._kept(labels)
+    return made
+
+
 @family
 class Parametrized:
     """A generator and checked parameters, with equality, a repr and pickling."""
@@ -78,6 +95,8 @@ class Parametrized:
     _has_constraints: ClassVar[bool]
     _plain_ranges: ClassVar[tuple[tuple[str, bool, float, float], ...]]
     _foreign_keywords: ClassVar[frozenset[str]]
+    # Whether the last axis of a vector parameter means the same in an argument, or in another such law.
+    _has_coordinates: ClassVar[bool] = False
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         """Refuse a seed in first position, where it would be mistaken for the first parameter."""
@@ -145,16 +164,19 @@ class Parametrized:
         """Take in the parameters that follow the plain ones already `taken`."""
         fields, validate = self.__dict__, self.validate
         operands: list[Array] = [*taken]
-        lazy, unchecked_on_gpu = False, {}
+        lazy, unchecked_on_gpu, labels = False, {}, []
         for name in self._names[len(taken) :]:
             value, domain = fields[name], self._domains[name]
             if type(value) not in _PLAIN:
                 if value is REQUIRED:
                     raise TypeError(f"{type(self).__name__}() is missing its required argument {name!r}")
                 if is_lazy(value):
+                    require_known_shape(value, name)
                     operands.append(value)
                     lazy = True
                     continue
+                if type(value) not in _UNLABELLED:
+                    labels.append(labels_of(value, name, self._event_ranks[len(operands)]))
                 value = AS_PYTHON[type(value)](value) if type(value) in AS_PYTHON else as_array(value, name)
             operand = as_operand(value, name)
             if type(operand) not in _PLAIN:
@@ -167,6 +189,8 @@ class Parametrized:
                 int(operand) if domain.whole and type(operand) is float and operand.is_integer() else operand
             )
             operands.append(operand)
+        if any(labels):
+            fields["_labels"] = self._kept(matched(self._labels, *labels))
         fields["_batch_shape"] = self._broadcast(operands)
         fields["_is_on_host"] = not (lazy or unchecked_on_gpu)
         if not lazy:
@@ -180,7 +204,8 @@ class Parametrized:
     def _broadcast(self, operands: Sequence[Array]) -> Shape:
         if not self._part_names and not any(self._event_ranks):
             return broadcast_shape(operands, self._names)
-        shapes = [(name, law.batch_shape) for name, law in self._parts()]
+        # The parts' labels are matched on first use.
+        shapes, _ = [(name, law.batch_shape) for name, law in self._parts()], self._labels
         for name, x, rank in zip(self._names, operands, self._event_ranks, strict=True):
             if (axes := getattr(x, "ndim", 0)) < rank:
                 raise ValueError(
@@ -209,6 +234,20 @@ class Parametrized:
         """The parameters as kernels take them. Those that are Dask arrays are computed on first use."""
         computed = {name: x.compute() if is_lazy(x) else x for name, x in self._parameters().items()}
         return self._with_parameters(computed)._operands
+
+    @cached
+    def _labels(self) -> Labels:
+        """Those of the pandas and xarray objects that the law was made from. A pickle has none."""
+        return matched(*(of_batch(law._labels) for _, law in self._parts())) if self._part_names else ()
+
+    def _kept(self, labels: Labels) -> Labels:
+        return labels if self._has_coordinates else of_batch(labels)
+
+    def _operand(self, name: str, value: Any, domain: Domain | None = None, event_rank: int = 0) -> Array:
+        """Return a member's argument as a kernel's operand, unless its labels disagree with the law's."""
+        if type(value) not in _UNLABELLED:
+            matched(self._labels, labels_of(value, name, event_rank))
+        return as_operand(value, name) if domain is None else domain.argument(name, value)
 
     def _with_parameters(self, parameters: dict[str, Any]) -> Self:
         """Return the same law but for these parameters, whatever a subclass's constructor takes."""

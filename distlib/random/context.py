@@ -2,6 +2,7 @@
 
 import functools
 import os
+import reprlib
 import struct
 import sys
 from collections.abc import Callable
@@ -42,6 +43,11 @@ def is_generator(rng: object) -> bool:
 
 def as_generator(rng: Any) -> Any:
     """Return a generator or None as it is, and for a seed a new `Generator`."""
+    if type(rng) is not int and (isinstance(rng, list | tuple | range) or getattr(rng, "ndim", 0) > 0):
+        raise TypeError(
+            f"rng must be one seed, got {reprlib.repr(rng)}: a batch of laws draws from one generator. For a "
+            "seed each, build a law for each. For one seed made of several numbers, pass Generator(numbers)"
+        )
     try:
         return rng if rng is None or is_generator(rng) else Generator(rng)
     except TypeError:

@@ -8,7 +8,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from scipy import stats
+from scipy import sparse, stats
 
 from distlib import distributions as d
 from distlib.core.arrays import is_on_gpu
@@ -65,6 +65,90 @@ def test_axes_and_broadcasting():
     profile = Weibull.fit(x[:, 0, :1], fixed={"shape": [1, 2]})
     np.testing.assert_allclose(profile.law.scale, [x[:, 0, 0].mean(), np.mean(x[:, 0, 0] ** 2) ** 0.5])
     assert Weibull.fit(np.empty((5, 0))).parameters["shape"].shape == (0,)
+
+
+@pytest.mark.parametrize("batch", [(1,), (3,), (2, 3)])
+@pytest.mark.parametrize("name", ["weights", "right_censored", "upper", "exposure", "truncation", "fixed"])
+def test_an_option_as_long_as_the_observations_goes_with_them(name, batch):
+    x, each = np.ceil(lifetimes(30, *batch)), np.arange(30) % 3
+    option = {
+        "right_censored": each == 0,
+        "upper": x.reshape(30, -1).max(1) + each,
+        "truncation": (each // 2, INF),
+        "fixed": {"dispersion": each / 4},
+    }.get(name, 1 + each)
+    fits = d.GammaPoissonDistribution.fit(x, **{name: option})
+    assert fits.batch_shape == batch
+    last = (-1,) * len(batch)
+    np.testing.assert_equal(
+        numbers(fits[last]), numbers(d.GammaPoissonDistribution.fit(x[:, *last], **{name: option}))
+    )
+
+
+def test_a_column_goes_with_the_observations_unless_it_could_mean_a_batch():
+    x, weights = lifetimes(6), np.arange(6.0)
+    np.testing.assert_equal(
+        numbers(Weibull.fit(x, weights=weights[:, None])), numbers(Weibull.fit(x, weights=weights))
+    )
+    with pytest.raises(ValueError, match="shape is ambiguous"):
+        Weibull.fit(x, fixed={"shape": 1 + weights[:, None]})
+    above = d.ExponentialDistribution.fit(x, weights=x >= x[:, None], truncation=(x[:, None] - 1, INF))
+    np.testing.assert_allclose(above.law.scale, [(x[x >= low] - max(low - 1, 0)).mean() for low in x])
+
+
+@pytest.mark.parametrize("name", ["Poisson", "Categorical", "Empirical", "Multinomial", "MultivariateNormal"])
+def test_weights_that_could_go_either_way_are_refused(name):
+    x = np.random.default_rng(0).poisson(3, (4, 4, 2) if name.startswith("Multi") else (4, 4))
+    fit, weights = getattr(d, f"{name}Distribution").fit, np.array([1, 2, 3, 9])
+    with pytest.raises(ValueError, match=r"weights is ambiguous.*shape \(4, 1\);.*shape \(1, 4\)"):
+        fit(x, weights=weights)
+    expected = [fit(x[:, i], weights=weights).log_likelihood for i in range(4)]
+    np.testing.assert_allclose(fit(x, weights=weights[:, None]).log_likelihood, expected)
+    np.testing.assert_allclose(fit(x.swapaxes(0, 1), axis=1, weights=weights).log_likelihood, expected)
+    for count in 1, 3:
+        np.testing.assert_allclose(fit(x[:, :count], weights=weights).log_likelihood, expected[:count])
+
+
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
+def test_a_sparse_matrix_of_counts(form, monkeypatch):
+    monkeypatch.setattr("distlib.fitting.batches._DENSE_BLOCK", 100)
+    x, exposure = np.random.default_rng(0).poisson(0.6, (40, 7)), np.arange(1, 41)
+    expected = numbers(Poisson.fit(x, exposure=exposure))
+    for fit in Poisson.fit(form(x), exposure=exposure), Poisson.fit(form(x.T), axis=1, exposure=exposure):
+        np.testing.assert_equal(numbers(fit), expected)
+    assert len(fit[6].plot(Figure().subplots(1, 3))) == 3
+    assert d.MultinomialDistribution.fit(form(x)).law == d.MultinomialDistribution.fit(x).law
+    np.testing.assert_equal(Poisson(rate=1).pmf(form(x)), Poisson(rate=1).pmf(x))
+    x[3, 5] = -1
+    with pytest.raises(ValueError, match=r"got -1 at index \(3, 5\)"):
+        Poisson.fit(form(x))
+
+
+@pytest.mark.parametrize("narrow", ["data", "bounds"])
+def test_rounding_does_not_take_data_past_a_bound(narrow, device):
+    # In float32 0.7 and 8.9 are rounded down, and 1.1 and 9.1 up.
+    x = (
+        np.array([0.7, 3, 4, 4.5, 5, 5.2, 6, 9.1])
+        if narrow == "data"
+        else np.array([1.1, 3, 4, 4.5, 5, 5.2, 6, 8.9])
+    )
+    ends = x[0], x[-1]
+    data, (low, high) = (x.astype("f4"), ends) if narrow == "data" else (x, np.float32(ends))
+    for family, options, clean in (
+        (d.RayleighDistribution, {"truncation": (low, high)}, {"truncation": ends}),
+        (d.ParetoDistribution, {"fixed": {"scale": low}}, {"fixed": {"scale": ends[0]}}),
+    ):
+        fit = family.fit(device.put(data), **options)
+        assert float(fit.log_likelihood) == pytest.approx(family.fit(x, **clean).log_likelihood, rel=1e-6)
+    with pytest.raises(ValueError, match="within the truncation"):
+        Weibull.fit(device.put(data), truncation=(low * (1 + 1e-6), INF))
+
+
+@pytest.mark.parametrize("seeds", [[11, 22], (11, 22), np.array([11, 22]), range(2)])
+def test_a_seed_for_each_law_is_refused(seeds):
+    for call in lambda: Poisson(rng=seeds, rate=[1, 2]), lambda: Poisson.fit([[1, 2]], rng=seeds):
+        with pytest.raises(TypeError, match=r"one seed.*Generator\(numbers\)"):
+            call()
 
 
 @pytest.mark.parametrize("family", [Weibull, d.TDistribution, d.ParetoDistribution, d.LaplaceDistribution])

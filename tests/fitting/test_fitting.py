@@ -380,6 +380,14 @@ def test_exposure_and_zero_inflation(device):
     assert fit.law.mean == pytest.approx(best.x[0] * (1 - best.x[2]))
 
 
+@named([family for family in FITTED if family.is_discrete])
+def test_a_window_that_hides_nothing_changes_nothing(family):
+    x, fixed = drawn(family, 200)
+    low = min(family().support_lower_bound, x.min())
+    plain, windowed = (family.cls.fit(x, fixed=fixed, truncation=window) for window in (None, (low, INF)))
+    assert windowed.log_likelihood == pytest.approx(plain.log_likelihood, rel=1e-12)
+
+
 def test_counts_that_are_only_known_to_be_zero_or_not(device):
     fit = fit_on(device, d.PoissonDistribution, [0, 0, 0, 0], right_censored=[0, 0, 0, 1])
     assert fit.law.rate == pytest.approx(-math.log(3 / 4), rel=1e-10)

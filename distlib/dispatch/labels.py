@@ -1,0 +1,122 @@
+"""Refuses pandas and xarray objects that would be paired by position against their labels."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable
+from typing import Any, NamedTuple, TypeAlias
+
+_BY_POSITION = "To match by position instead, pass {}.to_numpy()"
+
+
+class Axis(NamedTuple):
+    """What an argument says about one of its axes."""
+
+    owner: str
+    length: int
+    dimension: Hashable | None
+    keys: Any
+    """A pandas index, or None."""
+
+
+Labels: TypeAlias = tuple[Axis | None, ...]
+"""Those of the axes of a batch, and then that of the coordinates of an event. Without any, it is empty."""
+
+
+def labels_of(value: Any, name: str, event_rank: int = 0) -> Labels:
+    """Return an argument's labels. Its last `event_rank` axes all run over the coordinates of an event."""
+    axes: Labels
+    if hasattr(value, "isel") and hasattr(value, "shape"):
+        keys = getattr(value, "indexes", {})
+        axes = tuple(Axis(name, n, x, keys.get(x)) for x, n in zip(value.dims, value.shape, strict=True))
+    elif hasattr(value, "iloc") and hasattr(value, "values") and hasattr(value.index, "equals"):
+        axes = tuple(Axis(name, len(keys), None, keys) for keys in value.axes)
+        if len(axes) == 2 and axes[1].length == 1:  # type: ignore[union-attr]
+            # The name of a frame's only column pairs it with nothing.
+            axes = axes[0], Axis(name, 1, None, None)
+    else:
+        return ()
+    if event_rank < 2:
+        return axes if event_rank else (*axes, None)
+    # A matrix's two dimensions must have different names, and often only one of them is given keys.
+    sides = [(x._replace(dimension=None),) for x in axes[-event_rank:] if x and not _is_default(x.keys)]
+    return (*axes[:-event_rank], *(matched(*sides) or (None,)))
+
+
+def of_batch(labels: Labels) -> Labels:
+    """Return the labels without those of an event."""
+    return (*labels[:-1], None) if any(labels[:-1]) else ()
+
+
+def matched(*every: Labels) -> Labels:
+    """Return the labels of arrays that broadcast together, or raise ValueError if they disagree."""
+    if len(labelled := [labels[::-1] for labels in every if labels]) < 2:
+        return labelled[0][::-1] if labelled else ()
+    places = [[x for x in axes if x] for axes in itertools.zip_longest(*labelled)]
+    for (i, first), (j, second) in itertools.combinations(enumerate(places), 2):
+        for a, b in itertools.product(first, second):
+            if _are_one_axis(a, b) and (a.dimension is not None or _is_column(labelled, b, i, j)):
+                raise ValueError(
+                    f"{a.owner} and {b.owner} hold {_described(a)} on different axes, counting from the "
+                    "last. Give them the same axes in the same order, as xarray.broadcast does. "
+                    + _BY_POSITION.format(a.owner)
+                )
+    return tuple(map(_merged, places[::-1]))
+
+
+def agree(a: Axis | None, b: Axis | None) -> bool:
+    """Return whether nothing in their labels speaks against pairing two axes."""
+    return not (a and b and _disagreement(a, b))
+
+
+def _merged(axes: list[Axis]) -> Axis | None:
+    for a, b in itertools.combinations(axes, 2):
+        if reason := _disagreement(a, b):
+            raise ValueError(f"{reason}. {_BY_POSITION.format(b.owner)}")
+    return max(axes, key=lambda x: (x.length, x.keys is not None, x.dimension is not None), default=None)
+
+
+def _disagreement(a: Axis, b: Axis) -> str | None:
+    # An axis of length one is repeated. Any other difference in length has an error of its own.
+    if a.length != b.length:
+        return None
+    if a.dimension is not None and b.dimension is not None and a.dimension != b.dimension:
+        return (
+            f"the dimension {a.dimension!r} of {a.owner} would be paired with {b.dimension!r} of {b.owner}. "
+            "Give them the same dimensions in the same order, as xarray.broadcast does"
+        )
+    if a.keys is None or b.keys is None or a.keys.equals(b.keys):
+        return None
+    pairs = enumerate(zip(a.keys, b.keys, strict=True))
+    if (first := next((x for x in pairs if x[1][0] is not x[1][1] and not _are_equal(*x[1])), None)) is None:
+        return None
+    how = "xarray.align(a, b)" if a.dimension or b.dimension else "a.align(b), or b.reindex(a.index)"
+    return (
+        f"the labels of {a.owner} and {b.owner} disagree, got {first[1][0]!r} and {first[1][1]!r} at index "
+        f"{first[0]}. Align them first, with {how}"
+    )
+
+
+def _are_equal(a: Any, b: Any) -> bool:
+    # A comparison with pandas' missing value has no truth value.
+    return (a == b) is True
+
+
+def _are_one_axis(a: Axis, b: Axis) -> bool:
+    if a.owner == b.owner or a.dimension != b.dimension or min(a.length, b.length) < 2:
+        return False
+    return a.dimension is not None or (a.keys is not None and b.keys is not None and a.keys.equals(b.keys))
+
+
+def _is_column(labelled: list[Labels], axis: Axis, inner: int, outer: int) -> bool:
+    """Return whether this is the index of a frame with one column, which a Series would be laid across."""
+    owners = (axes for axes in labelled if len(axes) > outer and axes[outer] is axis)
+    return inner > 0 and any((own := axes[inner]) and own.length == 1 for axes in owners)
+
+
+def _is_default(keys: Any) -> bool:
+    return keys is None or (type(keys).__name__ == "RangeIndex" and (keys.start, keys.step) == (0, 1))
+
+
+def _described(axis: Axis) -> str:
+    return "the same index" if axis.dimension is None else f"the dimension {axis.dimension!r}"

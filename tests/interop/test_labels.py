@@ -1,0 +1,178 @@
+"""Arrays with labels are never paired against them."""
+
+import importlib
+import pickle
+
+import numpy as np
+import pytest
+
+from distlib import distributions as d
+from distlib.special.beta import log_beta
+
+pytestmark = pytest.mark.interop
+Normal, Weibull, Empirical = d.NormalDistribution, d.WeibullDistribution, d.EmpiricalDistribution
+VALUES = np.random.default_rng(0).uniform(0.1, 0.9, (6, 3))
+ROWS = np.arange(12.0).reshape(6, 2)
+
+
+@pytest.fixture(scope="module")
+def pd():
+    return importlib.import_module("pandas")
+
+
+@pytest.fixture(scope="module")
+def xr():
+    return importlib.import_module("xarray")
+
+
+@pytest.fixture(params=["pandas", "xarray"])
+def column(request, pd, xr):
+    keys = list("abcdef")
+    if request.param == "pandas":
+        return lambda i: pd.Series(VALUES[:, i], keys)
+    return lambda i: xr.DataArray(VALUES[:, i], {"row": keys})
+
+
+def rows_like(a):
+    """Return a batch of finite laws that has the labels of a column."""
+    return Empirical(values=ROWS) + a
+
+
+MEETINGS = {
+    "constructor": lambda a, b: Normal(mu=a, sigma=b).mean,
+    "unchecked": lambda a, b: Normal(mu=a, sigma=b, validate=False).mean,
+    "from_moments": lambda a, b: d.LogNormalDistribution.from_moments(mean=a, standard_deviation=b).mu,
+    **{
+        name: lambda a, b, name=name: getattr(Normal(mu=a), name)(b)
+        for name in ("pdf", "logcdf", "sf", "ppf", "isf", "hazard", "probability", "interval", "limited_mean")
+    },
+    "ilogsf": lambda a, b: Normal(mu=a).ilogsf(-b),
+    "interval's ends": lambda a, b: Normal().probability(a, b + 1),
+    "divergence": lambda a, b: Normal(mu=a).kl_divergence(Normal(mu=b)),
+    "truncate": lambda a, b: Normal(mu=a).truncate(b).cdf(1),
+    "affine": lambda a, b: (Normal() * a + b).mean,
+    "difference": lambda a, b: (-(Normal() - a)).cdf(b),
+    "exp": lambda a, b: Normal(mu=a).exp().cdf(b),
+    "log": lambda a, b: d.LogNormalDistribution(mu=a).log().cdf(b),
+    "mixture": lambda a, b: d.MixtureDistribution(None, [Normal(mu=a), Normal(mu=b)]).mean,
+    "zero_inflated": lambda a, b: d.PoissonDistribution(rate=a).zero_inflated(b).mean,
+    "empirical": lambda a, b: Empirical(values=a, weights=b).mean,
+    "finite truncate": lambda a, b: rows_like(a).truncate(b).mean,
+    "finite hazard": lambda a, b: rows_like(a).exp().hazard(b),
+    "finite shortfall": lambda a, b: rows_like(a).expected_shortfall(b),
+    "categories": lambda a, b: d.CategoricalDistribution(weights=a).kl_divergence(
+        d.CategoricalDistribution(weights=b)
+    ),
+    "coordinates": lambda a, b: d.MultivariateNormalDistribution(mu=a, covariance=np.eye(6)).logpdf(b),
+    "special": log_beta,
+    "censoring": lambda a, b: Weibull.fit(a, right_censored=b > 0.7).aic,
+    "window": lambda a, b: Weibull.fit(a, truncation=(b / 10, np.inf)).aic,
+    "fixed": lambda a, b: Normal.fit(a, fixed={"sigma": b}).aic,
+    "two options": lambda a, b: Normal.fit(VALUES, weights=a, fixed={"sigma": b}).aic,
+    "weights": lambda a, b: Empirical.fit(a, weights=b).aic,
+    "trials": lambda a, b: (
+        d.MultinomialDistribution.fit(ROWS, weights=a, fixed={"n": 0 * b + ROWS.sum(1)}).aic
+    ),
+}
+
+
+@pytest.mark.parametrize("meet", MEETINGS.values(), ids=MEETINGS)
+def test_labels_must_agree_wherever_arrays_meet(meet, column):
+    a, b = column(0), column(1)
+    expected = meet(a.to_numpy(), b.to_numpy())
+    for own, other in (a, b), (a, b.to_numpy()), (a.to_numpy(), b):
+        np.testing.assert_equal(meet(own, other), expected)
+    with pytest.raises(ValueError, match=r"disagree, got '[af]' and '[af]' at index 0.*align.*to_numpy\(\)"):
+        meet(a, b[::-1])
+
+
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+def test_the_frameworks_constructors(framework, column):
+    family = importlib.import_module(f"distlib.{framework}").Normal
+    assert family(column(0), column(1)).batch_shape == (6,)
+    with pytest.raises(ValueError, match="labels of mu and sigma disagree"):
+        family(column(0), column(1)[::-1])
+
+
+def test_dimensions_must_be_in_one_order(xr):
+    square = xr.DataArray(VALUES[:3], dims=("time", "site"))
+    np.testing.assert_equal(Normal(mu=square, sigma=square[0]).variance[2], VALUES[0] ** 2)
+    for other in square.T, square[:, 0], square[0].rename(site="place"):
+        with pytest.raises(ValueError, match=r"dimension '\w+'.*xarray.broadcast.*to_numpy"):
+            Normal(mu=square, sigma=other)
+    with pytest.raises(ValueError, match="different axes"):
+        Normal.fit(square, weights=square.T)
+    with pytest.raises(ValueError, match="dimension 'time' on different axes"):
+        Normal(mu=square[:, :1]).cdf(square[:, 0])
+
+
+def test_labels_say_which_way_an_option_goes(pd, xr):
+    x, weights = VALUES[:3], VALUES[3]
+    frame, square = pd.DataFrame(x, columns=list("abc")), xr.DataArray(x, dims=("time", "site"))
+    down, across = pd.Series(weights), pd.Series(weights, list("abc"))
+    for data, own in (frame, down), (square, xr.DataArray(weights, dims="time")):
+        np.testing.assert_allclose(Normal.fit(data, weights=own).law.mu, np.average(x, 0, weights))
+    for data, own in (frame, across), (square, xr.DataArray(weights, dims="site")):
+        np.testing.assert_equal(Normal.fit(data, fixed={"sigma": own}).law.sigma, weights)
+    with pytest.raises(ValueError, match="ambiguous"):
+        Normal.fit(pd.DataFrame(x), weights=down)
+
+
+def test_frames_of_one_column(pd):
+    frame = pd.DataFrame({"t": VALUES[:, 0], "c": VALUES[:, 1] > 0.7}, list("abcdef"))
+    expected = Weibull.fit(frame.t, right_censored=frame.c).aic
+    for t, c in (["t"], "c"), ("t", ["c"]), (["t"], ["c"]):
+        assert np.ravel(Weibull.fit(frame[t], right_censored=frame[c]).aic).tolist() == [expected]
+        with pytest.raises(ValueError, match="disagree"):
+            Weibull.fit(frame[t], right_censored=frame[c][::-1])
+    with pytest.raises(ValueError, match="the same index on different axes"):
+        Normal(mu=frame.t).cdf(frame[["t"]])
+
+
+def test_coordinates_keep_their_names(pd):
+    frame = pd.DataFrame(VALUES, columns=list("xyz"))
+    turned, family = frame[list("zyx")], d.MultivariateNormalDistribution
+    expected = family.fit(VALUES).law.logpdf(VALUES)
+    unnamed_rows = frame.cov(ddof=0).reset_index(drop=True)
+    for law in (
+        family.fit(frame).law,
+        family(None, frame.mean(), frame.cov(ddof=0)),
+        family(None, frame.mean(), unnamed_rows),
+    ):
+        np.testing.assert_allclose(law.logpdf(frame), expected)
+        with pytest.raises(ValueError, match="disagree"):
+            law.logpdf(turned)
+    for call in (
+        lambda: family(None, turned.mean(), frame.cov()),
+        lambda: family(None, VALUES[0], frame.cov()[list("zyx")]),
+        lambda: family.fit(frame, fixed={"mu": turned.mean()}),
+        lambda: Normal.fit(frame).law.cdf(turned),
+    ):
+        with pytest.raises(ValueError, match="disagree"):
+            call()
+
+
+def test_what_does_not_meet_is_not_compared(pd):
+    a, b = pd.Series([1.0, 2, 4]), pd.Series([4.0, 2, 1], [7, 8, 9])
+    assert Empirical(values=a).kl_divergence(Empirical(values=b)) == 0
+    assert d.MixtureDistribution(None, [Empirical(values=a), Empirical(values=b)]).mean == pytest.approx(
+        7 / 3
+    )
+    for law in Empirical(values=a), Normal.fit(a).law, Normal(mu=a)[::-1], Normal(mu=a[:1]):
+        np.testing.assert_equal(law.cdf(b), law.cdf(b.to_numpy()))
+    assert Normal(mu=a) == Normal(mu=a.to_numpy())
+    assert b"pandas" not in pickle.dumps((Normal(mu=a), Normal.fit(a.to_frame())))
+
+
+def test_a_dask_array_of_unknown_chunks():
+    lazy = importlib.import_module("dask.array").from_array(VALUES[:, 0], 2)
+    unknown = lazy[lazy > 0.2]
+    for name, call in {
+        "data": lambda: Weibull.fit(unknown, right_censored=unknown > 0.8),
+        "weights": lambda: Weibull.fit(lazy, weights=unknown),
+        "mu": lambda: Normal(mu=unknown),
+    }.items():
+        with pytest.raises(
+            ValueError, match=rf"{name} is a Dask array of unknown chunk.*compute_chunk_sizes"
+        ):
+            call()
