@@ -8,23 +8,28 @@ import numpy as np
 
 from distlib import distributions
 from distlib.core.arrays import Array, Shape, broadcast_named, without_repeats
-from distlib.core.storage import FLOAT64, STORAGES, Storage
+from distlib.core.storage import FLOAT64, STORAGES, Storage, storage_of
 from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import as_operand
+from distlib.dispatch.kernels import in_doubles
+from distlib.flat.arrays import where
 from distlib.gradients.family import FUNCTIONS, QUANTILES, Family
+from distlib.gradients.rounding import hold_within, off_edges, onto_end
+from distlib.gradients.univariate import UnivariateFamily
 from distlib.gradients.vectors import VECTOR_FAMILIES
+from distlib.model.distribution import Distribution
 from distlib.model.kernel_family import KernelFamily
 from distlib.model.slopes import of_draw
 from distlib.random import Generator
 from distlib.random.context import DrawContext
 
 KERNEL_FAMILIES = {
-    cls._short_name: Family(cls)
+    cls._short_name: UnivariateFamily(cls)
     for cls in map(functools.partial(getattr, distributions), distributions.__all__)
     if issubclass(cls, KernelFamily)
 }
-FAMILIES = KERNEL_FAMILIES | VECTOR_FAMILIES
+FAMILIES: dict[str, Family[Any]] = {**KERNEL_FAMILIES, **VECTOR_FAMILIES}
 
 
 class Call(NamedTuple):
@@ -43,12 +48,15 @@ class Call(NamedTuple):
         That of a sample, without the event's.
     threads
         The most CPU threads, or 0 for distlib's default.
+    checks_draws
+        Whether to refuse invalid parameters in ``"sample"``, for a caller whose counts cannot be NaN.
     """
 
     families: str
     member: str
     shape: Shape = ()
     threads: int = 0
+    checks_draws: bool = False
 
     @property
     def ranks(self) -> tuple[int, ...]:
@@ -88,6 +96,9 @@ class Call(NamedTuple):
         """Write the draws of ``"sample"``."""
         key, (law,) = self._laws(inputs)
         self._fill(key, law, out, storage)
+        # An integer's stand-in for NaN is the least of them.
+        if self.checks_draws and (np.isnan(out) if storage.greatest else out < 0).any():
+            law._with_parameters({"validate": True})
 
     def keeps_draws(self, itemsize: int) -> bool:
         """Return whether this is a sample whose slopes are those of ``"drawn"``, with it as the argument.
@@ -116,8 +127,32 @@ class Call(NamedTuple):
             slopes = family.slopes_of_summary(self.member, laws, wanted)
         return [slopes[i] for i in wanted]
 
+    def finite_slopes(self, inputs: Sequence[Any], wanted: Sequence[int], dtype: str) -> list[Array]:
+        """Return `slopes`, but finite where they are infinite only through rounding to this dtype.
+
+        A framework would multiply those by the slope of what was rounded, which is zero, and get NaN.
+        """
+        slopes = self.slopes(inputs, wanted, dtype)
+        storage = FLOAT64 if dtype == "float64" else STORAGES["float32"]
+        if self.member in ("sample", "drawn"):
+            with in_doubles(*slopes) as (_, slopes):
+                return [x.clip(-storage.greatest, storage.greatest) for x in slopes]
+        is_probability = [name in family.probabilities for family in self._families for name in family.names]
+        if self._has_argument or not any(is_probability):
+            return slopes
+        with in_doubles(*slopes) as (_, steep):
+            if not any(np.isinf(x).any() for x in steep):
+                return slopes
+            # A softmax or a sigmoid gives a 0 or a 1, at which p log p is infinitely steep.
+            inside = [
+                off_edges(as_operand(x, "x"), storage, rank > 0) if is_moved else x
+                for x, rank, is_moved in zip(inputs, self.ranks, is_probability, strict=True)
+            ]
+            pairs = zip(steep, self.slopes(inside, wanted, dtype), strict=True)
+            return [where(np.isinf(x), near, x) for x, near in pairs]
+
     @property
-    def _families(self) -> list[Family]:
+    def _families(self) -> list[Family[Any]]:
         return [FAMILIES[name] for name in self.families.split(",")]
 
     @property
@@ -128,14 +163,25 @@ class Call(NamedTuple):
         """Return the argument, or None, and the laws."""
         operands = (_compact(x, rank) for x, rank in zip(inputs, self.ranks, strict=True))
         x, rng = next(operands) if self._has_argument else None, _with_threads(self.threads)
-        return x, [
-            f.law(rng, [next(operands) for _ in f.names], self.member == "check") for f in self._families
-        ]
+        laws = [f.law(rng, [next(operands) for _ in f.names], self.member == "check") for f in self._families]
+        if self.member in FUNCTIONS:
+            # The 0.7 that was a float32 parameter is not quite the 0.7 that is a point.
+            for side, name in self._families[0].named_ends:
+                place = self._families[0].names.index(name)
+                if getattr(end := inputs[1 + place], "itemsize", 8) < getattr(inputs[0], "itemsize", 8):
+                    x = onto_end(x, laws[0]._operands[place], side, storage_of(end.dtype))
+        return x, laws
 
-    def _fill(self, key: Array, law: Any, out: Array, storage: Storage) -> None:
+    def _fill(self, key: Array, law: Distribution, out: Array, storage: Storage) -> None:
+        self._draw(key, law, out, storage)
+        family = self._families[0]
+        if out.size and storage.greatest and (ends := family.ends(law)):
+            hold_within(out, storage, *ends, is_open=not family.is_discrete)
+
+    def _draw(self, key: Array, law: Distribution, out: Array, storage: Storage) -> None:
         device, own_axes = device_of((out,)) or "cpu", key.ndim - 1 - len(self.shape)
 
-        def draw(words: Array, law: Any, out: Array) -> None:
+        def draw(words: Array, law: Distribution, out: Array) -> None:
             listed = words.reshape(-1).tolist()
             placement = tuple(listed[:3]), sum(word << 32 * i for i, word in enumerate(listed[3:])), None
             law._fill(out, storage, DrawContext(device, self.threads or None, lambda _: placement))

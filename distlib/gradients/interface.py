@@ -11,6 +11,11 @@ Tensor = TypeVar("Tensor")
 C = TypeVar("C", bound="Members[Any]")
 
 
+def parameter_attribute(name: str) -> Any:
+    """Return the property of a parameter."""
+    return property(lambda law: law._parameter(name), lambda law, value: law._replace(name, value))
+
+
 class Members(Generic[Tensor]):
     """What every law has. Each member is differentiable once, in its argument and in every real parameter."""
 
@@ -50,7 +55,14 @@ class Members(Generic[Tensor]):
         raise NotImplementedError
 
     def _parameters(self) -> list[Tensor]:
-        return [getattr(self, name) for name in self._names]
+        return [self._parameter(name) for name in self._names]
+
+    def _parameter(self, name: str) -> Tensor:
+        """Return what an attribute gives. The law may hold it in another form, under the same name."""
+        raise NotImplementedError
+
+    def _replace(self, name: str, value: Any) -> None:
+        raise NotImplementedError
 
     def _bound(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
         """Return a constructor's parameters by name, in their order."""
@@ -139,14 +151,15 @@ class DirichletMembers(Members[Tensor]):
     _defaults: ClassVar[dict[str, Any]] = {}
     _is_discrete = False
     _xp: Any
-    alpha: Any
+    alpha = parameter_attribute("alpha")
 
     def _member(self, member: str, *argument: Any) -> Any:
         if member not in ("mean", "variance", "standard_deviation"):
             return super()._member(member, *argument)
-        if self.alpha.shape[-1] == 1:
-            return self.alpha * 0 + (member == "mean")
-        return self._of_marginals(member, self.alpha, self._others(self.alpha))
+        alpha = self.alpha
+        if alpha.shape[-1] == 1:
+            return alpha * 0 + (member == "mean")
+        return self._of_marginals(member, alpha, self._others(alpha))
 
     def _with_gradient(self, x: Any) -> Any:
         """Let each proportion of a draw move as a beta draw would, and the others share out what is left."""
@@ -203,5 +216,4 @@ def family_classes(base: type[C], module: str) -> Iterator[type[C]]:
             "__doc__": inspect.cleandoc(family.cls.__doc__ or "").partition("\n\nExamples\n")[0],
             "__signature__": inspect.Signature(parameters + options, __validate_parameters__=False),
         }
-        # A property of the same name, such as `mode`, would hide the parameter.
-        yield type(name, (base,), facts | {x: None for x in family.names if hasattr(base, x)})
+        yield type(name, (base,), facts | {x: parameter_attribute(x) for x in family.names})

@@ -16,13 +16,16 @@ from distlib.flat.arrays import patched, polynomial
 from distlib.flat.chunks import elementwise
 from distlib.flat.dual import Dual, chained, slopes_of, unknown, value_of, where
 from distlib.gradients.formulas import DUALS
+from distlib.model.kernel_family import KernelFamily
 from distlib.model.summaries import _LAWS_AT_ONCE, _reported
 from distlib.numerics.influence import influence
 from distlib.numerics.panels import at_nodes
 from distlib.numerics.quadrature import Quadrature
 
 
-def summary_slopes(name: str, laws: Sequence[Any], value: Array, wanted: Sequence[int]) -> list[Array]:
+def summary_slopes(
+    name: str, laws: Sequence[KernelFamily], value: Array, wanted: Sequence[int]
+) -> list[Array]:
     """Return the slopes of a summary. Where it is not finite, they are NaN.
 
     Parameters
@@ -46,7 +49,7 @@ def summary_slopes(name: str, laws: Sequence[Any], value: Array, wanted: Sequenc
         return [where(is_finite, slope, np.nan) for slope in slopes]
 
 
-def _by_formula(cls: Any, name: str, duals: list[Array], value: Array) -> Array:
+def _by_formula(cls: type[KernelFamily], name: str, duals: list[Array], value: Array) -> Array:
     def written(name: str) -> Array:
         result = getattr(cls, f"_{name}")(DUALS, *duals)
         # A formula gives NaN for the parameters that it does not cover.
@@ -61,7 +64,7 @@ def _by_formula(cls: Any, name: str, duals: list[Array], value: Array) -> Array:
     return written(name) if hasattr(cls, f"_{name}") else unknown(0.0, *duals)
 
 
-def _completed(name: str, laws: Sequence[Any], place: int, slope: Array, is_finite: Array) -> Array:
+def _completed(name: str, laws: Sequence[KernelFamily], place: int, slope: Array, is_finite: Array) -> Array:
     """Fill in what the formula left unknown of the slope in one parameter."""
     is_missing = np.isnan(slope) & is_finite
     has_steep_edges = laws[0]._is_discrete and name in ("entropy", "divergence")
@@ -81,7 +84,9 @@ def _completed(name: str, laws: Sequence[Any], place: int, slope: Array, is_fini
     if not is_missing.any():
         return slope
 
-    def compute(law: Any, slope: Array, is_missing: Array, *other: Any) -> Any:
+    def compute(
+        law: KernelFamily, slope: Array, is_missing: Array, *other: KernelFamily
+    ) -> tuple[Array, Array]:
         integral = functools.partial(_integrated, name, place)
         return patched((slope, 0.0), is_missing != 0, integral, slope, law, *other)
 
@@ -92,7 +97,7 @@ def _completed(name: str, laws: Sequence[Any], place: int, slope: Array, is_fini
     return _reported(f"derivative of the {name}", *results)
 
 
-def _moves_support(law: Any, place: int) -> tuple[Array, Array]:
+def _moves_support(law: KernelFamily, place: int) -> tuple[Array, Array]:
     """Return where a small step of a parameter moves an end of the support, and that step's sign."""
     name = law._names[place]
     with law._in_doubles() as (_, parameters):
@@ -103,18 +108,20 @@ def _moves_support(law: Any, place: int) -> tuple[Array, Array]:
         return (near._end(0) != law._end(0)) | (near._end(1) != law._end(1)), sign
 
 
-def _integrated(name: str, place: int, blank: Array, law: Any, other: Any = None) -> tuple[Array, Array]:
+def _integrated(
+    name: str, place: int, blank: Array, law: KernelFamily, *others: KernelFamily
+) -> tuple[Array, Array]:
     count = len(law._names)
 
-    def score(law: Any, x: Array) -> Array:
+    def score(law: KernelFamily, x: Array) -> Array:
         return law._derivatives("log_density", x)[1 + place % count]
 
     if name == "divergence":
-        given: Any = other, law.kl_divergence(other)
+        given: Any = others[0], law.kl_divergence(others[0])
     else:
         given = law.entropy if name == "entropy" else influence(law, name)
 
-    def term(law: Any, given: Any, x: Array) -> Array:
+    def term(law: KernelFamily, given: Any, x: Array) -> Array:
         if name == "entropy":
             return (-law.log_density(x) - given) * score(law, x)
         if name != "divergence":

@@ -11,13 +11,16 @@ from distlib.dispatch.kernels import in_doubles
 from distlib.flat.arrays import module_of, polynomial, where
 from distlib.gradients.family import Family
 from distlib.gradients.special_slopes import slopes_of_beta_divergence
+from distlib.gradients.univariate import UnivariateFamily
+from distlib.model.kernel_family import KernelFamily
 from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.multivariate.dirichlet import DirichletDistribution, _others
 from distlib.numerics.influence import influence
 from distlib.numerics.polygamma import digamma_gap, rise_of_gap
+from distlib.random.context import RngLike
 
 
-class CategoricalFamily(Family):
+class CategoricalFamily(Family[CategoricalDistribution]):
     """The categorical laws that are given in one form: ``"p"``, ``"weights"`` or ``"logits"``.
 
     Each slope is a category's influence, times the rate at which its entry adds mass there.
@@ -26,19 +29,20 @@ class CategoricalFamily(Family):
     def __init__(self, form: str) -> None:
         super().__init__(CategoricalDistribution)
         self.names, self.ranks, self.has_divergence = (form,), (1,), True
+        self.probabilities = () if form == "logits" else self.names
 
-    def law(self, rng: Any, parameters: Sequence[Array], validate: bool) -> Any:
+    def law(self, rng: RngLike, parameters: Sequence[Array], validate: bool) -> CategoricalDistribution:
         """Return the law. Probabilities that are not checked are weights, as they are in PyTorch."""
         form = "weights" if self.names == ("p",) and not validate else self.names[0]
         return self.cls(rng, **{form: parameters[0]}, validate=validate)
 
-    def value(self, member: str, law: Any, x: Array) -> Array:
+    def value(self, member: str, law: CategoricalDistribution, x: Array) -> Array:
         """Return a member."""
         if member == "kl_divergence" and x._size != law._size:
             raise ValueError(f"the other law must have {law._size} categories, got {x._size}")
         return super().value(member, law, x)
 
-    def slopes_at_point(self, member: str, law: Any, x: Array) -> Sequence[Array]:
+    def slopes_at_point(self, member: str, law: CategoricalDistribution, x: Array) -> Sequence[Array]:
         """Differentiate the probability of an event, or its logarithm."""
         if member == "log_prob":
             logarithms = [law.logpmf(x)]
@@ -54,7 +58,9 @@ class CategoricalFamily(Family):
             slopes = xp.where(holds, xp.exp((log_rate - inside) + outside), -xp.exp(log_rate) + 0 * inside)
             return 0.0, xp.where(inside == -np.inf, 0.0, slopes)
 
-    def slopes_of_summary(self, member: str, laws: Sequence[Any], wanted: Sequence[int]) -> dict[int, Array]:
+    def slopes_of_summary(
+        self, member: str, laws: Sequence[CategoricalDistribution], wanted: Sequence[int]
+    ) -> dict[int, Array]:
         """Differentiate a property or the divergence."""
         if member == "mode":
             return {0: 0.0}
@@ -84,7 +90,7 @@ class CategoricalFamily(Family):
             return {i: xp.where(xp.isfinite(value), slopes[i], np.nan) for i in wanted}
 
 
-def _logarithms(law: Any) -> tuple[Array, Array]:
+def _logarithms(law: CategoricalDistribution) -> tuple[Array, Array]:
     """Return those of each category's probability, and of the mass that a unit of its entry adds."""
     log_p = law._shares(True)
     if law._names == ("logits",):
@@ -94,12 +100,16 @@ def _logarithms(law: Any) -> tuple[Array, Array]:
         return log_p, (log_p.max(axis=-1) - xp.log(weights.max(axis=-1)))[..., None]
 
 
-class DirichletFamily(Family):
+class DirichletFamily(Family[DirichletDistribution]):
     """The Dirichlet laws. Their moments and draws have the slopes of their beta marginals."""
 
     event_rank = 1
 
-    def slopes_at_point(self, member: str, law: Any, x: Array) -> Sequence[Array]:
+    def ends(self, law: DirichletDistribution) -> tuple[float, float] | None:
+        """Return those of each proportion, unless there is only one."""
+        return (0.0, 1.0) if law.event_shape[0] > 1 else None
+
+    def slopes_at_point(self, member: str, law: DirichletDistribution, x: Array) -> Sequence[Array]:
         """Differentiate the logarithm of the density."""
         with in_doubles(law.logpdf(x), as_operand(x, "x"), law.alpha) as (xp, (value, x, alpha)):
             value, (x, others), (alpha, rest) = xp.asarray(value)[..., None], *_with_others(law, x, alpha)
@@ -111,7 +121,9 @@ class DirichletFamily(Family):
                 xp.where(value == -np.inf, 0.0, xp.where(value == value, s, value)) for s in (in_x, in_alpha)
             ]
 
-    def slopes_of_summary(self, member: str, laws: Sequence[Any], wanted: Sequence[int]) -> dict[int, Array]:
+    def slopes_of_summary(
+        self, member: str, laws: Sequence[DirichletDistribution], wanted: Sequence[int]
+    ) -> dict[int, Array]:
         """Differentiate the entropy or the divergence."""
         value = self.value(member, laws[0], laws[1] if laws[1:] else None)
         with in_doubles(value, *(law.alpha for law in laws)) as (xp, (value, *alphas)):
@@ -128,18 +140,18 @@ class DirichletFamily(Family):
             return {i: xp.where(xp.isfinite(xp.asarray(value))[..., None], slopes[i], np.nan) for i in wanted}
 
 
-class MarginalFamily(Family):
+class MarginalFamily(UnivariateFamily):
     """The laws of one proportion, whose parameters are its concentration and the sum of the others.
 
     They have one more member, ``"velocity"``. It is zero, with the slope of ``-log(1 - draw)`` in the first
     parameter. Its argument is the draw, or the draw less one.
     """
 
-    def value(self, member: str, law: Any, x: Array) -> Array:
+    def value(self, member: str, law: KernelFamily, x: Array) -> Array:
         """Return a member."""
         return 0.0 if member == "velocity" else super().value(member, law, x)
 
-    def slopes_at_point(self, member: str, law: Any, x: Array) -> Sequence[Array]:
+    def slopes_at_point(self, member: str, law: KernelFamily, x: Array) -> Sequence[Array]:
         """Differentiate the velocity."""
         with in_doubles(x, *law._operands) as (_, (x, own, rest)):
             is_mirrored = np.signbit(x)
@@ -148,7 +160,7 @@ class MarginalFamily(Family):
             return 0.0, where(x == 0, 0.0, where(is_mirrored, in_second / x, in_first / (1 - x))), 0.0
 
 
-def _with_others(law: Any, *vectors: Array) -> list[tuple[Array, Array]]:
+def _with_others(law: DirichletDistribution, *vectors: Array) -> list[tuple[Array, Array]]:
     """Return each array with its last axis at full length, and the sums of all entries but each."""
     xp = module_of(*vectors)
     full = (xp.broadcast_to(x, x.shape[:-1] + law.event_shape) for x in vectors)
@@ -159,7 +171,7 @@ def _log_share(share: Array, rest: Array) -> Array:
     return module_of(share).where(share > rest, -np.log1p(rest / share), np.log(share) - np.log(share + rest))
 
 
-VECTOR_FAMILIES: dict[str, Family] = {
+VECTOR_FAMILIES: dict[str, Family[Any]] = {
     **{f"Categorical {form}": CategoricalFamily(form) for form in ("p", "weights", "logits")},
     "Dirichlet": DirichletFamily(DirichletDistribution),
     "Dirichlet marginal": MarginalFamily(DirichletDistribution._marginal_family),

@@ -11,23 +11,42 @@ import jax.numpy as jnp
 from distlib.core.storage import FLOAT64, storage_of
 from distlib.dispatch.domains import require
 from distlib.gradients.calls import Call
+from distlib.jax.intake import Doubles
 from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 
-def evaluate(call: Call, dtype: Any, inputs: Sequence[jax.Array]) -> jax.Array:
+def evaluate(call: Call, dtype: Any, inputs: Sequence[jax.Array | Doubles]) -> jax.Array:
     """Return the result of a call, with its derivative."""
     call.check_shapes([x.shape for x in inputs])
     # With equal numbers of batch axes, those that vmap puts in front line up.
     ranked = list(zip(inputs, call.ranks, strict=True))
-    most = max(x.ndim - rank for x, rank in ranked)
-    return _value(call, dtype, *(jnp.expand_dims(x, range(most + rank - x.ndim)) for x, rank in ranked))
+    most = max(len(x.shape) - rank for x, rank in ranked)
+    aligned = [with_leading_axes(x, most + rank - len(x.shape)) for x, rank in ranked]
+    # Under shard_map, this cast is what adds up the shards' gradients of an input that they share.
+    return _value(call, dtype, *_varying_as(aligned, aligned))
+
+
+def with_leading_axes(x: Any, count: int) -> Any:
+    """Return an array, or `Doubles`, with so many more axes of length one."""
+    return jax.tree.map(lambda leaf: jnp.expand_dims(leaf, range(count)), x) if count else x
 
 
 def is_concrete(arrays: Sequence[Any]) -> bool:
     """Return whether the values of all these are known."""
-    return not any(isinstance(x, jax.core.Tracer) for x in arrays)
+    return not any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(arrays))
+
+
+def _varying_as(arrays: Any, models: Any) -> Any:
+    """Mark arrays as differing between shards, along each axis of the mesh that any of the models does."""
+    axes = frozenset().union(*(jax.typeof(x).manual_axis_type.varying for x in jax.tree.leaves(models)))
+
+    def cast(x: jax.Array) -> jax.Array:
+        missing = axes - jax.typeof(x).manual_axis_type.varying
+        return jax.lax.pcast(x, tuple(sorted(missing, key=str)), to="varying") if missing else x
+
+    return jax.tree.map(cast, arrays) if axes else arrays
 
 
 class _Work(NamedTuple):
@@ -48,7 +67,7 @@ class _Work(NamedTuple):
     def compute(self, inputs: Sequence[Any]) -> list[Any]:
         outs = [np.empty(shape, dtype) for shape, dtype in self.results([x.shape for x in inputs])]
         if self.wanted is not None:
-            values = self.call.slopes(inputs, self.wanted, self.dtype.name)
+            values = self.call.finite_slopes(inputs, self.wanted, self.dtype.name)
         elif self.call.member != "sample":
             values = [self.call.value(inputs)]
         elif self.dtype.kind == "i":
@@ -78,6 +97,12 @@ def _is_wide(dtype: np.dtype[Any]) -> bool:
     return dtype.itemsize == 8
 
 
+def _packed(x: jax.Array | Doubles) -> jax.Array:
+    if isinstance(x, Doubles):
+        return x.words
+    return jax.lax.bitcast_convert_type(x, np.uint32) if _is_wide(x.dtype) else x
+
+
 def _on_host(
     call: Call, dtype: Any, wanted: tuple[int, ...] | None, inputs: Sequence[jax.Array]
 ) -> list[Any]:
@@ -87,13 +112,13 @@ def _on_host(
         places = [x.sharding for x in inputs if getattr(x, "committed", False) and len(x.devices()) == 1]
         return [jax.device_put(x, *places[:1]) for x in work.compute([np.asarray(x) for x in inputs])]
     # 64 bits travel as two words. A callback's thread does not see ``jax.enable_x64``, and would round them.
-    packed = [jax.lax.bitcast_convert_type(x, np.uint32) if _is_wide(x.dtype) else x for x in inputs]
+    packed = [_packed(x) for x in inputs]
     results = work.results([x.shape for x in inputs])
     forms = [
         jax.ShapeDtypeStruct((*shape, 2), np.uint32) if _is_wide(own) else jax.ShapeDtypeStruct(shape, own)
         for shape, own in results
     ]
-    outs = jax.pure_callback(work, forms, *packed, vmap_method="expand_dims")
+    outs = _varying_as(jax.pure_callback(work, forms, *packed, vmap_method="expand_dims"), packed)
     return [jax.lax.bitcast_convert_type(x, own) for x, (_, own) in zip(outs, results, strict=True)]
 
 
@@ -109,7 +134,7 @@ def _slopes(call: Call, dtype: Any, wanted: tuple[int, ...], *inputs: jax.Array)
 
 def _pushed_forward(call: Call, dtype: Any, inputs: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
     value = _value(call, dtype, *inputs)
-    wanted = tuple(i for i, tangent in enumerate(tangents) if not isinstance(tangent, SymbolicZero))
+    wanted = tuple(i for i, tangent in enumerate(tangents) if not isinstance(tangent, SymbolicZero | Doubles))
     total = jnp.zeros_like(value)
     if call.keeps_draws(value.dtype.itemsize):
         call, inputs = Call(call.families, "drawn"), (value, *inputs[1:])

@@ -9,11 +9,11 @@ import numpy as np
 import jax
 import jax.numpy as jnp
 from distlib.core.arrays import Shape, broadcast_named
-from distlib.dispatch.intake import as_array
 from distlib.gradients.calls import FAMILIES, Call
 from distlib.gradients.family import QUANTILES
 from distlib.gradients.interface import Members, UnivariateMembers
-from distlib.jax.callbacks import evaluate, is_concrete
+from distlib.jax.callbacks import evaluate, is_concrete, with_leading_axes
+from distlib.jax.intake import as_argument, as_parameter
 from distlib.parameters.parametrized import shortly
 
 
@@ -26,16 +26,18 @@ class Law(Members[jax.Array]):
         The family's parameters, which become attributes.
     validate_args : bool
         Whether to check the parameters and a quantile's level. If not, or if they are traced, an invalid one
-        gives NaN, or as a count the least integer.
+        gives NaN. A count has no NaN, so its draw is an error, or with this off the least integer.
     """
+
+    # How many axes of length one each leaf has in front of its parameter's.
+    _padding: tuple[int, ...] = ()
+    # JAX clamps an index without a word, so draws that are indices are always checked.
+    _draws_indices = False
 
     def __init__(self, *arguments: Any, validate_args: bool = True, **keywords: Any) -> None:
         self._validate_args = validate_args
-        for name, value in self._bound(arguments, keywords).items():
-            x = _array(value, name)
-            # A whole number given for a real parameter would stop jax.grad of the law.
-            setattr(self, name, x if name in self._whole else x * 1.0 if x.dtype.kind in "biu" else x)
-        self._broadcast()
+        given = self._bound(arguments, keywords)
+        self._hold([as_parameter(x, name, name in self._whole) for name, x in given.items()])
         self._check("check")
 
     def __init_subclass__(cls) -> None:
@@ -45,7 +47,7 @@ class Law(Members[jax.Array]):
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
         """Return the parameters, and what else the law holds, as JAX asks of a pytree."""
         rest = tuple(sorted((name, x) for name, x in vars(self).items() if name not in self._names))
-        return [(jax.tree_util.GetAttrKey(x), getattr(self, x)) for x in self._names], (self._names, rest)
+        return [(jax.tree_util.GetAttrKey(x), vars(self)[x]) for x in self._names], (self._names, rest)
 
     @classmethod
     def tree_unflatten(cls, held: tuple[Any, ...], leaves: Iterable[Any]) -> Self:
@@ -57,7 +59,7 @@ class Law(Members[jax.Array]):
     @property
     def batch_shape(self) -> Shape:
         """The shape that the parameters broadcast to."""
-        return self._broadcast()
+        return self._broadcast(self._parameters())
 
     @property
     def event_shape(self) -> Shape:
@@ -103,8 +105,8 @@ class Law(Members[jax.Array]):
         return f"{type(self).__name__}({listed})"
 
     def _member(self, member: str, *argument: Any) -> jax.Array:
-        given = [_array(x, "value") for x in argument]
-        dtype = jnp.result_type(float, *self._reals(), *given)
+        pairs = [as_argument(x) for x in argument]
+        given, dtype = [x for x, _ in pairs], jnp.result_type(float, *self._reals(), *(x for _, x in pairs))
         if member in QUANTILES:
             self._check("check_level", *given)
         return evaluate(Call(self._family, member), dtype, given + self._inputs(dtype))
@@ -118,18 +120,42 @@ class Law(Members[jax.Array]):
         dtype = jnp.result_type(float, *self._reals())
         inputs = jax.lax.stop_gradient(self._inputs(dtype)) if is_constant else self._inputs(dtype)
         dtype = jnp.result_type(int) if self._is_discrete else dtype
-        return evaluate(Call(self._family, "sample", shape), dtype, [words, *inputs])
+        checks = self._is_discrete and (self._validate_args or self._draws_indices)
+        return evaluate(Call(self._family, "sample", shape, checks_draws=checks), dtype, [words, *inputs])
 
-    def _broadcast(self) -> Shape:
+    def _hold(self, parameters: list[jax.Array]) -> None:
+        """Make leaves with equal numbers of batch axes, so that an axis which vmap or scan adds lines up."""
+        most = len(self._broadcast(parameters))
+        padding = tuple(most + rank - jnp.ndim(x) for x, rank in zip(parameters, self._ranks, strict=True))
+        vars(self).update(zip(self._names, map(with_leading_axes, parameters, padding), strict=True))
+        self._padding = padding
+
+    def _parameter(self, name: str) -> jax.Array:
+        if name not in self._names:
+            raise AttributeError(f"this {type(self).__name__} has no {name}")
+        leaf, count = vars(self)[name], dict(zip(self._names, self._padding, strict=False)).get(name, 0)
+        # Once it has an axis in front of its padding, it needs that padding.
+        is_padded = count and getattr(leaf, "shape", ())[:count] == (1,) * count and hasattr(leaf, "reshape")
+        return leaf.reshape(leaf.shape[count:]) if is_padded else leaf
+
+    def _replace(self, name: str, value: Any) -> None:
+        self._hold(
+            [
+                as_parameter(value, x, x in self._whole) if x == name else self._parameter(x)
+                for x in self._names
+            ]
+        )
+
+    def _broadcast(self, parameters: list[jax.Array]) -> Shape:
         shapes = []
-        for name, x, rank in zip(self._names, self._parameters(), self._ranks, strict=True):
+        for name, x, rank in zip(self._names, parameters, self._ranks, strict=True):
             if jnp.ndim(x) < rank:
                 raise ValueError(f"{name} must have at least {rank} axis, got {x!r}")
             shapes.append((name, jnp.shape(x)[: jnp.ndim(x) - rank]))
         return broadcast_named(shapes)
 
     def _reals(self) -> list[jax.Array]:
-        return [getattr(self, name) for name in self._names if name not in self._whole]
+        return [vars(self)[name] for name in self._names if name not in self._whole]
 
     def _inputs(self, dtype: Any) -> list[jax.Array]:
         return [jnp.asarray(getattr(self, x), None if x in self._whole else dtype) for x in self._names]
@@ -142,13 +168,3 @@ class Law(Members[jax.Array]):
 
 class Univariate(UnivariateMembers[jax.Array], Law):
     """The members of every law of one number. `Law` has the constructor."""
-
-
-def _array(value: Any, name: str) -> jax.Array:
-    if not isinstance(value, jax.Array | int | float | list | tuple):
-        array = as_array(value, name)
-        value = np.asarray(array, float if array.dtype.char in "Og" else array.dtype.newbyteorder("="))
-    x = jnp.asarray(value)
-    if x.dtype.kind == "c":
-        raise TypeError(f"{name} must hold real numbers, got {x.dtype} values")
-    return x

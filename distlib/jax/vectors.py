@@ -7,13 +7,16 @@ import jax
 import jax.numpy as jnp
 from distlib.core.arrays import Shape
 from distlib.gradients.calls import Call
-from distlib.gradients.interface import CategoricalMembers, DirichletMembers
+from distlib.gradients.interface import CategoricalMembers, DirichletMembers, parameter_attribute
 from distlib.jax.callbacks import evaluate
 from distlib.jax.laws import Law, Univariate
 
 
 class Categorical(CategoricalMembers[jax.Array], Univariate):
     """`distlib.distributions.CategoricalDistribution`. The one parameter that it is given is its leaf."""
+
+    p, weights, logits = map(parameter_attribute, CategoricalMembers._names)
+    _draws_indices = True
 
     def __init__(
         self, p: Any = None, *, weights: Any = None, logits: Any = None, validate_args: bool = True

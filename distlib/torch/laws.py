@@ -5,17 +5,16 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
-import numpy as np
-
 import torch
-from distlib.core.arrays import GREATEST_COUNT, broadcast_named
+from distlib.core.arrays import broadcast_named
 from distlib.core.tracing import untraced
-from distlib.dispatch.intake import as_array
-from distlib.gradients.calls import FAMILIES
+from distlib.gradients.calls import KERNEL_FAMILIES
 from distlib.gradients.family import QUANTILES
 from distlib.gradients.interface import Members, UnivariateMembers, family_classes
-from distlib.random.context import RngLike, as_generator, context_of
+from distlib.random.context import RngLike, as_generator
 from distlib.torch import constraints
+from distlib.torch.intake import converted, device_among, tensor_if_typed, tensors_in
+from distlib.torch.keys import fresh_key, reserved
 from distlib.torch.operators import evaluate, evaluate_constant
 from torch import Tensor
 from torch.distributions import Distribution, register_kl
@@ -28,7 +27,7 @@ class Law(Members[Tensor], Distribution):
     ----------
     *arguments, **keywords : tensor or array_like
         The family's parameters, which become attributes. Plain numbers take the dtype and the device of the
-        tensors among them, or else PyTorch's defaults.
+        tensors among them, or else PyTorch's defaults. The law follows any change of a tensor in place.
     rng : Generator, NumPy or PyTorch generator or seed, optional
         The source of draws. By default PyTorch's own generator for the CPU, whatever the device.
     validate_args : bool, optional
@@ -39,20 +38,15 @@ class Law(Members[Tensor], Distribution):
     def __init__(
         self, *arguments: Any, rng: RngLike = None, validate_args: bool | None = None, **keywords: Any
     ) -> None:
-        given = {name: _tensor_if_typed(x, name) for name, x in self._bound(arguments, keywords).items()}
-        tensors = [x for x in given.values() if isinstance(x, Tensor)]
+        given = {name: tensor_if_typed(x, name) for name, x in self._bound(arguments, keywords).items()}
+        tensors = list(tensors_in(list(given.values())))
         floats = [x.dtype for x in tensors if x.is_floating_point()]
         self._dtype = functools.reduce(torch.promote_types, floats) if floats else torch.get_default_dtype()
-        devices = [x.device for x in tensors if x.dim() or x.device.type != "cpu"] or [
-            x.device for x in tensors
-        ]
-        device = devices[0] if devices else None
-        parameters = [
-            _converted(x, name, name in self._whole, self._dtype, device) for name, x in given.items()
-        ]
+        device = device_among(tensors)
+        parameters = [self._converted(name, x, device) for name, x in given.items()]
+        for (name, x), parameter in zip(given.items(), parameters, strict=True):
+            self._replace(name, x if list(tensors_in(x)) else parameter)
         batch_shape = self._broadcast(parameters)
-        for name, x, rank in zip(self._names, parameters, self._ranks, strict=True):
-            self._hold(name, _expanded(x, batch_shape, rank))
         # A copy of PyTorch's own generator would make a DataLoader's workers repeat each other.
         self.rng = None if rng is None or rng is torch.default_generator else _as_generator(rng)
         Distribution.__init__(self, batch_shape, validate_args=False)
@@ -64,8 +58,8 @@ class Law(Members[Tensor], Distribution):
         new = self.__new__(type(self)) if _instance is None else _instance
         new.__dict__.update(self.__dict__)
         new._batch_shape = torch.Size(batch_shape)
-        for name, x, rank in zip(self._names, self._parameters(), self._ranks, strict=True):
-            new._hold(name, _expanded(x, new._batch_shape, rank))
+        # This refuses a shape that the batch does not widen to.
+        new._parameters()
         return new
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
@@ -86,19 +80,25 @@ class Law(Members[Tensor], Distribution):
         """Return ``torch.distributions.kl_divergence(self, other)``."""
         return torch.distributions.kl_divergence(self, other)
 
+    def __repr__(self) -> str:
+        pairs = zip(self._names, self._parameters(), strict=True)
+        listed = ", ".join(f"{name}: {x if x.numel() == 1 else x.size()}" for name, x in pairs)
+        return f"{type(self).__name__}({listed})"
+
     def _member(self, member: str, *argument: Any) -> Tensor:
         parameters, dtype = self._parameters(), self._dtype
         if not argument:
             return evaluate(self._family, member, parameters, dtype)
-        x, is_count = _tensor_if_typed(argument[0], "value"), self._is_discrete and member not in QUANTILES
+        given = tensor_if_typed(argument[0], "value")
+        x, tensors = converted(given, "value", None, parameters[0].device), list(tensors_in(given))
         # As elsewhere in PyTorch, a tensor of no axes does not widen one that has some.
-        if isinstance(x, Tensor) and x.is_floating_point() and (x.dim() or not self.batch_shape):
-            dtype = torch.promote_types(x.dtype, dtype)
-        x = _converted(x, "value", is_count or isinstance(x, Tensor), dtype, parameters[0].device)
+        for each in tensors if x.dim() or not self.batch_shape else ():
+            dtype = torch.promote_types(each.dtype, dtype) if each.is_floating_point() else dtype
         if member in QUANTILES:
             self._check("check_level", x)
         elif member == "log_prob" and self._is_checking():
-            self._validate_sample(x)
+            # A plain number keeps its digits, but meets the support's ends as they were rounded.
+            self._validate_sample(x if tensors or self._is_discrete else x.to(dtype))
         return evaluate(self._family, member, [x, *parameters], dtype)
 
     def _constant_draws(self, sample_shape: Sequence[int], dtype: Any) -> Tensor:
@@ -110,12 +110,7 @@ class Law(Members[Tensor], Distribution):
         shape = torch.Size(sample_shape) + self.batch_shape
         if any(length < 0 for length in shape):
             raise ValueError(f"sample_shape must not be negative, got {sample_shape!r}")
-        # Naming the generator keeps torch.compile from putting in one of its own, and changing the draws.
-        key = (
-            torch.randint(2**32, (3,), generator=None, device="cpu")
-            if self.rng is None
-            else _reserved(self.rng, math.prod(shape))
-        )
+        key = fresh_key() if self.rng is None else reserved(self.rng, math.prod(shape))
         return key[(None,) * len(shape)], shape
 
     def _is_checking(self) -> bool:
@@ -138,8 +133,25 @@ class Law(Members[Tensor], Distribution):
                 [(name, tuple(x.shape)) for name, x in zip(self._names, parameters, strict=True)]
             )
 
-    def _hold(self, name: str, value: Tensor) -> None:
-        setattr(self, name, value)
+    def _parameters(self) -> list[Tensor]:
+        held = [self._held(name) for name in self._names]
+        device = device_among(list(tensors_in(held)))
+        return [
+            _expanded(self._converted(name, x, device), self._batch_shape, rank)
+            for name, x, rank in zip(self._names, held, self._ranks, strict=True)
+        ]
+
+    def _parameter(self, name: str) -> Tensor:
+        return self._parameters()[self._names.index(name)]
+
+    def _converted(self, name: str, value: Any, device: Any) -> Tensor:
+        return converted(value, name, None if name in self._whole else self._dtype, device)
+
+    def _held(self, name: str) -> Any:
+        return self.__dict__[name]
+
+    def _replace(self, name: str, value: Any) -> None:
+        self.__dict__[name] = value
 
 
 class Univariate(UnivariateMembers[Tensor], Law):
@@ -149,7 +161,7 @@ class Univariate(UnivariateMembers[Tensor], Law):
 def families() -> Iterator[type[Univariate]]:
     """Yield the class of each family of one number, and register its divergence if that has a closed form."""
     for cls in family_classes(Univariate, "distlib.torch"):
-        family = FAMILIES[cls.__name__]
+        family = KERNEL_FAMILIES[cls.__name__]
         cls.arg_constraints = {name: constraints.of_domain(x) for name, x in family.cls._domains.items()}
         cls.support, cls.has_rsample = (
             constraints.support_of(family.cls),
@@ -169,47 +181,6 @@ def divergence(own: Law, other: Law) -> Tensor:
 _as_generator = untraced(as_generator)
 
 
-@untraced
-def _reserved(rng: Any, count: int) -> Tensor:
-    """Take a key and positions from a generator, as the words of a `Call`."""
-    key, position, _ = context_of(rng).place(count)
-    return torch.tensor([*key, position % 2**32, position >> 32], device="cpu")
-
-
 def _expanded(x: Tensor, batch_shape: Any, rank: int) -> Tensor:
     shape = batch_shape + x.shape[x.dim() - rank :]
     return x if x.shape == shape else x.expand(shape)
-
-
-def _tensor_if_typed(value: Any, name: str) -> Any:
-    """Return a tensor for whatever has a dtype of its own, and plain numbers or lists of them as they are."""
-    if isinstance(value, Tensor):
-        if value.is_complex():
-            raise TypeError(f"{name} must hold real numbers, got {value.dtype} values")
-        return value
-    if isinstance(value, int | float):
-        return value
-    if isinstance(value, list | tuple):
-        items = [_tensor_if_typed(x, name) for x in value]
-        if not any(isinstance(x, Tensor) for x in items):
-            return items
-        like = next(x for x in items if isinstance(x, Tensor))
-        dtype = like.dtype if like.is_floating_point() else None
-        return torch.stack(
-            [x if isinstance(x, Tensor) else torch.tensor(x, dtype=dtype, device=like.device) for x in items]
-        )
-    array = as_array(value, name)
-    if isinstance(array, np.ndarray):
-        array = np.array(array, float if array.dtype.char in "Og" else array.dtype.newbyteorder("="))
-    return torch.as_tensor(array)
-
-
-def _converted(value: Any, name: str, is_exact: bool, dtype: Any, device: Any) -> Tensor:
-    """Return a tensor of this dtype on this device. What is exact, such as a count, is not rounded."""
-    if not isinstance(value, Tensor):
-        is_whole = isinstance(value, int) and abs(value) <= GREATEST_COUNT + 1
-        exact = torch.int64 if is_whole else torch.float64
-        return torch.tensor(value, dtype=exact if is_exact else dtype, device=device)
-    if value.dim() and device is not None and value.device != device:
-        raise ValueError(f"{name} is on {value.device}, but the law is on {device}")
-    return value.to(device=device, dtype=value.dtype if is_exact else dtype)

@@ -1,14 +1,14 @@
-"""distlib's members as two PyTorch operators, one for values and one for slopes, and their autograd."""
+"""distlib's members as PyTorch operators for values and for slopes, and their autograd."""
 
 import inspect
-import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import torch
 from distlib.core.arrays import Array
+from distlib.core.tracing import untraced
 from distlib.dispatch.output import Output
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
@@ -16,24 +16,51 @@ from distlib.gradients.calls import Call
 from torch import Tensor
 
 _ARGUMENTS = "str families, str member, SymInt[] shape, ScalarType dtype, Tensor[] inputs"
+torch.library.define("distlib::differentiable", f"({_ARGUMENTS}) -> Tensor")
 torch.library.define("distlib::value", f"({_ARGUMENTS}) -> Tensor")
 torch.library.define("distlib::slopes", f"({_ARGUMENTS}, int[] wanted) -> Tensor[]")
+torch.library.define("distlib::refuse", "(str message, Tensor weight) -> Tensor")
+
+
+class _Arguments(NamedTuple):
+    """An operator's, before its tensors."""
+
+    families: str
+    member: str
+    shape: tuple[int, ...]
+    dtype: Any
+
+    @property
+    def ranks(self) -> tuple[int, ...]:
+        return Call(self.families, self.member).ranks
 
 
 def evaluate(
     families: str, member: str, inputs: list[Tensor], dtype: Any, shape: Sequence[int] = ()
 ) -> Tensor:
     """Return the result of a `Call`, with its gradient."""
-    # torch.func takes only a Function, and torch.compile takes no Function with a forward mode.
-    if torch.compiler.is_compiling():
-        return evaluate_constant(families, member, inputs, dtype, shape)
-    return _Value.apply((families, member, tuple(shape), dtype), *inputs)
+    # torch.func takes only a Function, and torch.compile follows no Function that has a forward mode. It does
+    # not look into an operator, whose Function its back end then traces.
+    apply = torch.ops.distlib.differentiable if torch.compiler.is_compiling() else _differentiable
+    return apply(families, member, shape, dtype, inputs)
+
+
+def _differentiable(families: str, member: str, shape: Any, dtype: Any, inputs: list[Tensor]) -> Tensor:
+    return _Value.apply(_Arguments(families, member, tuple(shape), dtype), *inputs)
+
+
+# The second key comes before torch.func's own handling, within which no Function can be applied.
+torch.library.impl(
+    "distlib::differentiable",
+    ("CompositeImplicitAutograd", "FuncTorchDynamicLayerFrontMode"),
+    _differentiable,
+)
 
 
 def evaluate_constant(
     families: str, member: str, inputs: list[Tensor], dtype: Any, shape: Sequence[int] = ()
 ) -> Tensor:
-    """Return the same sooner, for inputs that are detached."""
+    """Return the result of a `Call` sooner, for inputs that are detached."""
     return torch.ops.distlib.value(families, member, shape, dtype, inputs)
 
 
@@ -53,8 +80,11 @@ def _blank_slopes(
 
 
 @torch.library.impl("distlib::value", ("cpu", "cuda"))
+@untraced
 def _value(families: str, member: str, shape: Any, dtype: Any, inputs: list[Tensor]) -> Tensor:
-    call = Call(families, member, tuple(shape), torch.get_num_threads())
+    # Integers have no NaN. A GPU is not waited for, since PyTorch refuses the least of them as an index.
+    checks_draws = not dtype.is_floating_point and inputs[-1].is_cpu
+    call = Call(families, member, tuple(shape), torch.get_num_threads(), checks_draws)
     result = _result_shape(call, inputs)
     if member != "sample":
         return _tensor(call.value(_arrays(inputs)), result, dtype, inputs).to(dtype)
@@ -64,15 +94,14 @@ def _value(families: str, member: str, shape: Any, dtype: Any, inputs: list[Tens
 
 
 @torch.library.impl("distlib::slopes", ("cpu", "cuda"))
+@untraced
 def _slopes(
     families: str, member: str, shape: Any, dtype: Any, inputs: list[Tensor], wanted: list[int]
 ) -> list[Tensor]:
     call = Call(families, member, tuple(shape), torch.get_num_threads())
     shapes = call.slope_shapes(_result_shape(call, inputs), [x.shape for x in inputs], wanted)
-    slopes = call.slopes(_arrays(inputs), wanted, str(dtype).removeprefix("torch."))
-    tensors = [_tensor(slope, x, dtype, inputs) for slope, x in zip(slopes, shapes, strict=True)]
-    # A draw's slope is infinite only by overflow. Holding it finite spares `_product` its slow choice.
-    return [x.nan_to_num_(math.nan) for x in tensors] if member == "drawn" else tensors
+    slopes = call.finite_slopes(_arrays(inputs), wanted, str(dtype).removeprefix("torch."))
+    return [_tensor(slope, x, dtype, inputs) for slope, x in zip(slopes, shapes, strict=True)]
 
 
 def _result_shape(call: Call, inputs: list[Tensor]) -> Any:
@@ -111,72 +140,103 @@ def _tensor(values: Array, shape: Any, dtype: Any, inputs: list[Tensor]) -> Tens
     return tensor
 
 
-def _mapped(operator: Any) -> Any:
-    """Return the rule for ``torch.vmap``, whose axis goes before all of the batch's."""
-
-    def rule(
-        _: Any, axes: Any, families: str, member: str, shape: Any, dtype: Any, inputs: Any, *rest: Any
-    ) -> Any:
-        ranks = Call(families, member).ranks
-        first = [
-            x[None] if axis is None else x.movedim(axis, 0) for x, axis in zip(inputs, axes[4], strict=True)
-        ]
-        most = max(x.dim() - rank for x, rank in zip(first, ranks, strict=True))
-        aligned = [x[:, *[None] * (most + rank - x.dim())] for x, rank in zip(first, ranks, strict=True)]
-        result = operator(families, member, shape, dtype, aligned, *rest)
-        return result, [0] * len(result) if rest else 0
-
-    return rule
+def _aligned(call: _Arguments, inputs: Sequence[Tensor], axes: Sequence[int | None]) -> list[Tensor]:
+    """Put the axis of ``torch.vmap`` before all of the batch's."""
+    first = [x[None] if axis is None else x.movedim(axis, 0) for x, axis in zip(inputs, axes, strict=True)]
+    ranked = list(zip(first, call.ranks, strict=True))
+    most = max(x.dim() - rank for x, rank in ranked)
+    return [x[:, *[None] * (most + rank - x.dim())] for x, rank in ranked]
 
 
-torch.library.register_vmap("distlib::value", _mapped(torch.ops.distlib.value))
-torch.library.register_vmap("distlib::slopes", _mapped(torch.ops.distlib.slopes))
+@torch.library.register_vmap("distlib::value")
+def _mapped_value(_: Any, axes: Any, *arguments: Any) -> tuple[Tensor, int]:
+    call = _Arguments(*arguments[:4])
+    return torch.ops.distlib.value(*call, _aligned(call, arguments[4], axes[4])), 0
+
+
+@torch.library.impl("distlib::refuse", ("cpu", "cuda"))
+def _refuse(message: str, weight: Tensor) -> Tensor:
+    """Return zeros for a derivative that nothing depends on, and refuse any other."""
+    if weight.any():
+        raise NotImplementedError(message)
+    return torch.zeros_like(weight)
+
+
+torch.library.register_fake("distlib::refuse", lambda _, weight: torch.empty_like(weight))
+torch.library.register_vmap(
+    "distlib::refuse", lambda _, axes, *given: (torch.ops.distlib.refuse(*given), axes[1])
+)
 
 
 class _Slopes(torch.autograd.Function):
     """The slopes stay in the graph, so that a second derivative reaches them and fails."""
 
-    generate_vmap_rule = True
-
     @staticmethod
-    def forward(call: tuple[Any, ...], wanted: tuple[int, ...], *inputs: Tensor) -> tuple[Tensor, ...]:
+    def forward(call: _Arguments, wanted: tuple[int, ...], *inputs: Tensor) -> tuple[Tensor, ...]:
         return tuple(torch.ops.distlib.slopes(*call, [x.detach() for x in inputs], wanted))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        ctx.call = inputs[0]
+        ctx.refusal = f"distlib has no second derivative of {inputs[0].families}'s {inputs[0].member}"
+        ctx.shapes = [x.shape for x in inputs[2:]]
 
     @staticmethod
-    def backward(ctx: Any, *_: Any) -> Any:
-        raise NotImplementedError(f"distlib has no second derivative of {ctx.call[0]}'s {ctx.call[1]}")
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
+        # torch.compile traces this whether or not it will be run, so it must fail only when it is.
+        zero = torch.ops.distlib.refuse(ctx.refusal, sum(x.detach().abs().sum() for x in gradients))
+        pairs = zip(ctx.shapes, ctx.needs_input_grad[2:], strict=True)
+        return None, None, *(zero.expand(shape) if is_wanted else None for shape, is_wanted in pairs)
 
-    jvp = backward
+    @staticmethod
+    def jvp(ctx: Any, *_: Any) -> Any:
+        raise NotImplementedError(ctx.refusal)
+
+    @staticmethod
+    def vmap(
+        _: Any, axes: Any, call: _Arguments, wanted: tuple[int, ...], *inputs: Tensor
+    ) -> tuple[Any, int]:
+        return _Slopes.apply(call, wanted, *_aligned(call, inputs, axes[2:])), 0
 
 
 class _Value(torch.autograd.Function):
-    generate_vmap_rule = True
-
     @staticmethod
-    def forward(call: tuple[Any, ...], *inputs: Tensor) -> Tensor:
+    def forward(call: _Arguments, *inputs: Tensor) -> Tensor:
         return torch.ops.distlib.value(*call, [x.detach() for x in inputs])
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
         ctx.set_materialize_grads(False)
-        ctx.save_for_forward(*_save(ctx, inputs[0], inputs[1:], output))
+        (families, member, shape, dtype), *saved = inputs
+        if Call(families, member).keeps_draws(dtype.itemsize):
+            # A copy, so that the caller may change the draws in place.
+            member, shape, saved[0] = "drawn", (), output.detach().clone()
+        ctx.call = _Arguments(families, member, shape, dtype)
+        ctx.save_for_backward(*saved)
+        ctx.save_for_forward(*saved)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor | None) -> tuple[Any, ...]:
-        return None, *_pulled_back(ctx, gradient, ctx.needs_input_grad[1:])
+        inputs, ranks = ctx.saved_tensors, ctx.call.ranks
+        gradients: list[Tensor | None] = [None] * len(inputs)
+        if gradient is not None:
+            wanted = tuple(i for i, wants in enumerate(ctx.needs_input_grad[1:]) if wants)
+            for i, slope in zip(wanted, _Slopes.apply(ctx.call, wanted, *inputs), strict=True):
+                term = _product(ctx, gradient[..., None] if ranks[i] else gradient, slope)
+                gradients[i] = term.sum_to_size(inputs[i].shape).to(inputs[i])
+        return None, *gradients
 
     @staticmethod
     def jvp(ctx: Any, _: None, *tangents: Any) -> Tensor:
         wanted = tuple(i for i, tangent in enumerate(tangents) if tangent is not None)
-        ranks, terms = Call(*ctx.call[:2]).ranks, []
+        ranks, terms = ctx.call.ranks, []
         for i, slope in zip(wanted, _Slopes.apply(ctx.call, wanted, *ctx.saved_tensors), strict=True):
             term = _product(ctx, tangents[i], slope)
             terms.append(term.sum(-1) if ranks[i] else term)
-        return sum(terms[1:], terms[0]).to(ctx.call[3])
+        return sum(terms[1:], terms[0]).to(ctx.call.dtype)
+
+    @staticmethod
+    def vmap(_: Any, axes: Any, call: _Arguments, *inputs: Tensor) -> tuple[Tensor, int]:
+        return _Value.apply(call, *_aligned(call, inputs, axes[1:])), 0
 
 
 # Function.apply would otherwise work each signature out at every call.
@@ -184,43 +244,9 @@ for _function in _Slopes.forward, _Value.forward:
     _function.__dict__["__signature__"] = inspect.signature(_function)
 
 
-def _save(ctx: Any, call: Sequence[Any], inputs: Sequence[Tensor], output: Tensor) -> Sequence[Tensor]:
-    """Keep what the slopes will need."""
-    families, member, shape, dtype = call
-    if Call(families, member).keeps_draws(dtype.itemsize):
-        # A copy, so that the caller may change the draws in place.
-        member, shape, inputs = "drawn", (), (output.detach().clone(), *inputs[1:])
-    ctx.call = families, member, shape, dtype
-    ctx.save_for_backward(*inputs)
-    return inputs
-
-
-def _pulled_back(ctx: Any, gradient: Tensor | None, is_wanted: Sequence[bool]) -> list[Tensor | None]:
-    inputs, ranks = ctx.saved_tensors, Call(*ctx.call[:2]).ranks
-    gradients: list[Tensor | None] = [None] * len(inputs)
-    if gradient is not None:
-        wanted = tuple(i for i, wants in enumerate(is_wanted) if wants)
-        for i, slope in zip(wanted, _Slopes.apply(ctx.call, wanted, *inputs), strict=True):
-            term = _product(ctx, gradient[..., None] if ranks[i] else gradient, slope)
-            gradients[i] = term.sum_to_size(inputs[i].shape).to(inputs[i])
-    return gradients
-
-
 def _product(ctx: Any, change: Tensor, slope: Tensor) -> Tensor:
     """Multiply, but let no infinite or undefined slope spoil an element that a mask has dropped."""
-    if ctx.call[1] == "drawn":
+    # A draw's slopes are finite, which spares them the slow choice.
+    if ctx.call.member == "drawn":
         return change * slope
     return change * torch.where(change == 0, slope.nan_to_num(0.0, 0.0, 0.0), slope)
-
-
-def _save_inputs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    # PyTorch takes an empty shape for a list of tensors, whose gradient is a list.
-    ctx.of_shape = None if inputs[2] else []
-    _save(ctx, inputs[:4], inputs[4], output)
-
-
-def _backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
-    return None, None, ctx.of_shape, None, _pulled_back(ctx, gradient, ctx.needs_input_grad[4])
-
-
-torch.library.register_autograd("distlib::value", _backward, setup_context=_save_inputs)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import torch
+from distlib.finite.weighted import rounding_of_sum
 from distlib.gradients.interface import CategoricalMembers, DirichletMembers
 from distlib.random.context import RngLike
 from distlib.torch.laws import Law, Univariate, divergence
@@ -40,7 +41,8 @@ class Categorical(CategoricalMembers[Tensor], Univariate, torch.distributions.Ca
     @property
     def p(self) -> Tensor:
         """The probabilities. Aliases: ``probs``, ``weights``."""
-        return self._param.softmax(-1) if self._is_log else self._param / self._param.sum(-1, keepdim=True)
+        given = self._param
+        return given.softmax(-1) if self._is_log else given / given.sum(-1, keepdim=True)
 
     probs = weights = p
 
@@ -53,18 +55,20 @@ class Categorical(CategoricalMembers[Tensor], Univariate, torch.distributions.Ca
         p = self.p
         return torch.where(p == 0, -math.inf, torch.where(p == 0, 1, p).log())
 
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._names[0]}: {self._param.size()})"
-
     @property
     def _is_log(self) -> bool:
         return self._names[0] == "logits"
 
-    def _parameters(self) -> list[Tensor]:
-        return [self._param]
+    @property
+    def _param(self) -> Tensor:
+        """The parameter as it was given, under PyTorch's name for that."""
+        return self._parameters()[0]
 
-    def _hold(self, name: str, value: Tensor) -> None:
-        self._param = value
+    def _held(self, name: str) -> Any:
+        return super()._held("_param")
+
+    def _replace(self, name: str, value: Any) -> None:
+        super()._replace("_param", value)
 
 
 class Dirichlet(DirichletMembers[Tensor], Law):
@@ -80,6 +84,12 @@ class Dirichlet(DirichletMembers[Tensor], Law):
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """Return the draws of `sample`, with their gradient."""
         return self._with_gradient(self.sample(sample_shape))
+
+    def _validate_sample(self, value: Tensor) -> None:
+        # PyTorch allows a sum to miss one by 1e-6, which is less than a 16-bit draw's rounding.
+        total = value.detach().double().sum(-1, keepdim=True)
+        is_near = (total - 1).abs() <= rounding_of_sum(value, self.event_shape[0])
+        super()._validate_sample(value.detach() / torch.where(is_near, total, 1) if value.dim() else value)
 
     def _of_marginals(self, member: str, *inputs: Tensor) -> Tensor:
         return evaluate("Dirichlet marginal", member, list(inputs), self._dtype)

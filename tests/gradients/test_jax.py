@@ -1,13 +1,14 @@
 """distlib.jax against the real JAX, which is imported late so that the light suite can collect this."""
 
 import importlib
+import math
 import pickle
 
 import numpy as np
 import pytest
 
 from tests.helpers.families import every_family
-from tests.helpers.gradient_cases import CASES, POINTS, parameters_of
+from tests.helpers.gradient_cases import CASES, CROWDED, POINTS, parameters_of
 
 pytestmark = pytest.mark.interop
 jax = jnp = laws = None
@@ -195,3 +196,93 @@ def test_a_dirichlet(dtype):
     assert found.dtype == dtype
     np.testing.assert_allclose(true, (jnp.eye(3) * 5.5 - alpha[:, None]) / 5.5**2, 1e-6)
     assert (abs(found.mean(0) - true) < 6 * found.std(0) / np.sqrt(20)).all()
+
+
+@pytest.mark.parametrize("axis_type", ["Auto", "Explicit"])
+def test_shards_add_up_the_gradient_of_what_they_share(axis_type):
+    cut, whole = jax.sharding.PartitionSpec("i"), jax.sharding.PartitionSpec()
+    mesh = jax.make_mesh((2,), ("i",), (getattr(jax.sharding.AxisType, axis_type),))
+    x = jax.device_put(jnp.arange(1.0, 5.0), jax.sharding.NamedSharding(mesh, cut))
+
+    def total(shape, x):
+        return laws.Gamma(shape).log_prob(x).sum()
+
+    mapped = jax.shard_map(
+        lambda *given: jax.lax.psum(total(*given), "i"), mesh=mesh, in_specs=(whole, cut), out_specs=whole
+    )
+    with jax.set_mesh(mesh):
+        for slope in jax.grad(mapped), jax.jit(jax.grad(mapped)), jax.grad(total), jax.jit(jax.grad(total)):
+            assert float(slope(2.0, x)) == pytest.approx(math.log(24) - 4 * (1 - np.euler_gamma))
+
+
+def test_a_law_that_gains_an_axis_keeps_its_others():
+    def make(mu):
+        return laws.Normal(mu, jnp.array([1.0, 2.0, 3.0]))
+
+    mu = jnp.array([10.0, 20.0, 30.0])
+    stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *map(make, mu))
+    for law in jax.vmap(make)(mu), jax.jit(jax.vmap(make))(mu), jax.lax.map(make, mu), stacked:
+        np.testing.assert_array_equal(law.mean + law.stddev, mu[:, None] + np.array([1, 2, 3]))
+        np.testing.assert_array_equal(jax.vmap(lambda law: law.mean)(law), law.mean)
+    np.testing.assert_array_equal(jax.vmap(make, out_axes=1)(mu).mean, [mu] * 3)
+    assert jax.vmap(make)(mu[:1]).batch_shape == (1, 3)
+    # A parameter that the batch shares is still one number.
+    law = make(1.0)
+    assert law.mu.shape == ()
+    assert jax.grad(lambda law: law.mean.sum())(law).mu.tolist() == 3
+    axes = jax.tree.unflatten(jax.tree.structure(law), [None, 0])
+    assert jax.vmap(lambda law: law.stddev, (axes,))(law).tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, lambda f: jax.jit(f)], ids=["eager", "jit"])
+def test_an_argument_keeps_its_digits_without_x64(transform):
+    def members(one):
+        law = laws.Exponential(one)
+        return [
+            law.icdf(1 - 1e-9),
+            law.isf(np.array([1e-60]))[0],
+            law.log_sf(np.int64(2**32 + 1)),
+            law.log_sf([2**40])[0],
+            laws.Normal(1e8, one).cdf(10**8 + 1),
+            laws.Exponential(np.array(2**32 + 1)).mean * one,
+            laws.Uniform(0.1 * one, 0.7).log_prob([0.1, 0.7]).mean(),
+        ]
+
+    true = [9 * math.log(10), 60 * math.log(10), -(2**32), -(2**40), 0.8413447461, 2**32, -math.log(0.6)]
+    found = transform(members)(1.0)
+    assert {x.dtype.name for x in found} == {"float32"}
+    np.testing.assert_allclose(found, true, 1e-6)
+    slopes = transform(jax.vmap(jax.grad(lambda one: members(one)[0])))(jnp.ones(2))
+    np.testing.assert_allclose(slopes, true[0], 1e-6)
+
+
+def test_a_whole_parameter_is_exact_or_refused():
+    assert laws.Binomial(np.int64(2**32), 0.5).mean == 2.0**31
+    assert laws.Binomial(2.0**24 + 1, 1.0).log_prob(2**24 + 1) == 0
+    with pytest.raises(ValueError, match=r"n must be .* fits int32.*4294967301.* at index 1"):
+        laws.Binomial(np.array([5, 2**32 + 5]), 0.5)
+
+
+@pytest.mark.parametrize(("name", "parameters"), CROWDED, ids=str)
+def test_draws_are_inside_the_open_support(name, parameters, dtype):
+    def mean_log_density(law):
+        return law.log_prob(law.sample(jax.random.key(0), 2000)).mean()
+
+    found = jax.jit(jax.value_and_grad(mean_log_density))(getattr(laws, name)(**parameters))
+    assert all(np.isfinite(x).all() for x in jax.tree.leaves(found))
+
+
+def test_the_entropy_of_masked_categories():
+    z = jnp.array([1.0, 3.0, -jnp.inf])
+    found = jax.jit(jax.grad(lambda z: laws.Categorical(jax.nn.softmax(z)).entropy()))(z)
+    slope = 2 * math.exp(2) / (1 + math.exp(2)) ** 2
+    np.testing.assert_allclose(found, [slope, -slope, 0], 1e-6)
+
+
+def test_an_invalid_law_gives_no_count():
+    key, bad = jax.random.key(0), jnp.array([0.5, jnp.nan])
+    with pytest.raises(ValueError, match=r"logits must .*nan at index 1"):
+        laws.Categorical(logits=bad, validate_args=False).sample(key)
+    for cls, name in (laws.Categorical, "logits"), (laws.Categorical, "p"), (laws.Bernoulli, "p"):
+        with pytest.raises(Exception, match=r"must .*got nan at index 1"):
+            jax.jit(lambda x, cls=cls, name=name: cls(**{name: x}).sample(key))(bad).block_until_ready()

@@ -4,7 +4,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from distlib.core.storage import FLOAT64
+from distlib.core.storage import FLOAT64, STORAGES
 from distlib.dispatch.intake import to_host
 from distlib.gradients.calls import Call
 from tests.helpers.families import BY_NAME, INF, every_family
@@ -99,6 +99,8 @@ def test_entropy(name):
     family = BY_NAME[name]
     for row in rows_of(family):
         options = (1e-6, 1e-11) if name.startswith(INTEGRATED) else (1e-12, 1e-22)
+        # A step must be short beside the narrowest law's width.
+        options = (1e-20, 1e-22) if name == "LogUniform" else options
         compare(family, row, ["entropy"], lambda *row: [exact_summaries(family, row).entropy()], *options)
 
 
@@ -227,3 +229,26 @@ def test_draws_and_quantiles_stay_on_a_gpu(gpu):
     for found, true in zip(results(gpu.xp), results(np), strict=True):
         assert isinstance(found, gpu.xp.ndarray)
         np.testing.assert_array_equal(to_host(found), true)
+
+
+@pytest.mark.parametrize("q", [1e-20, 1e-31, 1e-40, 1e-200])
+def test_a_quantile_beside_an_end_where_the_density_vanishes(q):
+    # These are 1 + sqrt(3 q), and 2 - 2 sqrt(q).
+    assert slopes(BY_NAME["Triangular"], "icdf", (q, 1, 2, 4), [0]) == pytest.approx(
+        [(0.75 / q) ** 0.5], BOUND
+    )
+    assert slopes(BY_NAME["GeneralizedPareto"], "isf", (q, 0, 1, -0.5), [0]) == pytest.approx(
+        [-(q**-0.5)], BOUND
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16"])
+def test_a_gpu_holds_the_same_draws_inside(gpu, dtype):
+    def draws(xp, name, *parameters):
+        out, given = xp.empty((50, 2), dtype), [xp.asarray(x) for x in parameters]
+        Call(name, "sample", (50, 2)).fill([np.array([[[1, 2, 3]]]), *given], out, STORAGES[dtype])
+        return to_host(out)
+
+    for law in ("Beta", [1e-3] * 2, [1e-3] * 2), ("Pareto", [1.0, 2.0], [1e-3, 1e20]):
+        np.testing.assert_array_equal(draws(gpu.xp, *law), found := draws(np, *law))
+        assert 0 < found.min() < found.max() < np.inf

@@ -13,7 +13,7 @@ import pytest
 from distlib import distributions
 from distlib.random import Generator
 from tests.helpers.families import BY_NAME, every_continuous, every_family
-from tests.helpers.gradient_cases import CASES, POINTS, parameters_of
+from tests.helpers.gradient_cases import CASES, CROWDED, POINTS, parameters_of
 
 pytestmark = [pytest.mark.interop, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 torch = laws = None
@@ -414,3 +414,146 @@ def test_a_dirichlet(tensor_device):
         assert (
             torch.autograd.grad(laws.Dirichlet(tiny).rsample((2000,))[:, 0].sum(), tiny)[0].isfinite().all()
         )
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("transform", ["grad", "jacfwd"])
+def test_a_compiled_transform_is_one_graph(transform):
+    def f(scale):
+        return laws.Exponential(scale).log_sf(3.0).sum()
+
+    compiled = torch.compile(getattr(torch.func, transform)(f), fullgraph=True, backend="aot_eager")
+    scale = leaf([1.0, 2.0])
+    torch.testing.assert_close(slopes := compiled(scale), 3 / scale**2)
+    with pytest.raises(NotImplementedError, match="no second derivative"):
+        slopes.sum().backward()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda mu: laws.Normal(mu, np.ones(2)),
+        lambda mu: laws.Normal([mu, mu], 1),
+        lambda mu: laws.Normal(mu, torch.ones(1).double()).expand((2,)),
+    ],
+)
+def test_a_law_follows_its_optimiser(make):
+    mu = leaf(0.0, torch.float32)
+    with torch.no_grad():
+        law = make(mu)
+    optimiser = torch.optim.SGD([mu], lr=0.25)
+    for _ in range(30):
+        optimiser.zero_grad()
+        (-law.log_prob(torch.tensor([3.0, 5.0])).sum()).backward()
+        optimiser.step()
+    assert [mu.item(), *law.mu.tolist(), *law.mean.tolist()] == pytest.approx([4] * 5)
+
+
+def test_a_law_of_vectors_follows_its_tensors():
+    entry = torch.tensor(1)
+    categorical, dirichlet = laws.Categorical(weights=[entry, 1]), laws.Dirichlet([entry, 1])
+    entry += 2
+    assert categorical.p.tolist() == dirichlet.mean.tolist() == [0.75, 0.25]
+
+
+@pytest.mark.parametrize("kind", ["distlib", "numpy", "torch"])
+def test_vmap_decides_the_randomness_of_any_generator(kind):
+    make = {
+        "distlib": Generator,
+        "numpy": np.random.default_rng,
+        "torch": lambda seed: torch.Generator().manual_seed(seed),
+    }[kind]
+
+    def drawing():
+        rng = make(5)
+        return lambda shape: laws.Gamma(shape, rng=rng).rsample((2,))
+
+    shapes, draw, mapped = torch.ones(4, 3), drawing(), drawing()
+    in_turn = torch.stack([draw(x) for x in shapes.flatten()]).reshape(4, 3, 2)
+    found = torch.vmap(torch.vmap(mapped, randomness="different"), randomness="different")(shapes)
+    assert torch.equal(found, in_turn)
+    assert torch.equal(mapped(2.0), draw(2.0))
+    found = torch.vmap(torch.vmap(drawing(), randomness="same"), randomness="different")(shapes)
+    assert torch.equal(found, in_turn.reshape(-1, 1, 2)[:4].expand(4, 3, 2))
+    law = laws.Poisson(1e6, rng=make(5))
+    assert torch.vmap(lambda _: law.sample(), randomness="different")(shapes).unique().numel() == 4
+    with pytest.raises(RuntimeError, match="randomness error mode"):
+        torch.vmap(drawing())(shapes)
+
+
+@pytest.mark.parametrize("use_reentrant", [False, True])
+def test_a_checkpoint_must_repeat_its_draws(use_reentrant):
+    from torch.utils.checkpoint import checkpoint
+
+    def slope(make):
+        def draw(sigma):
+            return laws.Normal(0, sigma, rng=make()).rsample((3,)).square().sum()
+
+        checkpoint(draw, sigma := leaf(1.0), use_reentrant=use_reentrant).backward()
+        return sigma.grad.item()
+
+    rng = Generator(0)
+    with pytest.raises(RuntimeError, match="checkpointing does not restore rng"):
+        slope(lambda: rng)
+    true = 2 * (distributions.NormalDistribution(Generator(0)).sample(3) ** 2).sum()
+    assert slope(lambda: Generator(0)) == pytest.approx(true)
+
+
+def test_a_plain_number_keeps_its_digits():
+    assert laws.Exponential().icdf(1 - 1e-9).item() == pytest.approx(9 * math.log(10))
+    assert laws.Exponential().isf([1e-60]).item() == pytest.approx(60 * math.log(10))
+    assert laws.Beta(1, 2).log_prob(1 - 1e-9).item() == pytest.approx(math.log(2e-9))
+    assert laws.Normal(1e8).cdf(1e8 + 1).item() == pytest.approx((1 + math.erf(0.5**0.5)) / 2)
+    # In float32 the first end is above 0.1, and the second below 0.7.
+    for law in laws.Uniform(0.1, 0.7), laws.Uniform(torch.tensor([0.1]).bfloat16(), 0.7):
+        assert law.log_prob([0.1, 0.7]).tolist() == pytest.approx([-math.log(0.6)] * 2, rel=0.01)
+        assert law.cdf([0.1, 0.7]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "bfloat16", "float16"])
+@pytest.mark.parametrize(("name", "parameters"), CROWDED, ids=str)
+def test_draws_are_inside_the_open_support(name, parameters, dtype, tensor_device):
+    given = {key: leaf(x, getattr(torch, dtype), tensor_device) for key, x in parameters.items()}
+    law = getattr(laws, name)(**given, rng=0)
+    x = law.rsample((2000,))
+    low, high = (
+        (0, 1)
+        if name == "Dirichlet"
+        else law.icdf(torch.tensor([0.0, 1.0], dtype=torch.float64, device=x.device))
+    )
+    assert ((low < x.double()) & (x.double() < high)).all()
+    assert torch.equal(x, getattr(laws, name)(**given, rng=0).sample((2000,)))
+    assert law.log_prob(x).isfinite().all()
+    if dtype != "float16":
+        assert all(y.isfinite().all() for y in torch.autograd.grad(law.log_prob(x).mean(), [*given.values()]))
+
+
+def test_only_draws_at_an_end_are_moved():
+    found = laws.Beta(2**-6, 2**-6, rng=0).sample((2000,)).numpy()
+    plain = distributions.BetaDistribution(Generator(0), 2**-6, 2**-6).sample(2000, dtype="float32")
+    assert plain.min() == 0 < 1 == plain.max()
+    np.testing.assert_array_equal(found, plain.clip(np.finfo("float32").tiny, 1 - 2**-24))
+    assert laws.UniformDiscrete(2**24, 2**24 + 3, rng=0).sample((100,)).max() == 2**24 + 2
+    assert laws.Dirichlet([2.0]).sample() == 1
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_a_probability_that_has_rounded_to_an_edge(dtype):
+    D, z = torch.distributions, leaf([1.0, 3.0, -math.inf, -900], getattr(torch, dtype))
+    other = z.detach().softmax(0) ** 2
+    for own, theirs in (
+        (laws.Categorical(z.softmax(0)).entropy(), D.Categorical(logits=z[:2]).entropy()),
+        (
+            laws.Categorical(weights=z.exp()).kl_divergence(laws.Categorical(weights=other)),
+            D.kl_divergence(D.Categorical(logits=z[:2]), D.Categorical(other[:2])),
+        ),
+        (laws.Bernoulli((-z).sigmoid()).entropy().sum(), D.Bernoulli(logits=z[:2]).entropy().sum()),
+        (laws.Binomial(1, z.sigmoid()).entropy().sum(), D.Bernoulli(logits=z[:2]).entropy().sum()),
+        (laws.Bernoulli(z.sigmoid()).stddev.sum(), D.Bernoulli(logits=z[:2]).stddev.sum()),
+    ):
+        torch.testing.assert_close(*[(y, torch.autograd.grad(y, z)) for y in (own, theirs)])
+
+
+def test_invalid_logits_give_no_index():
+    with pytest.raises(ValueError, match=r"logits must .*nan at index \(1, 0\)"):
+        laws.Categorical(logits=[[0, 1], [math.nan, 1]], validate_args=False).sample()

@@ -6,6 +6,17 @@ from typing import NamedTuple
 import mpmath as mp
 
 POINTS = [0.07, 0.43, 0.91]
+# Laws with much of their mass nearer to an end than a narrow type can tell.
+CROWDED = [
+    ("Dirichlet", {"alpha": [0.05] * 10}),
+    ("Dirichlet", {"alpha": [0.002] * 3}),
+    ("Gamma", {"shape": 0.002}),
+    ("Beta", {"alpha": 0.002, "beta": 0.05}),
+    ("InverseGamma", {"shape": 0.002}),
+    ("Weibull", {"shape": 0.01}),
+    ("Triangular", {"low": 100.0, "mode": 101.0, "high": 102.0}),
+    ("GeneralizedPareto", {"location": 1.0, "shape": -20.0}),
+]
 
 
 def parameters_of(family):

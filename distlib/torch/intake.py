@@ -1,0 +1,56 @@
+"""Takes in what a law is given. A tensor is converted at each use, since an optimiser changes it in place."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+import torch
+from distlib.core.arrays import GREATEST_COUNT
+from distlib.dispatch.intake import as_array
+from torch import Tensor
+
+
+def tensor_if_typed(value: Any, name: str) -> Any:
+    """Return a tensor for whatever has a dtype, within lists too, and plain numbers as they are."""
+    if isinstance(value, Tensor):
+        if value.is_complex():
+            raise TypeError(f"{name} must hold real numbers, got {value.dtype} values")
+        return value
+    if isinstance(value, int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [tensor_if_typed(x, name) for x in value]
+    array = as_array(value, name)
+    if isinstance(array, np.ndarray):
+        array = np.array(array, float if array.dtype.char in "Og" else array.dtype.newbyteorder("="))
+    return torch.as_tensor(array)
+
+
+def tensors_in(value: Any) -> Iterator[Tensor]:
+    """Yield the tensors in lists of any depth."""
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from tensors_in(item)
+
+
+def device_among(tensors: Sequence[Tensor]) -> Any:
+    """Return the device that these compute on, or None. As elsewhere, one number on the CPU goes with any."""
+    for x in tensors:
+        if x.dim() or not x.is_cpu:
+            return x.device
+    return tensors[0].device if tensors else None
+
+
+def converted(value: Any, name: str, dtype: Any, device: Any) -> Tensor:
+    """Return a tensor on this device, of this dtype, or for None of one that rounds nothing."""
+    if isinstance(value, Tensor):
+        if value.dim() and device is not None and value.device != device:
+            raise ValueError(f"{name} is on {value.device}, but the law is on {device}")
+        return value.to(device=device, dtype=dtype)
+    if list(tensors_in(value)):
+        return torch.stack([converted(x, name, dtype or torch.float64, device) for x in value])
+    is_whole = isinstance(value, int) and abs(value) <= GREATEST_COUNT + 1
+    return torch.tensor(value, dtype=dtype or (torch.int64 if is_whole else torch.float64), device=device)
