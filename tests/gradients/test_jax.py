@@ -265,10 +265,10 @@ def test_a_whole_parameter_is_exact_or_refused():
 
 @pytest.mark.parametrize(("name", "parameters"), CROWDED, ids=str)
 def test_draws_are_inside_the_open_support(name, parameters, dtype):
-    def mean_log_density(law):
-        return law.log_prob(law.sample(jax.random.key(0), 2000)).mean()
+    def log_likelihood(law):
+        return law.log_prob(law.sample(jax.random.key(0), 2000)).sum()
 
-    found = jax.jit(jax.value_and_grad(mean_log_density))(getattr(laws, name)(**parameters))
+    found = jax.jit(jax.value_and_grad(log_likelihood))(getattr(laws, name)(**parameters))
     assert all(np.isfinite(x).all() for x in jax.tree.leaves(found))
 
 

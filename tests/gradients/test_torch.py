@@ -525,7 +525,7 @@ def test_draws_are_inside_the_open_support(name, parameters, dtype, tensor_devic
     assert torch.equal(x, getattr(laws, name)(**given, rng=0).sample((2000,)))
     assert law.log_prob(x).isfinite().all()
     if dtype != "float16":
-        assert all(y.isfinite().all() for y in torch.autograd.grad(law.log_prob(x).mean(), [*given.values()]))
+        assert all(y.isfinite().all() for y in torch.autograd.grad(law.log_prob(x).sum(), [*given.values()]))
 
 
 def test_only_draws_at_an_end_are_moved():
