@@ -1,11 +1,24 @@
 """How fast a moment changes as mass is moved to a point, from everywhere in proportion."""
 
-from typing import Any
+from typing import Protocol
 
 from distlib.core.arrays import Array
 
 
-def influence(law: Any, name: str) -> tuple[Array, Array, tuple[Array, ...]]:
+class _Moments(Protocol):
+    @property
+    def mean(self) -> Array: ...
+    @property
+    def variance(self) -> Array: ...
+    @property
+    def standard_deviation(self) -> Array: ...
+    @property
+    def skewness(self) -> Array: ...
+    @property
+    def excess_kurtosis(self) -> Array: ...
+
+
+def influence(law: _Moments, name: str) -> tuple[Array, Array, tuple[Array, ...]]:
     """Return that function as a polynomial in ``(x - centre) / unit``: those two, and its coefficients."""
     if name == "mean":
         return law.mean, 1.0, (0.0, 1.0)
