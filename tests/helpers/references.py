@@ -4,6 +4,7 @@ A result is used only for the very arguments, and the very text of the oracle, t
 computed, so a missing or stale one costs time and hides nothing.
 """
 
+import ast
 import functools
 import hashlib
 import json
@@ -13,7 +14,6 @@ import numpy as np
 
 HERE = Path(__file__).parent
 FOLDER = HERE.parent / "references"
-SOURCES = *sorted(HERE.glob("oracle/*.py")), HERE / "derived.py", HERE / "rows/__init__.py"
 SPOT_CHECKED = 1 / 32
 """The share of the stored results that are computed all the same, and compared."""
 
@@ -62,8 +62,28 @@ def _read(name):
     return dict(map(json.loads, path.read_text().splitlines()))
 
 
+@functools.cache
+def sources():
+    """Return the files of the oracle that stored functions reach, and those that make a row's exact law."""
+    builders = {HERE / "derived.py", HERE / "rows/__init__.py"}
+    pending = [
+        *builders,
+        *(path for path in HERE.glob("oracle/*.py") if "@stored" in path.read_text("utf-8")),
+    ]
+    reached = set()
+    while pending:
+        if (path := pending.pop()) in reached or not path.exists():
+            continue
+        reached.add(path)
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("tests."):
+                module = HERE.parents[1].joinpath(*node.module.split("."))
+                pending += [module.with_suffix(".py"), *(module / f"{x.name}.py" for x in node.names)]
+    return sorted(builders | {path for path in reached if path.parent.name == "oracle"})
+
+
 def _oracle_digest():
-    return _digest("".join(path.read_text("utf-8") for path in SOURCES)) + "\n"
+    return _digest("".join(path.read_text("utf-8") for path in sources())) + "\n"
 
 
 def _digest(text):

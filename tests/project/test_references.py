@@ -1,11 +1,13 @@
 """A stored result of the oracle must never stand in for another."""
 
+import inspect
 import math
+from pathlib import Path
 
 import pytest
 
 from tests.helpers import references
-from tests.helpers.families import BY_NAME
+from tests.helpers.families import BY_NAME, FAMILIES
 
 NORMAL = BY_NAME["Normal"]
 
@@ -22,7 +24,7 @@ def oracle(tmp_path, monkeypatch):
     twice.calls, twice.fault, twice.source = [], 0, tmp_path / "oracle.py"
     twice.source.write_text("first")
     monkeypatch.setattr(references, "FOLDER", tmp_path / "references")
-    monkeypatch.setattr(references, "SOURCES", [twice.source])
+    monkeypatch.setattr(references, "sources", lambda: [twice.source])
     monkeypatch.setattr(references, "computed", {})
     # Without its cache, so that each look-up is as in a new process.
     monkeypatch.setattr(references, "_read", references._read.__wrapped__)
@@ -63,3 +65,10 @@ def test_an_edit_of_the_oracle_voids_them_all(oracle):
     assert oracle(NORMAL, 1)[0] == 7
     references.save()
     assert [oracle(NORMAL, x)[0] for x in range(200)] == [2 * x + 5 for x in range(200)]
+
+
+def test_the_oracles_text_has_every_familys_formulas():
+    formulas = [x for family in FAMILIES for x in (family.oracle, family.summaries) if x]
+    files = {Path(inspect.getfile(inspect.unwrap(formula))) for formula in formulas}
+    files |= {references.HERE / "oracle" / f"{name}.py" for name in ("laws", "summaries", "incomplete")}
+    assert files <= set(references.sources())
