@@ -9,8 +9,8 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.fitting.coordinates import Chart
 from distlib.fitting.likelihood import Likelihood
-from distlib.fitting.newton import Summit
-from distlib.fitting.starts import chart_at, climb_from, stacked
+from distlib.fitting.newton import Summit, climb
+from distlib.fitting.starts import chart_at, climb_from, stacked, widened
 from distlib.model.estimation import Limit
 
 # A sharp end may be worth rounding off, if its log-likelihood is within this of the best.
@@ -59,10 +59,11 @@ def _try_limit(whole: Likelihood, limit: Limit, best: Best, indices: Array) -> N
         search._replace(support=limit.support, jumps=True) if limit.support else search,
     )
     live, heights = np.arange(indices.size), np.full(indices.size, -np.inf)
-    if limit.is_rival and far.data.is_complete and not far.data.known:
-        # The start is then the best law of the limit, but for the last bit of an end.
-        heights = far.value(live, _within_support(far, starts[0]))
-        live = live[~best.summit.is_maximum[indices] | (heights > best.summit.height[indices] - 1e-6)]
+    floor = best.summit.height[indices] - (_WITHIN_REACH / far.data.size if limit.support else 1e-6)
+    if limit.is_rival:
+        heights, is_known = _heights(far, starts[0], is_held, floor)
+        is_beaten = is_known & (heights < best.summit.height[indices] - 1e-6)
+        live = live[~(is_beaten & best.summit.is_maximum[indices])]
     if live.size:
         found, chart, _ = climb_from(far.picked(live), starts[:1, live], is_held=is_held[live])
         heights[live], here = found.height, best.summit.picked(indices[live])
@@ -70,23 +71,27 @@ def _try_limit(whole: Likelihood, limit: Limit, best: Best, indices: Array) -> N
         wanted = np.where(is_level, ~here.is_above(found, 1e-10), found.is_above(here))
         best.take(indices[live], Best(found, chart, tends[live]), wanted)
     if limit.is_rival:
-        _try_near(likelihood, limit, starts[1:], heights, best, indices)
+        # There may be a peak on the way to the limit, if that or a start on the way is promising.
+        near = (likelihood.value(np.arange(indices.size), start) for start in starts[1:])
+        if (live := np.flatnonzero(np.fmax.reduce([heights, *near]) > floor)).size:
+            _try_near(likelihood.picked(live), starts[1:, live], best, indices[live])
 
 
-def _try_near(
-    likelihood: Likelihood, limit: Limit, starts: Array, far_heights: Array, best: Best, indices: Array
-) -> None:
-    """Look for a peak on the way to a limit, where that or a start on the way is promising."""
-    heights = [far_heights, *(likelihood.value(np.arange(indices.size), start) for start in starts)]
-    reach = _WITHIN_REACH / likelihood.data.size if limit.support else 1e-6
-    if (live := np.flatnonzero(np.fmax.reduce(heights) + reach > best.summit.height[indices])).size:
-        found, chart, _ = climb_from(likelihood.picked(live), starts[:, live], has_many_peaks=True)
-        wanted = found.is_maximum & found.is_above(best.summit.picked(indices[live]), 1e-10)
-        best.take(indices[live], Best(found, chart, np.full(found.values.shape, np.nan)), wanted)
+def _heights(far: Likelihood, start: Array, is_held: Array, floor: Array) -> tuple[Array, Array]:
+    """Return how high a limit is, or that it is below the floor, and where that could be told quickly."""
+    indices, chart = np.arange(len(start)), chart_at(far, start)
+    if far.data.is_complete and not far.data.known:
+        # The start is then the best law of the limit, but for the last bit of an end.
+        heights = far.value(indices, start.clip(chart.low, chart.high))
+        return heights, ~np.isnan(heights)
+    if far.search.support:
+        is_lost = ~np.isfinite(far.value(indices, start.clip(chart.low, chart.high)))
+        start = np.where(is_lost[:, None], widened(far, start), start)
+    found = climb(far, indices, chart.held(is_held, start), start, floor=floor)
+    return found.height, np.isfinite(found.height) & (found.is_maximum | (found.height < floor))
 
 
-def _within_support(likelihood: Likelihood, start: Array) -> Array:
-    if not likelihood.search.support:
-        return start
-    chart = chart_at(likelihood, start)
-    return start.clip(chart.low, chart.high)
+def _try_near(likelihood: Likelihood, starts: Array, best: Best, indices: Array) -> None:
+    found, chart, _ = climb_from(likelihood, starts, has_many_peaks=True)
+    wanted = found.is_maximum & found.is_above(best.summit.picked(indices), 1e-10)
+    best.take(indices, Best(found, chart, np.full(found.values.shape, np.nan)), wanted)

@@ -71,8 +71,11 @@ class Summit(NamedTuple):
         return np.where(self.is_maximum == other.is_maximum, self.is_above(other), wins)
 
 
-def climb(objective: Objective, indices: Array, chart: Chart, start: Array, *, stay: bool = False) -> Summit:
-    """Return the maximum that each start leads to. With `stay`, the start is one, and is only measured."""
+def climb(objective: Objective, indices: Array, chart: Chart, start: Array, *, stay: bool = False, floor: Array = None) -> Summit:
+    """Return the maximum that each start leads to.
+
+    With `stay`, the start is one, and is only measured. A climb that will not reach its `floor` gives up.
+    """
     count, rank = start.shape
     values = start.clip(chart.low, chart.high)
     height = np.nan_to_num(objective.value(indices, values), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
@@ -92,6 +95,9 @@ def climb(objective: Objective, indices: Array, chart: Chart, start: Array, *, s
             top = _finished(objective, here.picked(close), height[done], curvature[close], tolerance, stay)
             is_done[close] = top.is_maximum
             found.take(done, top, top.is_maximum)
+        if step and floor is not None:
+            # That is four times what the step expects, where an exponential wall would give twice.
+            is_done |= step.is_sound & ~step.is_cut & (height[live] + 2 * step.gain < floor[live])
         going = np.flatnonzero(~is_done & np.isfinite(here.slopes).all(1))
         if not (live := live[going]).size:
             break

@@ -41,7 +41,7 @@ def climb_from(
     """
     data = likelihood.data
     if not data.is_complete and likelihood.search.support:
-        starts = np.concatenate([starts, _widened(likelihood, starts)])
+        starts = np.concatenate([starts, widened(likelihood, starts)])
     has_many_peaks = np.broadcast_to(has_many_peaks, starts.shape[1])
     if (has_many_peaks.all() or not data.is_complete) and data.x.shape[1] > 2 * _ENOUGH:
         few = Likelihood(likelihood.model, data.thinned(_ENOUGH), likelihood.search)
@@ -105,7 +105,7 @@ def stacked(likelihood: Likelihood, values: Named) -> tuple[Array, Array]:
     return np.where(is_valid, starts, [typical(x) for x in domains]), is_valid.all(-1)
 
 
-def _widened(likelihood: Likelihood, starts: Array) -> Array:
+def widened(likelihood: Likelihood, starts: Array) -> Array:
     """Return starts with a wider support, since an end at a censoring time leaves that no probability."""
     widened, data = starts.copy(), likelihood.data.points
     for sign, end in zip((-1, 1), likelihood.search.support or (), strict=True):
