@@ -21,7 +21,7 @@ from distlib.random.context import as_generator
 
 _MOST_STEPS = 100
 # The concentration is about the inverse of the data's spread. Below this, that spread is rounding error.
-_LEAST_SPREAD = 2.0**-46
+_LEAST_SPREAD = 2.0**-80
 
 
 def fit_dirichlet(
@@ -35,10 +35,13 @@ def fit_dirichlet(
         given.require(abs(sums - 1) <= sum_tolerance(data, length), "each vector of data must sum to 1", sums)
         x, shares = given.kept(1.0)
         x = x / xp.sum(x, axis=-1, keepdims=True)
-        mean_logs, size = to_host(_mean_along_first(xp, xp.log(x), shares)), to_host(given.size)
+        means = _mean_of(given, x, shares)
+        # The mean logarithm is that of the mean, plus this. Together they would lose a small spread.
+        shortfalls = _mean_along_first(xp, _log_less_rise(xp, x, means), shares)
+        size = to_host(given.size)
 
         with computing_on("cpu"):
-            alpha, converged = _concentrations(mean_logs)
+            alpha, converged = _concentrations(to_host(means), to_host(shortfalls))
             own, shared = _inverse_information(np.where(converged[..., None], alpha, np.nan))
             covariance = shared[..., None] * own[..., None, :] + own[..., None] * np.eye(length)
             covariance /= size[..., None, None]
@@ -65,9 +68,17 @@ def _mean_along_first(xp: Any, values: Array, shares: Array) -> Array:
     return reduced("sum", xp.ascontiguousarray(xp.moveaxis(values * shares, 0, -1)))
 
 
-def _concentrations(mean_logs: Array) -> tuple[Array, Array]:
+def _log_less_rise(xp: Any, x: Array, base: Array) -> Array:
+    """Return ``log(x / base) - (x / base - 1)``, which is near minus half the square of the second."""
+    rise = (x - base) / base
+    return xp.where(rise > -0.5, xp.log1p(rise), xp.log(x) - xp.log(base)) - rise
+
+
+def _concentrations(means: Array, shortfalls: Array) -> tuple[Array, Array]:
     """Solve the likelihood equations by Newton's method (Minka 2000). Without a solution, give ones."""
-    spread = -np.log(np.exp(mean_logs).sum(axis=-1, keepdims=True))
+    mean_logs = np.log(means) + shortfalls
+    lost = (means * np.expm1(shortfalls)).sum(axis=-1, keepdims=True)
+    spread = -np.where(lost > -0.5, np.log1p(lost), np.log(np.exp(mean_logs).sum(axis=-1, keepdims=True)))
     has_maximum = (spread[..., 0] > _LEAST_SPREAD) & np.isfinite(mean_logs).all(axis=-1)
     # The start inverts digamma roughly, for the total that Stirling's formula gives.
     wanted = call("digamma", x=(mean_logs.shape[-1] - 1) / (2 * spread)) + mean_logs
@@ -75,13 +86,17 @@ def _concentrations(mean_logs: Array) -> tuple[Array, Array]:
     pending = has_maximum
     for _ in range(_MOST_STEPS):
         total = alpha.sum(axis=-1, keepdims=True)
-        # The digammas' logarithms are taken together, or the rounding of each would swamp a small spread.
-        slope = (mean_logs - np.log(alpha / total)) + (_less_its_log(total) - _less_its_log(alpha))
-        own, shared = _inverse_information(alpha)
-        rise = (own * slope + shared * (own * slope).sum(axis=-1, keepdims=True)) / alpha
+        shares, (own, shared) = alpha / total, _inverse_information(alpha)
+        curved = (
+            shortfalls + _log_less_rise(np, means, shares) + (_less_its_log(total) - _less_its_log(alpha))
+        )
+        slope = curved + (means - shares) / shares
+        # Weighed by alpha, the straight terms sum to zero. They are left out, and their rounding with them.
+        pull = (alpha * curved - _lag(alpha) * slope).sum(axis=-1, keepdims=True)
+        rise = (own * slope + shared * pull) / alpha
         # A step down is taken in the inverse, which stays positive.
         alpha = np.where(pending[..., None], alpha * np.where(rise > 0, 1 + rise, 1 / (1 - rise)), alpha)
-        pending = pending & ~(abs(rise) < 1e-9 + 2.0**-48 / spread).all(axis=-1)
+        pending = pending & ~(abs(rise) < 1e-9 + 2.0**-48 / np.sqrt(spread)).all(axis=-1)
         if not pending.any():
             break
     converged = has_maximum & ~pending
@@ -95,8 +110,13 @@ def _less_its_log(x: Array) -> Array:
 
 def _inverse_information(alpha: Array) -> tuple[Array, Array]:
     """Return u and v, for which that of one observation is ``diag(u) + outer(v, u)``."""
-    own, of_total = (1 / call("trigamma", x=x) for x in (alpha, alpha.sum(axis=-1, keepdims=True)))
-    return own, own / (of_total - own.sum(axis=-1, keepdims=True))
+    own, total = 1 / call("trigamma", x=alpha), alpha.sum(axis=-1, keepdims=True)
+    return own, own / (_lag(alpha).sum(axis=-1, keepdims=True) - _lag(total))
+
+
+def _lag(x: Array) -> Array:
+    """Return ``x - 1 / trigamma(x)``, which tends to a half."""
+    return np.where(x > 1e4, 0.5 - (1 + 0.5 / x) / (12 * x), x - 1 / call("trigamma", x=x))
 
 
 class NormalFit(Fit[Any]):

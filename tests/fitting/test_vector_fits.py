@@ -28,11 +28,13 @@ def assert_same_fit(fit, other, read=np.asarray):
         np.testing.assert_allclose(read(getattr(fit, name)), getattr(other, name), 1e-11)
 
 
-@pytest.mark.parametrize("alpha", [[2, 0.5, 7], [0.02, 0.03], [0.05, 1e4, 3, 200], [1e8, 3e8, 2e8]], ids=str)
+@pytest.mark.parametrize(
+    "alpha", [[2, 0.5, 7], [0.02, 0.03], [0.05, 1e4, 3, 200], [1e8, 3e8, 2e8], [1e15, 3e15]], ids=str
+)
 def test_the_dirichlet_fit_solves_the_likelihood_equations(alpha):
     data = Dirichlet(rng=1, alpha=alpha).sample(50)
     fit = Dirichlet.fit(data)
-    with mp.workdps(40):
+    with mp.workdps(60):
         logs = [sum(mp.log(row[i] / mp.fsum(row)) for row in data.tolist()) for i in range(len(alpha))]
         root = mp.findroot(
             lambda *a: [50 * (mp.digamma(sum(a)) - mp.digamma(x)) + s for x, s in zip(a, logs, strict=True)],
@@ -45,13 +47,13 @@ def test_the_dirichlet_fit_solves_the_likelihood_equations(alpha):
         greatest = 50 * (mp.loggamma(sum(root)) - sum(map(mp.loggamma, root))) + mp.fdot(
             [x - 1 for x in root], logs
         )
-    # The data's logarithms are rounded, which shows in proportion to the concentration.
-    tolerance = 1e-12 + 2e-15 * sum(alpha)
+    # The data's own rounding shows in proportion to the root of the concentration.
+    tolerance = 1e-11 + 2e-16 * sum(alpha) ** 0.5
     assert fit.converged is True
     np.testing.assert_allclose(fit.law.alpha, list(map(float, root)), tolerance)
     np.testing.assert_allclose(fit.covariance, covariance, 10 * tolerance)
     np.testing.assert_allclose(fit.standard_errors["alpha"], np.sqrt(covariance.diagonal()), 10 * tolerance)
-    assert fit.aic == pytest.approx(2 * len(alpha) - 2 * float(greatest), 1e-12)
+    assert fit.aic == pytest.approx(2 * len(alpha) - 2 * float(greatest), 1e-12, 10 * tolerance)
 
 
 def test_the_dirichlet_fit_converges_from_few_observations_of_any_law():
