@@ -7,6 +7,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE
+from distlib.dispatch.intake import to_host
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
@@ -26,6 +27,28 @@ def _outline(xp: Any, a: Array, b: Array, c: Array, d: Array) -> tuple[Array, Ar
 def _variance_in_half_bases(top: Array, lean: Array) -> Array:
     # The variance within the horizontal slices plus that between their midpoints: no term is negative.
     return (1 + top**2) / 6 + lean**2 * (1 + 4 * top + top**2) / (18 * (1 + top) ** 2)
+
+
+def _likeliest(x: Array, weights: Array) -> tuple[float, float]:
+    """Return the best corners for a few points, from every pair of them and a grid of ends."""
+    if not (order := np.argsort(x[weights > 0])).size:
+        return np.nan, np.nan
+    x, weights = x[weights > 0][order], weights[weights > 0][order]
+    margins = (x[-1] - x[0]) * np.append(1e-9, np.geomspace(2e-3, 0.5, 9))[:, None]
+
+    def slopes(heights: Array, weights: Array) -> Array:
+        """Return the log-likelihood that a slope loses, for each end and each corner."""
+        return np.cumsum(weights * np.log(heights), 1) - np.cumsum(weights) * np.log(heights)
+
+    rise, fall = (
+        slopes(x - x[0] + margins, weights),
+        slopes(x[-1] - x[::-1] + margins, weights[::-1])[:, ::-1],
+    )
+    b, c = np.triu_indices(x.size)
+    widths = x[c] - x[b] + (x[-1] - x[0]) + margins + margins[:, None]
+    totals = rise[:, None, b] + fall[:, c] - weights.sum() * np.log(widths)
+    pair = totals.max((0, 1)).argmax()
+    return x[b[pair]], x[c[pair]]
 
 
 @family
@@ -96,8 +119,12 @@ class TrapezoidalDistribution(ContinuousFamily, law="Trapezoidal"):
     @staticmethod
     def _estimate(data: Points) -> Estimate:
         margin = (data.greatest - data.least) / np.sqrt(1 + data.size)
-        b = np.array([data.quantile(level) for level in (0.25, 0.05, 0.6)])
-        c = np.array([data.quantile(level) for level in (0.75, 0.4, 0.95)])
+        # A fit moves one corner at a time, so its first start comes from trying both together.
+        few = data.thinned(100)
+        rows = np.broadcast_arrays(to_host(few.x), to_host(1.0 if few.weights is None else few.weights))
+        b, c = np.transpose(list(map(_likeliest, *rows)))
+        b = np.array([b, data.quantile(0.05), data.quantile(0.6)])
+        c = np.array([c, data.quantile(0.4), data.quantile(0.95)])
         b = data.given("b", np.minimum(b, data.given("c", np.inf)))
         starts = {"a": data.least - margin, "b": b, "c": np.maximum(b, c), "d": data.greatest + margin}
         return Estimate(starts, has_many_peaks=True)

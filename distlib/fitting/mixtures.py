@@ -20,7 +20,8 @@ from distlib.dispatch.domains import POSITIVE, PROBABILITY, Domain
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.fitting.arguments import Named
 from distlib.fitting.cuts import by_rank, cluster_edges, cut_at, unrolled, windows
-from distlib.fitting.models import FamilyModel, Model, typical
+from distlib.fitting.guesses import typical
+from distlib.fitting.models import FamilyModel, Model
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
 from distlib.model.estimation import Estimate, Limit, Search

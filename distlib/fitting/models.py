@@ -6,7 +6,6 @@ Parameters come as a dict of arrays that broadcast against the observations. An 
 
 from __future__ import annotations
 
-import math
 from typing import Any, Protocol, cast
 
 import numpy as np
@@ -16,6 +15,7 @@ from distlib.core.backend import LOG
 from distlib.dispatch.domains import Domain
 from distlib.fitting.arguments import Named
 from distlib.fitting.circular import intervals_of
+from distlib.fitting.guesses import moving_ends, starts_for, typical
 from distlib.flat.arrays import module_of, patched
 from distlib.model.estimation import Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily, KernelFamily
@@ -62,12 +62,6 @@ class Model(Protocol):
         """Return where a maximum is an artefact."""
 
 
-def typical(domain: Domain) -> float:
-    """Return a value inside the domain. As a shape, it is small enough to give any pole."""
-    low, high = domain.natural_ends
-    return low + min(high - low, 1) / 4 if low > -math.inf else min(high - 1, 0.0)
-
-
 class FamilyModel:
     """One family."""
 
@@ -91,6 +85,8 @@ class FamilyModel:
             self.search = self.search._replace(
                 locations=family._locations, support=support.widest if support.moves else None
             )
+        elif not self.has_scores and (ends := moving_ends(family)):
+            self.search = Search(support=ends, jumps=True)
 
     def law(self, values: Named, **options: Any) -> UnivariateDistribution:
         """Return the law with these parameters."""
@@ -139,15 +135,7 @@ class FamilyModel:
         """Return the maximum, or where to look for it."""
         if issubclass(self.family, KernelFamily):
             return self.family._estimate(data)
-        # A user's law does not say which parameters have the data's units, so each is tried both ways.
-        starts = {}
-        for place, (name, domain) in enumerate(self.domains.items()):
-            low, high = domain.natural_ends
-            plain = typical(domain) if high < math.inf else max(low + 1, 0.0)
-            scaled = plain if high < math.inf else data.median if low == -math.inf else low + data.spread
-            is_scaled = np.arange(2 ** min(len(self.domains), 5))[:, None] >> place & 1
-            starts[name] = np.where(is_scaled, scaled, plain)
-        return Estimate(starts)
+        return Estimate(starts_for(self.domains, self.search.support, data))
 
     def alternatives(self, data: Points, values: Named, steps: int) -> Named:
         """Return no starts, since a family's estimate holds all that it has."""

@@ -71,7 +71,15 @@ class Summit(NamedTuple):
         return np.where(self.is_maximum == other.is_maximum, self.is_above(other), wins)
 
 
-def climb(objective: Objective, indices: Array, chart: Chart, start: Array, *, stay: bool = False, floor: Array = None) -> Summit:
+def climb(
+    objective: Objective,
+    indices: Array,
+    chart: Chart,
+    start: Array,
+    *,
+    stay: bool = False,
+    floor: Array = None,
+) -> Summit:
     """Return the maximum that each start leads to.
 
     With `stay`, the start is one, and is only measured. A climb that will not reach its `floor` gives up.

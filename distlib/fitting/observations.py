@@ -14,7 +14,8 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import NOT_NAN, NOT_NEGATIVE, Domain, require
 from distlib.fitting.arguments import Arguments, Named, refuse_empty
 from distlib.fitting.circular import into_window
-from distlib.fitting.models import Model, typical
+from distlib.fitting.guesses import typical
+from distlib.fitting.models import Model
 from distlib.flat.arrays import module_of
 from distlib.model.points import Points
 

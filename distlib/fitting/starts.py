@@ -12,9 +12,9 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.fitting.arguments import Named
 from distlib.fitting.coordinates import Chart
+from distlib.fitting.guesses import typical
 from distlib.fitting.knots import Knots, climb_over_knots, inside
 from distlib.fitting.likelihood import Likelihood
-from distlib.fitting.models import typical
 from distlib.fitting.newton import Summit, climb
 from distlib.fitting.observations import Observations
 from distlib.model.points import Points
@@ -135,8 +135,8 @@ def _length(likelihood: Likelihood, name: str, starts: Named) -> Array:
     """Return how far a parameter that has no natural zero must move to change the law."""
     search, data, plain = likelihood.search, likelihood.data.points, np.maximum(abs(starts[name]), 1)
     if not likelihood.model.has_scores:
-        # A user's law has only its start to show that a parameter is a location.
-        return np.where(starts[name] == data.median, data.spread, plain)
+        # A user's law has only its start or its support to show that a parameter is a location.
+        return np.where((starts[name] == data.median) | (name in (search.support or ())), data.spread, plain)
     if name not in (*search.locations, *search.squared):
         return plain
     prefix = name[: name.rfind(".") + 1]

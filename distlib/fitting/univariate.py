@@ -16,9 +16,10 @@ from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import to_host
 from distlib.fitting.arguments import Arguments, Named, checked_fixed, with_mask
 from distlib.fitting.batches import solved
+from distlib.fitting.guesses import typical
 from distlib.fitting.layout import without_axis
 from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel
-from distlib.fitting.models import Model, typical
+from distlib.fitting.models import Model
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
 from distlib.flat.chunks import computing_on

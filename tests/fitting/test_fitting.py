@@ -6,7 +6,7 @@ import attrs
 import mpmath as mp
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 from distlib import distributions as d
 from distlib.core.arrays import is_on_gpu
@@ -307,6 +307,21 @@ def test_kinks_are_searched_in_full():
     assert d.TriangularDistribution.fit(x).log_likelihood >= max(map(best_at, np.sort(x)[:70:2])) - 1e-9
 
 
+def test_a_trapezoids_corners_are_searched_together():
+    # Here, moving one corner at a time from a start by quantiles stops 0.2 short.
+    lines = (
+        "-1.51 -1.24 -1.11 -0.95 -0.92 -0.9 -0.66 -0.41 -0.32 -0.29 0.15 0.19 0.28 0.44",
+        "0.5 0.67 0.83 1.04 1.18 1.42 1.44 1.55 1.78 2.27 2.74 2.88 3.2 3.25",
+        "3.33 3.49 3.49 3.75 4.15 4.21 4.32 4.41 4.86 5.23 5.3 5.81",
+    )
+    x = np.array(" ".join(lines).split(), float)
+    b, c = (x[places][:, None, None, None] for places in np.triu_indices(x.size))
+    margins = np.geomspace(0.02, 2, 14)[:, None]
+    a, end = x[0] - margins[:, None], x[-1] + margins
+    heights = np.minimum(np.minimum((x - a) / (b - a), (end - x) / (end - c)), 1) * 2 / (end + c - b - a)
+    assert d.TrapezoidalDistribution.fit(x).log_likelihood >= np.log(heights).sum(-1).max()
+
+
 def test_sums_that_overflow(device):
     for x in np.array([1, 1.5, 1.7]), np.array([-1.7, 1.7, 1.6]):
         fit = fit_on(device, d.NormalDistribution, x * 1e308)
@@ -504,3 +519,46 @@ def test_a_users_own_law(unit, options):
     own, known = OwnLogistic.fit(x, **options), d.LogisticDistribution.fit(x, **options)
     assert list(own.parameters.values()) == pytest.approx(list(known.parameters.values()), rel=1e-8)
     np.testing.assert_allclose(own.covariance / unit**2, known.covariance / unit**2, atol=1e-5)
+
+
+@declared
+class OwnShiftedGamma(d.ContinuousDistribution):
+    start: Parameter = parameter(FINITE)
+    scale: Parameter = parameter(POSITIVE)
+    shape: Parameter = parameter(POSITIVE)
+
+    @property
+    def support_lower_bound(self):
+        return self.start
+
+    def log_density(self, x):
+        z = (x - self.start) / self.scale
+        return special.xlogy(self.shape - 1, z) - z - special.gammaln(self.shape) - np.log(self.scale)
+
+
+@declared
+class OwnParabola(d.ContinuousDistribution):
+    width: Parameter = parameter(POSITIVE)
+
+    @property
+    def support_lower_bound(self):
+        return -self.width / 2
+
+    @property
+    def support_upper_bound(self):
+        return self.width / 2
+
+    def log_density(self, x):
+        return np.log(1.5 / self.width) + np.log1p(-((2 * x / self.width) ** 2))
+
+
+def test_a_users_own_law_whose_support_moves():
+    x = np.random.default_rng(0).gamma(3, 2, 40) - 6
+    fit = OwnShiftedGamma.fit(x, fixed={"shape": 1})
+    assert fit.parameters == pytest.approx({"start": x.min(), "scale": x.mean() - x.min()})
+    expected = stats.gamma.logpdf(x, *stats.gamma.fit(x, f0=3)).sum()
+    assert OwnShiftedGamma.fit(x, fixed={"shape": 3}).log_likelihood == pytest.approx(expected, abs=1e-6)
+    best = optimize.minimize_scalar(
+        lambda width: -stats.beta.logpdf(x, 2, 2, -width / 2, width).sum(), bounds=(2 * abs(x).max(), 99)
+    )
+    assert OwnParabola.fit(x).parameters["width"] == pytest.approx(best.x, rel=1e-5)

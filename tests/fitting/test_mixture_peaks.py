@@ -45,7 +45,7 @@ def test_a_cluster_that_a_selection_of_the_data_would_miss():
 def test_counts_with_frequencies(x, weights, rates, device):
     shares, rates = np.full(len(rates), 1 / len(rates)), np.array(rates, float)
     for _ in range(3000):
-        joint = shares * stats.poisson._pmf(np.c_[x], rates)
+        joint = shares * np.exp(np.c_[x] * np.log(rates) - rates - special.gammaln(np.c_[x] + 1))
         counts = np.c_[weights] * joint / joint.sum(1, keepdims=True)
         shares, rates = counts.sum(0) / sum(weights), x @ counts / counts.sum(0)
     fit = fit_on(device, Mixture, x, [d.PoissonDistribution] * rates.size, weights=weights)
