@@ -246,9 +246,7 @@ class MixtureModel(_Blend):
         """Return where a density has closed in on no more observations than it has parameters."""
         if self.is_discrete:
             return np.zeros(indices.size, bool)
-        # Weights below one are not counts, so the observations themselves are counted then.
-        counted = attrs.evolve(data, weights=None if data.weights is None else np.ceil(data.weights * 1.0))
-        counts = counted.means(self._chances, values, indices=indices) * counted.size[indices]
+        counts = data.counted.means(self._chances, values, indices=indices) * data.counted.size[indices]
         free = [
             sum(prefix + name not in data.known for name in part.domains)
             for prefix, part, _ in self._each({})

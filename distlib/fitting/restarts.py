@@ -60,7 +60,7 @@ def _gains(whole: Likelihood, best: Best, indices: Array, steps: int, climbs: in
 def _margin(likelihood: Likelihood) -> Array:
     """Return how far below the best a start may be, and still be worth a climb."""
     # Starts are refined as though the data were complete, so for any other a low one may still do well.
-    return 5 + likelihood.data.size / 50 if likelihood.data.is_complete else np.inf
+    return 5 + likelihood.data.counted.size / 50 if likelihood.data.is_complete else np.inf
 
 
 def _worth_climbing(likelihood: Likelihood, starts: Array, heights: Array, best: Array) -> Array:
@@ -76,7 +76,7 @@ def _worth_climbing(likelihood: Likelihood, starts: Array, heights: Array, best:
 
 
 def _heights(likelihood: Likelihood, starts: Array) -> Array:
-    """Return the log-likelihood at each start, or minus infinity where that is an artefact."""
+    """Return about the log-likelihood at each start, or minus infinity where that is an artefact."""
     count, fits, rank = starts.shape
     each, flat = np.tile(np.arange(fits), count), starts.reshape(-1, rank)
     heights, room = np.empty(each.size), likelihood.room(fits) * fits
@@ -84,4 +84,6 @@ def _heights(likelihood: Likelihood, starts: Array) -> Array:
         named = likelihood.named(flat[some])
         is_degenerate = likelihood.model.is_degenerate(likelihood.data.points, named, each[some])
         heights[some] = np.where(is_degenerate, -np.inf, likelihood.value(each[some], flat[some]))
-    return np.where(np.isfinite(heights), heights, -np.inf).reshape(count, fits) * likelihood.data.size
+    return (
+        np.where(np.isfinite(heights), heights, -np.inf).reshape(count, fits) * likelihood.data.counted.size
+    )

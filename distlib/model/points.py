@@ -117,6 +117,15 @@ class Points:
         return self._added(total)
 
     @cached
+    def counted(self) -> Points:
+        """The same with the weights rounded up, since those below one are not counts."""
+        return (
+            self
+            if self.weights is None
+            else Points(self.x, np.ceil(self.weights * 1.0), self.known, self.run)
+        )
+
+    @cached
     def least(self) -> Array:
         """The least point."""
         return self._ends[0]

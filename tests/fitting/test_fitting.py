@@ -310,13 +310,12 @@ def test_kinks_are_searched_in_full():
 def test_a_trapezoids_corners_are_searched_together():
     # Here, moving one corner at a time from a start by quantiles stops 0.2 short.
     lines = (
-        "-1.51 -1.24 -1.11 -0.95 -0.92 -0.9 -0.66 -0.41 -0.32 -0.29 0.15 0.19 0.28 0.44",
-        "0.5 0.67 0.83 1.04 1.18 1.42 1.44 1.55 1.78 2.27 2.74 2.88 3.2 3.25",
-        "3.33 3.49 3.49 3.75 4.15 4.21 4.32 4.41 4.86 5.23 5.3 5.81",
+        "-1.5 -1.2 -1.1 -1.0 -0.9 -0.9 -0.7 -0.4 -0.3 -0.3 0.2 0.2 0.3 0.4 0.5 0.7 0.8 1.0 1.2 1.4",
+        "1.4 1.6 1.8 2.3 2.7 2.9 3.2 3.3 3.3 3.5 3.5 3.7 4.1 4.2 4.3 4.4 4.9 5.2 5.3 5.8",
     )
     x = np.array(" ".join(lines).split(), float)
     b, c = (x[places][:, None, None, None] for places in np.triu_indices(x.size))
-    margins = np.geomspace(0.02, 2, 14)[:, None]
+    margins = np.append(1e-9, np.geomspace(0.02, 2, 14))[:, None]
     a, end = x[0] - margins[:, None], x[-1] + margins
     heights = np.minimum(np.minimum((x - a) / (b - a), (end - x) / (end - c)), 1) * 2 / (end + c - b - a)
     assert d.TrapezoidalDistribution.fit(x).log_likelihood >= np.log(heights).sum(-1).max()

@@ -72,6 +72,14 @@ def test_tied_and_censored_lives(x, weights, start):
     assert fit.log_likelihood == pytest.approx(-best.fun, abs=1e-6)
 
 
+def test_the_scale_of_the_weights_does_not_matter():
+    x, weights = [12, 17, 21, 29, 33, 64, 132, 215], np.array([1, 3, 3, 3, 2, 8, 8, 8])
+    plain, scaled = (
+        Mixture.fit(x, [d.PoissonDistribution] * 5, weights=weights * unit) for unit in (1, 1e-6)
+    )
+    assert scaled.log_likelihood == pytest.approx(1e-6 * plain.log_likelihood)
+
+
 def test_a_contested_fit_is_the_same_in_a_batch():
     rng = np.random.default_rng(0)
     x = np.stack([rng.normal(size=48), rng.normal(np.arange(48) % 3 * 8), rng.exponential(size=48)], axis=1)

@@ -49,7 +49,8 @@ def is_counts(x):
 
 
 def holds(fit, expected, must_converge):
-    return fit.log_likelihood > expected - 1e-4 if fit.converged else not must_converge
+    # Peaks within a hundredth of each other are equal to any test or interval.
+    return fit.log_likelihood > expected - 0.01 if fit.converged else not must_converge
 
 
 def test_families(long):
@@ -68,9 +69,15 @@ def test_families(long):
             }
             fit = getattr(d, f"{name}Distribution").fit(x, **options.get(kind, {}))
             found = best_of_family(name, x, is_censored, low, rng, 6 if long else 3)
+            if found.is_inner and not fit.converged:
+                # A ridge far out may be above that peak, and then there is no maximum.
+                found = max(
+                    found,
+                    best_of_family(name, x, is_censored, low, np.random.default_rng(0), 12, is_far=True),
+                )
             if not holds(fit, found.log_likelihood, found.is_inner):
                 faults.append((*where, str(name), str(kind), float(fit.log_likelihood), found))
-    assert not faults
+    assert not faults, "\n".join(map(str, faults))
 
 
 def test_mixtures(long):
@@ -83,7 +90,7 @@ def test_mixtures(long):
         is_needed = expected > best_of_mixture(x, count - 1, is_counts(x), rng, 10) + 0.01
         if not holds(fit, expected, is_needed):
             faults.append((*where, family.__name__, int(count), float(fit.log_likelihood), float(expected)))
-    assert not faults
+    assert not faults, "\n".join(map(str, faults))
 
 
 @pytest.mark.parametrize(

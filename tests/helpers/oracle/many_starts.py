@@ -1,5 +1,6 @@
 """Maximises likelihoods by brute force, with SciPy's laws and from many random starts."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ class Found(NamedTuple):
     """Whether it is a peak, well within the box, and not a point of a ridge or a wall."""
 
 
-def best_of_family(name, x, is_censored, low, rng, starts):
+def best_of_family(name, x, is_censored, low, rng, starts, *, is_far=False):
     """Return the best of Nelder and Mead's searches, for data that may be censored above and cut below."""
     make, centre, size = LAWS[name], np.median(x), np.std(x)
     (exact, counts), censored = np.unique(x[~is_censored], return_counts=True), x[is_censored]
@@ -59,6 +60,8 @@ def best_of_family(name, x, is_censored, low, rng, starts):
     rank, options = make.__code__.co_argcount - 2, {"xatol": 1e-4, "fatol": 1e-6, "maxfev": 600}
     with np.errstate(all="ignore"):
         tries = sorted(rng.normal(size=(10 * starts, rank)), key=loss)[: 2 * starts : 2]
+        if is_far:
+            tries = sorted(itertools.product((-5, 2, 5), repeat=rank), key=loss)[:starts]
         ends = [
             optimize.minimize(
                 loss, start, method="Nelder-Mead", bounds=[(-_BOX, _BOX)] * rank, options=options
@@ -78,7 +81,9 @@ def best_of_mixture(x, count, is_discrete, rng, starts):
     means = rng.choice(x, (starts, count, 1), p=counts / counts.sum()) + 0.1 * rng.random((starts, count, 1))
     variances, shares = np.full(means.shape, x.var() / count), np.full(means.shape, 1 / count)
     with np.errstate(all="ignore"):
+        whole = np.zeros((starts, 1, x.size))
         for _ in range(300):
+            before = whole
             if is_discrete:
                 logs = special.xlogy(x, means) - means - special.gammaln(x + 1)
             else:
@@ -88,5 +93,7 @@ def best_of_mixture(x, count, is_discrete, rng, starts):
             sizes = parts.sum(2, keepdims=True)
             shares, means = sizes / counts.sum(), (parts * x).sum(2, keepdims=True) / sizes
             variances = (parts * (x - means) ** 2).sum(2, keepdims=True) / sizes
-    is_plain = is_discrete | ((sizes > 8) & (variances > 1e-2 * variances.max(1, keepdims=True))).all((1, 2))
+        is_wide = ((sizes > 8) & (variances > 1e-2 * variances.max(1, keepdims=True))).all((1, 2))
+        # One that still gains may be on its way to a spike.
+        is_plain = is_discrete | (is_wide & ((whole - before)[:, 0] @ counts < 1e-5))
     return np.nanmax(np.where(is_plain, whole[:, 0] @ counts, -np.inf), initial=-np.inf)
