@@ -94,7 +94,9 @@ def pytest_testnodedown(node):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    if (count := sum(map(len, references.computed.values()))) and not config.getoption("store_references"):
+    # A GPU's elementary functions give other summaries than the stored ones.
+    is_expected = any(map(config.getoption, ("store_references", "gpu_only", "mock_gpu")))
+    if (count := sum(map(len, references.computed.values()))) and not is_expected:
         terminalreporter.line(f"The oracle had to compute {count} results. make references stores them.")
 
 
