@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from distlib.core.arrays import Array
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.warnings import warn
 from distlib.fitting.arguments import Arguments, with_mask
@@ -36,12 +37,10 @@ class Comparison(tuple[Fit[Any], ...]):
         for fit, (log_likelihood, aic) in zip(self, totals, strict=True):
             figures, failed = (log_likelihood, aic, aic - totals[0][1]), _failures(fit)
             note = "" if not failed else f"{failed:,} not converged" if fit.batch_shape else "not converged"
-            lines.append(
-                [fit._name, str(np.max(fit._freedom, initial=0)), *(f"{x:.2f}" for x in figures), note]
-            )
-        return "\n".join(
-            [table(lines), *(f"{name} is set aside: {why}" for name, why in self.set_aside.items())]
-        )
+            freedom = np.max(fit._freedom, initial=0)
+            lines.append([fit._name, str(freedom), *(f"{x:.2f}" for x in figures), note])
+        reasons = (f"{name} is set aside: {reason}" for name, reason in self.set_aside.items())
+        return "\n".join([table(lines), *reasons])
 
 
 def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], **options: Any) -> Comparison:
@@ -109,13 +108,11 @@ def _totals(fits: Sequence[Fit[Any]]) -> list[tuple[float, float]]:
     for fit in sorted(fits, key=_failures):
         if (common & fit._converged).any():
             common = common & fit._converged
-    return [
-        (
-            float(np.sum(np.where(common, fit._log_likelihood, 0))),
-            float(np.sum(np.where(common, fit._criterion(2.0), 0))),
-        )
-        for fit in fits
-    ]
+
+    def total(values: Array) -> float:
+        return float(np.sum(np.where(common, values, 0)))
+
+    return [(total(fit._log_likelihood), total(fit._criterion(2.0))) for fit in fits]
 
 
 def _require_one_turn(period: float, data: ArrayLike, options: Mapping[str, Any]) -> None:
@@ -123,11 +120,9 @@ def _require_one_turn(period: float, data: ArrayLike, options: Mapping[str, Any]
     given = Arguments.of({"data": data, "weights": options.get("weights")}, {}, options.get("axis", 0))
     with computing_on("cpu"):
         arrays = given.each(lambda x: to_host(with_mask(x, "data"))).unmasked("cpu").arrays
-        x, is_kept = np.broadcast_arrays(arrays["data"], arrays.get("weights", 1) > 0)
-        x, is_kept = x.astype(float), is_kept & np.isfinite(x)
-        spans = x.max(given.axis, initial=-np.inf, where=is_kept) - x.min(
-            given.axis, initial=np.inf, where=is_kept
-        )
+        x = np.where((arrays.get("weights", 1) > 0) & np.isfinite(arrays["data"]), arrays["data"], np.nan)
+        greatest, negated_least = (np.fmax.reduce(a, given.axis, float, initial=-np.inf) for a in (x, -x))
+        spans = greatest + negated_least
     # In float32, pi is a little more than half a turn.
     if (span := spans.max(initial=0)) > period * (1 + 2**-22):
         raise SupportError(f"angles must lie within one turn of {period:.6g}, got data that span {span:.6g}")

@@ -57,7 +57,8 @@ class Marginal(NamedTuple):
         return np.floor(high) if self.model.is_discrete else high
 
     def _logs(self, *ends: Array) -> Array:
-        values = {name: np.tile(x, ends[0].size) for name, x in self.values.items()}
+        # A user's own law is far quicker with scalar parameters.
+        values = {name: np.tile(x, ends[0].size) if x.size > 1 else x[0] for name, x in self.values.items()}
         logs = self.model.logs(values, *(np.repeat(x, self.log_weights.size) for x in ends))
         return np.logaddexp.reduce(logs.reshape(-1, self.log_weights.size) + self.log_weights, axis=1)
 

@@ -75,7 +75,7 @@ def _solved(likelihood: Likelihood) -> Solution:
         # With nothing exact, a law that is sure of every interval lies on a plateau, and not on a peak.
         converged &= (data.exact_range[0] < np.inf) | (height < -1e-12)
     root, is_hidden = found.root, _hidden(likelihood, values)
-    if model.search.kinks:
+    if model.search.kinks and model.has_scores:
         is_corner = np.isin(likelihood.names, model.search.kinks) & converged[:, None] & ~is_hidden
         if model.search.support:
             is_corner &= (data.points.least[:, None] < values) & (values < data.points.greatest[:, None])
