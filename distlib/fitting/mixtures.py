@@ -137,6 +137,7 @@ class ZeroInflatedModel(_Blend):
     def __init__(self, base: Model) -> None:
         if not base.is_discrete:
             raise ValueError(f"zero_inflated needs a discrete family, got {base.name}")
+        base = FamilyModel(base.family, is_part=True) if isinstance(base, FamilyModel) else base
         self.base, self.name, self.search = base, f"zero-inflated {base.name}", base.search
         self.parts, self.prefixes, self.shares = (_Zero(), base), ("", ""), ("zero_probability",)
         self.domains = base.domains | {"zero_probability": PROBABILITY}
@@ -170,7 +171,7 @@ class MixtureModel(_Blend):
     def __init__(self, families: Any) -> None:
         if isinstance(families, type) or not hasattr(families, "__len__"):
             raise TypeError(f"families must be a list of classes of distributions, got {families!r}")
-        self.parts = parts = [FamilyModel(family) for family in families]
+        self.parts = parts = [FamilyModel(family, is_part=True) for family in families]
         if not parts or len({part.is_discrete for part in parts}) > 1:
             listed = [part.name for part in parts]
             raise ValueError(f"families must be one or more, all continuous or all discrete, got {listed}")
@@ -186,7 +187,10 @@ class MixtureModel(_Blend):
         self.period = next((part.period for part in parts if part.period), None)
 
         def prefixed(field: str) -> tuple[str, ...]:
-            listed = ((prefix, getattr(part.search, field) or ()) for prefix, part in named)
+            # Without scores, a search of every corner would take minutes.
+            listed = (
+                (prefix, getattr(part.search, field) or ()) for prefix, part in named if part.has_scores
+            )
             return tuple(prefix + name for prefix, names in listed for name in names if isinstance(name, str))
 
         # Other components cover what lies past an end of one, so that end can pass an observation.

@@ -67,7 +67,7 @@ class FamilyModel:
 
     components = 1
 
-    def __init__(self, family: type[UnivariateDistribution]) -> None:
+    def __init__(self, family: type[UnivariateDistribution], *, is_part: bool = False) -> None:
         if not (isinstance(family, type) and issubclass(family, UnivariateDistribution)):
             raise TypeError(f"a family must be a class of univariate distributions, got {family!r}")
         if family._part_names or any(family._event_ranks) or not family._names:
@@ -87,6 +87,8 @@ class FamilyModel:
             )
         elif not self.has_scores and (ends := moving_ends(family)):
             self.search = Search(support=ends, jumps=True)
+        # A user's density holds only within the support, and these may meet data outside it.
+        self._is_guarded = not self.has_scores and (is_part or bool(self.search.support))
 
     def law(self, values: Named, **options: Any) -> UnivariateDistribution:
         """Return the law with these parameters."""
@@ -99,7 +101,7 @@ class FamilyModel:
         """Return the logarithm of the density, or of the interval's probability."""
         law = self.law(values, validate=False)
         if upper is None:
-            return law.log_density(x)
+            return law._evaluate("Density", LOG, (x,), ("data",)) if self._is_guarded else law.log_density(x)
         if not self.period:
             return _log_mass(law, x, upper)
         return np.logaddexp(*(_log_mass(law, *ends) for ends in intervals_of(law, self.period, x, upper)))

@@ -10,7 +10,7 @@ from scipy import optimize, special, stats
 
 from distlib import distributions as d
 from distlib.core.arrays import is_on_gpu
-from distlib.dispatch.domains import FINITE, POSITIVE
+from distlib.dispatch.domains import FINITE, POSITIVE, PROBABILITY
 from distlib.dispatch.intake import to_host
 from distlib.model import Parameter, parameter
 from distlib.model import family as declared
@@ -561,3 +561,22 @@ def test_a_users_own_law_whose_support_moves():
         lambda width: -stats.beta.logpdf(x, 2, 2, -width / 2, width).sum(), bounds=(2 * abs(x).max(), 99)
     )
     assert OwnParabola.fit(x).parameters["width"] == pytest.approx(best.x, rel=1e-5)
+
+
+@declared
+class OwnTrials(d.DiscreteDistribution):
+    p: Parameter = parameter(PROBABILITY)
+    support_lower_bound = 1
+
+    def log_density(self, x):
+        return np.log(self.p) + (x - 1) * np.log1p(-self.p)
+
+
+def test_a_users_density_is_not_read_outside_its_support():
+    fit = OwnTrials.fit([0, 0, 0, 1, 2, 2, 3, 7], zero_inflated=True)
+    assert fit.parameters == pytest.approx({"p": 1 / 3, "zero_probability": 3 / 8})
+    x = np.append(np.linspace(-60, -40, 20), 2 + stats.expon.ppf(np.arange(20) / 20))
+    fit = d.MixtureDistribution.fit(
+        x, [d.NormalDistribution, OwnShiftedGamma], fixed={"shape": 1, "start": 2}
+    )
+    assert fit.parameters["components[1].scale"] == pytest.approx(x[20:].mean() - 2)
