@@ -299,7 +299,6 @@ def rounding_of_sum(p: Any, size: int) -> float:
 @functools.lru_cache
 def _rounding(dtype: np.dtype[Any] | str, size: int) -> float:
     name = dtype.type.__name__ if isinstance(dtype, np.dtype) else dtype.removeprefix("torch.")
-    # The 16-bit types are summed in float32, and rounded twice.
-    narrow = {"float32": 0.0, "float16": 2.0**-10 + size * 2.0**-25, "bfloat16": 2.0**-7}
-    steps = 4 * math.sqrt(size)
-    return narrow[name] + (16 + steps) * 2.0**-23 if name in narrow else (4096 + steps) * 2.0**-52
+    # The 16-bit types are summed in float32, and rounded twice. Doubles may have been floats before.
+    narrow = {"float16": 2.0**-10 + size * 2.0**-25, "bfloat16": 2.0**-7}
+    return narrow.get(name, 0.0) + (16 + 4 * math.sqrt(size)) * 2.0**-23

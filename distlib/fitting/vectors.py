@@ -8,12 +8,13 @@ from distlib.core.arrays import Array, Values
 from distlib.dispatch.domains import FINITE, SHAPE
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import call
+from distlib.finite.weighted import rounding_of_sum
 from distlib.fitting.arguments import checked_fixed
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.flat.chunks import computing_on
 from distlib.flat.reductions import first_greatest, reduced
-from distlib.multivariate.dirichlet import DirichletDistribution, sum_tolerance
+from distlib.multivariate.dirichlet import DirichletDistribution
 from distlib.multivariate.factor import diagonal_of
 from distlib.multivariate.normal import MultivariateNormalDistribution
 from distlib.parameters.parametrized import taken_in
@@ -32,7 +33,9 @@ def fit_dirichlet(
         xp, length = given.xp, given.x.shape[-1]
         given.require(given.x >= 0, "data must be at least 0", given.x)
         sums = xp.sum(given.x, axis=-1)
-        given.require(abs(sums - 1) <= sum_tolerance(data, length), "each vector of data must sum to 1", sums)
+        given.require(
+            abs(sums - 1) <= rounding_of_sum(data, length), "each vector of data must sum to 1", sums
+        )
         x, shares = given.kept(1.0)
         x = x / xp.sum(x, axis=-1, keepdims=True)
         means = _mean_of(given, x, shares)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 NEGLIGIBLE = 1e-30
 """An unbounded law may be sampled into a type that it passes with less than this probability."""
+_RARE, _REMOTE = 1e-16, 2.0**200
 
 
 class DtypeRule:
@@ -91,7 +92,7 @@ class FloatRule(DtypeRule):
             sizes.append(xp.where(xp.isinf(size), 1.0, size) if law._domains[name].high == np.inf else size)
         if self.typical:
             sizes.append(self.typical[1](xp, *values))
-        if not law.validate:
+        if sizes and not law.validate:
             invalid = xp.isnan(law.support_lower_bound)
             sizes = [xp.where(invalid, 1.0, size) for size in sizes]
         return sizes
@@ -195,7 +196,11 @@ class QuartileRule(FloatRule):
 
 
 class TailRule(DtypeRule):
-    """The rule for any other discrete law: the type must hold all but a `NEGLIGIBLE` tail on each side."""
+    """The rule for any other discrete law: the type must hold all but a `NEGLIGIBLE` tail on each side.
+
+    That would refuse every type to a tail that falls as a low power, so the widest ones are let off, as the
+    zeta law's are.
+    """
 
     default: ClassVar[Storage] = INT64
 
@@ -213,11 +218,16 @@ class TailRule(DtypeRule):
         tails = law.cdf(float(before)), law.sf(greatest)
         with in_doubles(*tails) as (_, (below, above)):
             beyond = below + above
-            require(
-                ~(beyond >= NEGLIGIBLE),
-                f"{_count_rule(storage, True)}, but for a probability below 1e-30",
-                p=beyond,
-            )
+            if not (is_past := beyond >= NEGLIGIBLE).any():
+                return
+        rule = f"{_count_rule(storage, True)}, but for a probability below 1e-30"
+        if greatest == GREATEST_COUNT:
+            with in_doubles(law.logcdf(-_REMOTE), law.logsf(_REMOTE), below) as (xp, (low, high, below)):
+                is_heavy = (xp.maximum(low, high) > -1e3) & ((below < NEGLIGIBLE) | (storage.least_whole < 0))
+                is_past = is_past & ~(is_heavy & ((beyond < _RARE) | (storage is FLOAT64)))
+                rule += ", or 1e-16 in a power-law tail (ask for dtype='float64')" * bool(is_heavy.any())
+        with in_doubles(beyond):
+            require(~is_past, rule, p=beyond)
 
 
 def _count_rule(storage: Storage, unbounded: bool) -> str:

@@ -80,7 +80,7 @@ class DirichletDistribution(MultivariateDistribution):
             "x": points,
             "alpha": alpha,
             "constants": constants,
-            "tolerance": sum_tolerance(x, self._length),
+            "tolerance": rounding_of_sum(x, self._length),
         }
         return cast(Values, call_rows("dirichlet_log_density", threads=self._threads, **arguments)[()])
 
@@ -139,11 +139,6 @@ class DirichletDistribution(MultivariateDistribution):
         alpha = [self.alpha[i], self.alpha[j], min(np.delete(self.alpha, [i, j]).sum(), SHAPE.high)]
         x = np.concatenate([points, 1 - points.sum(axis=-1, keepdims=True)], axis=-1)
         return DirichletDistribution(None, alpha).log_density(x)
-
-
-def sum_tolerance(proportions: Any, length: int) -> float:
-    """Return how far from one the sum of a row may be. Doubles may have been floats before."""
-    return max(rounding_of_sum(proportions, length), 2**-21)
 
 
 def _later(xp: Any, alpha: Array) -> Array:

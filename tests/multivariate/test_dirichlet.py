@@ -132,3 +132,11 @@ def test_moments():
 def test_bad_concentrations(alpha, message):
     with pytest.raises(ValueError, match=message):
         DirichletDistribution(None, alpha)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_an_unchecked_law_draws_in_a_narrow_type(dtype, device):
+    draws = [
+        DirichletDistribution(device.rng(), [1, 2], validate=x).sample(5, dtype=dtype) for x in (True, False)
+    ]
+    assert (draws[0] == draws[1]).all()
