@@ -47,11 +47,16 @@ class Likelihood:
         """Return its gradient in the chart's coordinates."""
         if self.model.has_scores:
             return self._means(self._scores, indices, values).T * chart.slope(values)
-        slopes = [
-            sum(weight * self.value(indices, chart.moved(values, k * step)) for k, weight in _DIFFERENCE)
-            for step in _STEP * np.eye(len(self.names))
+        count, room = len(indices), self.room(len(indices))
+        steps = _STEP * np.eye(len(self.names))
+        probes = np.stack([chart.moved(values, k * step) for step in steps for k, _ in _DIFFERENCE], 1)
+        # A call to a user's law costs far more than its elements do.
+        heights = [
+            self.value(np.repeat(indices, some.shape[1]), some.reshape(-1, len(steps))).reshape(count, -1)
+            for some in np.array_split(probes, -(-probes.shape[1] // room), axis=1)
         ]
-        return np.stack(slopes, 1) / _STEP
+        by_step = np.concatenate(heights, axis=1).reshape(count, len(steps), -1)
+        return sum(weight * by_step[..., i] for i, (_, weight) in enumerate(_DIFFERENCE)) / _STEP
 
     def outer_product(self, indices: Array, values: Array, chart: Chart) -> Array:
         """Return the mean product of each observation's gradient with itself."""
