@@ -8,22 +8,22 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
 from distlib.core.tracing import untraced
-from distlib.derived.base import Derived
-from distlib.derived.transformed import Transformed
+from distlib.derived.transformed import Mapped, Transformed
 from distlib.dispatch.domains import FINITE, INTEGER
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import where
-from distlib.flat.chunks import Place, elementwise
+from distlib.flat.chunks import elementwise
 from distlib.flat.law import Ends
 from distlib.flat.scaled import Scaled, Tail
+from distlib.flat.wide import Point, Span
 from distlib.model.discrete import DiscreteDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Constraint, labelled, negated, shortly
 
 
 @family
-class Affine(Derived):
+class Affine(Mapped):
     """The law of ``shift + scale * X / divisor``. A divisor's reciprocal would be rounded."""
 
     shift: Parameter = parameter(FINITE, 0)
@@ -83,10 +83,14 @@ class Affine(Derived):
     def _mode(self) -> Array:
         # A reversed law's least mode is the image of its base's greatest, which only a search can tell.
         reverses = elementwise(lambda law: where(law._reverses, 1.0, 0.0), self)
-        return super()._summary("mode") if np.any(to_host(reverses)) else self._mode_candidates()[0]
+        if np.any(to_host(reverses)):
+            return super()._summary("mode")
+        return elementwise(Affine._image, self, mode=as_operand(self.base.mode, "mode"))
 
-    def _mode_candidates(self) -> list[Array]:
-        return [elementwise(Affine._image, self, mode=as_operand(self.base.mode, "mode"))]
+    def _tail_indices(self) -> Ends:
+        indices = self.base._tail_indices()
+        ordered: Ends = where(self._reverses, indices[::-1], indices)
+        return ordered
 
 
 @family
@@ -100,10 +104,10 @@ class ContinuousAffine(Affine, Transformed):
     def _preimage(self, y: Array) -> Any:
         return call("affine_preimage", y=y, shift=self.shift, scale=self.scale, divisor=self.divisor)
 
-    def _preimage_length(self, y0: Array, y1: Array) -> Array:
-        return abs((y1 - y0) / self.scale * self.divisor)
+    def _preimage_length(self, y: Array, length: Array) -> Array:
+        return abs(length / self.scale * self.divisor)
 
-    def _per_own_length(self, density: Scaled, y: Array) -> Scaled:
+    def _per_own_length(self, density: Scaled, y: Point) -> Scaled:
         return density.times(Scaled(np.abs(self.divisor)).over(Scaled(np.abs(self.scale))))
 
     def _loses_digits(self, x: Array, y: Array) -> Array:
@@ -125,28 +129,18 @@ class DiscreteAffine(Affine, DiscreteDistribution):
         x = np.floor(y) - self.shift
         return where(self._reverses, -1 - x, x)
 
-    def _density(self, x: Array) -> Scaled:
+    def _density_at(self, x: Point) -> Scaled:
         # Taking a large shift from a fraction could leave a whole number.
-        point = where((x == np.floor(x)) | np.isnan(x), self._scaled(x - self.shift), 0.5)
-        return self.base._density(point)
+        is_whole = (x.hi == np.floor(x.hi)) | np.isnan(x.hi)
+        return self.base._density(where(is_whole, self._scaled(x.hi - self.shift), 0.5))
 
-    def _tail(self, x: Array) -> Tail:
-        tail = self.base._tail(self._cut(x))
-        return tail.mirrored(self._reverses)
+    def _tail_at(self, x: Point) -> Tail:
+        return self.base._tail(self._cut(x.hi)).mirrored(self._reverses)
 
-    def _side(self, x: Array, upper: Array) -> Scaled:
-        return self._tail(x).side(upper)
-
-    def _interval(self, x0: Array, x1: Array) -> Scaled:
-        cuts = self._cut(x0), self._cut(x1)
+    def _interval_at(self, span: Span) -> Scaled:
+        cuts = self._cut(span.start.hi), self._cut(span.end.hi)
         return self.base._interval(*where(self._reverses, cuts[::-1], cuts))
 
-    def _support_intervals(self) -> list[Ends]:
-        images = [(self._image(a), self._image(b)) for a, b in self.base._support_intervals()]
-        return [where(self._reverses, ends[::-1], ends) for ends in images]
-
-    def _quantile(self, level: Tail) -> Array:
-        return self._image(self.base._quantile(level.mirrored(self._reverses)))
-
-    def _draw(self, place: Place) -> Array:
-        return self._image(self.base._draw(place))
+    def _rough_quantile(self, level: Tail) -> tuple[Array, Array]:
+        x, share = self.base._rough_quantile(level.mirrored(self._reverses))
+        return self._image(x), share

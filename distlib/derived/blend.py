@@ -10,16 +10,19 @@ from distlib.core.arrays import Array
 from distlib.core.cached import cached
 from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
-from distlib.derived.base import Composite
+from distlib.derived.base import Composite, peaks_of
 from distlib.derived.blend_moments import NEEDS, blended_moment
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import clipped, patched, where
 from distlib.flat.chunks import Place, elementwise
-from distlib.flat.law import Ends
+from distlib.flat.law import Ends, FlatLaw
 from distlib.flat.scaled import ZERO, Scaled, Tail
+from distlib.flat.wide import Point, Span
+from distlib.model import summaries
+from distlib.model.structure import hull
 from distlib.model.univariate import UnivariateDistribution
-from distlib.numerics import solver
+from distlib.numerics import circle, solver
 
 
 class Blend(Composite):
@@ -51,28 +54,62 @@ class Blend(Composite):
             total = total.plus(term(law), share)
         return total
 
-    def _density(self, x: Array) -> Scaled:
-        return self._weighted(lambda law: law._density(x))
+    def _density_at(self, x: Point) -> Scaled:
+        return self._weighted(lambda law: law._density_at(x))
 
-    def _tail(self, x: Array) -> Tail:
+    def _periodic_density(self, x: Array) -> Scaled:
+        if not self._turn:
+            return self._density(x)
+        return circle.density(self, x, self._turn, circle.is_circular(self._turn, self))
+
+    def _tail_at(self, x: Point) -> Tail:
         below = above = ZERO
         for law, share in zip(self._laws, self._shares, strict=True):
-            tail = law._tail(x)
+            tail = law._tail_at(x)
             below, above = below.plus(tail.side(False), share), above.plus(tail.side(True), share)
         return Tail.of_sides(below, above)
 
     def _side(self, x: Array, upper: Array) -> Scaled:
         return self._weighted(lambda law: law._side(x, upper))
 
-    def _interval(self, x0: Array, x1: Array) -> Scaled:
-        return self._weighted(lambda law: law._interval(x0, x1))
+    def _interval_at(self, span: Span) -> Scaled:
+        return self._weighted(lambda law: law._interval_at(span))
 
     def _support_intervals(self) -> list[Ends]:
-        return [
-            where(share == 0, (np.inf, -np.inf), (low + 0 * share, high + 0 * share))
-            for law, share in zip(self._laws, self._shares, strict=True)
-            for low, high in law._support_intervals()
-        ]
+        pairs = zip(self._laws, self._shares, strict=True)
+        return [_unless_dropped(share, ends) for law, share in pairs for ends in law._support_intervals()]
+
+    @cached
+    def _known_support(self) -> Ends:
+        pairs = zip(self._laws, self._shares, strict=True)
+        return hull([_unless_dropped(share, law._support()) for law, share in pairs])
+
+    def _atoms(self) -> list[Array]:
+        return [x for law in self._laws for x in law._atoms()]
+
+    def _components(self) -> list[tuple[Array, FlatLaw]]:
+        pairs = zip(self._laws, self._shares, strict=True)
+        return [(share * inner, part) for law, share in pairs for inner, part in law._components()]
+
+    def _landmarks(self, level: Tail) -> list[Array]:
+        return [x for law in self._laws for x in law._landmarks(level)]
+
+    def _peaks(self) -> list[Array]:
+        return [x for law in self._laws for x in peaks_of(law)]
+
+    def _tail_indices(self) -> Ends:
+        least: Ends = np.inf, np.inf
+        for law, share in zip(self._laws, self._shares, strict=True):
+            least = where(share == 0, least, tuple(map(np.minimum, least, law._tail_indices())))
+        return least
+
+    @cached
+    def _turn(self) -> float | None:
+        return next((law._turn for law in self._laws if law._turn), None)
+
+    @cached
+    def _mixture_depth(self) -> int:
+        return 1 + max(law._mixture_depth for law in self._laws)
 
     def _draw(self, place: Place) -> Array:
         # Only one law's draw is kept at each position, so they can all have the same key.
@@ -85,17 +122,8 @@ class Blend(Composite):
         return where(np.isnan(passed), np.nan, draws)
 
     def _quantile(self, level: Tail) -> Array:
-        # The quantile lies among the laws' own, and no further in than where any one of them alone makes up
-        # the level. Negating the upper tails' points makes both sides alike.
-        sign, small = np.copysign(1.0, level.factor), level.small.value()
-        outermost, innermost, alone = np.inf, -np.inf, np.inf
-        for law, share in zip(self._laws, self._shares, strict=True):
-            own = sign * law._quantile(level)
-            outermost = np.minimum(outermost, where(share == 0, np.inf, own))
-            innermost = np.maximum(innermost, where(share == 0, -np.inf, own))
-            raised = sign * law._quantile(Tail(*call("level_for_one", level=level, weight=share)))
-            alone = np.minimum(alone, where(small < share, raised, np.inf))
-        start, (low, high) = np.minimum(innermost, alone), self._support()
+        sign, (low, high) = np.copysign(1.0, level.factor), self._support()
+        outermost, start = self._bounds_on_quantile(level, sign)
         if self._is_discrete:
             return self._solved(level, sign * start)
         beyond = sign * (outermost - (start - outermost) / 1024 - abs(outermost) * 2.0**-40 - 1e-300)
@@ -104,6 +132,22 @@ class Blend(Composite):
         # Where the density is this low, the level's last bits move the quantile.
         is_sensitive = self._relative_density(x, level) * abs(x) < 1 / 256
         return patched(x, is_sensitive, Blend._in_gap, self, level, x)
+
+    def _bounds_on_quantile(self, level: Tail, sign: Array) -> tuple[Array, Array]:
+        """Return a point that is further out than the quantile, and a start. Upper tails' are negated."""
+        if self._mixture_depth > 2:
+            # The laws' own quantiles would take twice as long with each mixture within a mixture.
+            return -np.inf, functools.reduce(np.fmax, (sign * x for x in self._landmarks(level)))
+        # The quantile lies among the laws' own, and no further in than where any one of them alone makes up
+        # the level.
+        outermost, innermost, alone, small = np.inf, -np.inf, np.inf, level.small.value()
+        for law, share in zip(self._laws, self._shares, strict=True):
+            own = sign * law._quantile(level)
+            outermost = np.minimum(outermost, where(share == 0, np.inf, own))
+            innermost = np.maximum(innermost, where(share == 0, -np.inf, own))
+            raised = sign * law._quantile(Tail(*call("level_for_one", level=level, weight=share)))
+            alone = np.minimum(alone, where(small < share, raised, np.inf))
+        return outermost, np.minimum(innermost, alone)
 
     def _residual(self, x: Array, level: Tail) -> Any:
         side = 0.0
@@ -155,15 +199,24 @@ class Blend(Composite):
     def _summary(self, name: str) -> Array:
         if name not in NEEDS:
             return super()._summary(name)
-        own = {
-            f"{need} {i}": as_operand(getattr(law, need), need)
-            for i, law in enumerate(self._laws)
-            for need in NEEDS[name]
-        }
+        # Each moment takes all the lower ones of every law, so nested mixtures would repeat them.
+        return summaries.kept(self, name, Blend._moment)
+
+    def _moment(self, name: str) -> Array:
+        own = {}
+        # These keep their moments, so that the recursion below stays shallow.
+        for inner in self._deep_parts():
+            for need in NEEDS[name]:
+                getattr(inner, need)
+        for i, law in enumerate(self._laws):
+            for need in NEEDS[name]:
+                own[f"{need} {i}"] = as_operand(getattr(law, need), need)
         return elementwise(lambda law, *moments: blended_moment(name, law._shares, moments), self, **own)
 
-    def _mode_candidates(self) -> list[Array]:
-        return [as_operand(law.mode, "mode") for law in self._laws]
+
+def _unless_dropped(share: Array, ends: Ends) -> Ends:
+    held: Ends = where(share == 0, (np.inf, -np.inf), (ends[0] + 0 * share, ends[1] + 0 * share))
+    return held
 
 
 def _balance(x: Array, law: Blend, level: Tail) -> tuple[Array, Array]:

@@ -1,22 +1,30 @@
 """The exponential and the logarithm of a continuous law."""
 
+import math
 from typing import Any, cast
 
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.cpu.instruction_sets import KERNELS
-from distlib.derived.transformed import Transformed, gauss_integral
+from distlib.derived.transformed import Transformed
 from distlib.dispatch.domains import require
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.flat.arrays import filled, patched, where
 from distlib.flat.chunks import Place
+from distlib.flat.law import Ends
 from distlib.flat.scaled import ZERO, Scaled, Tail
+from distlib.flat.wide import Point, Span
 from distlib.model.continuous import ContinuousDistribution
+from distlib.model.univariate import UnivariateDistribution
+from distlib.numerics.decay import decay
+from distlib.numerics.interpolation import from_tails, gauss_integral
 from distlib.parameters.declaration import family
 
 # Past this, the exponential nears the end of the doubles.
 _FAR = 693.0
+# Rates of decay that differ by less than this share are the same.
+_TIE = 1e-12
 
 
 @family
@@ -35,14 +43,28 @@ class Exp(Transformed):
     def _preimage(self, y: Array) -> Any:
         return call("log_in_two", x=y)
 
-    def _preimage_length(self, y0: Array, y1: Array) -> Array:
-        return call("log_span", start=y0, end=y1)
+    def _preimage_length(self, y: Array, length: Array) -> Array:
+        return call("log_length", start=y, length=length)
 
-    def _per_own_length(self, density: Scaled, y: Array) -> Scaled:
-        return density.over(Scaled(where(y > 0, y, 1.0)))
+    def _per_own_length(self, density: Scaled, y: Point) -> Scaled:
+        inside = density.over(Scaled(where(y.hi > 0, y.hi, 1.0)))
+        return patched(inside, filled(y.hi, density.factor) == 0, _density_at_zero, self.base, y.hi)
+
+    def _tail_indices(self) -> Ends:
+        rate, power = decay(self.base, np.ones(math.prod(self.batch_shape)))
+        # At the rate itself, the power decides.
+        return np.inf, rate * where(power < -1.01, 1 + _TIE, 1 - _TIE)
 
     def _loses_digits(self, x: Array, y: Array) -> Array:
         return (abs(x) > 64) & (y > 0) & (y < np.inf)
+
+
+def _density_at_zero(base: UnivariateDistribution, zero: Array) -> Scaled:
+    """Return the limit of the base's density over exp(x), as x falls."""
+    rate, power = decay(base, zero - 1)
+    growth = where(abs(rate - 1) > _TIE, 1 - rate, where(abs(power) > 1e-3, power, 0.0))
+    level = base._density(zero - 4096).times(Scaled(1.0, 4096.0))
+    return where(growth == 0, level, Scaled(where(growth > 0, np.inf, 0 * level.factor)))  # type: ignore[no-any-return]
 
 
 @family
@@ -65,39 +87,42 @@ class Log(Transformed):
     def _preimage(self, y: Array) -> Any:
         return call("exp_in_two", x=y)
 
-    def _preimage_length(self, y0: Array, y1: Array) -> Array:
-        return call("exp_span", start=y0, end=y1)
+    def _preimage_length(self, y: Array, length: Array) -> Array:
+        return call("exp_length", start=y, length=length)
 
-    def _per_own_length(self, density: Scaled, y: Array) -> Scaled:
-        return where(np.isinf(y), ZERO, density.times(Scaled(1.0, y)))  # type: ignore[no-any-return]
+    def _per_own_length(self, density: Scaled, y: Point) -> Scaled:
+        return where(np.isinf(y.hi), ZERO, density.times(Scaled(1.0, *y)))  # type: ignore[no-any-return]
 
     def _loses_digits(self, x: Array, y: Array) -> Array:
         return (abs(y) < 1 / 256) | (abs(y) > _FAR)
 
-    def _density(self, x: Array) -> Scaled:
+    def _density_at(self, x: Point) -> Scaled:
         def continued(law: Log, y: Array) -> Scaled:
             beyond, rate = law._continued(y)
             return Scaled(1.0, beyond).times(Scaled(rate))
 
-        return patched(super()._density(x), self._is_far(x), continued, self, x)
+        return patched(super()._density_at(x), self._is_far(x.hi), continued, self, x.hi)
 
-    def _tail(self, x: Array) -> Tail:
+    def _tail_at(self, x: Point) -> Tail:
         def continued(law: Log, y: Array) -> Tail:
             return Tail.of_log(law._continued(y)[0], False).mirrored(y > 0)
 
-        return patched(super()._tail(x), self._is_far(x), continued, self, x)
+        return patched(super()._tail_at(x), self._is_far(x.hi), continued, self, x.hi)
 
-    def _narrow_interval(self, x0: Array, x1: Array) -> Scaled:
-        def far(law: Log, y0: Array, y1: Array) -> Scaled:
-            return gauss_integral(lambda share: law._density(y0 + share * (y1 - y0)), y1 - y0)
+    def _interval_at(self, span: Span) -> Scaled:
+        def narrow(law: Log, span: Span) -> Scaled:
+            return gauss_integral(
+                lambda share: law._density(span.start.hi + share * span.length), span.length
+            )
 
-        return patched(super()._narrow_interval(x0, x1), np.maximum(-x0, x1) > _FAR, far, self, x0, x1)
+        start, end = (np.isfinite(y) & (abs(y) > _FAR) for y in (span.start.hi, span.end.hi))
+        return patched(super()._interval_at(span), start | end, from_tails, self, span, narrow)
 
     def _continued(self, y: Array) -> tuple[Array, Array]:
         """Return the logarithm of the tail beyond y and its rate of fall, if it is straight at the edge."""
 
         def log_tail(distance: float) -> Array:
-            return Transformed._tail(self, np.copysign(distance, y)).probability(y > 0, log=True)
+            return Transformed._tail_at(self, Point(np.copysign(distance, y))).probability(y > 0, log=True)
 
         last, result = log_tail(_FAR), filled((np.nan, np.nan), y)
         # A long baseline is the more accurate, but may reach back to where the law has its mass.

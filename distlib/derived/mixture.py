@@ -20,6 +20,7 @@ from distlib.model.discrete import DiscreteDistribution
 from distlib.model.univariate import UnivariateDistribution
 from distlib.parameters.declaration import REQUIRED, Parameter, family, parameter, part
 from distlib.parameters.parametrized import shortly
+from distlib.parameters.tree import first_generator
 
 if TYPE_CHECKING:
     from distlib.fitting import Fit
@@ -29,8 +30,9 @@ if TYPE_CHECKING:
 class MixtureDistribution(Blend):
     """A draw from one of several laws, which is chosen by their weights.
 
-    It is a `ContinuousDistribution` or a `DiscreteDistribution`, as its components are. Their generators are
-    not used. Each call takes time in proportion to their number.
+    It is a `ContinuousDistribution` or a `DiscreteDistribution`, as its components are. With no generator of
+    its own, it takes that of the first component which has one. Each call takes time in proportion to their
+    number.
 
     Parameters
     ----------
@@ -68,6 +70,7 @@ class MixtureDistribution(Blend):
             fields["weights"] = [1.0] * len(components)
         if np.isscalar(fields["weights"]):
             raise ValueError(f"weights must have one for each component, got {fields['weights']!r}")
+        fields["rng"] = first_generator(self.rng, components)
         super().__attrs_post_init__()
 
     @classmethod
@@ -136,7 +139,7 @@ class DiscreteMixture(MixtureDistribution, DiscreteDistribution):
 
 
 @family
-class ZeroInflated(Derived, Blend, DiscreteDistribution):
+class ZeroInflated(Blend, Derived, DiscreteDistribution):
     """What `DiscreteDistribution.zero_inflated` gives."""
 
     zero_probability: Parameter = parameter(PROBABILITY)

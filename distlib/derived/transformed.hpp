@@ -24,8 +24,8 @@ inline Real exp_in_one(Real x) { return exp(x); }
 inline Real log_in_one(Real x) { return log(x); }
 
 // The lengths of an interval's images.
-inline Real exp_span(Real from, Real to) { return exp(from) * expm1(to - from); }
-inline Real log_span(Real from, Real to) { return log1p((to - from) / from); }
+inline Real exp_length(Real start, Real length) { return exp(start) * expm1(length); }
+inline Real log_length(Real start, Real length) { return log1p(length / start); }
 
 // Two doubles, and how far a point is from the first towards the second.
 struct Neighbours {
@@ -56,8 +56,8 @@ DISTLIB_EXPORT_FUNCTION(exp_in_two);
 DISTLIB_EXPORT_FUNCTION(log_in_two);
 DISTLIB_EXPORT_FUNCTION(exp_in_one);
 DISTLIB_EXPORT_FUNCTION(log_in_one);
-DISTLIB_EXPORT_FUNCTION(exp_span);
-DISTLIB_EXPORT_FUNCTION(log_span);
+DISTLIB_EXPORT_FUNCTION(exp_length);
+DISTLIB_EXPORT_FUNCTION(log_length);
 DISTLIB_EXPORT_FUNCTION(neighbours);
 
 }  // namespace distlib::DISTLIB_TARGET

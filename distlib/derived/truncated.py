@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from distlib.core.arrays import Array
+from distlib.core.arrays import GREATEST_COUNT, Array
 from distlib.core.cached import cached
 from distlib.derived.base import Derived
 from distlib.dispatch.domains import NOT_NAN, require
@@ -15,15 +15,13 @@ from distlib.flat.arrays import clipped, filled, patched, where
 from distlib.flat.chunks import elementwise
 from distlib.flat.law import Ends
 from distlib.flat.scaled import ZERO, Scaled, Tail
+from distlib.flat.wide import Point, Span
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.univariate import UnivariateDistribution
+from distlib.numerics import solver
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Constraint
-
-# The base's level is the wanted mass plus all that lies beyond the bound. Where the first is less than this
-# share of the sum, the sum has lost digits that matter.
-_LEAST_SHARE = 2.0**-9
 
 
 @family
@@ -34,7 +32,7 @@ class Truncated(Derived):
     high: Parameter = parameter(NOT_NAN, math.inf)
 
     _method = "truncate"
-    _carried = ("_window", "_masses")
+    _carried: ClassVar[tuple[str, ...]] = ("_window", "_masses")
 
     def _constraints(self, low: Array, high: Array) -> Iterator[Constraint]:
         yield low <= high, "low must be at most high", ("low", "high")
@@ -70,54 +68,89 @@ class Truncated(Derived):
         )
         return Scaled(*mass), before, after
 
-    def _density(self, x: Array) -> Scaled:
+    def _density_at(self, x: Point) -> Scaled:
         start, end = self._window
-        is_outside = (x < start + self._is_discrete) | (x > end)
-        density: Scaled = where(is_outside, ZERO, self.base._density(x))
+        is_outside = x.is_below(start + self._is_discrete) | x.is_above(end)
+        density: Scaled = where(is_outside, ZERO, self.base._density_at(x))
         return density.over(self._masses[0])
+
+    def _tail_at(self, x: Point) -> Tail:
+        first, last = (Point(filled(end, x.hi)) for end in (-math.inf, math.inf))
+        below, above = (self._interval_at(Span.between(*ends)) for ends in ((first, x), (x, last)))
+        return Tail.of_sides(below, above)
 
     def _side(self, x: Array, upper: Array) -> Scaled:
         return self._interval(*filled(where(upper, (x, math.inf), (-math.inf, x)), x))
 
-    def _interval(self, x0: Array, x1: Array) -> Scaled:
-        mass = self.base._interval(clipped(x0, *self._window), clipped(x1, *self._window))
-        return mass.over(self._masses[0])
+    def _interval_at(self, span: Span) -> Scaled:
+        return self.base._interval_at(span.within(*self._window)).over(self._masses[0])
 
-    def _support_intervals(self) -> list[Ends]:
-        start, end = self._window
-        intervals = [
-            (np.maximum(a, start + self._is_discrete), np.minimum(b, end))
-            for a, b in self.base._support_intervals()
-        ]
-        # A continuous law has no mass where the interval only touches it.
-        return (
-            intervals
-            if self._is_discrete
-            else [where(a == b, (math.inf, -math.inf), (a, b)) for a, b in intervals]
-        )
-
-    def _quantile(self, level: Tail) -> Array:
+    def _rough_quantile(self, level: Tail) -> tuple[Array, Array]:
+        # The base's level is the wanted mass plus all that lies beyond the bound, which may swamp it.
         mass, before, after = self._masses
         *outer, share = call("outer_level", level=level, mass=mass, before=before, after=after)
-        x = clipped(self.base._quantile(Tail(*outer)), *self._support())
-        return patched(x, share < _LEAST_SHARE, Truncated._polished, self, level, x, share)
+        x, kept = self.base._rough_quantile(Tail(*outer))
+        return clipped(x, *self._support()), share * kept
 
-    def _polished(self, level: Tail, x: Array, share: Array) -> Array:
-        # So near a bound that the base's quantile is mostly rounding, the density is as good as constant.
-        low, high = self._support()
-        end = where(level.is_upper, high, low)
-        from_end = end + np.copysign(level.small.over(self._density(end)).value(), level.factor)
-        return self._solved(level, where((share < 2.0**-26) & np.isfinite(from_end), from_end, x))
-
-    def _mode_candidates(self) -> list[Array]:
-        return [self.base.mode]
+    def _tail_indices(self) -> Ends:
+        low, high = (
+            where(np.isinf(end), index, math.inf)
+            for end, index in zip(self._window, self.base._tail_indices(), strict=True)
+        )
+        return low, high
 
 
 @family
 class ContinuousTruncated(Truncated, ContinuousDistribution):
     """A truncated law with a density."""
 
+    def _support_intervals(self) -> list[Ends]:
+        start, end = self._window
+        cut = [(np.maximum(a, start), np.minimum(b, end)) for a, b in self.base._support_intervals()]
+        # There is no mass where the window only touches an interval.
+        return [where(a == b, (math.inf, -math.inf), (a, b)) for a, b in cut]
+
 
 @family
 class DiscreteTruncated(Truncated, DiscreteDistribution):
     """A truncated law on the integers."""
+
+    _carried = (*Truncated._carried, "_live_ends")
+
+    def _check_whole(self) -> None:
+        super()._check_whole()
+        # Found now, each nested law's are at hand for the next, with no deep recursion.
+        _ = self._live_ends
+
+    def _support_intervals(self) -> list[Ends]:
+        first, last = self._live_ends
+        return [(np.maximum(a, first), np.minimum(b, last)) for a, b in self.base._support_intervals()]
+
+    @cached
+    def _live_ends(self) -> Ends:
+        """The first and the last count in the window that has any mass."""
+        return elementwise(_live_ends, self.base, planes=2, low=self._window[0], high=self._window[1])  # type: ignore[no-any-return]
+
+
+def _live_ends(base: UnivariateDistribution, start: Array, end: Array) -> Ends:
+    def first_live(base: UnivariateDistribution, first: Array, last: Array) -> Array:
+        def has_mass(x: Array, base: UnivariateDistribution, first: Array) -> Array:
+            return ~base._interval(first - 1, x).is_zero()
+
+        return solver.least_count(has_mass, (base, first), first, first, last)
+
+    def last_live(base: UnivariateDistribution, first: Array, last: Array) -> Array:
+        def is_past(x: Array, base: UnivariateDistribution, last: Array) -> Array:
+            return base._interval(x, last).is_zero()
+
+        return solver.least_count(is_past, (base, last), last, first, last)
+
+    low, high = base._support()
+    ends = np.maximum(start + 1, low), np.minimum(end, high)
+    first, last = (
+        patched(
+            x, (abs(x) < GREATEST_COUNT) & (ends[0] < ends[1]) & base._density(x).is_zero(), find, base, *ends
+        )
+        for x, find in zip(ends, (first_live, last_live), strict=True)
+    )
+    return first, last

@@ -184,10 +184,15 @@ def _array_of_items(items: Sequence[Any], name: str) -> Array:
         # NumPy would read a row's data and drop its mask.
         items = [x if x is None or np.isscalar(x) else to_host(as_array(x, name))[()] for x in items]
     array = _rectangular(items, name)
-    # Among floats, NumPy rounds 2**53 + 1 onto the greatest count.
-    if not kinds <= _DOUBLES and array.dtype == np.float64 and np.count_nonzero(abs(array) == GREATEST_COUNT):
+    # Among floats, NumPy rounds an integer past 2**53, perhaps onto the greatest count.
+    if not kinds <= _DOUBLES and array.dtype == np.float64 and _may_be_rounded(items, array):
         return np.asarray(items, object)
     return array
+
+
+def _may_be_rounded(items: Sequence[Any], array: Array) -> bool:
+    is_far = abs(array) >= GREATEST_COUNT
+    return bool(is_far.any()) and not all(isinstance(x, float) for x in np.asarray(items, object)[is_far])
 
 
 def _rectangular(value: Any, name: str) -> Array:

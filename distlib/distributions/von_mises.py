@@ -30,8 +30,8 @@ class VonMisesDistribution(ContinuousFamily, law="VonMises"):
 
     The density is ``exp(kappa * cos(x - mu)) / (2 * pi * I(0, kappa))``, where I is the modified Bessel
     function of the first kind. `density` and `log_density` are periodic, so they take an angle from any turn.
-    Every other member, and every law derived from this one, treats it as a law on that one interval: the cdf
-    is 0 below it and 1 above, and the variance is the ordinary one, not the circular.
+    So are a mixture's, and divergences are those on the circle. Every other member is that of the draws, on
+    that one interval: the cdf is 0 below it and 1 above, and the variance is the ordinary one.
 
     Parameters
     ----------

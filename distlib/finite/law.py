@@ -17,6 +17,7 @@ from distlib.finite.tabulated import Tabulated
 from distlib.finite.weighted import as_row_operand
 from distlib.flat.chunks import computing_on, elementwise
 from distlib.model.discrete import DiscreteDistribution
+from distlib.model.summaries import checked_points
 from distlib.model.univariate import UnivariateDistribution
 from distlib.parameters.parametrized import labelled, taken_in
 from distlib.random.context import DrawContext
@@ -26,10 +27,11 @@ class Finite(Tabulated):
     """A law whose summaries are plain sums. Its truncations and order statistics only change its weights."""
 
     @untraced
-    def expect(self, f: Callable[[NDArray[np.float64]], ArrayLike]) -> Values:
+    def expect(
+        self, f: Callable[[NDArray[np.float64]], ArrayLike], *, points: ArrayLike | None = None
+    ) -> Values:
         """Return the mean of ``f(X)``. It is given the values along an axis before those of the batch."""
-        if not callable(f):
-            raise TypeError(f"f must be callable, got {f!r}")
+        checked_points(f, points)
         return cast(Values, _sums().expect(self._settled(), f))
 
     @untraced

@@ -79,9 +79,14 @@ class Ranked(Table):
         )
         return self.label(row, count)
 
-    def interval_end(self, row: Array, which: int) -> Array:
-        """Return one of the ends of the support's two intervals, before and after its first gap."""
-        return entry(self._support_intervals, row, float(which))
+    def ends(self, row: Array) -> tuple[Array, Array]:
+        """Return the least and the greatest value that has weight."""
+        return entry(self._ends, row, 0.0), entry(self._ends, row, 1.0)
+
+    def atoms(self, row: Array) -> Array:
+        """Return the values along a first axis, with NaN for those that have no weight."""
+        places = self.xp.arange(float(self.size))[:, None]
+        return where(entry(self.is_live, row, places) > 0, entry(self.points, row, places), np.nan)
 
     @cached
     def sums(self) -> "Sums":
@@ -104,16 +109,10 @@ class Ranked(Table):
             return call("identity", x=self.weights) > self.no_weight
 
     @cached
-    def _support_intervals(self) -> Array:
-        xp, is_live = self.xp, self.is_live
+    def _ends(self) -> Array:
         with computing_on(self.device):
-            places = xp.arange(self.size)
-            first, last = first_greatest(is_live), self.size - 1 - first_greatest(is_live[:, ::-1])
-            gap = first_greatest(~is_live & (places > first[:, None]))
-            after = first_greatest(is_live & (places > gap[:, None]))
-            has_gap = (first < gap) & (gap < last)
-            ends = first, xp.where(has_gap, gap - 1, last), xp.where(has_gap, after, last), last
-            return self.label(self.each_row, xp.stack(ends, axis=1).astype(np.float64))
+            ends = first_greatest(self.is_live), self.size - 1 - first_greatest(self.is_live[:, ::-1])
+            return self.label(self.each_row, self.xp.stack(ends, axis=1).astype(np.float64))
 
     @cached
     def each_row(self) -> Array:

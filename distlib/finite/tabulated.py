@@ -33,6 +33,7 @@ class Tabulated(DiscreteDistribution):
 
     _carried: ClassVar[tuple[str, ...]] = ()
     _is_host_only = False
+    _is_table = True
 
     if TYPE_CHECKING:
 
@@ -76,11 +77,13 @@ class Tabulated(DiscreteDistribution):
         return patched(x, small < LEAST_LEVEL, by_logarithm, self, level)
 
     def _support_intervals(self) -> list[Ends]:
-        ends = [self._ranked().interval_end(self._row, i) for i in range(4)]
-        return [(ends[0], ends[1]), (ends[2], ends[3])]
+        return [self._ranked().ends(self._row)]
 
     def _support(self) -> Ends:
-        return self._ranked().interval_end(self._row, 0), self._ranked().interval_end(self._row, 3)
+        return self._ranked().ends(self._row)
+
+    def _atoms(self) -> list[Array]:
+        return [self._ranked().atoms(self._row)]
 
     def _draw(self, place: Place) -> Array:
         out = backend_for(place.device).empty(place.shape, FLOAT64)

@@ -19,8 +19,9 @@ from distlib.gradients.formulas import DUALS
 from distlib.model.kernel_family import KernelFamily
 from distlib.model.summaries import _LAWS_AT_ONCE, _reported
 from distlib.numerics.influence import influence
+from distlib.numerics.ladder import Ladder
 from distlib.numerics.panels import at_nodes
-from distlib.numerics.quadrature import Quadrature
+from distlib.numerics.quadrature import mean_of
 
 
 def summary_slopes(
@@ -132,12 +133,12 @@ def _integrated(
             return -score(other, x)
         return (law._density(x).over(other._density(x)).log() - divergence) * score(law, x)
 
-    laws = Quadrature(law, blank.size)
-    value, _, is_unresolved = laws.mean_of(
+    laws = Ladder(law, blank.size)
+    return mean_of(
+        laws,
         lambda owner, x: at_nodes(term, (law, given), owner, x),
         # A count with nearly all the mass needs its own panel, or its rounding error would swamp the rest.
-        [laws.median - 1] if law._is_discrete else [],
+        [laws.median] if law._is_discrete else [],
         floor=1e-280,
         noise=lambda size: 1e-11 * size,
-    )
-    return value, is_unresolved
+    ).judged(1e-280)

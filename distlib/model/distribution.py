@@ -267,5 +267,6 @@ class Distribution(Parametrized):
         law = self._computed if has_lazy_leaves(self) else self
         if not law._is_checked:
             law = rebuilt(law, lambda value, _: value)
-            vars(law)["_is_settled"] = True
+            for node in nodes(law):
+                vars(node)["_is_settled"] = True
         return law

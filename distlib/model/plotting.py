@@ -146,9 +146,9 @@ def _curves(
 
 def _atoms(axes: "Axes", laws: list[Any]) -> Array:
     """Return the points of laws that list theirs, or as many as can be seen. Otherwise return None."""
-    if not hasattr(laws[0], "_atoms"):
+    if not hasattr(laws[0], "_values_taken"):
         return None
-    atoms = np.unique(np.concatenate([law._atoms() for law in laws]))
+    atoms = np.unique(np.concatenate([law._values_taken() for law in laws]))
     if axes.get_xscale() == "log":
         _positive_range(laws[0])
         atoms = atoms[atoms > 0]

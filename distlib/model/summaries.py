@@ -2,35 +2,48 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from distlib.core.arrays import Array, Values, at_index
+from distlib.core.arrays import Array, Shape, Values, at_index, broadcast_named
 from distlib.dispatch.devices import device_of
+from distlib.dispatch.domains import NOT_NAN
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.warnings import warn
 from distlib.flat.arrays import module_of, patched, where
 from distlib.flat.chunks import computing_on, elementwise
+from distlib.flat.scaled import Tail
 from distlib.model import user_laws
+from distlib.parameters.parametrized import taken_in
 
 if TYPE_CHECKING:
     from distlib.model.univariate import UnivariateDistribution
 # Each law has some thousands of nodes.
 _LAWS_AT_ONCE = 256
 
+Law = TypeVar("Law", bound="UnivariateDistribution")
+
 
 def generic(law: UnivariateDistribution, name: str) -> Values:
-    """Return one of the properties, which is kept if the parameters cannot change."""
-    if (defined := user_laws.spread(law, name)) is not None:
-        return cast(Values, defined)
-    known = law._known_summaries if law._is_checked else {}
+    """Return one of the properties."""
+
+    def compute(law: UnivariateDistribution, name: str) -> Values:
+        peaks = law._peaks() if name == "mode" else []
+        return integrated(law, name, **{f"peak {i}": x for i, x in enumerate(peaks)})
+
+    defined = user_laws.spread(law, name)
+    return kept(law, name, compute) if defined is None else cast(Values, defined)
+
+
+def kept(law: Law, name: str, compute: Callable[[Law, str], Values]) -> Values:
+    """Return a copy of a property, which is computed only once if the parameters cannot change."""
+    known = (settled := law._settled())._known_summaries
     if name not in known:
-        candidates = law._mode_candidates() if name == "mode" else []
-        known[name] = integrated(law, name, **{f"candidate {i}": x for i, x in enumerate(candidates)})
+        known[name] = compute(settled, name)
     with computing_on(device_of((known[name],)) or "cpu"):
         return cast(Values, known[name].copy())
 
@@ -47,7 +60,7 @@ def completed(law: UnivariateDistribution, name: str, known: Array, /, **argumen
     def compute(law: UnivariateDistribution, known: Array, *rest: Any) -> tuple[Array, Array]:
         def missing(law: UnivariateDistribution, known: Array, *rest: Any) -> Any:
             law._check_tails()
-            return getattr(integrals, name)(integrals.Quadrature(law, known.size), *rest)
+            return getattr(integrals, name)(integrals.Ladder(law, known.size), *rest)
 
         return patched((known, 0.0), np.isnan(known), missing, law, known, *rest)
 
@@ -57,12 +70,10 @@ def completed(law: UnivariateDistribution, name: str, known: Array, /, **argumen
     return _reported(name, *results)
 
 
-def expect(law: UnivariateDistribution, function: Callable[[Array], Any]) -> Values:
+def expect(law: UnivariateDistribution, function: Callable[[Array], Any], points: Array) -> Values:
     """Do the work of `UnivariateDistribution.expect`."""
     from distlib.numerics import integrals
 
-    if not callable(function):
-        raise TypeError(f"f must be callable, got {function!r}")
     median = law.median
     home, xp = device_of((median,)) or "cpu", module_of(median)
 
@@ -74,9 +85,10 @@ def expect(law: UnivariateDistribution, function: Callable[[Array], Any]) -> Val
     # The function may hold arrays of its own, which then widen the batch.
     shape = evaluate(np.array(to_host(median))).shape
 
-    def compute(law: UnivariateDistribution, blank: Array) -> Any:
-        quadrature = integrals.Quadrature(law, blank.size)
-        return integrals.expect(quadrature, lambda x: evaluate(x.reshape(-1, *shape)).reshape(x.shape))
+    columns = _columns(points, shape)
+
+    def compute(law: UnivariateDistribution, _: Array) -> Any:
+        return integrals.expect(law, lambda x: evaluate(x.reshape(-1, *shape)).reshape(x.shape), columns)
 
     results = elementwise(
         compute, law, planes=2, host_chunk=max(math.prod(shape), 1), f=np.broadcast_to(0.0, shape)
@@ -84,18 +96,40 @@ def expect(law: UnivariateDistribution, function: Callable[[Array], Any]) -> Val
     return _reported("expectation", *results)
 
 
-def is_connected(law: UnivariateDistribution) -> Array:
-    """Return where each interval of a flat law's support, but the first, starts where another has reached."""
-    intervals, (first, _) = law._support_intervals(), law._support()
-    joined = (
-        functools.reduce(
-            np.logical_or,
-            ((a < start) & (b + law._is_discrete >= start) & (a <= b) for a, b in intervals),
-            (start > end) | (start == first),
-        )
-        for start, end in intervals
-    )
-    return where(functools.reduce(np.logical_and, joined), 1.0, 0.0)
+def checked_points(function: object, points: ArrayLike | None) -> Array:
+    """Check the arguments of `expect`, and return its points on the host."""
+    if not callable(function):
+        raise TypeError(f"f must be callable, got {function!r}")
+    return np.empty(0) if points is None else np.asarray(to_host(taken_in("points", points, NOT_NAN)))
+
+
+def _columns(points: Array, batch: Shape) -> Array:
+    """Return a column of points for each law."""
+    count, *rest = np.atleast_1d(points).shape
+    if broadcast_named([("points, after its first axis", tuple(rest)), ("the batch", batch)]) != batch:
+        raise ValueError(f"after its first axis, points must broadcast to {batch}, got {points.shape}")
+    padded = points.reshape(count, *[1] * (len(batch) - len(rest)), *rest)
+    return np.broadcast_to(padded, (count, *batch)).reshape(count, math.prod(batch))
+
+
+def is_connected(law: UnivariateDistribution, blank: Array) -> Array:
+    """Return where the support of a flat law goes on past the end of each of its intervals and atoms."""
+    from distlib.numerics.panels import log_densities
+
+    intervals, (first, last) = law._support_intervals(), law._support()
+    is_gap = blank != 0
+    if not law._is_discrete:
+        for start, end in intervals:
+            is_covered = sum((a <= end) & (end < b) for a, b in intervals) > 0
+            is_gap |= (start <= end) & (end < last) & ~is_covered
+        return where(is_gap, 0.0, 1.0)
+    # A user's law may lie on a lattice.
+    likely = [law._quantile(Tail(blank + level)) for level in (0.1, 0.5, -0.1) if law._is_host_only]
+    for x in *likely, *(end for _, end in intervals), *law._atoms():
+        after = np.broadcast_to(x + 1, (len(x) if np.ndim(x) > 1 else 1, blank.size)).T
+        is_dead = log_densities(law, np.arange(blank.size), after) == -np.inf
+        is_gap |= (is_dead.T & (first < after.T) & (last > after.T)).any(axis=0)
+    return where(is_gap, 0.0, 1.0)
 
 
 def _reported(name: str, value: Values, unresolved: Array) -> Values:

@@ -270,15 +270,20 @@ class UnivariateDistribution(Primitives):
         return self._divergence_from(other)
 
     @untraced
-    def expect(self, f: Callable[[NDArray[np.float64]], ArrayLike]) -> Values:
+    def expect(
+        self, f: Callable[[NDArray[np.float64]], ArrayLike], *, points: ArrayLike | None = None
+    ) -> Values:
         """Return the mean of ``f(X)``, by adaptive integration or summation.
 
         Parameters
         ----------
         f : callable
             A vectorised function. It is given arrays whose last axes are the batch, so it may hold arrays
-            that broadcast against the parameters. It may have kinks and jumps, but a feature much narrower
-            than the law can be missed.
+            that broadcast against the parameters. It may have kinks and jumps. Any feature that holds 1e-4
+            of the mass is found, and a discrete law sums every count while up to 3e7 of them hold its mass.
+        points : array_like, optional
+            Places where `f` jumps or bends, for narrower features. They lie along the first axis, and any
+            other axes broadcast against the batch.
 
         Returns
         -------
@@ -291,7 +296,7 @@ class UnivariateDistribution(Primitives):
         RuntimeWarning
             If it cannot be resolved, and is therefore NaN.
         """
-        return summaries.expect(self, f)
+        return summaries.expect(self, f, summaries.checked_points(f, points))
 
     @untraced
     def limited_mean(self, limit: ArrayLike) -> Values:
@@ -339,7 +344,7 @@ class UnivariateDistribution(Primitives):
     @property
     def is_support_connected(self) -> bool | NDArray[np.bool_]:
         """Whether the support has every number between its ends, or for a discrete law every integer."""
-        connected: NDArray[np.bool_] = elementwise(summaries.is_connected, self)
+        connected: NDArray[np.bool_] = elementwise(summaries.is_connected, self, host_chunk=256, blank=0.0)
         with computing_on(device_of((connected,)) or "cpu"):
             return connected != 0 if self.batch_shape else bool(connected)
 

@@ -13,10 +13,12 @@ from distlib.core.arrays import Array
 from distlib.flat.arrays import filled, patched, where
 from distlib.flat.chunks import elementwise
 from distlib.flat.scaled import Scaled, Tail
+from distlib.flat.wide import Span
 from distlib.parameters.tree import nodes
 
 if TYPE_CHECKING:
     from distlib.model.primitives import Primitives
+    from distlib.numerics.survey import Survey
 _LOG_DENSITY = ("log_density", "logpdf", "logpmf")
 _DENSITY = ("density", "pdf", "pmf")
 # The lower side's names, and the upper's.
@@ -41,12 +43,33 @@ def support(law: Primitives) -> tuple[Array, Array]:
 
 
 def density(law: Primitives, x: Array) -> Scaled:
+    """Ask the law. A power-law tail goes on as such where its formula has underflowed."""
+
+    def continued(law: Primitives, x: Array, own: Scaled) -> Scaled:
+        survey, rows = _surveyed(law, x)
+        edge, height, power = survey.power_tails[rows, (x > 0).astype(int)].T
+        low, high = law._support()
+        is_lost = (abs(x) > edge) & (low <= x) & (x <= high)
+        return where(is_lost, Scaled(1.0, height + power * np.log(abs(x) / edge)), own)  # type: ignore[no-any-return]
+
+    own = _own_density(law, x)
+    if not np.any(is_far := abs(x) > 2.0**24):
+        return own
+    height = own.log()
+    return patched(
+        own, is_far & ~((height > -690) & (height < np.inf)) & np.isfinite(x), continued, law, x, own
+    )
+
+
+def _own_density(law: Primitives, x: Array) -> Scaled:
     """Ask the law, within its support only."""
     if not (name := _own(law, _LOG_DENSITY + _DENSITY)):
         raise TypeError(f"{type(law).__name__} must define log_density(x)")
 
     def inside(law: Primitives, x: Array) -> Scaled:
-        return Scaled(1.0, _ask(law, name, x)) if name in _LOG_DENSITY else Scaled(_ask(law, name, x))
+        # Near a zero, a formula may round to just below it.
+        answer = _ask(law, name, x)
+        return Scaled(1.0, answer) if name in _LOG_DENSITY else Scaled(np.maximum(answer, 0))
 
     low, high = law._support()
     is_inside = (low <= x) & (x <= high) & np.isfinite(x) & (x == np.floor(x) if law._is_discrete else True)
@@ -63,11 +86,12 @@ def side(law: Primitives, x: Array, upper: Array) -> Scaled:
     return result
 
 
-def interval(law: Primitives, x0: Array, x1: Array) -> Scaled:
+def interval(law: Primitives, span: Span) -> Scaled:
     """Integrate the density."""
     from distlib.numerics.masses import log_masses
 
-    return Scaled(1.0, log_masses(law, x0, x1))
+    smooth, *ends = _smoothed(law, span.start.hi, span.end.hi)
+    return Scaled(1.0, log_masses(smooth, *ends))
 
 
 def quantile(law: Primitives, level: Tail) -> Array:
@@ -88,6 +112,12 @@ def has_quantile(law: Primitives) -> bool:
     return bool(_own(law, sum(_QUANTILES, ())))
 
 
+def has_integrated_tails(law: Primitives) -> bool:
+    """Return whether any user's law within this one has only a density."""
+    own = (node for node in nodes(law) if node._is_host_only and not node._part_names)
+    return any(not (has_quantile(node) or _has_tails(node)) for node in own)
+
+
 def spread(law: Primitives, name: str) -> Array | None:
     """Return the variance or the standard deviation, if the law defines the other."""
     other = {"variance": "standard_deviation", "standard_deviation": "variance"}.get(name, "")
@@ -97,16 +127,11 @@ def spread(law: Primitives, name: str) -> Array | None:
     return np.square(value, dtype=float) if name == "variance" else np.sqrt(value, dtype=float)
 
 
-def unbuilt_table(law: Primitives) -> tuple[Any, Array]:
-    """Return a function that gives the whole batch's table of masses, and each law's row in it."""
+def survey_of(law: Primitives) -> tuple[Survey, Array]:
+    """Return the whole batch's survey, which has yet to look at anything, and each law's flat index."""
+    from distlib.numerics.survey import Survey
 
-    @functools.cache
-    def table() -> Any:
-        from distlib.numerics.masses import MassTable
-
-        return MassTable(law)
-
-    return table, np.arange(math.prod(law.batch_shape)).reshape(law.batch_shape)[()]
+    return Survey(law, _own_density), np.arange(math.prod(law.batch_shape)).reshape(law.batch_shape)[()]
 
 
 def rehearse(law: Primitives) -> None:
@@ -121,7 +146,7 @@ def rehearse(law: Primitives) -> None:
             if _has_tails(node):
                 elementwise(lambda law, x: law._density(x).factor, node, x=0.0)
             else:
-                node._mass_table[0]()
+                _ = node._survey[0].table
 
 
 def _has_tails(law: Primitives) -> bool:
@@ -131,8 +156,11 @@ def _has_tails(law: Primitives) -> bool:
 def _solved(law: Primitives, level: Tail, start: Array) -> Array:
     if _has_tails(law) or has_quantile(law):
         return law._solved(level, start)
-    table, indices = law._mass_table
-    return law._solved(level, *table().bracket(np.broadcast_to(indices, start.shape), level, *law._support()))
+    (survey, rows), (smooth,) = _surveyed(law, start), _smoothed(law, start)[:1]
+    guess, bounds = survey.table.bracket(rows, level, *smooth._support())
+    if smooth is law:
+        return law._solved(level, guess, bounds)
+    return law._solved(level, smooth.point(np.floor(guess)), tuple(map(smooth.point, bounds)))
 
 
 def _side(law: Primitives, x: Array, upper: bool) -> Scaled:
@@ -147,9 +175,27 @@ def _side(law: Primitives, x: Array, upper: bool) -> Scaled:
     elif name := _own(law, _SIDES[not upper]):
         value, least = 1 - _ask(law, name, x), _LEAST_COMPLEMENT
     else:
-        table, indices = law._mass_table
-        value, least = table().side(law, np.broadcast_to(indices, x.shape), x, upper), _LEAST_PLAIN
-    return patched(Scaled(value), value < least, lambda law, x: Scaled(1.0, log_tails(law, x, upper)), law, x)
+        (survey, rows), (smooth, place) = _surveyed(law, x), _smoothed(law, x)
+        value, least = survey.table.side(smooth, rows, place, upper), _LEAST_PLAIN
+
+    def integrated(law: Primitives, x: Array) -> Scaled:
+        smooth, place = _smoothed(law, x)
+        return Scaled(1.0, log_tails(smooth, place, upper))
+
+    return patched(Scaled(value), value < least, integrated, law, x)
+
+
+def _surveyed(law: Primitives, like: Array) -> tuple[Survey, Array]:
+    """Return the survey of the whole batch, and each element's row in it."""
+    survey, indices = law._survey
+    return survey, np.broadcast_to(survey.row_of(indices), np.shape(like))
+
+
+def _smoothed(law: Primitives, *points: Array) -> tuple[Any, ...]:
+    """Return the law as it is integrated, and the same points in its terms."""
+    survey, rows = _surveyed(law, points[0])
+    smooth: Any = survey.smoothed(law, rows)
+    return smooth, *(points if smooth is law else map(smooth.place, points))
 
 
 def _own(law: Primitives, names: tuple[str, ...]) -> str | None:

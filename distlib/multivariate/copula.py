@@ -28,7 +28,7 @@ from distlib.multivariate.factor import diagonal_of
 from distlib.multivariate.latent import Latent, log_joint_density
 from distlib.parameters.declaration import REQUIRED, Parameter, family, parameter, part
 from distlib.parameters.parametrized import shortly
-from distlib.parameters.tree import rebuilt
+from distlib.parameters.tree import first_generator, rebuilt
 from distlib.random.context import DrawContext
 
 # The diagonal of a correlation matrix that was computed in float32 is this near to one.
@@ -68,7 +68,8 @@ class CopulaDistribution(elliptical.MatrixLaw):
     Parameters
     ----------
     marginals : sequence of UnivariateDistribution
-        Continuous, discrete or both. Their batch shapes broadcast, and their generators are not used.
+        Continuous, discrete or both. Their batch shapes broadcast. With no generator of its own, the copula
+        takes that of the first which has one.
     correlation : array_like
         That of the normal or t vector, on the last two axes: symmetric and positive semidefinite, with ones
         on the diagonal. Kendall's tau for continuous marginals is ``2 / pi * arcsin(correlation)``.
@@ -85,7 +86,8 @@ class CopulaDistribution(elliptical.MatrixLaw):
 
     @untraced
     def __attrs_post_init__(self, may_be_traced: bool = True) -> None:
-        vars(self)["marginals"] = _checked(self.marginals)
+        marginals = _checked(self.marginals)
+        vars(self).update(marginals=marginals, rng=first_generator(self.rng, marginals))
         super().__attrs_post_init__()
 
     def __repr__(self) -> str:

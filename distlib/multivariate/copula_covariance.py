@@ -25,6 +25,7 @@ _TOLERANCE = 1e-6
 _NODES, _WEIGHTS = legendre.leggauss(8)
 _MOST_NODES, _MOST_TERMS = 5000, 2**14
 _FINE_PANELS, _SEARCHED_POINTS = 128, 4096
+_MOST_JUMPS = 2**18
 _MOST_HALVINGS, _MOST_HALVED = 24, 256
 _LEAST_REACH, _MOST_REACH = 6, 37
 _NORMAL = standard()
@@ -118,10 +119,20 @@ class _Curve:
 
     def _cut_at_jumps(self) -> Array:
         law = self._law
-        points = np.unique(law._quantile(_NORMAL._tail(self._grid(_SEARCHED_POINTS))))
+        grid = self._grid(_FINE_PANELS)
+        first, last = law._quantile(_NORMAL._tail(np.array([-1.0, 1.0]) * self.reach))
+        if law._is_table:
+            points = law._atoms()[0].ravel()
+        elif last - first < _MOST_JUMPS:
+            points = np.arange(first, last + 1)
+        else:
+            # A jump that the search finds only once is slight, and those average out over its fine grid.
+            grid = self._grid(_SEARCHED_POINTS)
+            found, counts = np.unique(law._quantile(_NORMAL._tail(grid)), return_counts=True)
+            points = np.concatenate([found[counts > 1], *map(np.ravel, law._atoms())])
         below, above = law.cdf(points), law.sf(points)
         scores = np.where(below < above, _NORMAL.ppf(below), _NORMAL.isf(above))
-        return np.union1d(self._grid(_FINE_PANELS), scores[abs(scores) < self.reach])
+        return np.union1d(grid, scores[abs(scores) < self.reach])
 
     def _cut_where_steep(self) -> Array:
         """Halve the panels over which the fourth difference is greatest."""
@@ -157,7 +168,7 @@ def _by_series(first: _Curve, second: _Curve, rho: float) -> float:
     while True:
         (own, own_rest), (others, others_rest) = first.series(count), second.series(count)
         error = abs(rho) ** count * own_rest * others_rest
-        if error < _TOLERANCE / 1e4 or count == _MOST_TERMS:
+        if error < _TOLERANCE / 100 or count == _MOST_TERMS:
             return float((own * others) @ rho ** np.arange(count)) if error < _TOLERANCE else math.nan
         count *= 2
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distlib.core.arrays import Array, broadcast_named
+from distlib.core.arrays import GREATEST_COUNT, Array, broadcast_named
 from distlib.core.cached import cached
 from distlib.core.storage import FLOAT64, Storage
 from distlib.core.tracing import untraced
 from distlib.derived.blend import Blend
 from distlib.derived.mixture import MixtureDistribution
-from distlib.dispatch.domains import FINITE, PROBABILITY, require
+from distlib.dispatch.domains import FINITE, PROBABILITY, Domain, require
+from distlib.dispatch.intake import as_array, as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.finite.law import Finite
 from distlib.finite.weighted import LOGITS, WEIGHTS, Weighted, rows_of
@@ -28,6 +30,36 @@ from distlib.random.context import RngLike
 if TYPE_CHECKING:
     from distlib.finite.table import Tables
     from distlib.fitting.result import Fit
+
+
+class _Values(Domain):
+    """Integers that doubles would round, as nanosecond times are, would be merged without a word."""
+
+    __slots__ = ()
+
+    def check(self, name: str, operand: Array, given: Any, *, allow_nan: bool = False) -> None:
+        super().check(name, operand, given, allow_nan=allow_nan)
+        _require_exact(name, given)
+
+
+def _require_exact(name: str, given: Any) -> None:
+    """Raise ValueError for any integer that no double holds."""
+    if (array := as_array(given, name)).dtype.kind not in "iuO":
+        return
+    array = to_host(array)
+    doubles = np.asarray(as_operand(array, name), float)
+    is_exact = np.ones(array.shape, bool)
+    far = abs(doubles) >= GREATEST_COUNT
+    # Python compares an integer with a float exactly.
+    is_exact[far] = [
+        not isinstance(x, Integral) or int(x) == y
+        for x, y in zip(array[far].tolist(), doubles[far].tolist(), strict=True)
+    ]
+    require(
+        is_exact,
+        f"{name} must not hold integers that doubles would round (subtract an offset first)",
+        **{name: array},
+    )
 
 
 class _ValueRule(DtypeRule):
@@ -101,7 +133,7 @@ class OnReals(Finite):
             is_dropped = ~(weights > (-np.inf if tables.is_log else 0)) | (x != x)
             require(holds(x) | is_dropped, f"values must be {rule}", values=x)
 
-    def _atoms(self) -> Array:
+    def _values_taken(self) -> Array:
         """Return the values that one law on the host takes, for a plot."""
         table = self._ranked()
         return table.points[table.is_live]
@@ -122,7 +154,8 @@ class EmpiricalDistribution(Weighted, OnReals):
     Parameters
     ----------
     values : array_like
-        Finite numbers along the last axis, in any order. Those that are equal add their weights.
+        Finite numbers along the last axis, in any order. Those that are equal add their weights. An integer
+        that a double would round is refused.
     weights : array_like, optional
         One for each value: at least 0, not all 0, and of any scale. By default they are equal.
     logits : array_like, optional
@@ -135,7 +168,7 @@ class EmpiricalDistribution(Weighted, OnReals):
     (0.5, 2.5)
     """
 
-    values: Parameter = parameter(FINITE, event_rank=1)
+    values: Parameter = parameter(_Values(*FINITE), event_rank=1)
     weights: Parameter = parameter(WEIGHTS, None, event_rank=1)
     logits: Parameter = parameter(LOGITS, None, event_rank=1, kw_only=True)
 
@@ -159,6 +192,7 @@ class EmpiricalDistribution(Weighted, OnReals):
         """
         from distlib.fitting.categories import fit_empirical
 
+        _require_exact("data", data)
         return fit_empirical(cls, data, axis, weights, rng)
 
 

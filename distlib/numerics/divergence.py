@@ -7,8 +7,10 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.flat.arrays import patched
 from distlib.flat.law import FlatLaw
-from distlib.numerics.panels import at_nodes
-from distlib.numerics.quadrature import Quadrature
+from distlib.numerics import circle
+from distlib.numerics.ladder import Ladder
+from distlib.numerics.panels import Integrand, at_nodes
+from distlib.numerics.quadrature import Integral, mean_of
 from distlib.parameters.parametrized import Parametrized
 from distlib.parameters.tree import leaves, nodes, rebuilt
 
@@ -18,7 +20,7 @@ _LEAST_DIRECT = 1e-11
 _EXP_REMAINDER = 1 / np.cumprod(np.arange(1.0, 13))[:0:-1]
 
 
-def divergence(laws: Quadrature, other: FlatLaw) -> tuple[Array, Array]:
+def divergence(laws: Ladder, other: FlatLaw) -> tuple[Array, Array]:
     """Return the divergence of flat laws, and where it is unresolved."""
     result = _direct(laws, other)
     if _kinds(laws.law) != _kinds(other):
@@ -30,12 +32,21 @@ def _kinds(law: FlatLaw) -> list[type]:
     return [type(node) for node in nodes(cast(Parametrized, law))]
 
 
-def _direct(laws: Quadrature, other: FlatLaw) -> tuple[Array, Array]:
+def _direct(laws: Ladder, other: FlatLaw) -> tuple[Array, Array]:
     """Integrate ``p log(p / q) - p + q``, which is never negative, under whichever density is greater."""
-    others = Quadrature(other, laws.count)
+    others, turn = Ladder(other, laws.count), laws.law._turn or other._turn
+    is_circular = np.broadcast_to(circle.is_circular(turn, laws.law, other) if turn else False, laws.count)
+
+    def ratio(p: FlatLaw, q: FlatLaw, is_circular: Array, x: Array) -> Array:
+        own, others = (
+            circle.density(law, x, turn, is_circular) if turn else law._density(x) for law in (p, q)
+        )
+        logs = own.over(others).log()
+        # Where a user's formula has rounded to zero, a mass this slight says nothing of its support.
+        return patched(logs, ~(logs < np.inf) & q._is_host_only, _unless_slight, p, x, logs)
 
     def log_ratio(owner: Array, x: Array) -> Array:
-        return at_nodes(lambda p, q, x: p._density(x).over(q._density(x)).log(), (laws.law, other), owner, x)
+        return at_nodes(ratio, (laws.law, other, is_circular), owner, x)
 
     def under_own(owner: Array, x: Array) -> Array:
         return _exp_less_tangent(-np.maximum(log_ratio(owner, x), 0))
@@ -47,14 +58,23 @@ def _direct(laws: Quadrature, other: FlatLaw) -> tuple[Array, Array]:
     def noise(size: Array) -> Array:
         return 1e-13 * np.sqrt(size) + 1e-27
 
-    own = laws.mean_of(under_own, [*others.ladder.T, *others.ends.T], noise=noise)
-    rest = others.mean_of(under_others, [*laws.ladder.T, *laws.ends.T], np.nan_to_num(own.size), noise)
-    is_uncovered = (
-        (laws.ends[:, 0] < others.ends[:, 0]) | (laws.ends[:, 1] > others.ends[:, 1]) | (own.value == np.inf)
-    )
-    return np.where(is_uncovered, np.inf, own.value + rest.value), (
-        own.is_unresolved | rest.is_unresolved
-    ) & ~is_uncovered
+    def half(these: Ladder, integrand: Integrand, those: Ladder, floor: Array) -> Integral:
+        breaks = [those.features(), *(circle.echoes(these, x, turn) for x in (these, those) if turn)]
+        return mean_of(these, integrand, breaks, floor, noise=noise, is_unknown=those.law._is_host_only)
+
+    # A user's density may be noisy, which leaves an absolute error of up to 1e-13.
+    floor = 1e-4 if laws.law._is_host_only or other._is_host_only else 0.0
+    own = half(laws, under_own, others, floor)
+    rest = half(others, under_others, laws, floor + np.nan_to_num(own.size))
+    value, is_unresolved = Integral(*np.add(own, rest)).judged(floor)
+    is_wider = (laws.ends[:, 0] < others.ends[:, 0]) | (laws.ends[:, 1] > others.ends[:, 1])
+    is_uncovered = (is_wider & ~is_circular) | (own.value == np.inf)
+    return np.where(is_uncovered, np.inf, value), is_unresolved & ~is_uncovered
+
+
+def _unless_slight(law: FlatLaw, x: Array, logs: Array) -> Array:
+    beyond = np.minimum(law._side(x, False).value(), law._side(x - law._is_discrete, True).value())
+    return np.where(beyond < 1e-14, 0, logs)
 
 
 def _exp_less_tangent(d: Array) -> Array:
@@ -68,7 +88,7 @@ def _extrapolated(law: FlatLaw, other: FlatLaw, direct: Array, is_unresolved: Ar
     factors are whole, so the parameters stay exact.
     """
     factor = 2.0 ** np.ceil(np.log2(1e-9 / np.maximum(direct, 1e-34)) / 2)
-    laws = Quadrature(law, direct.size)
+    laws = Ladder(law, direct.size)
 
     def per_square(s: Array) -> Array:
         own = (value for value, _ in leaves(cast(Parametrized, law)))

@@ -6,37 +6,51 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import patched
+from distlib.flat.law import FlatLaw
 from distlib.flat.scaled import Scaled, Tail
+from distlib.numerics import circle, probing, remainder
 from distlib.numerics.divergence import divergence
+from distlib.numerics.ladder import Ladder
 from distlib.numerics.mode import mode
-from distlib.numerics.panels import at_nodes, grain, ranks_within
-from distlib.numerics.quadrature import Quadrature
+from distlib.numerics.panels import Integrand, at_nodes, grain, ranks_within
+from distlib.numerics.quadrature import Integral, mean_of
 
 # summaries.py finds each summary here by its name.
-__all__ = ["Quadrature", "divergence", "mode"]
+__all__ = ["Ladder", "divergence", "mode"]
 
 Result = tuple[Array, Array]
 
 
-def expect(laws: Quadrature, function: Callable[[Array], Array]) -> Result:
-    """Return the mean of a function that takes a column of points for each law."""
+def expect(law: FlatLaw, function: Callable[[Array], Array], points: Array) -> Result:
+    """Return the mean of a function that takes a column of points for each law, and may jump at some."""
+    total = np.zeros((3, count := points.shape[1]))
 
     def integrand(owner: Array, x: Array) -> Array:
         rank = ranks_within(owner)
-        padded = np.tile(laws.median, (rank.max() + 1, x.shape[1], 1))
+        padded = np.tile(laws.median, (rank.max(initial=0) + 1, x.shape[1], 1))
         padded[rank, :, owner] = x
-        return function(padded.reshape(-1, laws.count)).reshape(padded.shape)[rank, :, owner]
+        return function(padded.reshape(-1, count)).reshape(padded.shape)[rank, :, owner]
 
-    value, _, is_unresolved = laws.mean_of(integrand)
-    return value, is_unresolved
+    breaks, components = [points.T], law._components()
+    if len(components) > 1 and not law._is_discrete:
+        # A feature may hold enough of the whole to matter, and too little of a component to be found there.
+        laws = Ladder(law, count)
+        breaks.append(probing.breaks(laws, integrand, *remainder.reach(laws, integrand)))
+    for share, part in components:
+        if np.any(share != 0):
+            laws = Ladder(part, count)
+            own = mean_of(laws, integrand, breaks, is_unknown=True)
+            total += np.where(share == 0, 0, share * np.array(own))
+    return Integral(*total).judged()
 
 
-def limited_mean(laws: Quadrature, limit: Array) -> Result:
+def limited_mean(laws: Ladder, limit: Array) -> Result:
     """Integrate about the lesser of the limit and the median, so that a narrow law keeps its digits."""
     centre = np.minimum(limit, laws.median)
     above = laws.law._side(limit, True)
     capped = np.where(above.is_zero(), 0, above.times(Scaled(limit - centre)).value())
-    value, _, is_unresolved = laws.mean_of(
+    value, is_unresolved = _resolved(
+        laws,
         lambda owner, x: np.where(x <= limit[owner, None], x - centre[owner, None], 0),
         [limit],
         abs(centre) + capped,
@@ -48,13 +62,14 @@ def limited_mean(laws: Quadrature, limit: Array) -> Result:
     return np.where(is_below, limit, value), is_unresolved & ~is_below
 
 
-def expected_shortfall(laws: Quadrature, level: Array) -> Result:
+def expected_shortfall(laws: Ladder, level: Array) -> Result:
     """Integrate above the quantile, and add the share of an atom there that lies above the level."""
     tail = Tail.of_probability(level, False)
-    ends = np.where(level == 0, *laws.ends.T)
+    ends = np.where(level == 0, *laws.ends.T) + 0 * level
     quantile = patched(ends, (level > 0) & (level < 1), lambda law, x: law._quantile(x), laws.law, tail)
     centre = np.maximum(quantile, laws.median)
-    value, _, is_unresolved = laws.mean_of(
+    value, is_unresolved = _resolved(
+        laws,
         lambda owner, x: np.where(x > quantile[owner, None], x - centre[owner, None], 0),
         [quantile],
         abs(centre) * (1 - level),
@@ -66,45 +81,48 @@ def expected_shortfall(laws: Quadrature, level: Array) -> Result:
     return np.where(is_end, quantile, centre + value / (1 - level)), is_unresolved & ~is_end
 
 
-def entropy(laws: Quadrature) -> Result:
+def entropy(laws: Ladder) -> Result:
     """Return the mean of the negative log density."""
-    value, _, is_unresolved = laws.mean_of(
-        lambda owner, x: -at_nodes(lambda law, x: law.log_density(x), (laws.law,), owner, x),
-        # A count with nearly all the mass needs its own panel, or its rounding error would swamp the rest.
-        [laws.median - 1] if laws.law._is_discrete else [],
-        # The panels leave out a probability of 1e-300.
-        floor=1e-280 if laws.law._is_discrete else 1.0,
+    law = laws.law
+    # The panels leave out a probability of 1e-300.
+    floor = 1e-280 if law._is_discrete else 1.0
+    # A count with nearly all the mass needs its own panel, or its rounding error would swamp the rest.
+    breaks = (
+        [laws.median] if law._is_discrete else [circle.echoes(laws, laws, law._turn)] if law._turn else []
+    )
+    value, is_unresolved = _resolved(
+        laws, lambda owner, x: -at_nodes(lambda law, x: law.log_density(x), (law,), owner, x), breaks, floor
     )
     return _unless_narrow(laws, value, is_unresolved)
 
 
-def mean(laws: Quadrature) -> Result:
+def mean(laws: Ladder) -> Result:
     """Return the mean."""
-    offset, _, is_unresolved = laws.mean_of(
-        lambda owner, x: x - laws.median[owner, None], floor=abs(laws.median)
+    offset, is_unresolved = _resolved(
+        laws, lambda owner, x: x - laws.median[owner, None], [], abs(laws.median)
     )
     return laws.median + offset, is_unresolved
 
 
-def variance(laws: Quadrature) -> Result:
+def variance(laws: Ladder) -> Result:
     """Return the variance."""
     moments = _Moments(laws)
     return moments.result(moments.second * moments.unit * moments.unit)
 
 
-def standard_deviation(laws: Quadrature) -> Result:
+def standard_deviation(laws: Ladder) -> Result:
     """Return the standard deviation."""
     moments = _Moments(laws)
     return moments.result(np.sqrt(moments.second) * moments.unit)
 
 
-def skewness(laws: Quadrature) -> Result:
+def skewness(laws: Ladder) -> Result:
     """Return the skewness."""
     moments = _Moments(laws)
     return moments.result(moments.central(3) / moments.second / np.sqrt(moments.second))
 
 
-def excess_kurtosis(laws: Quadrature) -> Result:
+def excess_kurtosis(laws: Ladder) -> Result:
     """Return the excess kurtosis."""
     moments = _Moments(laws)
     return moments.result(moments.central(4) / moments.second / moments.second - 3)
@@ -117,9 +135,10 @@ class _Moments:
     narrow law allows.
     """
 
-    def __init__(self, laws: Quadrature) -> None:
+    def __init__(self, laws: Ladder) -> None:
         self._laws = laws
-        self._offset, size, self._is_unresolved = laws.mean_of(lambda owner, x: x - laws.median[owner, None])
+        first = mean_of(laws, lambda owner, x: x - laws.median[owner, None])
+        (self._offset, self._is_unresolved), size = first.judged(), first.size
         self.unit = np.maximum(np.where(np.isfinite(size), size, 1), 1 if laws.law._is_discrete else 1e-320)
         self.second = np.where(np.isinf(self._offset), np.inf, self.central(2))
 
@@ -128,7 +147,7 @@ class _Moments:
             distance = (x - self._laws.median[owner, None]) - self._offset[owner, None]
             return (distance / self.unit[owner, None]) ** order
 
-        value, _, is_unresolved = self._laws.mean_of(power)
+        value, is_unresolved = mean_of(self._laws, power).judged()
         self._is_unresolved = self._is_unresolved | (is_unresolved & np.isfinite(getattr(self, "second", 0)))
         return value
 
@@ -136,8 +155,12 @@ class _Moments:
         return _unless_narrow(self._laws, value, self._is_unresolved)
 
 
-def _unless_narrow(laws: Quadrature, value: Array, is_unresolved: Array) -> Result:
+def _resolved(laws: Ladder, integrand: Integrand, breaks: list[Array], floor: Array) -> Result:
+    return mean_of(laws, integrand, breaks, floor).judged(floor)
+
+
+def _unless_narrow(laws: Ladder, value: Array, is_unresolved: Array) -> Result:
     """Mark the laws that lie within so few doubles that none of their shape can be seen."""
     step = grain(laws.median)
-    is_narrow = (laws.ladder[:, -1] - laws.ladder[:, 0] < 256 * step) & (step > laws.law._is_discrete)
+    is_narrow = (laws.rungs[:, -1] - laws.rungs[:, 0] < 256 * step) & (step > laws.law._is_discrete)
     return np.where(is_narrow, np.nan, value), is_unresolved | is_narrow

@@ -1,11 +1,12 @@
 """The probabilities of a law that has only a density, by adaptive integration of its logarithm."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from distlib.core.arrays import Array, at_index
+from distlib.core.arrays import Array
 from distlib.flat.arrays import patched, taken
 from distlib.flat.chunks import in_chunks
 from distlib.flat.law import FlatLaw
@@ -15,8 +16,13 @@ from distlib.numerics.panels import FARTHEST, LEAST_GRAINS, Nodes, Panels, grain
 # A table resolves each panel that holds more than exp(-70), and answers for tails above exp(-42), which is
 # less than any uniform draw. Other integrals allow each panel an error of exp(-30) of the greatest.
 _TABLE_DEPTH, _LEAST_TABLED, _DEPTH = 70, math.exp(-42), 30
-_TOLERANCE, _NOISE, _NORMALISATION = 1e-11, 1e-8, 1e-7
+_TOLERANCE, _NOISE = 1e-11, 1e-8
+# Near a zero of the density, a formula that cancels may be all noise. A panel whose error is this slight is
+# taken as it is once so many splits have helped neither half.
+_SLIGHT, _MOST_STALLS = 1e-13, 5
 _MOST_ROUNDS, _MOST_PANELS = 150, 2**14
+# Panels of up to this many counts are summed in full: at first, and if the masses then do not add up.
+_SUMMED, _MOST_SUMMED = 2**10, 2**20
 
 
 def _distances(*exponents: Array) -> Array:
@@ -32,19 +38,17 @@ _COARSE = _distances(np.array([0, 4, 8, 16, 24, 32, 44, 64, 128, 256, 512, 1000]
 class MassTable:
     """Panels that cover each support in a batch of laws, with the probability on each side of their ends."""
 
-    def __init__(self, law: FlatLaw) -> None:
+    def __init__(self, law: FlatLaw, smoothed: Callable[[FlatLaw, Array], FlatLaw]) -> None:
         found: list[tuple[Array, ...]] = []
 
-        def work(_: Any, law: FlatLaw, owner: Array) -> None:
-            low, high = (np.broadcast_to(end, owner.shape) for end in law._support())
-            panels, log_mass = _partition(
-                law, _spanning(law, low - law._is_discrete, high, _FINE), _TABLE_DEPTH
-            )
-            found.append((owner[panels.owner].astype(int), panels.low, panels.high, np.exp(log_mass)))
+        def work(_: Any, law: FlatLaw, indices: Array) -> None:
+            indices = indices.astype(int)
+            owner, *rest = _tabulated(smoothed(law, indices), indices.size)
+            found.append((indices[owner], *rest))
 
         count = math.prod(law.batch_shape)
         in_chunks(work, (law, np.arange(count).reshape(law.batch_shape)), law.batch_shape, "cpu", 1, 32)
-        owner, low, high, mass = map(np.concatenate, zip(*found, strict=True))
+        owner, low, high, mass, is_noisy = map(np.concatenate, zip(*found, strict=True))
         order = np.lexsort((low, owner))
         owner, rank = owner[order], ranks_within(owner[order])
         self._last = np.bincount(owner, minlength=count) - 1
@@ -59,27 +63,25 @@ class MassTable:
             mass[order],
         )
         self._before, self._after = masses.cumsum(axis=1)[:, :-1], masses[:, ::-1].cumsum(axis=1)[:, -2::-1]
-        total = self._after[:, 0]
-        is_wrong = ~(abs(total - 1) <= _NORMALISATION)
-        if is_wrong.any() and law.validate:
-            index = tuple(map(int, np.unravel_index(is_wrong.argmax(), law.batch_shape)))
-            raise ValueError(
-                f"the density of {law!r} must add up to 1, got {total[is_wrong][0].item()!r}"
-                f"{at_index(index)}. Check its constant and its support bounds. If it has a narrow peak or "
-                "noise that the integral cannot resolve, define cumulative_probability too"
-            )
-        self._before[is_wrong] = self._after[is_wrong] = np.nan
+        self.total, self._is_noisy = self._after[:, 0].copy(), np.zeros(self._edges.shape, bool)
+        self._is_noisy[owner, rank] = is_noisy[order]
+
+    def drop(self, rows: Array) -> None:
+        """Make these laws' probabilities NaN."""
+        self._before[rows] = self._after[rows] = np.nan
 
     def side(self, law: FlatLaw, owner: Array, x: Array, upper: bool) -> Array:
         """Return one side of points within the support, or 0 where it is too small for the table."""
 
-        def near(law: FlatLaw, x: Array, edge: Array, passed: Array) -> Array:
-            return passed + np.exp(log_masses(law, *((x, edge) if upper else (edge, x))))
+        def near(law: FlatLaw, x: Array, edge: Array, passed: Array, is_noisy: Array) -> Array:
+            low, high = (x, edge) if upper else (edge, x)
+            return passed + np.exp(log_masses(law, low, high, is_noisy))
 
         i = self._last_where(owner, lambda i: self._edges[owner, i] <= x)
         tails = self._after if upper else self._before
         passed, most = tails[owner, i + upper], tails[owner, i + (not upper)]
-        value = patched(0 * most, most >= _LEAST_TABLED, near, law, x, self._edges[owner, i + upper], passed)
+        given = law, x, self._edges[owner, i + upper], passed, self._is_noisy[owner, i]
+        value = patched(0 * most, most >= _LEAST_TABLED, near, *given)
         return np.where(value < _LEAST_TABLED, 0, value)
 
     def bracket(
@@ -114,13 +116,39 @@ class MassTable:
         return found
 
 
-def log_masses(law: FlatLaw, low: Array, high: Array) -> Array:
+def _tabulated(law: FlatLaw, count: int) -> tuple[Array, ...]:
+    """Return the panels of whole laws, with their masses and whether the density is noisy there."""
+
+    def partition(panels: Panels, summed: int) -> tuple[tuple[Array, ...], Array]:
+        panels, log_mass, is_noisy = _partition(law, panels, _TABLE_DEPTH, summed)
+        return (*panels, np.exp(log_mass), is_noisy), abs(
+            np.bincount(panels.owner, np.exp(log_mass), count) - 1
+        )
+
+    panels = first_panels(law, *(np.broadcast_to(end, count) for end in law._support()))
+    first, error = partition(panels, _SUMMED)
+    # Nodes can miss the odd count, as where masses are heaped at round numbers.
+    if not law._is_discrete or not (is_off := (error > 1e-10) & (error <= 1)).any():
+        return first
+    second, new_error = partition(panels.subset(is_off[panels.owner]), _MOST_SUMMED)
+    is_mended = is_off & (new_error < error / 2)
+    kept = ~is_mended[first[0]], is_mended[second[0]]
+    return tuple(np.concatenate([a[kept[0]], b[kept[1]]]) for a, b in zip(first, second, strict=True))
+
+
+def first_panels(law: FlatLaw, low: Array, high: Array) -> Panels:
+    """Return panels that look at every scale of a whole support."""
+    return _spanning(law, low - law._is_discrete, high, _FINE)
+
+
+def log_masses(law: FlatLaw, low: Array, high: Array, is_noisy: Array = False) -> Array:
     """Return the log probability of intervals that hold no peak too narrow for one panel to notice."""
     low, high = np.broadcast_arrays(low, high)
     breaks = np.column_stack(
         [low, high, *(np.clip(x, low, high) for x in (0, -FARTHEST, FARTHEST, *law._support()))]
     )
-    return _totals(*_partition(law, Panels.between(breaks), _DEPTH), low.size)
+    is_final = np.broadcast_to(is_noisy, low.size)
+    return _totals(*_partition(law, Panels.between(breaks), _DEPTH, 0, is_final)[:2], low.size)
 
 
 def log_tails(law: FlatLaw, x: Array, upper: bool) -> Array:
@@ -130,7 +158,9 @@ def log_tails(law: FlatLaw, x: Array, upper: bool) -> Array:
         some = taken(law, owner)
         low, high = (np.broadcast_to(end, owner.shape) for end in some._support())
         start, end = (x[owner], high) if upper else (low - law._is_discrete, x[owner])
-        results[owner] = _totals(*_partition(some, _spanning(some, start, end, _COARSE), _DEPTH), owner.size)
+        results[owner] = _totals(
+            *_partition(some, _spanning(some, start, end, _COARSE), _DEPTH, _SUMMED)[:2], owner.size
+        )
     return results
 
 
@@ -161,14 +191,21 @@ def _heights(law: FlatLaw, owner: Array, x: Array) -> Array:
     return np.where(heights < np.inf, heights, -np.inf)
 
 
-def _partition(law: FlatLaw, panels: Panels, depth: float) -> tuple[Panels, Array]:
-    """Split panels until each is resolved or negligible, and return them with their log masses."""
+def _partition(
+    law: FlatLaw, panels: Panels, depth: float, summed: int, is_final: Array = None
+) -> tuple[Panels, Array, Array]:
+    """Split panels until each is resolved or negligible.
+
+    Those of at most `summed` counts are split until each count is a node, and those of an owner that
+    `is_final` not at all. The result has their log masses, and whether the density is noisy there.
+    """
     count = panels.owner.max(initial=-1) + 1
     anchors = np.column_stack(
         [np.zeros(count), *(np.broadcast_to(x, max(np.size(x), count))[:count] for x in law._support())]
     )
-    done: list[tuple[Array, ...]] = [(*panels.subset(slice(0)), np.empty(0))]
+    done: list[tuple[Array, ...]] = [(*panels.subset(slice(0)), np.empty(0), np.empty(0, bool))]
     sure, earlier = np.full(count, -np.inf), np.full(panels.owner.size, np.inf)
+    stalls, most_panels = np.zeros(panels.owner.size, int), max(_MOST_PANELS, summed // 4)
     for number in range(_MOST_ROUNDS):
         if not panels.owner.size:
             break
@@ -186,24 +223,38 @@ def _partition(law: FlatLaw, panels: Panels, depth: float) -> tuple[Panels, Arra
         has_hump = (top > heights[:, [0, -1]].max(axis=1) + 1 + 1e-9 * abs(top)) & (number < 40)
         doubt = top + log_width + np.log(np.fmin(error, 1))
         is_negligible = (top == -np.inf) | ((doubt < sure[panels.owner] - depth) & ~has_hump)
-        # An error that splitting no longer shrinks is the density's own.
-        is_resolved = (error <= _TOLERANCE + np.minimum(2e-14 * abs(top), 1e-3)) | (
-            (error <= _NOISE) & (error > earlier / 8)
+        is_smooth = error <= _TOLERANCE + np.minimum(2e-14 * abs(top), 1e-3)
+        # An error that splitting no longer shrinks is the density's own. A jump's is in one half only,
+        # and a steep slope leaves one far below the other.
+        has_stalled = ~is_smooth & (error > earlier / 8)
+        if number:
+            are_alike = has_stalled[::2] & has_stalled[1::2] & (abs(top[::2] - top[1::2]) < 2)
+            stalls += np.repeat(are_alike, 2)
+        is_noisy = has_stalled & (
+            (error <= _NOISE) | ((stalls >= _MOST_STALLS) & (doubt < math.log(_SLIGHT)))
         )
+        is_resolved = is_smooth | (is_noisy & ((error <= _NOISE) | (not law._is_discrete)))
+        is_resolved |= is_final is not None and is_final[panels.owner]
+        if law._is_discrete:
+            are_summed = panels.are_blocks(summed)
+            is_resolved &= ~are_summed
+            # Where some counts have no mass, the nodes say nothing of the others.
+            is_negligible &= ~are_summed | (heights.min(axis=1) > -np.inf)
         is_end, from_end = _power_law_ends(law, panels, anchors)
-        splits = ~(is_negligible | is_resolved | is_end) & nodes.can_split
-        is_hopeless = (np.bincount(panels.owner, splits, count) > _MOST_PANELS)[panels.owner] | (
+        splits = ~(is_negligible | is_resolved | is_end) & panels.can_split(law._is_discrete)
+        is_hopeless = (np.bincount(panels.owner, splits, count) > most_panels)[panels.owner] | (
             number + 1 == _MOST_ROUNDS
         )
         log_mass = np.where(splits & is_hopeless, np.nan, np.where(is_end, from_end, log_mass))
         splits &= ~is_hopeless
-        done.append((*panels.subset(~splits), log_mass[~splits]))
+        done.append((*panels.subset(~splits), log_mass[~splits], is_noisy[~splits]))
+        stalls = np.repeat(stalls[splits], 2)
         panels, earlier = (
             panels.subset(splits).halves(anchors, law._is_discrete, number),
             np.repeat(error[splits], 2),
         )
-    *columns, log_mass = map(np.concatenate, zip(*done, strict=True))
-    return Panels(*columns), log_mass
+    *columns, log_mass, is_noisy = map(np.concatenate, zip(*done, strict=True))
+    return Panels(*columns), log_mass, is_noisy
 
 
 def _power_law_ends(law: FlatLaw, panels: Panels, anchors: Array) -> tuple[Array, Array]:

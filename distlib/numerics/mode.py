@@ -8,8 +8,9 @@ from distlib.core.arrays import Array
 from distlib.flat.arrays import taken
 from distlib.flat.law import FlatLaw
 from distlib.flat.scaled import Tail
+from distlib.numerics import circle
+from distlib.numerics.ladder import DEPTHS, Ladder
 from distlib.numerics.panels import FARTHEST, at_nodes, log_densities
-from distlib.numerics.quadrature import Quadrature
 
 _LEVELS = np.arange(1, 64) / 64
 _SECTIONS = np.linspace(0, 1, 17)
@@ -18,20 +19,37 @@ _MOST_ROUNDS = 40
 # A peak's middle is taken this far below it, in the log density. The lean of the peak moves that by about as
 # much, and rounding by 1e-16 over its root; the highest point itself is blurred by the root of 1e-16.
 _DROP = 1e-10
+_MOST_COUNTS = 2**16
 
 
-def mode(laws: Quadrature, *candidates: Array) -> tuple[Array, Array]:
+def mode(laws: Ladder, *candidates: Array) -> tuple[Array, Array]:
     """Return the modes of flat laws. A candidate that the search ends beside is taken to be exact."""
     law, indices = laws.law, np.arange(laws.count)
     levels = Tail.of_probability(np.tile(_LEVELS, laws.count), False)
     quantiles = taken(law, np.repeat(indices, _LEVELS.size))._quantile(levels).reshape(laws.count, -1)
-    grid = np.column_stack(
-        [laws.ladder, quantiles, np.where(np.isfinite(laws.ends), laws.ends, np.nan), *candidates]
-    )
+    ends = np.where(np.isfinite(laws.ends), laws.ends, np.nan)
+    grid = np.column_stack([laws.rungs, quantiles, ends, laws.joints, laws.atoms(), *candidates])
+    if law._mixture_depth:
+        grid = np.column_stack([grid, laws.landmarks(DEPTHS)])
+    if law._is_discrete and law._is_host_only:
+        # A user's masses need not be smooth.
+        first, last = laws.exact_range
+        start = np.maximum(first, laws.median - _MOST_COUNTS // 2)[:, None]
+        steps = np.arange(np.nanmax(last - first, initial=0).clip(max=_MOST_COUNTS))
+        grid = np.column_stack([grid, np.minimum(start + steps, last[:, None])])
     grid = np.sort(np.where(np.isnan(grid), laws.median[:, None], grid).clip(-FARTHEST, FARTHEST), axis=1)
     found = _highest(law, grid)
     if not law._is_discrete:
         found = _middle_of_top(law, found, grid)
+    if (turn := law._turn) and law._mixture_depth:
+        # Of the turns that the search may have found the peak in, this is the one where the draws lie.
+        angles = circle.wrapped(
+            found[:, None], laws.columns([x._support()[0] for _, x in law._components()]), turn
+        )
+        angles = np.column_stack(
+            [found, np.where(np.reshape(circle.is_circular(turn, law), (-1, 1)), angles, found[:, None])]
+        )
+        found = angles[indices, log_densities(law, indices, angles).argmax(axis=1)]
     for candidate in candidates:
         is_beside = abs(candidate - found) <= laws.spread * (1e-7 if law._is_discrete else 1e-9)
         found = np.where(is_beside, candidate, found)
@@ -39,7 +57,7 @@ def mode(laws: Quadrature, *candidates: Array) -> tuple[Array, Array]:
 
 
 def _heights(law: FlatLaw, owner: Array, x: Array) -> Array:
-    heights = log_densities(law, owner, x)
+    heights = at_nodes(lambda law, x: law._periodic_density(x).log(), (law,), owner, x)
     return np.where(np.isnan(heights), -np.inf, heights)
 
 
@@ -84,10 +102,10 @@ def _highest(law: FlatLaw, grid: Array) -> Array:
 
 def _middle_of_top(law: FlatLaw, peak: Array, grid: Array) -> Array:
     """Return the middle of the interval about the peak that is nearly as high, or its end at a cliff."""
-    indices, top = np.arange(len(grid)), law._density(peak)
+    indices, top = np.arange(len(grid)), law._periodic_density(peak)
 
     def drop(x: Array) -> Array:
-        return at_nodes(lambda law, top, x: top.over(law._density(x)).log(), (law, top), indices, x)
+        return at_nodes(lambda law, top, x: top.over(law._periodic_density(x)).log(), (law, top), indices, x)
 
     is_low = ~(drop(grid) <= _DROP)
     left = np.where(is_low & (grid < peak[:, None]), grid, grid[:, :1]).max(axis=1)

@@ -15,6 +15,9 @@ from distlib.core.arrays import GREATEST_COUNT, Array
 from distlib.flat.arrays import taken
 from distlib.flat.law import FlatLaw
 
+Integrand = Callable[[Array, Array], Array]
+"""Takes the owners of some rows of points, in order, and the points."""
+
 NODES = 17
 FARTHEST = 2.0**1022
 """Panels end here, so that no width overflows."""
@@ -59,6 +62,26 @@ class Panels(NamedTuple):
         owner, place = np.nonzero(breaks[:, :-1] < breaks[:, 1:])
         return cls(owner, breaks[owner, place], breaks[owner, place + 1])
 
+    @classmethod
+    def joined(cls, groups: list["Panels"]) -> "Panels":
+        """Return all of these, in order."""
+        panels = cls(*map(np.concatenate, zip(*groups, strict=True)))
+        return panels.subset(np.lexsort((panels.low, panels.owner)))
+
+    def grains(self, is_discrete: bool) -> Array:
+        """Return how many counts or doubles each has, at the least."""
+        spacing = np.where(_are_counts(self, is_discrete), 1, grain(np.maximum(-self.low, self.high)))
+        return (self.high - self.low) / spacing
+
+    def can_split(self, is_discrete: bool) -> Array:
+        """Return whether each has more counts than nodes, or halves that would have room for theirs."""
+        grains = self.grains(is_discrete)
+        return np.where(_are_counts(self, is_discrete), grains > NODES, grains >= 2 * LEAST_GRAINS)
+
+    def are_blocks(self, length: int) -> Array:
+        """Return which have at most this many counts, each of which a double holds."""
+        return (self.high - self.low <= length) & _are_counts(self, True)
+
     def subset(self, chosen: Array) -> "Panels":
         """Return some of them."""
         return Panels(*(column[chosen] for column in self))
@@ -76,9 +99,12 @@ class Panels(NamedTuple):
             How many splits came before. A panel that still touches an anchor is split ever nearer to it.
         """
         owner, low, high = self
+        if not owner.size:
+            return self
         middle, steepest = low / 2 + high / 2, np.full(low.shape, 4.0)
         for anchor in anchors[owner].T:
-            near, far = np.sort([abs(low - anchor), abs(high - anchor)], axis=0)
+            distances = abs(low - anchor), abs(high - anchor)
+            near, far = np.minimum(*distances), np.maximum(*distances)
             near = np.where(near == 0, far * 0.25 ** (1 + count), near)
             steeper = ((anchor <= low) | (anchor >= high)) & (far / near > steepest)
             middle = np.where(
@@ -103,10 +129,8 @@ class Nodes:
     ----------
     x
         A row of points for each panel.
-    can_split
-        Whether its halves would have room for their nodes.
     is_rough
-        Whether it has too little room itself, so that its `mean` takes its nodes as they were rounded.
+        Whether it has too little room for them, so that its `mean` takes its nodes as they were rounded.
     blur
         The share of its width by which they may be off.
     """
@@ -114,9 +138,8 @@ class Nodes:
     def __init__(self, panels: Panels, is_discrete: bool) -> None:
         _, low, high = (column[:, None] for column in panels)
         width, counts = high - low, _are_counts(panels, is_discrete)
-        grains = width[:, 0] / np.where(counts, 1, grain(np.maximum(-panels.low, panels.high)))
+        grains = panels.grains(is_discrete)
         self._is_summed = counts & (grains <= NODES)
-        self.can_split = np.where(counts, ~self._is_summed, grains >= 2 * LEAST_GRAINS)
         self.blur = 1 / grains
         self.is_rough = (grains < LEAST_GRAINS) & ~self._is_summed
         if is_discrete:
@@ -130,9 +153,9 @@ class Nodes:
             self._weights[self._is_summed] = ((steps <= width) / width)[self._is_summed]
         else:
             # The ends are left out by a hair, since a density may jump or have a pole there.
-            hair = width * 2.0**-60
-            first = np.maximum(np.nextafter(low, high), low + hair)
-            self.x = np.clip(low + width * _SHARES, first, np.minimum(np.nextafter(high, low), high - hair))
+            first = np.where(low == 0, width * 2.0**-60, 0) + np.nextafter(low, high)
+            last = np.where(high == 0, -width * 2.0**-60, 0) + np.nextafter(high, low)
+            self.x = np.clip(low + width * _SHARES, first, last)
             self._weights = _WEIGHTS[0]
         shares = ((self.x - low) - 0.5 * is_discrete) / width
         self._moved = np.flatnonzero((abs(shares - _SHARES).max(axis=1) > 1e-14) & (grains >= LEAST_GRAINS))

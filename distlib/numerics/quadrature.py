@@ -1,189 +1,244 @@
 """The mean of a function under each of many laws, on the CPU.
 
-Quantiles cut the support into panels, out to a probability of 1e-300, so that no mass is overlooked. A
-panel's mass is known exactly, so only the function's mean within it is integrated, and a part of the density
-that the nodes miss shows as an error. What lies beyond the last panel is extrapolated.
+Quantiles cut the support into panels, out to a probability of 1e-300, and so do the law's gaps and atoms. A
+panel's mass is known exactly, so only the function's mean within it is integrated, and mass that the nodes
+miss shows as an error. What lies beyond the last panel is extrapolated.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import patched, taken
-from distlib.flat.law import FlatLaw
-from distlib.flat.scaled import Tail
-from distlib.numerics import solver
+from distlib.numerics import probing, remainder, sums
+from distlib.numerics.ladder import Ladder
 from distlib.numerics.panels import (
-    FARTHEST,
     LEAST_GRAINS,
+    NODES,
+    Integrand,
     Nodes,
     Panels,
-    at_nodes,
     grain,
     log_densities,
     ranks_within,
 )
-from distlib.numerics.remainder import remainder
-
-Integrand = Callable[[Array, Array], Array]
-"""Takes the owners of some rows of points, in order, and the points."""
 
 ACCURACY = 1e-9
 """Of the mean absolute value. A greater estimated error leaves the integral unresolved."""
 # The estimate is that of a kink. A smooth panel's true error is a thousand times smaller.
 _PANEL_TOLERANCE = 2e-12
-_DEPTHS = np.array([1.5, 3, 5, 8, 12, 17, 24, 32, 42, 56, 75, 100, 140, 200, 280, 400, 550, 690])
-_DEEPEST_OF_USERS = 32
-_LEAST_GAP = 2.0**-1050
 _MOST_ROUNDS, _MOST_PANELS, _PANELS_AT_ONCE = 120, 2**14, 2**13
+# The run of counts on which a function is tried for smoothness, where there are too many to sum.
+_TRIAL = 2**16
 
 
 class Integral(NamedTuple):
-    """The means of a function and of its absolute value, and where the first could not be resolved."""
+    """The means of a function and of its absolute value, and the error of the first."""
 
     value: Array
     size: Array
-    is_unresolved: Array
+    error: Array
+
+    def judged(self, floor: Array = 0.0) -> tuple[Array, Array]:
+        """Return the value, and where it is NaN because its error is too great for its size and a floor."""
+        is_unresolved = np.isfinite(self.value) & ~(self.error <= ACCURACY * (floor + self.size))
+        return np.where(is_unresolved, np.nan, self.value), is_unresolved
 
 
-class Quadrature:
-    """Prepares `count` flat laws.
+def mean_of(
+    laws: Ladder,
+    integrand: Integrand,
+    breaks: Sequence[Array] = (),
+    floor: Array = 0.0,
+    *,
+    noise: Callable[[Array], Array] | None = None,
+    is_unknown: bool = False,
+) -> Integral:
+    """Integrate or sum.
 
-    Attributes
+    Parameters
     ----------
-    ladder
-        Each law's quantiles, from far in one tail to far in the other.
+    laws : Ladder
+        The laws.
+    integrand : callable
+        The function.
+    breaks : sequence of arrays
+        Points of each law at which it jumps or has a kink, singly or in columns.
+    floor : array
+        A size that the result will be added to, so that errors far below it do not matter.
+    noise : callable, optional
+        Gives the rounding error of the function's values, if that is more than a few ulps.
+    is_unknown : bool
+        Whether it may have narrow features anywhere else, as a user's may.
     """
-
-    def __init__(self, law: FlatLaw, count: int) -> None:
-        self.law, self.count, self._indices = law, count, np.arange(count)
-        self.ends = np.column_stack([np.broadcast_to(end, count) for end in law._support()])
-        depths = np.concatenate([_DEPTHS[::-1], [0], _DEPTHS])
-        factors = np.concatenate([np.ones(_DEPTHS.size), [0.5], -np.ones(_DEPTHS.size)])
-        # A user's law has to integrate for each far tail, which would take a hundred times all the rest.
-        is_near = depths <= (_DEEPEST_OF_USERS if law._is_host_only else np.inf)
-        levels = Tail(np.tile(factors[is_near], count), np.tile(-depths[is_near], count))
-        quantiles = taken(law, np.repeat(self._indices, is_near.sum()))._quantile(levels).reshape(count, -1)
-        self._exact_range = quantiles[:, 0], quantiles[:, -1]
-        if law._is_host_only:
-            middle, far = quantiles[:, quantiles.shape[1] // 2], _DEPTHS[_DEPTHS > _DEEPEST_OF_USERS]
-            sides = (self._far_rungs(middle, far, upper) for upper in (False, True))
-            quantiles = np.column_stack([quantiles, *sides])
-        inner = self.ends.clip(-FARTHEST, FARTHEST)
-        if not law._is_discrete:
-            # The last few doubles before an end are too coarse for panels, unless they are all there is.
-            room = abs(np.median(quantiles, axis=1)[:, None] - inner) * 2.0**-20
-            gap = np.maximum(room.clip(grain(inner), 2 * LEAST_GRAINS * grain(inner)), _LEAST_GAP)
-            inner = inner + gap * [1, -1]
-        self.ladder = np.sort(quantiles.clip(inner[:, :1], inner[:, 1:]), axis=1)
-        self.median = self.ladder[:, _DEPTHS.size]
-        # The quantiles at 0.22 and 0.78.
-        self.spread = np.maximum(
-            self.ladder[:, _DEPTHS.size + 1] - self.ladder[:, _DEPTHS.size - 1], law._is_discrete
+    if laws.law._is_table:
+        (value, size), error = sums.over_atoms(laws, integrand), np.zeros(laws.count)
+    else:
+        first, last = remainder.reach(laws, integrand)
+        if is_unknown and not laws.law._is_discrete:
+            breaks = [*breaks, probing.breaks(laws, integrand, first, last)]
+        panels, adaptive = (
+            _first_panels(laws, first, last, breaks),
+            _Adaptive(laws, integrand, noise, is_unknown),
         )
+        is_summed = laws.law._is_discrete and is_unknown
+        value, size, error = totals = (adaptive.by_counts if is_summed else adaptive.over)(panels, floor)
+        if laws.law._is_discrete and laws.law._is_host_only and not is_summed:
+            # A user's masses may be too jagged for panels.
+            is_jagged = Integral(*totals).judged(floor)[1]
+            again = adaptive.by_counts(panels.subset(is_jagged[panels.owner]), floor)
+            value, size, error = np.where(is_jagged, again, totals)
+        for upper, edge in enumerate((first, last)):
+            at_edge, rest, doubt = remainder.beyond(laws, integrand, edge, bool(upper), is_unknown)
+            # What has faded this far is taken to have ended, however it moves there.
+            matters = ~(abs(at_edge) <= 1e-16 * (floor + size)) | np.isinf(rest)
+            value, size = (value + np.where(matters, rest, 0)), size + np.where(matters, abs(rest), 0)
+            error = error + np.where(matters, doubt, 0)
+    return Integral(np.where(np.isnan(laws.median), np.nan, value), size, error)
 
-    def mean_of(
-        self,
-        integrand: Integrand,
-        breaks: Sequence[Array] = (),
-        floor: Array = 0.0,
-        noise: Callable[[Array], Array] | None = None,
-    ) -> Integral:
-        """Integrate.
 
-        Parameters
-        ----------
-        integrand : callable
-            The function.
-        breaks : sequence of arrays
-            Points of each law at which it jumps or has a kink.
-        floor : array
-            A size that the result will be added to, so that errors far below it do not matter.
-        noise : callable, optional
-            Gives the rounding error of the function's values, if that is more than a few ulps.
-        """
-        first, last = self._reach(integrand)
-        outer = self._beyond(integrand, first, False), self._beyond(integrand, last, True)
-        start = first - self.law._is_discrete
-        points = np.column_stack([self.ladder, start, np.zeros(self.count), *breaks])
-        points = np.floor(points) if self.law._is_discrete else points
-        panels = Panels.between(points.clip(start[:, None], last[:, None]))
-        anchors = np.column_stack([self.ends, self.median, np.zeros(self.count)])
+def _first_panels(laws: Ladder, first: Array, last: Array, breaks: Sequence[Array]) -> Panels:
+    start = first - laws.law._is_discrete
+    points = np.column_stack([laws.joints, laws.atoms(), *breaks])
+    if laws.law._is_discrete:
+        # Each such count has a panel of its own.
+        points = np.column_stack([np.floor(points), np.floor(points) - 1])
+    rungs = laws.rungs
+    for joint in () if laws.law._is_discrete else laws.joints.T[..., None]:
+        # The last doubles before a pole are extrapolated as one panel.
+        rungs = np.where(abs(rungs - joint) < LEAST_GRAINS * grain(joint), joint, rungs)
+    points = np.column_stack([rungs, start, last, np.zeros(laws.count), points])
+    return Panels.between(points.clip(start[:, None], last[:, None]))
 
-        value, size, error = np.zeros((3, self.count))
+
+class _Adaptive:
+    """Splits panels until they are resolved. Its public methods give the three members of an `Integral`."""
+
+    def __init__(
+        self, laws: Ladder, integrand: Integrand, noise: Callable[[Array], Array] | None, is_unknown: bool
+    ) -> None:
+        self._laws, self._law, self._integrand, self._noise = laws, laws.law, integrand, noise
+        self._is_unknown = is_unknown
+        self._anchors = np.column_stack([laws.ends, laws.median, np.zeros(laws.count), laws.joints])
+
+    def over(self, panels: Panels, floor: Array) -> Array:
+        """Integrate a function that shows all its features at the nodes."""
+        totals, most = np.zeros((3, self._laws.count)), np.full(self._laws.count, 128.0)
         for count in range(_MOST_ROUNDS):
+            if self._law._is_discrete and (are_few := panels.are_blocks(NODES)).any():
+                totals[:2] += sums.summed(self._laws, self._integrand, panels.subset(are_few))
+                panels = panels.subset(~are_few)
             if not panels.owner.size:
                 break
-            means, sizes, errors, can_split = self._estimates(integrand, panels, noise)
-            # Beside a pole the estimates may be far too great, so only their sure part sets the tolerance.
-            least_size = floor + size + self._totals(panels, np.fmax(sizes - errors, 0))
-            splits = (errors > _PANEL_TOLERANCE * least_size[panels.owner]) & can_split
-            splits &= (self._totals(panels, splits) < _MOST_PANELS)[panels.owner] & (count + 1 < _MOST_ROUNDS)
-            for total, terms in (value, means), (size, sizes), (error, errors):
-                total += self._totals(panels, np.where(splits, 0, terms))
-            panels = panels.subset(splits).halves(anchors, self.law._is_discrete, count)
-        for edge, rest, doubt in outer:
-            # What has faded this far is taken to have ended, however it moves there.
-            matters = ~(abs(edge) <= 1e-16 * (floor + size)) | np.isinf(rest)
-            value, size = (value + np.where(matters, rest, 0)), size + np.where(matters, abs(rest), 0)
-            error += np.where(matters, doubt, 0)
-        is_unresolved = np.isfinite(value) & ~(error <= ACCURACY * (floor + size))
-        is_invalid = np.isnan(self.median)
-        return Integral(
-            np.where(is_unresolved | is_invalid, np.nan, value), size, is_unresolved & ~is_invalid
-        )
-
-    def _far_rungs(self, median: Array, depths: Array, upper: bool) -> Array:
-        """Return rough quantiles, taking a tail for its density times its distance from the middle or end."""
-        sign = 1 if upper else -1
-
-        def excess(
-            outwards: Array, law: FlatLaw, depth: Array, median: Array, end: Array
-        ) -> tuple[Array, float]:
-            x = sign * (np.floor(outwards) if law._is_discrete else outwards)
-            height, width = (
-                law._density(x).log(),
-                np.minimum(abs(x - median), abs(end - x)) + law._is_discrete,
+            means, sizes, errors, hidden, missed = self._estimates(panels)
+            # Beside a pole the estimates may be far too great, so only their sure share sets the tolerance.
+            # An infinite one sets none, since another panel's may have the opposite sign.
+            sure = np.nan_to_num(np.fmax(sizes - errors, 0), posinf=0)
+            least_size = (floor + np.nan_to_num(totals[1], posinf=0) + self._totals(panels, sure))[
+                panels.owner
+            ]
+            # The errors at many jumps add up.
+            most = np.maximum(most, self._totals(panels, None))
+            tolerance = _PANEL_TOLERANCE * (128 / most)[panels.owner] * least_size
+            # Where the nodes miss some mass, they cannot tell what the function does there.
+            is_blind = (hidden > 1e-12) | (missed * sizes > tolerance)
+            wanted, can_split = (
+                errors > tolerance,
+                panels.can_split(self._law._is_discrete),
             )
-            # Short of where a density that is not given by its logarithm would underflow.
-            return np.where((height + np.log(width) > -depth) & (height > -650), -1.0, 1.0), np.nan
+            if not self._law._is_discrete and (is_stuck := (wanted | is_blind) & ~can_split).any():
+                self._mend(panels, np.flatnonzero(is_stuck), missed, means, sizes, errors)
+            wanted = (wanted | is_blind) & can_split
+            splits = wanted & (self._totals(panels, wanted) < _MOST_PANELS)[panels.owner]
+            splits &= count + 1 < _MOST_ROUNDS
+            errors = errors + np.where(wanted, hidden * least_size, 0)
+            totals += [self._totals(panels, np.where(splits, 0, x)) for x in (means, sizes, errors)]
+            panels = panels.subset(splits).halves(self._anchors, self._law._is_discrete, count)
+        return totals
 
-        own = (self.law, median, self.ends[:, int(upper)], self._exact_range[upper])
-        law, median, end, start = taken(own, np.repeat(self._indices, depths.size))
-        given = law, np.tile(depths, self.count), median, end
-        found = sign * solver.root(excess, given, sign * start, sign * start, sign * end)
-        return (np.rint(found) if law._is_discrete else found).reshape(self.count, -1)
+    def by_counts(self, panels: Panels, floor: Array) -> Array:
+        """Sum any function over the counts that hold the mass, and integrate over any others."""
+        laws = self._laws
+        panels = sums.cut_into_blocks(laws, panels, self._anchors)
+        is_summed = panels.are_blocks(sums.BLOCK)
+        exact, rest = sums.summed(laws, self._integrand, panels.subset(is_summed)), panels.subset(~is_summed)
+        totals = self.over(rest, floor + exact[1])
+        totals[:2] += exact
+
+        # Nodes would miss a function such as k % 1000 == 0, so the densest of the others are tried both ways.
+        mass = sums.masses(laws, rest)
+        unsummed = self._totals(rest, mass)
+        order = np.lexsort((-mass / (rest.high - rest.low), rest.owner))
+        owner, low, high = rest.subset(order[ranks_within(rest.owner[order]) == 0])
+        trial = Panels(owner, low, np.minimum(high, low + _TRIAL))
+        trial = trial.subset((unsummed[owner] > 1e-12) & trial.are_blocks(_TRIAL))
+        if trial.owner.size:
+            missed = abs(sums.summed(laws, self._integrand, trial)[0] - self.over(trial, 0.0)[0])
+            totals[2] += np.where(
+                missed > 0, missed / self._totals(trial, sums.masses(laws, trial)) * unsummed, 0
+            )
+        return totals
 
     def _totals(self, panels: Panels, terms: Array) -> Array:
-        return np.bincount(panels.owner, terms, self.count)
+        return np.bincount(panels.owner, terms, self._laws.count)
 
-    def _estimates(self, integrand: Integrand, panels: Panels, noise: Any) -> tuple[Array, ...]:
-        """Return each panel's part of the mean and of the size, its error, and whether it can be split."""
-        results = np.empty((4, panels.owner.size))
+    def _mend(
+        self, panels: Panels, stuck: Array, missed: Array, means: Array, sizes: Array, errors: Array
+    ) -> None:
+        """Improve the estimates of panels that are too narrow to split."""
+
+        def keep_better(places: Array, mean: Array, error: Array) -> None:
+            better = error < errors[places]
+            for estimates, new in (means, mean), (sizes, abs(mean)), (errors, error):
+                estimates[places[better]] = new[better]
+
+        if (unseen := stuck[missed[stuck] > 0.999]).size:
+            mean, is_found = remainder.sliver(self._law, self._integrand, panels.subset(unseen))
+            errors[unseen[is_found]] = np.inf
+            keep_better(unseen[is_found], mean[is_found], 0 * mean[is_found])
+        if self._is_unknown:
+            for some in np.array_split(stuck, stuck.size // 256 + 1):
+                keep_better(some, *sums.over_doubles(self._laws, self._integrand, panels.subset(some)))
+        # Beside a joint, the density may have a pole.
+        owner, low, high = panels.subset(stuck)
+        after, before = ((self._laws.joints[owner] == end[:, None]).any(axis=1) for end in (low, high))
+        if (is_beside := after | before).any():
+            joint, edge = np.where(after, (low, high), (high, low))[:, is_beside]
+            keep_better(
+                stuck[is_beside], *remainder.beside(self._law, self._integrand, owner[is_beside], joint, edge)
+            )
+
+    def _estimates(self, panels: Panels) -> Array:
+        """Return each panel's share of the mean and of the size, its error, and the mass that it hides.
+
+        That last is given both as it is, and as a share of the panel's.
+        """
+        results = np.empty((5, panels.owner.size))
         # Each slice has about as many panels of every law, since `expect` must pad them to a rectangle.
-        slices = ranks_within(panels.owner) // max(_PANELS_AT_ONCE // self.count, 1)
-        for number in range(slices.max() + 1):
-            chosen = np.flatnonzero(slices == number)
-            results[:, chosen] = self._estimate(integrand, panels.subset(chosen), noise)
-        return *results[:3], results[3] != 0
+        slices = ranks_within(panels.owner) // max(_PANELS_AT_ONCE // self._laws.count, 1)
+        order = np.argsort(slices, kind="stable")
+        for chosen in np.split(order, np.bincount(slices).cumsum()[:-1]):
+            results[:, chosen] = self._estimate(panels.subset(chosen))
+        return results
 
-    def _estimate(self, integrand: Integrand, panels: Panels, noise: Any) -> tuple[Array, ...]:
-        nodes = Nodes(panels, self.law._is_discrete)
-        heights = log_densities(self.law, panels.owner, nodes.x)
+    def _estimate(self, panels: Panels) -> tuple[Array, ...]:
+        law, nodes = self._law, Nodes(panels, self._law._is_discrete)
+        heights = log_densities(law, panels.owner, nodes.x)
         heights = np.where(heights < np.inf, heights, -np.inf)
         top = heights.max(axis=1)
         weights = np.where(top[:, None] > -np.inf, np.exp(heights - top[:, None]), 1)
-        values = integrand(panels.owner, nodes.x)
+        values = self._integrand(panels.owner, nodes.x)
         # In a gap of the support, the function need not even be defined.
         values = np.where(weights > 0, values, np.take_along_axis(values, weights.argmax(axis=1)[:, None], 1))
+        values[(top[:, None] == -np.inf) & ~np.isfinite(values)] = 0
 
         total, total_error = nodes.mean(weights)
         found = top + np.log((panels.high - panels.low) * abs(total))
-        first, last = taken(self._exact_range, panels.owner)
-        is_known = ((panels.high >= first) & (panels.low < last)) | (not self.law._is_host_only)
-        known = (taken(self.law, panels.owner), panels.low, panels.high)
+        first, last = taken(self._laws.exact_range, panels.owner)
+        is_known = ((panels.high >= first) & (panels.low < last)) | (not law._is_host_only)
+        known = (taken(law, panels.owner), panels.low, panels.high)
         log_mass = patched(found, is_known, lambda law, x0, x1: law._interval(x0, x1).log(), *known)
         mean = (nodes.mean(weights * values)[0] / total).clip(values.min(axis=1), values.max(axis=1))
         deviations = values - mean[:, None]
@@ -192,43 +247,17 @@ class Quadrature:
         error = np.fmin(nodes.mean(weights * deviations)[1] / abs(total) + spread * missed, spread)
         error = np.where(
             nodes.is_rough,
-            spread if self.law._is_discrete else np.fmin(error + spread * nodes.blur, spread),
+            spread if law._is_discrete else np.fmin(error + spread * nodes.blur, spread),
             error,
         )
         error += np.where(is_known, 0, abs(mean * total_error / total))
-        if noise:
-            error = np.maximum(error - noise(abs(values).max(axis=1)), 0)
+        if self._noise:
+            error = np.maximum(error - self._noise(abs(values).max(axis=1)), 0)
         is_finite = np.isfinite(values).all(axis=1)
         mean, error = np.where(is_finite, mean, values.sum(axis=1)), np.where(is_finite, error, 0)
         size = np.maximum(abs(mean), nodes.mean(weights * abs(values))[0] / total * ~nodes.is_rough)
+        # A family has no peak that its rungs do not show. A user's masses are themselves integrals.
+        least_missed = 1e-8 if law._is_host_only else 1e-10 if law._mixture_depth else np.inf
+        missed = np.where(missed > least_missed, np.minimum(missed, 1), 0)
         mass = np.exp(log_mass)
-        return *(np.where(mass == 0, 0, mass * x) for x in (mean, size, error)), nodes.can_split
-
-    def _reach(self, integrand: Integrand) -> tuple[Array, Array]:
-        """Return the outermost rungs of the ladder, or the last before the function overflows."""
-        sizes, ends = abs(integrand(self._indices, self.ladder)), []
-        for outwards in slice(_DEPTHS.size, None, -1), slice(_DEPTHS.size, None):
-            rungs, own = self.ladder[:, outwards], sizes[:, outwards]
-            # An infinity that follows a moderate value is the function's own.
-            overflows = np.isinf(own[:, 1:]) & (own[:, :-1] > 1e100) & np.isfinite(own[:, :-1])
-            ends.append(rungs[self._indices, np.where(overflows.any(axis=1), overflows.argmax(axis=1), -1)])
-        return ends[0], ends[1]
-
-    def _beyond(self, integrand: Integrand, edge: Array, upper: bool) -> tuple[Array, Array, Array]:
-        """Return the tail past an edge times the function there, the tail's integral, and its error."""
-        end = self.ends[:, int(upper)]
-        gap, reach = abs(end - edge), abs(edge - self.median)
-        # Three points, at distances from the end or from the middle that are in geometric progression.
-        is_near_end = (gap <= reach / 8) | (gap <= np.maximum(4 * grain(end), _LEAST_GAP))
-        growing = np.maximum(abs(self.median - end) ** 0.25 / gap**0.25, 2)
-        shrinking = np.minimum(np.maximum(self.spread, reach * 1e-300) ** 0.25 / reach**0.25, 0.5)
-        origin, ratio = np.where(is_near_end, (end, growing), (self.median, shrinking))
-        x = origin[:, None] + (edge - origin)[:, None] * ratio[:, None] ** np.arange(3)
-        x = np.where(np.isnan(x), edge[:, None], np.rint(x) if self.law._is_discrete else x)
-        x[:, 0] = edge
-        cuts = x - (self.law._is_discrete and not upper)
-        depth = -at_nodes(lambda law, x: law._side(x, upper).log(), (self.law,), self._indices, cuts)
-        values = integrand(self._indices, x)
-        at_edge, rest, doubt = remainder(values, depth)
-        # Nothing can be said of a law that lies mostly beyond the doubles.
-        return at_edge, rest, np.where((abs(x[:, 1]) >= FARTHEST / 2) & (at_edge != 0), np.inf, doubt)
+        return *(np.where(mass == 0, 0, mass * x) for x in (mean, size, error, missed)), missed

@@ -51,6 +51,9 @@ _PLAIN = frozenset((int, float, np.ndarray))
 _SEQUENCES = frozenset((np.ndarray, list, tuple))
 _UNLABELLED = _PLAIN.union(_SEQUENCES, AS_PYTHON)
 _blank = object.__new__
+DEEPEST = 200
+"""The most laws that may lie within each other. Each takes a few of Python's 1,000 stack frames."""
+_STRIDE = 16
 
 
 @untraced
@@ -204,6 +207,8 @@ class Parametrized:
     def _broadcast(self, operands: Sequence[Array]) -> Shape:
         if not self._part_names and not any(self._event_ranks):
             return broadcast_shape(operands, self._names)
+        if self._depth > DEEPEST:
+            raise ValueError(f"laws may be nested {DEEPEST} deep, got a depth of {self._depth}")
         # The parts' labels are matched on first use.
         shapes, _ = [(name, law.batch_shape) for name, law in self._parts()], self._labels
         for name, x, rank in zip(self._names, operands, self._event_ranks, strict=True):
@@ -273,6 +278,10 @@ class Parametrized:
         return blank
 
     @cached
+    def _depth(self) -> int:
+        return max((law._depth + 1 for _, law in self._parts()), default=0)
+
+    @cached
     def _uploads(self) -> dict[Any, Any]:
         return {}
 
@@ -333,6 +342,18 @@ class Parametrized:
         """Return whether both are the same law, whatever their generators."""
         if not isinstance(other, Parametrized) or type(other) is not type(self):
             return NotImplemented
+        # Without recursion, since laws may be nested deep.
+        waiting = [(self, other)]
+        while waiting:
+            own, others = waiting.pop()
+            parts = own._parts(), others._parts()
+            if type(own) is not type(others) or len(parts[0]) != len(parts[1]) or not own._matches(others):
+                return False
+            waiting += ((a, b) for (_, a), (_, b) in zip(*parts, strict=True))
+        return True
+
+    def _matches(self, other: Self) -> bool:
+        """Return whether a law of the same class is the same, but perhaps for its parts."""
         ranked = zip(self._operands, other._operands, self._event_ranks, strict=True)
         return (
             self.batch_shape == other.batch_shape
@@ -346,8 +367,7 @@ class Parametrized:
     def _has_the_extras_of(self, other: Self) -> bool:
         own, others = self._extras(), other._extras()
         return own.keys() == others.keys() and all(
-            x == others[name] if name in self._part_names else np.array_equal(x, others[name])
-            for name, x in own.items()
+            name in self._part_names or np.array_equal(x, others[name]) for name, x in own.items()
         )
 
     def __hash__(self) -> int:
@@ -369,7 +389,8 @@ class Parametrized:
         }
         # A copy of PyTorch's own generator would make a DataLoader's workers repeat each other.
         is_torchs = self.rng is getattr(modules.get("torch"), "default_generator", False)
-        return {
+        # Once pickle has the deep parts, it need not recurse down to them.
+        return ({"deep": deep} if (deep := self._deep_parts()) else {}) | {
             "others": self._extras(),
             "torch default": is_torchs,
             "rng": None if is_torchs else self.rng,
@@ -378,6 +399,14 @@ class Parametrized:
             | {name: to_host(without_repeats(x)) for name, x in arrays.items()},
             "shapes": {name: x.shape for name, x in arrays.items()},
         }
+
+    def _deep_parts(self) -> list[Any]:
+        """Return every 16th law on the way down from this one, the innermost first."""
+        law, chain = self, []
+        while law._depth > _STRIDE:
+            law = max((inner for _, inner in law._parts()), key=lambda inner: inner._depth)
+            chain += [law] if law._depth % _STRIDE == 0 else []
+        return chain[::-1]
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         arrays = {

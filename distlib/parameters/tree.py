@@ -1,10 +1,11 @@
 """A law as a tree, whose leaves are its parameters and whose branches are the laws that it is made of."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
 from distlib.core.arrays import Array, is_lazy
 from distlib.parameters.parametrized import Parametrized
+from distlib.random.context import RngLike
 
 L = TypeVar("L", bound=Parametrized)
 Change: TypeAlias = Callable[[Array, int], Array]
@@ -13,9 +14,10 @@ Change: TypeAlias = Callable[[Array, int], Array]
 
 def nodes(law: Parametrized) -> Iterator[Any]:
     """Yield the law and all those within it."""
-    yield law
-    for _, inner in law._parts():
-        yield from nodes(inner)
+    waiting = [law]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += (inner for _, inner in node._parts()[::-1])
 
 
 def leaves(law: Parametrized) -> Iterator[tuple[Array, int]]:
@@ -37,6 +39,11 @@ def with_changes(law: L, change: Change, change_part: Callable[[Any], Any], fiel
         held = getattr(law, name)
         changed[name] = tuple(map(change_part, held)) if type(held) is tuple else change_part(held)
     return law._with_parameters(changed | fields)
+
+
+def first_generator(own: RngLike, parts: Iterable[Parametrized]) -> RngLike:
+    """Return a law's own generator, or else that of the first of its parts which has one."""
+    return own if own is not None else next((law.rng for law in parts if law.rng is not None), None)
 
 
 def has_lazy_leaves(law: Parametrized) -> bool:

@@ -194,9 +194,26 @@ def test_p_sums_to_one_within_its_own_rounding(dtype, size):
     law = pickle.loads(pickle.dumps(CategoricalDistribution(p=p)))[1]
     assert np.array_equal(law.p, p[1])
     assert_close(law.pmf(np.arange(size)), p[1].astype(float) / p[1].astype(float).sum())
-    excess = {8: 1e-10, 4: 1e-3, 2: 0.02}[p.itemsize]
+    excess = 0.02 if p.itemsize == 2 else 1e-3
     with pytest.raises(ValueError, match=r"each row of p must have a sum of 1, got 1\.0\d* at index 1"):
         CategoricalDistribution(p=(p * [[1], [1 + excess]]).astype(dtype))
+
+
+@pytest.mark.parametrize(
+    "held", [list, np.ndarray.tolist, np.float64, lambda p: list(map(float, map(str, p)))]
+)
+def test_p_may_have_been_float32_before(held):
+    p = special.softmax(np.random.default_rng(0).normal(0, 3, 50)).astype(np.float32)
+    for rng in None, Generator(0):
+        np.testing.assert_allclose(CategoricalDistribution(rng, held(p)).pmf(np.arange(50)), p, 1e-6)
+
+
+@pytest.mark.parametrize("values", [[3, 2**53 + 1], [0.5, 2**60 + 1], np.array([0, 2**63 + 1], np.uint64)])
+def test_integers_that_doubles_would_round_are_refused(values):
+    for make in lambda x: EmpiricalDistribution(values=x), EmpiricalDistribution.fit:
+        with pytest.raises(ValueError, match=f"doubles would round .*, got {values[1]} at index 1"):
+            make(values)
+    assert EmpiricalDistribution(values=[0, 2**60]).mean == 2**59
 
 
 @pytest.mark.parametrize(

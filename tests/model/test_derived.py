@@ -9,7 +9,12 @@ import numpy as np
 import pytest
 
 from distlib.dispatch.intake import to_host
-from distlib.distributions import ContinuousDistribution, DiscreteDistribution, MixtureDistribution
+from distlib.distributions import (
+    ContinuousDistribution,
+    CopulaDistribution,
+    DiscreteDistribution,
+    MixtureDistribution,
+)
 from distlib.random import Generator
 from tests.helpers.derived import Laws, every_derived
 from tests.helpers.kernels import assert_same_bits
@@ -67,12 +72,40 @@ def test_transformed_draws_are_the_transforms_of_the_draws(device):
     np.testing.assert_allclose(drawn(lambda law: law.exp()), np.exp(x), 1e-15)
 
 
-def test_a_derived_law_shares_its_bases_generator_and_a_mixture_has_its_own():
+def test_a_derived_law_shares_its_bases_generator_and_a_mixture_may_have_its_own():
     inner, outer = Generator(0), Generator(1)
     law = Laws(inner).Normal().truncate(0)
     law.sample(5)
     MixtureDistribution(outer, [law, law.order_statistic(1, 2)]).sample(7)
     assert (inner.position, outer.position) == (5, 7)
+
+
+def test_a_mixture_or_copula_without_a_generator_takes_its_first_parts():
+    def parts():
+        return [laws.Normal(), Laws(Generator(3)).Gamma(2, 1) + 1, Laws(Generator(4)).Normal()]
+
+    for make in MixtureDistribution, lambda rng, parts: CopulaDistribution(rng, parts, np.eye(3)):
+        assert_same_bits(make(None, given := parts()).sample(5), make(Generator(3), parts()).sample(5))
+        assert (given[1].rng.position, given[2].rng.position) == (5, 0)
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda law: law - 1,
+        lambda law: -law,
+        lambda law: law.truncate(2),
+        lambda law: law.zero_inflated(0.2),
+        lambda law: law.order_statistic(3, 3),
+    ],
+)
+def test_derived_zeta_laws_draw(derive, device):
+    for exponent, dtype in (2.5, None), (1.5, "float64"):
+        law = derive(Laws(device.rng()).Zeta(exponent))
+        share = (to_host(law.sample(4000, dtype=dtype)) <= law.median).mean()
+        assert abs(share - law.cdf(law.median)) < 5 * math.sqrt(0.25 / 4000)
+    with pytest.raises(ValueError, match="ask for dtype='float64'"):
+        law.sample()
 
 
 @mp.workdps(130)

@@ -7,7 +7,12 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from distlib.distributions import ContinuousDistribution, DiscreteDistribution, NormalDistribution
+from distlib.distributions import (
+    ContinuousDistribution,
+    DiscreteDistribution,
+    NormalDistribution,
+    TriangularDistribution,
+)
 from distlib.model import POSITIVE, Parameter, family, parameter
 from distlib.random import Generator
 from tests.helpers.derived import OwnGamma
@@ -21,6 +26,11 @@ def own(log_density, base=ContinuousDistribution, low=-math.inf, high=math.inf, 
     return type(
         "Own", (base,), {"log_density": lambda self, x: log_density(x), "__module__": __name__, **members}
     )
+
+
+def by_density(density, low=-math.inf, high=math.inf):
+    members = {"density": lambda self, x: density(x), "support_lower_bound": low, "support_upper_bound": high}
+    return type("Own", (ContinuousDistribution,), members | {"__module__": __name__})(rng=0)
 
 
 class Sech(ContinuousDistribution):
@@ -183,3 +193,88 @@ def test_a_faulty_law_is_refused_before_it_takes_a_position(law, error, message)
     with pytest.raises(error, match=message):
         (law(rng) + 1).sample(3)
     assert rng.position == 0
+
+
+@pytest.mark.parametrize(
+    ("density", "theirs"),
+    [
+        (lambda x: 1 - abs(x - 1), stats.triang(0.5, 0, 2)),
+        (lambda x: (1 + np.cos(x)) / (2 * math.pi), stats.cosine()),
+        (lambda x: 12 * x * x - 12 * x**3, stats.beta(3, 2)),
+        (lambda x: 3 - 6 * x + 3 * x * x, stats.beta(1, 3)),
+        (lambda x: 2 * (np.exp(-x) - np.exp(-2 * x)), stats.exponweib(2, 1)),
+    ],
+    ids=["tent", "cosine", "cubic", "square", "difference"],
+)
+def test_densities_that_round_to_zero_near_an_end(density, theirs):
+    law = by_density(density, *theirs.support())
+    np.testing.assert_allclose(
+        [law.mean, law.variance, law.entropy, *law.ppf([1e-6, 0.4])],
+        [*theirs.stats(), theirs.entropy(), *theirs.ppf([1e-6, 0.4])],
+        1e-8,
+        1e-12,
+    )
+    assert stats.kstest(law.sample(20_000), theirs.cdf).pvalue > THRESHOLD
+
+
+def test_a_density_that_rounds_to_zero_still_covers_its_family():
+    assert (
+        TriangularDistribution(low=0, mode=1, high=2).kl_divergence(
+            by_density(lambda x: 1 - abs(x - 1), 0, 2)
+        )
+        < 1e-12
+    )
+    assert NormalDistribution(sigma=2).kl_divergence(by_density(stats.norm.pdf)) == pytest.approx(
+        1.5 - math.log(2), 1e-9
+    )
+
+
+def test_a_power_law_tail_outlasts_its_formula():
+    law, x = by_density(lambda x: 1.05 / (1 + x) ** 2.05, 0), np.array([1e100, 1e149, 1e200])
+    np.testing.assert_allclose([law.mean, *law.logsf(x)], [20, *(-1.05 * np.log(x))], 1e-9)
+
+
+def test_the_quantile_at_a_gap_is_its_start():
+    law = by_density(lambda x: np.where((x < 1) | (x > 2.3), 0.5, 0), 0, 3.3)
+    np.testing.assert_allclose([law.ppf(law.cdf(2)), law.isf(law.sf(2)), law.ppf(0.5)], 1, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("place", "point"),
+    [
+        (lambda k: k / 2, lambda j: 2 * j),
+        (lambda k: (k - 3) / 5000, lambda j: 5000 * j + 3),
+        (np.sqrt, np.square),
+    ],
+    ids=["even", "sparse", "squares"],
+)
+def test_masses_at_some_counts_only(place, point):
+    theirs, j = stats.poisson(30.5), np.array([10, 30, 80])
+    law = own(lambda k: theirs.logpmf(place(k)), DiscreteDistribution, 0)(rng=0)
+    np.testing.assert_allclose([law.cdf(point(j) + 1), law.sf(point(j))], [theirs.cdf(j), theirs.sf(j)], 1e-9)
+    np.testing.assert_allclose([law.mean, law.entropy], [theirs.expect(point), theirs.entropy()], 1e-9)
+    assert [law.mode, law.median, law.truncate(point(3) + 1).ppf(0)] == [point(30), point(30), point(4)]
+    assert not law.is_support_connected
+    assert np.isin(law.sample(1000), point(np.arange(100))).all()
+
+
+def test_masses_heaped_at_round_numbers():
+    smooth, heaps = stats.geom(1e-3), stats.geom(0.1)
+    law = own(lambda k: np.log(0.9 * smooth.pmf(k) + 0.1 * heaps.pmf(k / 100)), DiscreteDistribution, 1)()
+    np.testing.assert_allclose(
+        [law.mean, law.sf(9000)], [1000, 0.9 * smooth.sf(9000) + 0.1 * heaps.sf(90)], 1e-9
+    )
+
+
+def test_equal_laws_in_a_batch_are_integrated_once():
+    asked = []
+
+    @family
+    class Counted(OwnGamma):
+        def log_density(self, x):
+            asked.append(x.size)
+            return super().log_density(x)
+
+    x = np.linspace(1, 5, 100)
+    np.testing.assert_allclose(Counted(None, [2, 3] * 50).sf(x), stats.gamma([2, 3] * 50).sf(x), 1e-10)
+    assert sum(asked) < 30_000

@@ -11,6 +11,7 @@ from distlib.distributions import (
     CauchyDistribution,
     ContinuousDistribution,
     CopulaDistribution,
+    EmpiricalDistribution,
     ExponentialDistribution,
     GammaDistribution,
     LogNormalDistribution,
@@ -21,6 +22,7 @@ from distlib.distributions import (
     ParetoDistribution,
     PoissonDistribution,
     TDistribution,
+    UniformDiscreteDistribution,
     UniformDistribution,
 )
 from distlib.multivariate import elliptical
@@ -203,3 +205,15 @@ def test_covariances_that_cannot_be_had():
 def test_bad_parameters(marginals, correlation, error, message):
     with pytest.raises(error, match=message):
         CopulaDistribution(None, marginals, correlation)
+
+
+def test_the_covariance_of_marginals_with_many_steps():
+    # These are a normal and a uniform law to within the tolerance, whose covariance is rho / (2 sqrt(pi)).
+    levels = (np.arange(50_000) + 0.5) / 50_000
+    first = EmpiricalDistribution(values=stats.norm.ppf(levels))
+    for second, width in (
+        (EmpiricalDistribution(values=levels), 1),
+        (UniformDiscreteDistribution(low=1, high=10**6), 10**6),
+    ):
+        covariance = CopulaDistribution(None, [first, second], [[1, 0.5], [0.5, 1]]).covariance[0, 1]
+        assert covariance / width == pytest.approx(0.25 / np.sqrt(np.pi), 2e-5)

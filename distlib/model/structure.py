@@ -1,0 +1,73 @@
+"""What a law knows of its own shape, so that integrals and searches overlook none of it.
+
+The defaults are those of a law that has no parts. A derived law carries its parts' over to itself.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import ClassVar, cast
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.core.cached import cached
+from distlib.flat.arrays import where
+from distlib.flat.law import Ends, FlatLaw
+from distlib.flat.scaled import Tail
+from distlib.model.distribution import Distribution
+
+
+class Structure(Distribution):
+    """The members take and give flat values, but for `_peaks`."""
+
+    # For a family of angles, the length of a turn.
+    _period: ClassVar[float | None] = None
+    # Whether `_atoms` hold all of the mass.
+    _is_table: ClassVar[bool] = False
+
+    def _support_intervals(self) -> list[Ends]:
+        """Return intervals whose union holds the support, and outside which there is no mass."""
+        raise NotImplementedError
+
+    def _support(self) -> Ends:
+        return hull(self._support_intervals())
+
+    def _atoms(self) -> list[Array]:
+        """Return the values of each table within the law, along a first axis. NaN stands for none."""
+        return []
+
+    def _components(self) -> list[tuple[Array, FlatLaw]]:
+        """Return the shares and the laws of a mixture, with any mixtures among those taken apart."""
+        return [(1.0, cast(FlatLaw, self))]
+
+    def _landmarks(self, level: Tail) -> list[Array]:
+        """Return the points at which each of the innermost laws has this level."""
+        return [cast(FlatLaw, self)._quantile(level)]
+
+    def _peaks(self) -> list[Array]:
+        """Return arrays of the batch's shape, which are the mode wherever a search ends beside one."""
+        return []
+
+    def _tail_indices(self) -> Ends:
+        """Return each side's least order of a divergent moment, where no integral could see that."""
+        return math.inf, math.inf
+
+    @cached
+    def _turn(self) -> float | None:
+        """The period of this family, or of one among this mixture's components."""
+        return self._period
+
+    @cached
+    def _mixture_depth(self) -> int:
+        """How many mixtures lie within each other here."""
+        return max((law._mixture_depth for _, law in self._parts()), default=0)
+
+
+def hull(intervals: list[Ends]) -> Ends:
+    """Return the least interval that holds all of these."""
+    if len(intervals) == 1:
+        return intervals[0]
+    lows, highs = zip(*(where(a > b, (np.inf, -np.inf), (a, b)) for a, b in intervals), strict=True)
+    return functools.reduce(np.minimum, lows), functools.reduce(np.maximum, highs)
