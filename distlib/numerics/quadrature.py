@@ -74,7 +74,7 @@ def mean_of(
         Whether it may have narrow features anywhere else, as a user's may.
     """
     if laws.law._is_table:
-        (value, size), error = sums.over_atoms(laws, integrand), np.zeros(laws.count)
+        value, size, error = np.vstack([sums.over_atoms(laws, integrand), np.zeros(laws.count)])
     else:
         first, last = remainder.reach(laws, integrand)
         if is_unknown and not laws.law._is_discrete:
@@ -84,12 +84,13 @@ def mean_of(
             _Adaptive(laws, integrand, noise, is_unknown),
         )
         is_summed = laws.law._is_discrete and is_unknown
-        value, size, error = totals = (adaptive.by_counts if is_summed else adaptive.over)(panels, floor)
+        totals = (adaptive.by_counts if is_summed else adaptive.over)(panels, floor)
         if laws.law._is_discrete and laws.law._is_host_only and not is_summed:
             # A user's masses may be too jagged for panels.
             is_jagged = Integral(*totals).judged(floor)[1]
             again = adaptive.by_counts(panels.subset(is_jagged[panels.owner]), floor)
-            value, size, error = np.where(is_jagged, again, totals)
+            totals = np.where(is_jagged, again, totals)
+        value, size, error = totals
         for upper, edge in enumerate((first, last)):
             at_edge, rest, doubt = remainder.beyond(laws, integrand, edge, bool(upper), is_unknown)
             # What has faded this far is taken to have ended, however it moves there.
