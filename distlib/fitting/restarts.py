@@ -10,6 +10,7 @@ from distlib.fitting.limits import Best, try_limits
 from distlib.fitting.starts import climb_from, stacked
 
 _ENOUGH, _MOST_ROUNDS = 2**9, 4
+_LEAST_ROUGH, _MOST_ROUGH, _ROUGH_POINTS = 12, 48, 2**12
 
 
 def climb_mixture(likelihood: Likelihood, starts: Array) -> Best:
@@ -22,9 +23,14 @@ def climb_mixture(likelihood: Likelihood, starts: Array) -> Best:
         if not indices.size:
             break
         has_gained = _gains(likelihood, best, indices, steps=10, climbs=4)
-        # Refining a start draws it to any ties nearby, which are poles. So the rough ones get their turn.
-        if (lost := np.flatnonzero(~best.summit.is_maximum[indices])).size:
-            has_gained[lost] = _gains(likelihood, best, indices[lost], steps=0, climbs=12)
+        # Refining a start draws it to any ties nearby, which are poles, and misjudges censored data.
+        # So rough starts get their turn, where such data is short or nothing has been found.
+        climbs = min(_ROUGH_POINTS // likelihood.data.x.shape[1], _MOST_ROUGH)
+        wants_rough = climbs >= _LEAST_ROUGH and not likelihood.data.is_complete
+        if (rough := np.flatnonzero(~best.summit.is_maximum[indices] | wants_rough)).size:
+            has_gained[rough] |= _gains(
+                likelihood, best, indices[rough], 0, climbs if wants_rough else _LEAST_ROUGH
+            )
         indices = indices[has_gained]
     return best
 
@@ -59,8 +65,11 @@ def _gains(whole: Likelihood, best: Best, indices: Array, steps: int, climbs: in
 
 def _margin(likelihood: Likelihood) -> Array:
     """Return how far below the best a start may be, and still be worth a climb."""
-    # Starts are refined as though the data were complete, so for any other a low one may still do well.
-    return 5 + likelihood.data.counted.size / 50 if likelihood.data.is_complete else np.inf
+    data = likelihood.data
+    if data.is_complete:
+        return 5 + data.counted.size / 50
+    # Starts are refined as though the data were complete, so a low one may still do well.
+    return np.inf if data.x.shape[1] * _LEAST_ROUGH <= _ROUGH_POINTS else 5 + data.counted.size / 20
 
 
 def _worth_climbing(likelihood: Likelihood, starts: Array, heights: Array, best: Array) -> Array:
