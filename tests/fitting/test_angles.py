@@ -67,3 +67,4 @@ def test_a_mixture_of_angles(start, device):
     fit = fit_on(device, d.MixtureDistribution, x, [VonMises] * 3)
     expected = np.log(sum(n / 160 * stats.vonmises.pdf(x, kappa, mu) for mu, kappa, n in truth)).sum()
     assert 0 <= 2 * (fit.log_likelihood - expected) < stats.chi2.isf(1e-5, 8)
+    assert fit.law.logpdf(x).sum() == pytest.approx(fit.log_likelihood)
