@@ -90,7 +90,7 @@ foreach(header IN LISTS headers)
     configure_file(distlib/cpu/kernels.cpp.in ${table}.cpp @ONLY)
     list(APPEND tables ${table})
     # The costliest shared code is that of the incomplete beta and gamma functions, so their users go together.
-    file(STRINGS ${source_root}/${header} costly REGEX "^#include .*(/beta|/gamma|inverses|marcum|drifts)\\.hpp")
+    file(STRINGS ${source_root}/${header} costly REGEX "^#include .*(/beta|/gamma|inverses|marcum|velocities)\\.hpp")
     if(costly)
       set(unit incomplete)
     elseif(header MATCHES "^distributions/")

@@ -51,17 +51,14 @@ def evaluate(
 def call(function: str, /, **arguments: Any) -> Array:
     """Return the values of an exported C++ function, whose arguments are given in its order.
 
-    A struct of several numbers is a tuple, as an argument and as a result. An argument that carries
-    derivatives takes the call over.
+    A struct of several numbers is a tuple, as an argument and as a result.
     """
     names: tuple[str, ...] = ()
     operands: tuple[Array, ...] = ()
     for name, value in arguments.items():
-        for part in value if isinstance(value, tuple) else (value,):
-            if hasattr(part, "through_kernel"):
-                return part.through_kernel(function, arguments)
+        for plane in value if isinstance(value, tuple) else (value,):
             names += (name,)
-            operands += (float(part) if isinstance(part, _NUMBERS) else as_operand(part, name),)
+            operands += (float(plane) if isinstance(plane, _NUMBERS) else as_operand(plane, name),)
     kernel = KERNELS[f"FunctionKernel<{function}>"]
     return evaluate(kernel, PLANES if kernel.planes > 1 else 0, operands, names)
 
