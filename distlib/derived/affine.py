@@ -83,7 +83,8 @@ class Affine(Mapped):
     def _mode(self) -> Array:
         # A reversed law's least mode is the image of its base's greatest, which only a search can tell.
         reverses = elementwise(lambda law: where(law._reverses, 1.0, 0.0), self)
-        if np.any(to_host(reverses)):
+        # The image of a mixture's may round over the edge of its component.
+        if np.any(to_host(reverses)) or self._mixture_depth:
             return super()._summary("mode")
         return elementwise(Affine._image, self, mode=as_operand(self.base.mode, "mode"))
 

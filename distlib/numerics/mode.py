@@ -52,7 +52,10 @@ def mode(laws: Ladder, *candidates: Array) -> tuple[Array, Array]:
         found = angles[indices, log_densities(law, indices, angles).argmax(axis=1)]
     for candidate in candidates:
         is_beside = abs(candidate - found) <= laws.spread * (1e-7 if law._is_discrete else 1e-9)
-        found = np.where(is_beside, candidate, found)
+        if is_beside.any():
+            # A rounded candidate may have fallen over a cliff.
+            own, other = _heights(law, indices, np.column_stack([found, candidate])).T
+            found = np.where(is_beside & (other >= own - 1e-3), candidate, found)
     return np.where(np.isnan(laws.median), np.nan, found), np.zeros(laws.count)
 
 

@@ -108,7 +108,9 @@ def smooth(rng, depth):
                 with np.errstate(invalid="ignore", divide="ignore"):
                     return np.where(y > 0, pdf(unit * np.log(y)) * unit / y, 0)
 
-            return Smooth((law / unit).exp(), of_exp, np.exp(cuts / unit))
+            # Far beyond the cuts, a second exponential would make the moments diverge.
+            bounded = law.truncate(high=cuts.max() + 1) if "exp" in repr(law) else law
+            return Smooth((bounded / unit).exp(), of_exp, np.exp(cuts / unit))
     parts = [inner, *(smooth(rng, rng.integers(depth)) for _ in range(rng.integers(1, 4)))]
     weights = 10 ** rng.uniform(rng.choice([-5, -1]), 0, len(parts))
     return mixed(parts, weights / weights.sum())
