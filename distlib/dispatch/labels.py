@@ -18,6 +18,11 @@ class Axis(NamedTuple):
     keys: Any
     """A pandas index, or None."""
 
+    @property
+    def names(self) -> list[Hashable]:
+        """Those of the levels of its keys, or else of its dimension. One that is not given is None."""
+        return [self.dimension] if self.keys is None else list(self.keys.names)
+
 
 Labels: TypeAlias = tuple[Axis | None, ...]
 """Those of the axes of a batch, and then that of the coordinates of an event. Without any, it is empty."""
@@ -55,12 +60,14 @@ def matched(*every: Labels) -> Labels:
     places = [[x for x in axes if x] for axes in itertools.zip_longest(*labelled)]
     for (i, first), (j, second) in itertools.combinations(enumerate(places), 2):
         for a, b in itertools.product(first, second):
-            if _are_one_axis(a, b) and (a.dimension is not None or _is_column(labelled, b, i, j)):
+            if _are_one_axis(a, b) and (a.dimension is not None or _is_column(labelled, a, b, i, j)):
                 raise ValueError(
                     f"{a.owner} and {b.owner} hold {_described(a)} on different axes, counting from the "
                     "last. Give them the same axes in the same order, as xarray.broadcast does. "
                     + _BY_POSITION.format(a.owner)
                 )
+    for own, other in itertools.permutations(labelled, 2):
+        _require_names_in_place(own, other)
     return tuple(map(_merged, places[::-1]))
 
 
@@ -69,11 +76,38 @@ def agree(a: Axis | None, b: Axis | None) -> bool:
     return not (a and b and _disagreement(a, b))
 
 
+def _require_names_in_place(own: Labels, other: Labels) -> None:
+    """Refuse a name that the other has elsewhere. Names that only differ may be two words for one thing."""
+    for a, b in zip(own, other, strict=False):
+        if not (a and b and a.length == b.length > 1):
+            continue
+        for level, name in enumerate(a.names):
+            if name is None or name in b.names[level : level + 1]:
+                continue
+            if name in b.names:
+                raise ValueError(
+                    f"the levels of {a.owner} and {b.owner} disagree, got {a.names} and {b.names}. Align "
+                    f"them first, with b.reorder_levels(a.index.names).reindex(a.index). "
+                    + _BY_POSITION.format(b.owner)
+                )
+            if holder := next((x for x in other if x and name in x.names), None):
+                raise ValueError(
+                    f"{a.owner} and {holder.owner} hold {name!r} on different axes, so it would be paired "
+                    f"with the axis named {', '.join(map(repr, b.names))} of {b.owner}. Transpose one of "
+                    "them, or make a Series a column with .to_frame(). " + _BY_POSITION.format(a.owner)
+                )
+
+
 def _merged(axes: list[Axis]) -> Axis | None:
     for a, b in itertools.combinations(axes, 2):
         if reason := _disagreement(a, b):
             raise ValueError(f"{reason}. {_BY_POSITION.format(b.owner)}")
-    return max(axes, key=lambda x: (x.length, x.keys is not None, x.dimension is not None), default=None)
+    return max(axes, key=_detail, default=None)
+
+
+def _detail(axis: Axis) -> tuple[int, ...]:
+    named = sum(name is not None for name in axis.names)
+    return axis.length, axis.keys is not None, axis.dimension is not None, named
 
 
 def _disagreement(a: Axis, b: Axis) -> str | None:
@@ -108,10 +142,15 @@ def _are_one_axis(a: Axis, b: Axis) -> bool:
     return a.dimension is not None or (a.keys is not None and b.keys is not None and a.keys.equals(b.keys))
 
 
-def _is_column(labelled: list[Labels], axis: Axis, inner: int, outer: int) -> bool:
+def _is_column(labelled: list[Labels], row: Axis, axis: Axis, inner: int, outer: int) -> bool:
     """Return whether this is the index of a frame with one column, which a Series would be laid across."""
-    owners = (axes for axes in labelled if len(axes) > outer and axes[outer] is axis)
-    return inner > 0 and any((own := axes[inner]) and own.length == 1 for axes in owners)
+    rows = [axes for axes in labelled if len(axes) > outer and axes[outer]]
+    # A square frame may have these keys on both its axes, and the column then goes with its rows.
+    if any(axes[inner] is row and (own := axes[outer]) and own.length > 1 for axes in rows):
+        return False
+    return inner > 0 and any(
+        axes[outer] is axis and (own := axes[inner]) and own.length == 1 for axes in rows
+    )
 
 
 def _is_default(keys: Any) -> bool:

@@ -164,6 +164,47 @@ def test_what_does_not_meet_is_not_compared(pd):
     assert b"pandas" not in pickle.dumps((Normal(mu=a), Normal.fit(a.to_frame())))
 
 
+@pytest.fixture
+def table(pd):
+    """Return a frame whose two axes differ only in their names."""
+    return pd.DataFrame(VALUES[:2, :2], pd.Index([0, 1], name="vs"), pd.Index([0, 1], name="am"))
+
+
+def test_a_name_on_another_level_or_axis(table, xr):
+    by_row = table.mean(axis=1)
+    with pytest.raises(
+        ValueError, match=r"levels of mu and sigma.*\['vs', 'am'\] and \['am', 'vs'\].*to_numpy"
+    ):
+        Normal(mu=table.stack(), sigma=table.T.stack())
+    for call in (
+        lambda: Normal(mu=table, sigma=by_row),
+        lambda: Normal(mu=table, sigma=table.T),
+        lambda: Normal(mu=table.rename_axis(columns=None), sigma=by_row),
+        lambda: Normal(mu=xr.DataArray(table.to_numpy(), dims=("vs", "am")), sigma=by_row),
+        lambda: Normal(mu=table.rename_axis(index=None, columns=None), sigma=table).cdf(by_row),
+        lambda: Normal(mu=table).kl_divergence(Normal(mu=table.T)),
+        lambda: Normal.fit(table, weights=table.T),
+        lambda: d.CategoricalDistribution(weights=table).pmf(table.mean()),
+    ):
+        with pytest.raises(ValueError, match=r"hold '(vs|am)' on different axes.*to_numpy"):
+            call()
+
+
+def test_names_that_show_no_mispairing(table):
+    long, by_row = table.stack(), table.mean(axis=1)
+    for mu, sigma in (
+        (table, table.mean()),
+        (table, by_row.to_frame()),
+        (table.rename_axis(columns="vs"), by_row),
+        (by_row, by_row.rename_axis("engine")),
+        (long, long.rename_axis([None, "am"])),
+        (long, table.T.stack().reorder_levels(long.index.names).reindex(long.index)),
+    ):
+        assert Normal(mu=mu, sigma=sigma) == Normal(mu=mu.to_numpy(), sigma=sigma.to_numpy())
+    law = d.CategoricalDistribution(weights=by_row)
+    np.testing.assert_allclose(law.pmf(by_row.index.to_series()), law.p)
+
+
 def test_a_dask_array_of_unknown_chunks():
     lazy = importlib.import_module("dask.array").from_array(VALUES[:, 0], 2)
     unknown = lazy[lazy > 0.2]
