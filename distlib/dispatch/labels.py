@@ -71,6 +71,20 @@ def matched(*every: Labels) -> Labels:
     return tuple(map(_merged, places[::-1]))
 
 
+def require_categories_in_order(labels: Labels) -> None:
+    """Refuse an event whose keys are the categories 0, 1, 2, ... in another order, as value_counts gives."""
+    if not labels or not (axis := labels[-1]) or _is_default(axis.keys):
+        return
+    keys = axis.keys.tolist()
+    if set(keys) == set(range(axis.length)) and (wrong := [i for i, key in enumerate(keys) if key != i]):
+        how = "sort_index(), or sort_index(axis=1) for a frame"
+        raise ValueError(
+            f"the labels of {axis.owner} are the categories out of order, got {keys[wrong[0]]!r} at index "
+            f"{wrong[0]}. Sort them first, with {f'sortby({axis.dimension!r})' if axis.dimension else how}. "
+            + _BY_POSITION.format(axis.owner)
+        )
+
+
 def agree(a: Axis | None, b: Axis | None) -> bool:
     """Return whether nothing in their labels speaks against pairing two axes."""
     return not (a and b and _disagreement(a, b))

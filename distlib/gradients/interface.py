@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, TypeVar
 
-from distlib.dispatch.labels import labels_of, matched
+from distlib.dispatch.labels import labels_of, matched, require_categories_in_order
 from distlib.gradients.calls import FAMILIES, KERNEL_FAMILIES
 
 Tensor = TypeVar("Tensor")
@@ -140,6 +140,7 @@ class CategoricalMembers(UnivariateMembers[Tensor]):
             got = " and ".join(given) or "none"
             raise TypeError(f"{type(self).__name__}() takes one of p, weights, logits, got {got}")
         self._names = tuple(given)
+        require_categories_in_order(labels_of(given[self._names[0]], self._names[0], 1))
         self._family = f"Categorical {self._names[0]}"
         return given
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 from numpy.typing import ArrayLike
 
 from distlib.core.tracing import untraced
+from distlib.dispatch.labels import Labels, require_categories_in_order
 from distlib.finite.law import Finite
 from distlib.finite.short_row import draw_categories
 from distlib.finite.weighted import LOGITS, WEIGHTS, BoundRule, Weighted
@@ -47,6 +48,10 @@ class CategoricalDistribution(Weighted, Finite):
     _dtypes = BoundRule(lambda law: law.support_upper_bound, lambda law: law._size - 1)
     _has_coordinates = True
     _draw_few = staticmethod(draw_categories)
+
+    def _kept(self, labels: Labels) -> Labels:
+        require_categories_in_order(labels)
+        return super()._kept(labels)
 
     @classmethod
     @untraced

@@ -205,6 +205,35 @@ def test_names_that_show_no_mispairing(table):
     np.testing.assert_allclose(law.pmf(by_row.index.to_series()), law.p)
 
 
+@pytest.mark.parametrize("form", ["p", "weights", "logits"])
+def test_categories_out_of_order(form, pd, xr):
+    family, p = d.CategoricalDistribution, pd.Series([0, 0, 0, 0, 1, 2, 2, 2]).value_counts(normalize=True)
+    for given in p, p.set_axis([0.0, 2.0, 1.0]), pd.DataFrame([p, p]), xr.DataArray(p, dims="k"):
+        with pytest.raises(ValueError, match=rf"labels of {form} .* got 2(.0)? at index 1.*sort.*to_numpy"):
+            family(**{form: given})
+    for given in (
+        p.sort_index(),
+        p.set_axis(list("cab")),
+        p.set_axis([8, 4, 6]),
+        pd.DataFrame([p.array] * 2, [1, 0]),
+    ):
+        assert family(**{form: given}) == family(**{form: given.to_numpy()})
+
+
+def test_fixed_categories_out_of_order(pd):
+    y = pd.Series([True, True, False])
+    with pytest.raises(ValueError, match=r"labels of p .* got True at index 0"):
+        d.CategoricalDistribution.fit(y, fixed={"p": y.value_counts(normalize=True)})
+
+
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+def test_the_frameworks_categories_out_of_order(framework, pd):
+    family, weights = importlib.import_module(f"distlib.{framework}").Categorical, pd.Series([3.0, 1], [1, 0])
+    assert float(family(weights=weights.sort_index()).mean) == pytest.approx(0.75)
+    with pytest.raises(ValueError, match="categories out of order"):
+        family(weights=weights)
+
+
 def test_a_dask_array_of_unknown_chunks():
     lazy = importlib.import_module("dask.array").from_array(VALUES[:, 0], 2)
     unknown = lazy[lazy > 0.2]
