@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Hashable
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 _BY_POSITION = "To match by position instead, pass {}.to_numpy()"
 
 
@@ -69,6 +71,28 @@ def matched(*every: Labels) -> Labels:
     for own, other in itertools.permutations(labelled, 2):
         _require_names_in_place(own, other)
     return tuple(map(_merged, places[::-1]))
+
+
+def without_axis(labels: Labels, axis: int, rank: int) -> Labels:
+    """Return the labels of a batch that has this many axes, less those of one."""
+    whole = (None,) * (rank + 1 - len(labels)) + labels
+    return whole[:axis] + whole[axis + 1 :] if labels else ()
+
+
+def require_masks_agree(labels: Labels, index: tuple[Any, ...], rank: int) -> None:
+    """Refuse a valid index of a batch with this many axes, if a boolean part has labels that disagree."""
+    if not any(given := [labels_of(x, "mask") for x in index]):
+        return
+    are_masks = [np.asarray(x).dtype == bool for x in index]
+    spans = [
+        np.ndim(x) if is_mask else int(x is not None and x is not ...)
+        for x, is_mask in zip(index, are_masks, strict=True)
+    ]
+    left = rank
+    for x, own, is_mask, span in zip(index, given, are_masks, spans, strict=True):
+        left -= rank - sum(spans) if x is ... else span
+        if own and is_mask:
+            matched(labels, (*own, *[None] * left))
 
 
 def require_categories_in_order(labels: Labels) -> None:

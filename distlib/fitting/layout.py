@@ -35,12 +35,6 @@ def laid_out(
     return arrays, matched(*labels.values())
 
 
-def without_axis(labels: Labels, axis: int, rank: int) -> Labels:
-    """Return the labels of the fits, from those of observations that have this many axes."""
-    whole = (None,) * (rank + 1 - len(labels)) + labels
-    return whole[:axis] + whole[axis + 1 :] if labels else ()
-
-
 def _goes_down(name: str, arrays: dict[str, Array], labels: dict[str, Labels], after: int) -> bool:
     """Return whether a row goes with the observations, where it may also be as long as the last axis."""
     (length,), own, data = arrays[name].shape, labels[name], labels["data"]

@@ -11,6 +11,7 @@ import numpy as np
 from distlib.core.arrays import Array, Shape, Values
 from distlib.dispatch.domains import PROBABILITY, Domain
 from distlib.dispatch.intake import to_host
+from distlib.dispatch.labels import require_masks_agree, without_axis
 from distlib.dispatch.warnings import warn
 from distlib.distributions.normal import NormalDistribution
 from distlib.fitting.table import table
@@ -133,6 +134,9 @@ class Fit(Generic[Law]):
         """Return the fits at this index of the batch."""
         index = tuple(map(to_host, index if isinstance(index, tuple) else (index,)))
         indices = np.arange(self._size.size).reshape(self.batch_shape)[index]
+        if labels := self.law._labels:
+            rank, kept = len(self.batch_shape), self._kept_axis
+            require_masks_agree(labels if kept is None else without_axis(labels, kept, rank + 1), index, rank)
         at = np.unravel_index(indices, self.batch_shape or (1,))[: len(self.batch_shape)]
         picked = attrs.evolve(self)
         for name in ("_covariance", "_log_likelihood", "_size", "_converged", "_places"):

@@ -14,10 +14,10 @@ from distlib.core.arrays import Array
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import to_host
+from distlib.dispatch.labels import without_axis
 from distlib.fitting.arguments import Arguments, Named, checked_fixed, with_mask
 from distlib.fitting.batches import solved
 from distlib.fitting.guesses import typical
-from distlib.fitting.layout import without_axis
 from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel
 from distlib.fitting.models import Model
 from distlib.fitting.result import Fit, on_device

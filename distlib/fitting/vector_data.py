@@ -14,9 +14,9 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import require
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import in_doubles
-from distlib.dispatch.labels import Labels, labels_of, matched, of_batch
+from distlib.dispatch.labels import Labels, labels_of, matched, of_batch, without_axis
 from distlib.fitting.arguments import frequencies, refuse_empty, with_mask
-from distlib.fitting.layout import laid_out, without_axis
+from distlib.fitting.layout import laid_out
 from distlib.fitting.result import Fit
 from distlib.flat.arrays import is_array
 from distlib.flat.chunks import computing_on, moved_to

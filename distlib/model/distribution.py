@@ -15,6 +15,7 @@ from distlib.core.storage import Storage, storage_of
 from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, default_device, device_of
 from distlib.dispatch.intake import to_host
+from distlib.dispatch.labels import require_masks_agree
 from distlib.dispatch.output import Output
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
@@ -72,6 +73,8 @@ class Distribution(Parametrized):
         axes = tuple(map(to_host, axes))
         # This refuses a bad index in NumPy's words, even if no parameter has that axis.
         keeps_axes = bool(np.broadcast_to(False, batch)[axes].shape)
+        if self._labels:
+            require_masks_agree(self._labels, axes, len(batch))
 
         def picked(value: Array, rank: int) -> Array:
             shape = getattr(value, "shape", ())

@@ -234,6 +234,35 @@ def test_the_frameworks_categories_out_of_order(framework, pd):
         family(weights=weights)
 
 
+def test_a_mask_must_agree_with_what_it_picks_from(column, pd):
+    a, frame = column(0), pd.DataFrame(VALUES[:, [0] * 4].T * [[1], [2], [3], [4]], columns=list("abcdef"))
+    mask, kept = a > 0.5, Normal.fit(frame, fixed={"sigma": [[1], [2], [3], [4]]})
+    for pick in (
+        lambda m: Normal(mu=a)[m].mu,
+        lambda m: Normal(mu=a, sigma=np.ones((2, 1)))[1, m].mu,
+        lambda m: Normal(mu=frame)[None, ..., m].mu,
+        lambda m: Normal(mu=frame.T)[m].mu,
+        lambda m: Normal(mu=frame.T)[m, ..., 0].mu,
+        lambda m: d.DirichletDistribution(alpha=frame.T)[m].alpha,
+        lambda m: Normal.fit(frame)[m].aic,
+        lambda m: Empirical.fit(frame)[m].aic,
+        lambda m: kept[m].aic,
+        lambda m: Normal.fit(frame.T, axis=1, fixed={"sigma": [1, 2, 3, 4]})[m].aic,
+    ):
+        np.testing.assert_equal(pick(mask), pick(mask.to_numpy()))
+        with pytest.raises(ValueError, match=r"and mask disagree, got 'a' and 'f' at index 0.*mask.to_numpy"):
+            pick(mask[::-1])
+
+
+def test_masks_of_a_table_and_positions(table, pd):
+    law = Normal(mu=table)
+    assert law[table > 0].batch_shape == (4,)
+    assert law[pd.Series([1, 0], ["x", "y"])] == law[::-1]
+    for mask in table.T > 0, table.mean() > 0:
+        with pytest.raises(ValueError, match="different axes"):
+            law[mask]
+
+
 def test_a_dask_array_of_unknown_chunks():
     lazy = importlib.import_module("dask.array").from_array(VALUES[:, 0], 2)
     unknown = lazy[lazy > 0.2]
