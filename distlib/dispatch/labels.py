@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Hashable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -107,6 +108,16 @@ def require_categories_in_order(labels: Labels) -> None:
             f"{wrong[0]}. Sort them first, with {f'sortby({axis.dimension!r})' if axis.dimension else how}. "
             + _BY_POSITION.format(axis.owner)
         )
+
+
+def refuse_xarray_on_the_left(instead: str) -> None:
+    """Raise TypeError if xarray is what called the reflected operator that calls this.
+
+    It gives way to no other type: it passes on its bare values, and would wrap the law as an array's data.
+    """
+    caller = sys._getframe(1).f_back if "xarray" in sys.modules else None
+    if caller and caller.f_globals.get("__name__", "").startswith("xarray."):
+        raise TypeError(f"an xarray object cannot come before a law. Put the law first, as in {instead}")
 
 
 def agree(a: Axis | None, b: Axis | None) -> bool:

@@ -56,6 +56,8 @@ class Distribution(Parametrized):
     _carried: ClassVar[tuple[str, ...]]
     # Otherwise NumPy would take `array * law` for a product with each element.
     __array_ufunc__ = None
+    # So would pandas, which gives way to any priority above a frame's 4000.
+    __pandas_priority__ = 5000
 
     @property
     def event_shape(self) -> Shape:

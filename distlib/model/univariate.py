@@ -16,7 +16,7 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import LOG_PROBABILITY, NOT_NAN, PROBABILITY, require
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
-from distlib.dispatch.labels import labels_of, matched
+from distlib.dispatch.labels import labels_of, matched, refuse_xarray_on_the_left
 from distlib.flat.chunks import computing_on, elementwise
 from distlib.model import summaries
 from distlib.model.distribution import Distribution
@@ -478,6 +478,8 @@ class UnivariateDistribution(Primitives):
 
     def __rsub__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
         """Return the law of ``shift - X``."""
+        if type(shift) not in (int, float):
+            refuse_xarray_on_the_left("-law + array")
         negative: Any = self
         return cast(Kind, -negative + shift)
 
@@ -495,10 +497,14 @@ class UnivariateDistribution(Primitives):
 
     def __radd__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
         """Return the law of ``shift + X``."""
+        if type(shift) not in (int, float):
+            refuse_xarray_on_the_left("law + array")
         return _moved(self, shift=shift)
 
     def __rmul__(self: _OfKind[Kind], scale: ArrayLike) -> Kind:
         """Return the law of ``scale * X``."""
+        if type(scale) not in (int, float):
+            refuse_xarray_on_the_left("law * array")
         return _moved(self, scale=scale)
 
     def plot(

@@ -1,6 +1,7 @@
 """Arrays with labels are never paired against them."""
 
 import importlib
+import operator
 import pickle
 
 import numpy as np
@@ -261,6 +262,24 @@ def test_masks_of_a_table_and_positions(table, pd):
     for mask in table.T > 0, table.mean() > 0:
         with pytest.raises(ValueError, match="different axes"):
             law[mask]
+
+
+@pytest.mark.parametrize("combine", [operator.add, operator.sub, operator.mul])
+def test_an_array_before_a_law(combine, pd, xr):
+    series = pd.Series(VALUES[0], list("abc"))
+    for left in series, pd.DataFrame(VALUES, columns=list("abc")):
+        law = combine(left, d.ExponentialDistribution())
+        assert law == combine(left.to_numpy(), d.ExponentialDistribution())
+        for call in (
+            lambda law=law: law.cdf(series[::-1]),
+            lambda left=left: combine(left, Normal(mu=series[::-1])),
+        ):
+            with pytest.raises(ValueError, match="disagree"):
+                call()
+    array = xr.DataArray(series)
+    for left in array, array[0], array.variable, array.chunk(), array.to_dataset(name="x"):
+        with pytest.raises(TypeError, match="Put the law first"):
+            combine(left, Normal())
 
 
 def test_a_dask_array_of_unknown_chunks():
