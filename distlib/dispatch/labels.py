@@ -125,6 +125,23 @@ def agree(a: Axis | None, b: Axis | None) -> bool:
     return not (a and b and _disagreement(a, b))
 
 
+def are_alike(a: Axis | None, b: Axis | None) -> bool:
+    """Return whether two axes have their keys or a name in common, and nothing against them."""
+    if not (a and b and a.length == b.length and agree(a, b)):
+        return False
+    has_name = any(name is not None and name in b.names for name in a.names)
+    return has_name or (a.keys is not None and b.keys is not None)
+
+
+def can_match(*every: Labels) -> bool:
+    """Return whether `matched` takes these labels."""
+    try:
+        matched(*every)
+    except ValueError:
+        return False
+    return True
+
+
 def _require_names_in_place(own: Labels, other: Labels) -> None:
     """Refuse a name that the other has elsewhere. Names that only differ may be two words for one thing."""
     for a, b in zip(own, other, strict=False):

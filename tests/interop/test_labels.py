@@ -282,6 +282,38 @@ def test_an_array_before_a_law(combine, pd, xr):
             combine(left, Normal())
 
 
+def test_labels_place_an_option_on_any_axis(pd, xr):
+    frame = pd.DataFrame(VALUES, list("abcdef"), list("xyz"))
+    counts, depth = (frame * 10).round(), frame.x
+    cube = xr.DataArray(np.random.default_rng(0).normal(size=(3, 3, 3)), dims=("lat", "lon", "t"))
+    for mu in frame.mean(), frame.mean().to_frame():
+        for data, axis in (frame.T, 1), (frame, 0):
+            np.testing.assert_allclose(Normal.fit(data, axis=axis, fixed={"mu": mu}).law.sigma, VALUES.std(0))
+    for axis, name in enumerate(cube.dims):
+        fit = Normal.fit(cube, axis=axis, fixed={"mu": cube.mean(name)})
+        np.testing.assert_allclose(fit.law.sigma, cube.std(name))
+    fit = d.PoissonDistribution.fit(counts.T, exposure=depth.to_frame(), axis=1)
+    np.testing.assert_allclose(fit.law.rate, counts.sum() / depth.sum())
+    fit = Empirical.fit(frame.T, weights=depth.to_frame(), axis=1)
+    np.testing.assert_allclose(fit.law.mean, np.average(VALUES, 0, depth))
+    trials = pd.DataFrame({"k": [1, 2, 5], "n": [4, 5, 7]})
+    assert d.BinomialDistribution.fit(trials.k, fixed={"n": trials[["n"]]}).parameters["p"] == pytest.approx(
+        0.5
+    )
+    for call in (
+        lambda: Normal.fit(frame.T, axis=1, fixed={"mu": frame.mean()[::-1]}),
+        lambda: d.PoissonDistribution.fit(counts.T, exposure=depth.to_frame()[::-1], axis=1),
+    ):
+        with pytest.raises(ValueError, match=r"labels of data and \w+ disagree"):
+            call()
+
+
+def test_names_place_an_option_where_keys_cannot(table):
+    by_row = table.mean(axis=1)
+    np.testing.assert_allclose(Normal.fit(table, weights=by_row).law.mu, np.average(table, 0, by_row))
+    np.testing.assert_allclose(Normal.fit(table, axis=1, fixed={"sigma": by_row}).law.sigma, by_row)
+
+
 def test_a_dask_array_of_unknown_chunks():
     lazy = importlib.import_module("dask.array").from_array(VALUES[:, 0], 2)
     unknown = lazy[lazy > 0.2]
