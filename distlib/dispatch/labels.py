@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import sys
 from collections.abc import Hashable
 from typing import Any, NamedTuple, TypeAlias
@@ -49,6 +50,17 @@ def labels_of(value: Any, name: str, event_rank: int = 0) -> Labels:
     # A matrix's two dimensions must have different names, and often only one of them is given keys.
     sides = [(x._replace(dimension=None),) for x in axes[-event_rank:] if x and not _is_default(x.keys)]
     return (*axes[:-event_rank], *(matched(*sides) or (None,)))
+
+
+def axis_number(data: Any, axis: Any) -> int:
+    """Return the number of an axis, which for xarray data may be given as a dimension's name."""
+    if hasattr(axis, "__index__"):
+        return operator.index(axis)
+    if not hasattr(data, "isel"):
+        raise TypeError(f"axis must be an integer, or for xarray data the name of a dimension, got {axis!r}")
+    if axis not in (dimensions := tuple(data.dims)):
+        raise ValueError(f"axis must be an integer or one of data's dimensions {dimensions}, got {axis!r}")
+    return dimensions.index(axis)
 
 
 def of_batch(labels: Labels) -> Labels:

@@ -13,7 +13,7 @@ from distlib.core.arrays import Array, Shape, broadcast_named, is_lazy, is_on_gp
 from distlib.dispatch.domains import NOT_NEGATIVE, require
 from distlib.dispatch.intake import as_operand, require_known_shape, to_host
 from distlib.dispatch.kernels import call
-from distlib.dispatch.labels import Labels, labels_of
+from distlib.dispatch.labels import Labels, axis_number, labels_of
 from distlib.fitting.layout import laid_out
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import moved_to
@@ -32,9 +32,10 @@ class Arguments(NamedTuple):
     labels: Labels = ()
 
     @classmethod
-    def of(cls, arrays: Named, fixed: Named, axis: int) -> Arguments:
+    def of(cls, arrays: Named, fixed: Named, axis: int | str) -> Arguments:
         """Take in the arrays. Those that are None are left out."""
         given = {name: x for name, x in (arrays | fixed).items() if x is not None or name == "data"}
+        axis = axis_number(given["data"], axis)
         labels = {name: labels_of(x, name) for name, x in given.items()}
         taken = {name: _unread(x, name) for name, x in given.items()}
         if not -(rank := taken["data"].ndim) <= axis < rank:

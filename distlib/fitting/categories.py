@@ -31,7 +31,7 @@ _MOST_INFERRED, _MOST_COVARIANCES, _FEW = 2**24, 2**22, 64
 def fit_categorical(
     family: type[CategoricalDistribution],
     data: Any,
-    axis: int,
+    axis: int | str,
     weights: Any,
     categories: Any,
     fixed: Mapping[str, Any] | None,
@@ -71,7 +71,7 @@ def fit_categorical(
 def fit_multinomial(
     family: type[MultinomialDistribution],
     data: Any,
-    axis: int,
+    axis: int | str,
     weights: Any,
     fixed: Mapping[str, Any] | None,
     rng: Any,
@@ -110,7 +110,7 @@ def fit_multinomial(
 
 
 def fit_empirical(
-    family: type[EmpiricalDistribution], data: Any, axis: int, weights: Any, rng: Any
+    family: type[EmpiricalDistribution], data: Any, axis: int | str, weights: Any, rng: Any
 ) -> Fit[Any]:
     """Do the work of `EmpiricalDistribution.fit`."""
     with vector_data(data, axis, weights, of_numbers=True) as given:

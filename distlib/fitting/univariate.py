@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import operator
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,7 +30,7 @@ def fit(
     model: Model,
     data: Any,
     *,
-    axis: int = 0,
+    axis: int | str = 0,
     weights: Any = None,
     right_censored: Any = None,
     left_censored: Any = None,
@@ -50,7 +49,7 @@ def fit(
         model = ZeroInflatedModel(model)
     arrays = {"data": data, "weights": weights, "upper": upper, "exposure": exposure}
     arrays |= {"right_censored": right_censored, "left_censored": left_censored} | _window(truncation)
-    given = Arguments.of(arrays, _checked(model, fixed), operator.index(axis))
+    given = Arguments.of(arrays, _checked(model, fixed), axis)
     rng = as_generator(rng)
     solution = solved(model, given, getattr(rng, "_threads", None), progress)
     with computing_on("cpu"):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import operator
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import require
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import in_doubles
-from distlib.dispatch.labels import Labels, labels_of, matched, of_batch, without_axis
+from distlib.dispatch.labels import Labels, axis_number, labels_of, matched, of_batch, without_axis
 from distlib.fitting.arguments import frequencies, refuse_empty, with_mask
 from distlib.fitting.layout import laid_out
 from distlib.fitting.result import Fit
@@ -114,7 +113,7 @@ class VectorData(NamedTuple):
 @contextlib.contextmanager
 def vector_data(
     data: Any,
-    axis: int,
+    axis: int | str,
     weights: Any,
     fixed: Iterable[Array] = (),
     *,
@@ -127,6 +126,7 @@ def vector_data(
     takes the work there, as any other does. `n` has a number for each vector, as the weights do.
     """
     points, given = with_mask(data, "data"), {"weights": weights, "n": n}
+    axis = axis_number(data, axis)
     labels = {"data": labels_of(data, "data", int(not of_numbers))}
     others = {name: with_mask(x, name) for name, x in given.items() if x is not None}
     if of_numbers:
@@ -167,12 +167,8 @@ def vector_data(
 
 
 def _checked_axis(axis: int, shape: Shape) -> int:
-    try:
-        index = operator.index(axis)
-    except TypeError:
-        raise TypeError(f"axis must be an integer, got {axis!r}") from None
-    if not -len(shape) <= index < len(shape) - 1 or index == -1:
+    if not -len(shape) <= axis < len(shape) - 1 or axis == -1:
         raise ValueError(
             f"axis must be one of data's {shape} but the last, which holds coordinates, got {axis}"
         )
-    return index % len(shape)
+    return axis % len(shape)

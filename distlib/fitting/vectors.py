@@ -26,7 +26,7 @@ _LEAST_SPREAD = 2.0**-80
 
 
 def fit_dirichlet(
-    family: type[DirichletDistribution], data: Any, axis: int, weights: Any, rng: Any
+    family: type[DirichletDistribution], data: Any, axis: int | str, weights: Any, rng: Any
 ) -> Fit[Any]:
     """Do the work of `DirichletDistribution.fit`."""
     with vector_data(data, axis, weights) as given:
@@ -156,7 +156,12 @@ class NormalFit(Fit[Any]):
 
 
 def fit_normal(
-    family: type[MultivariateNormalDistribution], data: Any, axis: int, weights: Any, fixed: Any, rng: Any
+    family: type[MultivariateNormalDistribution],
+    data: Any,
+    axis: int | str,
+    weights: Any,
+    fixed: Any,
+    rng: Any,
 ) -> Fit[Any]:
     """Do the work of `MultivariateNormalDistribution.fit`."""
     fixed = checked_fixed(fixed, family._names)

@@ -354,7 +354,7 @@ class UnivariateDistribution(Primitives):
         cls,
         data: ArrayLike,
         *,
-        axis: int = 0,
+        axis: int | str = 0,
         weights: ArrayLike | None = None,
         right_censored: ArrayLike | None = None,
         left_censored: ArrayLike | None = None,
@@ -375,8 +375,8 @@ class UnivariateDistribution(Primitives):
         ----------
         data : array_like
             The observations. A masked one is dropped.
-        axis : int
-            The axis along which they lie. The others are independent fits.
+        axis : int or str
+            The axis along which they lie, or its name in xarray data. The others are independent fits.
         weights : array_like, optional
             Frequencies. A weight of 0 drops its observation, even a NaN.
         right_censored, left_censored : array_like of bool, optional

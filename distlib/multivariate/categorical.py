@@ -59,7 +59,7 @@ class CategoricalDistribution(Weighted, Finite):
         cls,
         data: ArrayLike,
         *,
-        axis: int = 0,
+        axis: int | str = 0,
         weights: ArrayLike | None = None,
         categories: int | None = None,
         fixed: Mapping[str, ArrayLike] | None = None,
@@ -71,8 +71,8 @@ class CategoricalDistribution(Weighted, Finite):
         ----------
         data : array_like
             Whole numbers from 0.
-        axis : int
-            That of the observations. The other axes are independent fits.
+        axis : int or str
+            That of the observations, or its name in xarray data. The other axes are independent fits.
         weights : array_like, optional
             A frequency for each observation. A weight of 0 or a mask drops it, even if it is NaN.
         categories : int, optional

@@ -48,7 +48,7 @@ class DirichletDistribution(MultivariateDistribution):
     @classmethod
     @untraced
     def fit(
-        cls, data: ArrayLike, *, axis: int = 0, weights: ArrayLike | None = None, rng: RngLike = None
+        cls, data: ArrayLike, *, axis: int | str = 0, weights: ArrayLike | None = None, rng: RngLike = None
     ) -> "Fit[Self]":
         """Fit by maximum likelihood. There is no maximum if the data are constant, or hold a zero.
 
@@ -56,8 +56,8 @@ class DirichletDistribution(MultivariateDistribution):
         ----------
         data : array_like
             Proportions along the last axis, which sum to one as a density's argument must.
-        axis : int
-            That of the observations. The other axes are independent fits.
+        axis : int or str
+            That of the observations, or its name in xarray data. The other axes are independent fits.
         weights : array_like, optional
             A frequency for each vector. A weight of 0 or a mask drops a vector, even one of NaN.
         rng : optional

@@ -175,7 +175,7 @@ class EmpiricalDistribution(Weighted, OnReals):
     @classmethod
     @untraced
     def fit(  # type: ignore[override]
-        cls, data: ArrayLike, *, axis: int = 0, weights: ArrayLike | None = None, rng: RngLike = None
+        cls, data: ArrayLike, *, axis: int | str = 0, weights: ArrayLike | None = None, rng: RngLike = None
     ) -> Fit[Self]:
         """Fit the likeliest of all laws. It has no `parameters`, and each distinct value but one is free.
 
@@ -183,8 +183,8 @@ class EmpiricalDistribution(Weighted, OnReals):
         ----------
         data : array_like
             Finite numbers.
-        axis : int
-            That of the observations. The other axes are independent fits.
+        axis : int or str
+            That of the observations, or its name in xarray data. The other axes are independent fits.
         weights : array_like, optional
             A frequency for each observation. A weight of 0 or a mask drops it, even if it is NaN.
         rng : optional

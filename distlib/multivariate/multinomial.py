@@ -62,7 +62,7 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
         cls,
         data: ArrayLike,
         *,
-        axis: int = 0,
+        axis: int | str = 0,
         weights: ArrayLike | None = None,
         fixed: Mapping[str, ArrayLike] | None = None,
         rng: RngLike = None,
@@ -73,8 +73,8 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
         ----------
         data : array_like
             Counts along the last axis. Each vector's sum is its `n`, which may differ by observation.
-        axis : int
-            That of the observations. The other axes are independent fits.
+        axis : int or str
+            That of the observations, or its name in xarray data. The other axes are independent fits.
         weights : array_like, optional
             A frequency for each observation. A weight of 0 or a mask drops it, even if it is NaN.
         fixed : dict, optional

@@ -48,7 +48,7 @@ class MultivariateNormalDistribution(Elliptical):
         cls,
         data: ArrayLike,
         *,
-        axis: int = 0,
+        axis: int | str = 0,
         weights: ArrayLike | None = None,
         fixed: Mapping[str, ArrayLike] | None = None,
         rng: RngLike = None,
@@ -61,8 +61,8 @@ class MultivariateNormalDistribution(Elliptical):
         ----------
         data : array_like
             Vectors along the last axis.
-        axis : int
-            That of the observations. The other axes are independent fits.
+        axis : int or str
+            That of the observations, or its name in xarray data. The other axes are independent fits.
         weights : array_like, optional
             A frequency for each vector. A weight of 0 or a mask drops a vector, even one of NaN.
         fixed : dict, optional

@@ -314,6 +314,17 @@ def test_names_place_an_option_where_keys_cannot(table):
     np.testing.assert_allclose(Normal.fit(table, axis=1, fixed={"sigma": by_row}).law.sigma, by_row)
 
 
+@pytest.mark.parametrize("name", ["Poisson", "Categorical", "Empirical", "Multinomial", "MultivariateNormal"])
+def test_an_axis_by_its_name(name, xr):
+    fit = getattr(d, f"{name}Distribution").fit
+    data = xr.DataArray(np.random.default_rng(0).poisson(3, (3, 9, 2)), dims=("batch", "cell", "gene"))
+    np.testing.assert_equal(fit(data, axis="cell").aic, fit(data, axis=1).aic)
+    with pytest.raises(ValueError, match=r"dimensions \('batch', 'cell', 'gene'\), got 'time'"):
+        fit(data, axis="time")
+    with pytest.raises(TypeError, match=r"axis must be an integer.*got 'cell'"):
+        fit(data.to_numpy(), axis="cell")
+
+
 def test_a_dask_array_of_unknown_chunks():
     lazy = importlib.import_module("dask.array").from_array(VALUES[:, 0], 2)
     unknown = lazy[lazy > 0.2]
