@@ -199,8 +199,8 @@ def _disagreement(a: Axis, b: Axis) -> str | None:
         )
     if a.keys is None or b.keys is None or a.keys.equals(b.keys):
         return None
-    pairs = enumerate(zip(a.keys, b.keys, strict=True))
-    if (first := next((x for x in pairs if x[1][0] is not x[1][1] and not _are_equal(*x[1])), None)) is None:
+    pairs = enumerate(zip(a.keys.tolist(), b.keys.tolist(), strict=True))
+    if (first := next((x for x in pairs if not _are_equal(*x[1])), None)) is None:
         return None
     how = "xarray.align(a, b)" if a.dimension or b.dimension else "a.align(b), or b.reindex(a.index)"
     return (
@@ -210,8 +210,15 @@ def _disagreement(a: Axis, b: Axis) -> str | None:
 
 
 def _are_equal(a: Any, b: Any) -> bool:
-    # A comparison with pandas' missing value has no truth value.
-    return (a == b) is True
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        return len(a) == len(b) and all(map(_are_equal, a, b))
+    # A missing label is not equal to itself, but stands for the same as any other that is missing.
+    return _is_true(a == b) or not (_is_true(a == a) or _is_true(b == b))
+
+
+def _is_true(comparison: Any) -> bool:
+    # One with pandas' missing value has no truth value.
+    return comparison is True or comparison is np.True_
 
 
 def _are_one_axis(a: Axis, b: Axis) -> bool:

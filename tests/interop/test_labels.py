@@ -325,6 +325,20 @@ def test_an_axis_by_its_name(name, xr):
         fit(data.to_numpy(), axis="cell")
 
 
+def test_the_first_label_that_differs(pd):
+    for index, got in (
+        (lambda x: pd.Index([1, 2, x], dtype="Int64"), "3 and 4"),
+        (lambda x: pd.Index([1, None, x], dtype="Int64"), "3 and 4"),
+        (lambda x: pd.Index([1, np.nan, x]), "3.0 and 4.0"),
+        (lambda x: pd.Index([np.int64(1), np.int64(2), x], dtype=object), "3 and 4"),
+        (lambda x: pd.MultiIndex.from_arrays([[1, np.nan, 1], [1, 2, x]]), r"\(1.0, 3\) and \(1.0, 4\)"),
+    ):
+        with pytest.raises(ValueError, match=f"got {got} at index 2"):
+            Normal(mu=pd.Series(1.0, index(3)), sigma=pd.Series(1.0, index(4)))
+    plain = pd.Series(1.0, [5, 3])
+    assert Normal(mu=plain, sigma=plain.set_axis(plain.index.astype("Int64"))).batch_shape == (2,)
+
+
 def test_a_dask_array_of_unknown_chunks():
     lazy = importlib.import_module("dask.array").from_array(VALUES[:, 0], 2)
     unknown = lazy[lazy > 0.2]
