@@ -168,6 +168,32 @@ torch.library.register_vmap(
 )
 
 
+class _Unknown(torch.autograd.Function):
+    """A second derivative times some changes: zeros of these shapes if they are all zero, or else an error.
+
+    It is linear, so its own derivatives are more of the same. ``hvp`` takes them at changes of zero.
+    """
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(refusal: str, shapes: list[Any], *changes: Tensor) -> tuple[Tensor, ...]:
+        zero = torch.ops.distlib.refuse(refusal, sum(x.detach().abs().sum() for x in changes))
+        return tuple(zero.expand(shape).clone() for shape in shapes)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        ctx.refusal, ctx.shapes = inputs[0], [x.shape for x in inputs[2:]]
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
+        return None, None, *_Unknown.apply(ctx.refusal, ctx.shapes, *gradients)
+
+    @staticmethod
+    def jvp(ctx: Any, *_: Any) -> Any:
+        raise NotImplementedError(ctx.refusal)
+
+
 class _Slopes(torch.autograd.Function):
     """The slopes stay in the graph, so that a second derivative reaches them and fails."""
 
@@ -183,9 +209,10 @@ class _Slopes(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
         # torch.compile traces this whether or not it will be run, so it must fail only when it is.
-        zero = torch.ops.distlib.refuse(ctx.refusal, sum(x.detach().abs().sum() for x in gradients))
-        pairs = zip(ctx.shapes, ctx.needs_input_grad[2:], strict=True)
-        return None, None, *(zero.expand(shape) if is_wanted else None for shape, is_wanted in pairs)
+        pairs = zip(
+            _Unknown.apply(ctx.refusal, ctx.shapes, *gradients), ctx.needs_input_grad[2:], strict=True
+        )
+        return None, None, *(zero if is_wanted else None for zero, is_wanted in pairs)
 
     @staticmethod
     def jvp(ctx: Any, *_: Any) -> Any:

@@ -238,6 +238,10 @@ def test_a_second_derivative_is_an_error(name):
     func, shape = torch.func, leaf(2.0)
     for second in (
         lambda: torch.autograd.functional.hessian(f, shape),
+        lambda: torch.autograd.functional.hvp(f, shape, shape),
+        lambda: torch.autograd.functional.vhp(f, shape, shape),
+        lambda: torch.autograd.functional.hvp(lambda x: f(x).sum(), leaf([2.0, 2.0]), leaf([1.0, -1.0])),
+        lambda: func.jacrev(func.jacrev(f))(shape),
         lambda: torch.autograd.grad(f(shape), shape, create_graph=True)[0].backward(),
         lambda: func.grad(func.grad(f))(shape),
         lambda: func.jvp(func.grad(f), (shape,), (shape,)),
@@ -246,6 +250,15 @@ def test_a_second_derivative_is_an_error(name):
     ):
         with pytest.raises(NotImplementedError, match="no second derivative"):
             second()
+
+
+def test_a_second_derivative_that_needs_only_slopes():
+    def f(shape):
+        return (laws.Gamma(shape, 3).mean - 6).square().sum()
+
+    shape = leaf([2.0, 2.0])
+    assert torch.autograd.functional.hessian(f, shape).tolist() == [[18, 0], [0, 18]]
+    assert torch.func.jacrev(torch.func.grad(f))(shape).tolist() == [[18, 0], [0, 18]]
 
 
 def test_forward_mode_and_function_transforms():
