@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
+
 from distlib.dispatch.labels import labels_of, matched, require_categories_in_order
 from distlib.gradients.calls import FAMILIES, KERNEL_FAMILIES
 
@@ -77,7 +79,10 @@ class Members(Generic[Tensor]):
             if name not in given:
                 raise self._refusal(f"is missing its required argument {name!r}")
         if len(self._ranks) > 1:
-            matched(*[labels_of(given[x], x, rank) for x, rank in zip(self._names, self._ranks, strict=True)])
+            # These have no labels, and torch.compile cannot ask a number that changes for an attribute.
+            plain = int | float | np.ndarray
+            ranked = zip(self._names, self._ranks, strict=True)
+            matched(*[labels_of(given[x], x, rank) for x, rank in ranked if not isinstance(given[x], plain)])
         return {name: given[name] for name in self._names}
 
     def _refusal(self, fault: str) -> TypeError:

@@ -21,6 +21,10 @@ def tensor_if_typed(value: Any, name: str) -> Any:
         return value
     if isinstance(value, list | tuple):
         return [tensor_if_typed(x, name) for x in value]
+    if type(value) is np.ndarray and torch.compiler.is_compiling():
+        x = torch.as_tensor(value)
+        # NumPy's float64 is a Python float, but torch.compile shows it as an array of no axes.
+        return value if x.dtype == torch.float64 and not x.dim() else tensor_if_typed(x.clone(), name)
     array = as_array(value, name)
     if isinstance(array, np.ndarray):
         array = np.array(array, float if array.dtype.char in "Og" else array.dtype.newbyteorder("="))
@@ -50,7 +54,13 @@ def converted(value: Any, name: str, dtype: Any, device: Any) -> Tensor:
         if value.dim() and device is not None and value.device != device:
             raise ValueError(f"{name} is on {value.device}, but the law is on {device}")
         return value.to(device=device, dtype=dtype)
-    if list(tensors_in(value)):
+    is_compiling = torch.compiler.is_compiling()
+    if isinstance(value, list) and value and (is_compiling or list(tensors_in(value))):
         return torch.stack([converted(x, name, dtype or torch.float64, device) for x in value])
+    if isinstance(value, np.ndarray):
+        return torch.as_tensor(value).to(device=device, dtype=dtype, copy=True)
+    if is_compiling and isinstance(value, float):
+        # A factor stays an input of the graph, where torch.tensor would have it compiled for each value.
+        return (torch.ones((), dtype=torch.float64, device=device) * value).to(dtype=dtype)
     is_whole = isinstance(value, int) and abs(value) <= GREATEST_COUNT + 1
     return torch.tensor(value, dtype=dtype or (torch.int64 if is_whole else torch.float64), device=device)

@@ -354,6 +354,42 @@ def test_a_compiled_function_is_one_graph_with_the_same_draws():
         assert torch.equal(compiled(shape, first), drawn(shape, second))
 
 
+def assert_compiles(function, cases, **options):
+    """Compare one compiled function with its eager self, in values and dtypes, for each tuple of arguments."""
+    torch.compiler.reset()
+    compiled = torch.compile(function, backend="aot_eager", **options)
+    for arguments in cases:
+        results = []
+        for each in function, compiled:
+            torch.manual_seed(0)
+            results.append(each(*arguments))
+        torch.testing.assert_close(*results, rtol=0, atol=0)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_numbers_that_change_are_inputs_of_one_graph():
+    def f(a, s, n):
+        counts = laws.Binomial(n, 1 / a).log_prob(n - 1), laws.Binomial(a.shape[0], 1 / a).sample()
+        return *counts, laws.Normal(a, s).log_prob(a), laws.Gamma([s, 2]).isf(1 - s * 1e-9)
+
+    cases = [(torch.arange(2.0, 4 + i), 0.1 * (i + 1), 5 + i) for i in range(5)]
+    with torch._dynamo.config.patch(recompile_limit=2):
+        assert_compiles(f, cases, fullgraph=True)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("fullgraph", [False, True])
+def test_numpy_in_a_compiled_function(fullgraph):
+    def f(a, q, x):
+        law = laws.Gamma(a)
+        at_points = law.log_sf(q), law.icdf(q), law.cdf([q, 1, 2]), law.log_prob(x)
+        return *at_points, laws.Normal(a, np.sqrt(2.0)).rsample(), laws.Normal(x, q).rsample()
+
+    a = torch.tensor([1.5, 2.0, 3.0])
+    cases = [(a, np.float64(q), np.arange(1.0, 4) * q) for q in (0.9, 1 - 1e-9)]
+    assert_compiles(f, [*cases, (a, np.float32(0.9), np.arange(1, 4))], fullgraph=fullgraph)
+
+
 @pytest.mark.parametrize("form", ["p", "weights", "logits"])
 def test_a_categorical(form):
     D, p = torch.distributions, torch.tensor([[0.125, 0.5, 0.375], [0.25, 0.125, 0.625]]).double()
