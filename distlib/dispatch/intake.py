@@ -159,10 +159,17 @@ def _foreign_array(value: Any, name: str) -> Array:
     if is_sparse(value):
         return value.toarray()
     if is_tensor(value):
-        if value.requires_grad and sys.modules["torch"].is_grad_enabled():
+        torch = sys.modules["torch"]
+        if value.requires_grad and torch.is_grad_enabled():
             raise TypeError(
                 f"{name} requires grad, but no gradient would flow to it: use the laws of distlib.torch. "
                 "If none is meant to, detach it, or work under torch.no_grad()"
+            )
+        # Forward mode goes on under torch.no_grad().
+        if torch.autograd.forward_ad.unpack_dual(value).tangent is not None:
+            raise TypeError(
+                f"{name} has a tangent, but no gradient would flow from it: use the laws of distlib.torch. "
+                "If none is meant to, detach it"
             )
         value = value.detach().resolve_neg()
         if value.is_floating_point() and str(value.dtype) not in (

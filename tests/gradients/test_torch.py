@@ -606,3 +606,15 @@ def test_a_probability_that_has_rounded_to_an_edge(dtype):
 def test_invalid_logits_give_no_index():
     with pytest.raises(ValueError, match=r"logits must .*nan at index \(1, 0\)"):
         laws.Categorical(logits=[[0, 1], [math.nan, 1]], validate_args=False).sample()
+
+
+def test_a_plain_law_refuses_a_tangent():
+    forward_ad, plain, x = torch.autograd.forward_ad, distributions.NormalDistribution, torch.zeros(2)
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(x, x + 1)
+        for use in plain().cdf, lambda x: plain(mu=x), lambda x: plain().cdf([x[0], 1.0]):
+            with pytest.raises(TypeError, match=r"has a tangent.*distlib\.torch"):
+                use(dual)
+        assert plain().cdf(dual.detach()).tolist() == plain().cdf(x).tolist() == [0.5, 0.5]
+    with pytest.raises(TypeError, match="has a tangent"):
+        torch.func.jvp(plain().cdf, (x,), (x + 1,))

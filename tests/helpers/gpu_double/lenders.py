@@ -57,9 +57,12 @@ class Tensor(Lender):
 torch = types.SimpleNamespace(
     Tensor=Tensor,
     strided="strided",
+    autograd=types.SimpleNamespace(
+        forward_ad=types.SimpleNamespace(unpack_dual=lambda _: types.SimpleNamespace(tangent=None)),
+        graph=types.SimpleNamespace(increment_version=lambda _: None),
+    ),
     bfloat16=np.void,
     current_streams=list(streams.null_streams),
-    autograd=types.SimpleNamespace(graph=types.SimpleNamespace(increment_version=lambda _: None)),
     cuda=types.SimpleNamespace(
         device=lambda device: Device(device.index),
         is_initialized=lambda: True,
