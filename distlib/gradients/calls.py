@@ -137,16 +137,16 @@ class Call(NamedTuple):
         if self.member in ("sample", "drawn"):
             with in_doubles(*slopes) as (_, slopes):
                 return [x.clip(-storage.greatest, storage.greatest) for x in slopes]
-        is_probability = [name in family.probabilities for family in self._families for name in family.names]
-        if self._has_argument or not any(is_probability):
+        edges = [own for family in self._families for own in family.edges]
+        if self._has_argument or not any(edges):
             return slopes
         with in_doubles(*slopes) as (_, steep):
             if not any(np.isinf(x).any() for x in steep):
                 return slopes
-            # A softmax or a sigmoid gives a 0 or a 1, at which p log p is infinitely steep.
+            # A softmax, a sigmoid or an exponential gives a 0 or a 1, at which p log p is infinitely steep.
             inside = [
-                off_edges(as_operand(x, "x"), storage, rank > 0) if is_moved else x
-                for x, rank, is_moved in zip(inputs, self.ranks, is_probability, strict=True)
+                off_edges(as_operand(x, "x"), storage, 1 in own) if own else x
+                for x, own in zip(inputs, edges, strict=True)
             ]
             pairs = zip(steep, self.slopes(inside, wanted, dtype), strict=True)
             return [where(np.isinf(x), near, x) for x, near in pairs]

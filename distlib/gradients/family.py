@@ -8,6 +8,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.core.backend import UPPER
+from distlib.dispatch.domains import Domain
 from distlib.dispatch.kernels import in_doubles
 from distlib.flat.arrays import where
 from distlib.model.distribution import Distribution
@@ -35,8 +36,8 @@ class Family(Generic[L]):
         The values of those that have one, and those that can be given without a keyword.
     location
         The one that only shifts the law, or None.
-    probabilities
-        Those that lie from 0 to 1.
+    edges
+        For each, the ends of its domain that it may round onto: 0, or for a probability 0 and 1, or none.
     named_ends
         The real ones that are the low (0) or the high (1) end of the support, each after that side.
     """
@@ -52,7 +53,7 @@ class Family(Generic[L]):
         self.positional = tuple(field.name for field in fields if not field.kw_only)
         self.is_discrete: bool = getattr(cls, "_is_discrete", False)
         self.has_divergence = hasattr(cls, "_divergence")
-        self.probabilities = tuple(name for name, x in cls._domains.items() if x.low >= 0 and x.high <= 1)
+        self.edges = tuple(_edges(cls._domains[name]) for name in self.names)
 
     def law(self, rng: RngLike, parameters: Sequence[Array], validate: bool) -> L:
         """Return the law of these parameters."""
@@ -86,3 +87,9 @@ class Family(Generic[L]):
     def centred(self, law: L) -> L:
         """Return the law moved to zero, where its draws keep all their digits and have the same slopes."""
         return law
+
+
+def _edges(domain: Domain) -> tuple[int, ...]:
+    if domain.whole or domain.low < 0:
+        return ()
+    return (0, 1) if domain.high <= 1 else (0,) if domain.low == 0 else ()

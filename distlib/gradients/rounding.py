@@ -38,11 +38,11 @@ def onto_end(x: Array, end: Array, side: int, storage: Storage) -> Array:
         return where((excess > 0) & (excess <= abs(end) / storage.greatest_whole), end, x)
 
 
-def off_edges(p: Array, storage: Storage, is_weight: bool) -> Array:
-    """Return probabilities with the nearest number inside for each 0 and 1, or weights for each 0."""
+def off_edges(p: Array, storage: Storage, is_probability: bool) -> Array:
+    """Return probabilities with the nearest number inside for each 0 and 1, or rates or weights for each 0."""
     with in_doubles(p) as (_, (p,)):
         p = where(p == 0, _least_normal(storage), p)
-        return p if is_weight else where(p == 1, 1 - 1 / storage.greatest_whole, p)
+        return where(p == 1, 1 - 1 / storage.greatest_whole, p) if is_probability else p
 
 
 def _bounds(low: Array, high: Array, storage: Storage, is_open: bool) -> tuple[Array, Array]:

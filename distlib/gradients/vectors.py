@@ -29,7 +29,7 @@ class CategoricalFamily(Family[CategoricalDistribution]):
     def __init__(self, form: str) -> None:
         super().__init__(CategoricalDistribution)
         self.names, self.ranks, self.has_divergence = (form,), (1,), True
-        self.probabilities = () if form == "logits" else self.names
+        self.edges = (() if form == "logits" else (0,),)
 
     def law(self, rng: RngLike, parameters: Sequence[Array], validate: bool) -> CategoricalDistribution:
         """Return the law. Probabilities that are not checked are weights, as they are in PyTorch."""

@@ -299,6 +299,12 @@ def test_the_entropy_of_masked_categories():
     np.testing.assert_allclose(found, [slope, -slope, 0], 1e-6)
 
 
+def test_a_rate_that_has_rounded_to_zero():
+    slope = jax.grad(lambda z: laws.Poisson(jnp.exp(z)).entropy())
+    for each in slope, jax.jit(slope):
+        assert [each(-95.0), each(-110.0)] == pytest.approx([0, 0], abs=1e-37)
+
+
 def test_an_invalid_law_gives_no_count():
     key, bad = jax.random.key(0), jnp.array([0.5, jnp.nan])
     with pytest.raises(ValueError, match=r"logits must .*nan at index 1"):

@@ -618,3 +618,12 @@ def test_a_plain_law_refuses_a_tangent():
         assert plain().cdf(dual.detach()).tolist() == plain().cdf(x).tolist() == [0.5, 0.5]
     with pytest.raises(TypeError, match="has a tangent"):
         torch.func.jvp(plain().cdf, (x,), (x + 1,))
+
+
+@pytest.mark.parametrize(("dtype", "log_rate"), [("float32", -110), ("float64", -800)])
+def test_a_rate_that_has_rounded_to_zero(dtype, log_rate):
+    z = leaf(log_rate, getattr(torch, dtype))
+    for law in laws.Poisson(rate := z.exp()), laws.GammaPoisson(rate, 2), laws.Skellam(rate, rate):
+        for y in law.entropy(), law.stddev:
+            assert torch.autograd.grad(y, z, retain_graph=True)[0] == 0
+    assert torch.autograd.grad(laws.Poisson(rate).kl_divergence(laws.Poisson(2)), z)[0] == 0
