@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 from distlib.core.arrays import broadcast_named
 from distlib.core.tracing import untraced
-from distlib.gradients.calls import KERNEL_FAMILIES
+from distlib.gradients.calls import FAMILIES, KERNEL_FAMILIES
 from distlib.gradients.family import QUANTILES
 from distlib.gradients.interface import Members, UnivariateMembers, family_classes
 from distlib.random.context import RngLike, as_generator
@@ -97,8 +97,9 @@ class Law(Members[Tensor], Distribution):
         if member in QUANTILES:
             self._check("check_level", x)
         elif member == "log_prob" and self._is_checking():
-            # A plain number keeps its digits, but meets the support's ends as they were rounded.
-            self._validate_sample(x if tensors or self._is_discrete else x.to(dtype))
+            # A point keeps its digits, but meets the support's ends as they were rounded.
+            is_rounded = FAMILIES[self._family].named_ends or not (tensors or self._is_discrete)
+            self._validate_sample(x.to(self._dtype) if is_rounded else x)
         return evaluate(self._family, member, [x, *parameters], dtype)
 
     def _constant_draws(self, sample_shape: Sequence[int], dtype: Any) -> Tensor:

@@ -627,3 +627,11 @@ def test_a_rate_that_has_rounded_to_zero(dtype, log_rate):
         for y in law.entropy(), law.stddev:
             assert torch.autograd.grad(y, z, retain_graph=True)[0] == 0
     assert torch.autograd.grad(laws.Poisson(rate).kl_divergence(laws.Poisson(2)), z)[0] == 0
+
+
+def test_a_wider_point_meets_an_end_as_that_was_rounded():
+    law, points = laws.Pareto(0.1, torch.tensor(2.0)), np.array([0.1, 0.2])
+    for x in points, torch.tensor(points), points.tolist():
+        assert law.log_prob(x).tolist() == pytest.approx([math.log(20), math.log(2.5)])
+    with pytest.raises(ValueError, match="within the support"):
+        law.log_prob(points - 1e-7)
