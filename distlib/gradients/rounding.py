@@ -39,7 +39,7 @@ def onto_end(x: Array, end: Array, side: int, storage: Storage) -> Array:
 
 
 def off_edges(p: Array, storage: Storage, is_probability: bool) -> Array:
-    """Return probabilities with the nearest number inside for each 0 and 1, or rates or weights for each 0."""
+    """Put the nearest number inside for each 0, and for each probability of 1."""
     with in_doubles(p) as (_, (p,)):
         p = where(p == 0, _least_normal(storage), p)
         return where(p == 1, 1 - 1 / storage.greatest_whole, p) if is_probability else p

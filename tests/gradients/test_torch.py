@@ -355,7 +355,7 @@ def test_a_compiled_function_is_one_graph_with_the_same_draws():
 
 
 def assert_compiles(function, cases, **options):
-    """Compare one compiled function with its eager self, in values and dtypes, for each tuple of arguments."""
+    """Compare a compiled function with its eager self, in values and dtypes, for each case."""
     torch.compiler.reset()
     compiled = torch.compile(function, backend="aot_eager", **options)
     for arguments in cases:
