@@ -635,3 +635,14 @@ def test_a_wider_point_meets_an_end_as_that_was_rounded():
         assert law.log_prob(x).tolist() == pytest.approx([math.log(20), math.log(2.5)])
     with pytest.raises(ValueError, match="within the support"):
         law.log_prob(points - 1e-7)
+
+
+def test_the_manuals_recipes_for_logits_hold_in_both_tails():
+    D, z = torch.distributions, leaf([-60.0, -20.0, 0.5, 20.0, 60.0], torch.float32)
+    x, r = torch.tensor([[0.0], [1.0]]), 3.0
+    for own, theirs in (
+        (laws.Categorical(logits=torch.stack([torch.zeros_like(z), z], -1)), D.Bernoulli(logits=z.double())),
+        (laws.GammaPoisson(r * z.exp(), 1 / r), D.NegativeBinomial(r, logits=z.double())),
+    ):
+        pair = own.log_prob(x), theirs.log_prob(x.double()).float()
+        torch.testing.assert_close(*[(y, torch.autograd.grad(y.sum(), z)) for y in pair])
