@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from distlib.dispatch.labels import labels_of, matched, require_categories_in_order
+from distlib.dispatch.labels import Labels, labels_of, matched, require_categories_in_order
 from distlib.gradients.calls import FAMILIES, KERNEL_FAMILIES
 
 Tensor = TypeVar("Tensor")
@@ -79,10 +79,7 @@ class Members(Generic[Tensor]):
             if name not in given:
                 raise self._refusal(f"is missing its required argument {name!r}")
         if len(self._ranks) > 1:
-            # These have no labels, and torch.compile cannot ask a number that changes for an attribute.
-            plain = int | float | np.ndarray
-            ranked = zip(self._names, self._ranks, strict=True)
-            matched(*[labels_of(given[x], x, rank) for x, rank in ranked if not isinstance(given[x], plain)])
+            matched(*[_labels(given[x], x, rank) for x, rank in zip(self._names, self._ranks, strict=True)])
         return {name: given[name] for name in self._names}
 
     def _refusal(self, fault: str) -> TypeError:
@@ -145,7 +142,7 @@ class CategoricalMembers(UnivariateMembers[Tensor]):
             got = " and ".join(given) or "none"
             raise TypeError(f"{type(self).__name__}() takes one of p, weights, logits, got {got}")
         self._names = tuple(given)
-        require_categories_in_order(labels_of(given[self._names[0]], self._names[0], 1))
+        require_categories_in_order(_labels(given[self._names[0]], self._names[0], 1))
         self._family = f"Categorical {self._names[0]}"
         return given
 
@@ -186,6 +183,11 @@ class DirichletMembers(Members[Tensor]):
 
     def _of_marginals(self, member: str, *inputs: Any) -> Any:
         raise NotImplementedError
+
+
+def _labels(value: Any, name: str, rank: int) -> Labels:
+    # These have none, and torch.compile cannot ask an array, or a number that changes, for an attribute.
+    return () if isinstance(value, int | float | np.ndarray) else labels_of(value, name, rank)
 
 
 def _facts_of(name: str) -> dict[str, Any]:

@@ -383,6 +383,7 @@ def test_numpy_in_a_compiled_function(fullgraph):
     def f(a, q, x):
         law = laws.Gamma(a)
         at_points = law.log_sf(q), law.icdf(q), law.cdf([q, 1, 2]), law.log_prob(x)
+        at_points += (laws.Categorical(weights=x).log_prob(1),)
         return *at_points, laws.Normal(a, np.sqrt(2.0)).rsample(), laws.Normal(x, q).rsample()
 
     a = torch.tensor([1.5, 2.0, 3.0])
