@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
+from distlib.core.cached import cached
 from distlib.core.tracing import untraced
 from distlib.derived.transformed import Mapped, Transformed
 from distlib.dispatch.domains import FINITE, INTEGER
@@ -78,6 +79,9 @@ class Affine(Mapped):
 
         if name == "mode":
             return self._mode()
+        if name == "entropy" and self.base._turn and self._mixture_depth and not self._turn:
+            # The base's is that on the circle.
+            return super()._summary(name)
         return elementwise(moved, self, value=as_operand(getattr(self.base, name), name))
 
     def _mode(self) -> Array:
@@ -110,6 +114,18 @@ class ContinuousAffine(Affine, Transformed):
 
     def _per_own_length(self, density: Scaled, y: Point) -> Scaled:
         return density.times(Scaled(np.abs(self.divisor)).over(Scaled(np.abs(self.scale))))
+
+    @cached
+    def _turn(self) -> float | None:
+        # A lone family is one turn, and the same law on the line. A mixture would not be.
+        if not (self.base._turn and self._mixture_depth) or np.ndim(self.scale) or np.ndim(self.divisor):
+            return None
+        return float(to_host(abs(self._scaled(self.base._turn))))
+
+    def _periodic_density(self, x: Array) -> Scaled:
+        if not self._turn:
+            return self._density(x)
+        return self._per_own_length(self.base._periodic_density(self._in_base(Point(x)).hi), Point(x))
 
     def _loses_digits(self, x: Array, y: Array) -> Array:
         return 256 * abs(y) < np.abs(self.shift)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 NEGLIGIBLE = 1e-30
 """An unbounded law may be sampled into a type that it passes with less than this probability."""
-_RARE, _REMOTE = 1e-16, 2.0**200
+_RARE, _REMOTE = 1e-13, 2.0**200
 
 
 class DtypeRule:
@@ -225,7 +225,7 @@ class TailRule(DtypeRule):
             with in_doubles(law.logcdf(-_REMOTE), law.logsf(_REMOTE), below) as (xp, (low, high, below)):
                 is_heavy = (xp.maximum(low, high) > -1e3) & ((below < NEGLIGIBLE) | (storage.least_whole < 0))
                 is_past = is_past & ~(is_heavy & ((beyond < _RARE) | (storage is FLOAT64)))
-                rule += ", or 1e-16 in a power-law tail (ask for dtype='float64')" * bool(is_heavy.any())
+                rule += ", or 1e-13 in a power-law tail (ask for dtype='float64')" * bool(is_heavy.any())
         with in_doubles(beyond):
             require(~is_past, rule, p=beyond)
 

@@ -178,6 +178,9 @@ class KernelFamily(UnivariateDistribution):
     def _density(self, x: Array) -> Scaled:
         return Scaled(*self._run_flat("Density", PLANES, x))
 
+    def _periodic_density(self, x: Array) -> Scaled:
+        return Scaled(1.0, self._run_flat("Density", LOG, x)) if self._period else self._density(x)
+
     def _tail(self, x: Array) -> Tail:
         return Tail(*self._run_flat("Tail", PLANES, x))
 

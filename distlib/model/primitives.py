@@ -54,7 +54,7 @@ class Primitives(Structure):
         return interpolation.from_tails(self, span, user_laws.interval)
 
     def _periodic_density(self, x: Array) -> Scaled:
-        """Return the density, which for a mixture of angles is periodic. `_density` is that of the draws."""
+        """Return the density, which for a law of angles is periodic. `_density` is that of the draws."""
         return self._density(x)
 
     def _density_at(self, x: Point) -> Scaled:

@@ -56,7 +56,7 @@ class Structure(Distribution):
 
     @cached
     def _turn(self) -> float | None:
-        """The period of this family, or of one among this mixture's components."""
+        """The period of this family, or of a mixture that has one, which may be shifted or scaled."""
         return self._period
 
     @cached

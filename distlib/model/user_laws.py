@@ -43,7 +43,7 @@ def support(law: Primitives) -> tuple[Array, Array]:
 
 
 def density(law: Primitives, x: Array) -> Scaled:
-    """Ask the law. A power-law tail goes on as such where its formula has underflowed."""
+    """Ask the law. A power-law tail goes on as such where its formula has underflowed or cancelled."""
 
     def continued(law: Primitives, x: Array, own: Scaled) -> Scaled:
         survey, rows = _surveyed(law, x)
@@ -53,12 +53,7 @@ def density(law: Primitives, x: Array) -> Scaled:
         return where(is_lost, Scaled(1.0, height + power * np.log(abs(x) / edge)), own)  # type: ignore[no-any-return]
 
     own = _own_density(law, x)
-    if not np.any(is_far := abs(x) > 2.0**24):
-        return own
-    height = own.log()
-    return patched(
-        own, is_far & ~((height > -690) & (height < np.inf)) & np.isfinite(x), continued, law, x, own
-    )
+    return patched(own, np.isfinite(x) & (abs(x) > 2.0**24), continued, law, x, own)
 
 
 def _own_density(law: Primitives, x: Array) -> Scaled:

@@ -5,6 +5,7 @@ lies within one turn.
 """
 
 import functools
+import math
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def is_circular(turn: float, *laws: FlatLaw) -> Array:
         (share == 0) | (np.subtract(*part._support()[::-1]) <= turn * (1 + 1e-6))
         for law in laws
         for share, part in law._components()
-        if not part._turn
+        if not _repeats(part, turn)
     )
     return functools.reduce(np.logical_and, fits, True)
 
@@ -31,14 +32,18 @@ def density(law: FlatLaw, x: Array, turn: float, wanted: Array) -> Scaled:
     """Return the density on the circle where that is wanted, and elsewhere that on the line."""
     total = ZERO
     for share, part in law._components():
-        if part._turn:
-            total = total.plus(Scaled(1.0, part.log_density(x)), share)
+        if _repeats(part, turn):
+            total = total.plus(part._periodic_density(x), share)
         else:
             low, high = part._support()
             inside = where((x < low) | (x > high), wrapped(x, low, turn), x)
             total = total.plus(part._density(where(np.isinf(x), x, inside)), share)
     result: Scaled = total if wanted is True else where(wanted, total, law._density(x))
     return result
+
+
+def _repeats(law: FlatLaw, turn: float) -> bool:
+    return math.isclose(law._turn or 0, turn)
 
 
 def wrapped(x: Array, start: Array, turn: float) -> Array:

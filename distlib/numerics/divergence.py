@@ -9,7 +9,7 @@ from distlib.flat.arrays import patched
 from distlib.flat.law import FlatLaw
 from distlib.numerics import circle
 from distlib.numerics.ladder import Ladder
-from distlib.numerics.panels import Integrand, at_nodes
+from distlib.numerics.panels import Integrand, at_nodes, log_densities
 from distlib.numerics.quadrature import Integral, mean_of
 from distlib.parameters.parametrized import Parametrized
 from distlib.parameters.tree import leaves, nodes, rebuilt
@@ -68,8 +68,20 @@ def _direct(laws: Ladder, other: FlatLaw) -> tuple[Array, Array]:
     rest = half(others, under_others, laws, floor + np.nan_to_num(own.size))
     value, is_unresolved = Integral(*np.add(own, rest)).judged(floor)
     is_wider = (laws.ends[:, 0] < others.ends[:, 0]) | (laws.ends[:, 1] > others.ends[:, 1])
-    is_uncovered = (is_wider & ~is_circular) | (own.value == np.inf)
+    is_uncovered = own.value == np.inf
+    if other._is_host_only:
+        is_lost = is_uncovered & _outlasts_formula(laws.law, others)
+        value, is_unresolved = np.where(is_lost, np.nan, value), is_unresolved | is_lost
+        is_uncovered &= ~is_lost
+    is_uncovered |= is_wider & ~is_circular
     return np.where(is_uncovered, np.inf, value), is_unresolved & ~is_uncovered
+
+
+def _outlasts_formula(law: FlatLaw, others: Ladder) -> Array:
+    """Return where a law has mass past the point at which a user's density fades into underflow."""
+    edges = others.rungs[:, [0, -1]]
+    beyond = np.column_stack([law._side(edges[:, side], bool(side)).value() for side in (0, 1)])
+    return ((log_densities(others.law, others.indices, edges) < -600) & (beyond >= 1e-14)).any(axis=1)
 
 
 def _unless_slight(law: FlatLaw, x: Array, logs: Array) -> Array:

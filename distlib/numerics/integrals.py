@@ -84,6 +84,11 @@ def expected_shortfall(laws: Ladder, level: Array) -> Result:
 def entropy(laws: Ladder) -> Result:
     """Return the mean of the negative log density."""
     law = laws.law
+
+    def log_density(law: FlatLaw, x: Array) -> Array:
+        # A user's own member knows nothing of where its formula underflows.
+        return law._periodic_density(x).log() if law._is_host_only else law.log_density(x)
+
     # The panels leave out a probability of 1e-300.
     floor = 1e-280 if law._is_discrete else 1.0
     # A count with nearly all the mass needs its own panel, or its rounding error would swamp the rest.
@@ -91,7 +96,7 @@ def entropy(laws: Ladder) -> Result:
         [laws.median] if law._is_discrete else [circle.echoes(laws, laws, law._turn)] if law._turn else []
     )
     value, is_unresolved = _resolved(
-        laws, lambda owner, x: -at_nodes(lambda law, x: law.log_density(x), (law,), owner, x), breaks, floor
+        laws, lambda owner, x: -at_nodes(log_density, (law,), owner, x), breaks, floor
     )
     return _unless_narrow(laws, value, is_unresolved)
 

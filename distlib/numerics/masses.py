@@ -32,6 +32,7 @@ def _distances(*exponents: Array) -> Array:
 
 # Where the first panels end, about zero and the ends of the integral.
 _FINE = _distances(np.arange(0, 32, 2), np.arange(40, 1001, 32))
+_FINEST = _distances(np.arange(0, 32, 1 / 64))
 _COARSE = _distances(np.array([0, 4, 8, 16, 24, 32, 44, 64, 128, 256, 512, 1000]))
 
 
@@ -125,12 +126,15 @@ def _tabulated(law: FlatLaw, count: int) -> tuple[Array, ...]:
             np.bincount(panels.owner, np.exp(log_mass), count) - 1
         )
 
-    panels = first_panels(law, *(np.broadcast_to(end, count) for end in law._support()))
-    first, error = partition(panels, _SUMMED)
-    # Nodes can miss the odd count, as where masses are heaped at round numbers.
-    if not law._is_discrete or not (is_off := (error > 1e-10) & (error <= 1)).any():
+    low, high = (np.broadcast_to(end, count) for end in law._support())
+    first, error = partition(panels := first_panels(law, low, high), _SUMMED)
+    if not (is_off := (error > (1e-10 if law._is_discrete else 1e-7)) & (error <= 1)).any():
         return first
-    second, new_error = partition(panels.subset(is_off[panels.owner]), _MOST_SUMMED)
+    # Nodes can miss the odd count, as where masses are heaped at round numbers, or a narrow and distant peak
+    # whose formula underflows all around it.
+    if not law._is_discrete:
+        panels = _spanning(law, low, high, np.append(_FINE, _FINEST))
+    second, new_error = partition(panels.subset(is_off[panels.owner]), _MOST_SUMMED * law._is_discrete)
     is_mended = is_off & (new_error < error / 2)
     kept = ~is_mended[first[0]], is_mended[second[0]]
     return tuple(np.concatenate([a[kept[0]], b[kept[1]]]) for a, b in zip(first, second, strict=True))
@@ -233,7 +237,8 @@ def _partition(
         is_noisy = has_stalled & (
             (error <= _NOISE) | ((stalls >= _MOST_STALLS) & (doubt < math.log(_SLIGHT)))
         )
-        is_resolved = is_smooth | (is_noisy & ((error <= _NOISE) | (not law._is_discrete)))
+        # Masses that are jagged, and not just noisy, can be summed.
+        is_resolved = is_smooth | (is_noisy & ((error <= 1e-3) | (doubt < -50) | (not law._is_discrete)))
         is_resolved |= is_final is not None and is_final[panels.owner]
         if law._is_discrete:
             are_summed = panels.are_blocks(summed)

@@ -14,13 +14,16 @@ _CLOSE = 16.0 ** np.arange(3)
 
 
 def reach(laws: Ladder, integrand: Integrand) -> tuple[Array, Array]:
-    """Return the outermost rungs of the ladder, or the last before the function overflows."""
+    """Return the outermost rungs of the ladder, or the last before the function's arithmetic breaks down."""
     sizes, ends = abs(integrand(laws.indices, laws.rungs)), []
-    for outwards in slice(DEPTHS.size, None, -1), slice(DEPTHS.size, None):
+    for upper, outwards in enumerate((slice(DEPTHS.size, None, -1), slice(DEPTHS.size, None))):
         rungs, own = laws.rungs[:, outwards], sizes[:, outwards]
-        # An infinity that follows a moderate value is the function's own.
-        overflows = np.isinf(own[:, 1:]) & (own[:, :-1] > 1e100) & np.isfinite(own[:, :-1])
-        ends.append(rungs[laws.indices, np.where(overflows.any(axis=1), overflows.argmax(axis=1), -1)])
+        # An infinity that follows a moderate value is the function's own, unless it lies so far out that a
+        # step such as 1 - exp(-x) will have rounded. A discrete law's last count is no such case.
+        is_far = (DEPTHS > 24) & (np.isinf(laws.ends[:, upper, None]) | (not laws.law._is_discrete))
+        overflows = np.isinf(own[:, 1:]) & (own[:, :-1] > 1e100)
+        fails = (overflows | (is_far & ~np.isfinite(own[:, 1:]))) & np.isfinite(own[:, :-1])
+        ends.append(rungs[laws.indices, np.where(fails.any(axis=1), fails.argmax(axis=1), -1)])
     return ends[0], ends[1]
 
 
@@ -140,7 +143,11 @@ def _extrapolated(values: Array, depths: Array) -> tuple[Array, Array, Array]:
     errors = np.array(
         [
             np.where(4 * change <= earlier_change, tail * change, np.inf),
-            tail * abs(slope - earlier_slope) * (1 + 2 / span),
+            np.where(
+                abs(slope) <= 4 * abs(earlier_slope),
+                tail * abs(slope - earlier_slope) * (1 + 2 / span),
+                np.inf,
+            ),
             np.where(
                 fall > 1e-9,
                 abs(at_edge * (growth - earlier_growth)) * (1 + 1 / (span * fall)) / fall**2,

@@ -70,18 +70,26 @@ def over_doubles(laws: Ladder, integrand: Integrand, panels: Panels) -> tuple[Ar
     """
     owner, low, high = panels
     x = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, 4 * LEAST_GRAINS + 1)
-    values, heights = integrand(owner, x), log_densities(laws.law, owner, x[:, 32::64])
-    mean = ((values[:, 1:] + values[:, :-1]) * np.diff(x)).sum(axis=1) / (2 * (high - low))
-    # The error is that of a tilt in the density, and of a bend in the function all along the panel.
-    bend = np.median(abs(np.diff(values[:, ::64], 2)), axis=1)
-    mass = taken(laws.law, owner)._interval(low, high).value()
-    return mass * mean, mass * (np.ptp(heights, axis=1) * np.ptp(values, axis=1) + bend)
+    values, heights = integrand(owner, x), log_densities(laws.law, owner, x.clip(*_within(low, high)))
+    weights, steps = np.exp(heights - heights.max(axis=1, keepdims=True)), np.diff(x)
+    total, mass = (((y[:, 1:] + y[:, :-1]) * steps).sum(axis=1) for y in (weights * values, weights))
+    # The error is that of the trapezoid rule, from any tilt and bend that go on all along the panel.
+    tilt = np.ptp(heights, axis=1) * np.ptp(values, axis=1)
+    bend = np.median(abs(np.diff(values[:, ::64], 2)), axis=1) * 256
+    probability = taken(laws.law, owner)._interval(low, high).value()
+    return probability * total / mass, probability * (tilt + bend) / (4 * panels.grains(False) ** 2)
+
+
+def _within(low: Array, high: Array) -> tuple[Array, Array]:
+    """Return columns of the doubles next inside the ends, at which a density may jump."""
+    return np.nextafter(low, high)[:, None], np.nextafter(high, low)[:, None]
 
 
 def terms(laws: Ladder, integrand: Integrand, owner: Array, x: Array) -> tuple[Array, Array]:
     """Return the mass times the function, and times its size. It is asked only where there is mass."""
     density = taken(laws.law, owner)._density(x)
-    is_live = ~density.is_zero() & (density.factor == density.factor)
+    # A user's formula may overflow where the mass is as good as zero.
+    is_live = np.isfinite(density.log())
     values = integrand(owner, np.where(is_live, x, laws.median[owner])[:, None])[:, 0]
     products = np.where(is_live, np.where(np.isinf(values), values, density.value() * values), 0)
     return products, abs(products)

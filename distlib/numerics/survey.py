@@ -86,7 +86,7 @@ class Survey:
 
     @cached
     def power_tails(self) -> Array:
-        """For each side: the distance past which a power law has underflowed, its height there, its power."""
+        """For each side: the distance past which a power law's formula fails, its height there, its power."""
 
         def find(law: FlatLaw, blank: Array) -> tuple[Array, ...]:
             return *self._power_tail(law, blank - 1), *self._power_tail(law, blank + 1)
@@ -101,9 +101,13 @@ class Survey:
 
         far = heights(_FAR_OUT)
         edge = _FAR_OUT[np.logical_and.accumulate(far > _LEAST_HEIGHT, axis=1)[:, 1:].sum(axis=1)]
+        # Terms such as gammaln(k) may instead cancel into more than all of the mass, time and again.
+        is_nonsense = (far + np.log(_FAR_OUT) > 0).sum(axis=1) > 8
+        edge = np.where(is_nonsense, _FAR_OUT[0], edge)
         near = heights(edge[:, None] / [1, 4, 16])
         power, earlier = -np.diff(near).T / math.log(4)
-        is_lost = ~np.isfinite(far[:, -1]) & (power < -1) & (abs(power - earlier) < 1e-9)
+        is_straight = (power < -1) & (abs(power - earlier) < np.where(is_nonsense, 1e-4, 1e-9))
+        is_lost = is_straight & (is_nonsense | ~np.isfinite(far[:, -1]))
         return np.where(is_lost, edge, np.inf), near[:, 0], power
 
     @cached

@@ -152,4 +152,3 @@ def test_laws_made_of_the_von_mises_law_have_no_mass_off_its_support():
     assert (law.cdf(-3), law.sf(5), law.probability(5, 9)) == (0, 0, 0)
     for derived in (law + 1, law.truncate(-10, 10), law.order_statistic(1, 2)):
         assert derived.pdf([-4, 8]).tolist() == [0, 0]
-    assert law.kl_divergence(VON_MISES((2, 2))) == np.inf

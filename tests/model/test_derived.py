@@ -100,7 +100,7 @@ def test_a_mixture_or_copula_without_a_generator_takes_its_first_parts():
     ],
 )
 def test_derived_zeta_laws_draw(derive, device):
-    for exponent, dtype in (2.5, None), (1.5, "float64"):
+    for exponent, dtype in (2, None), (1.5, "float64"):
         law = derive(Laws(device.rng()).Zeta(exponent))
         share = (to_host(law.sample(4000, dtype=dtype)) <= law.median).mean()
         assert abs(share - law.cdf(law.median)) < 5 * math.sqrt(0.25 / 4000)

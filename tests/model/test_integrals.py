@@ -85,6 +85,13 @@ def test_gaps_spikes_and_atoms(ask, expected):
         (laws.Normal(), lambda x: np.floor(100 * x), -0.5),
         (mixture(laws.Normal(), laws.Cauchy(), weights=[[1, 0], [1, 1e-9]]), lambda x: x + 1, [1, NAN]),
         (laws.LogNormal(0, 0.1), np.exp, INF),
+        (laws.Beta(2, 0.3), lambda x: np.log(1 - x), special.digamma(0.3) - special.digamma(2.3)),
+        # The arithmetic of these breaks down where there is next to no mass.
+        (laws.Gamma(2, 1), lambda x: x / (1 - np.exp(-x)), 2 * special.zeta(3)),
+        (laws.Normal(), lambda x: np.log(normal.pdf(x) / normal.pdf(x - 3)), 4.5),
+        (laws.T(4), lambda x: np.exp(x) / (1 + np.exp(x)), 0.5),
+        (laws.Pareto(1, 2), lambda m: m**4 * np.exp(-m), 4 / math.e),
+        (laws.Poisson(100), lambda k: 1 / k, INF),
     ],
 )
 def test_features_of_a_function(law, f, expected):
@@ -153,6 +160,12 @@ def test_only_the_moments_past_the_rate_diverge():
     assert np.isinf([law.skewness, law.excess_kurtosis]).tolist() == [[False, True], [True, True]]
 
 
+def test_a_moment_that_reaches_past_the_doubles_is_not_guessed():
+    np.testing.assert_allclose(laws.Gamma(2, 0.97).exp().mean, 0.03**-2, 1e-9)
+    with pytest.warns(RuntimeWarning, match="could not be resolved"):
+        assert np.isnan(laws.Gamma(2, 0.99).exp().mean)
+
+
 def test_the_density_of_an_exponential_at_zero_is_its_limit(device):
     at_zero = to_host(laws.Laplace(1, device.put([0.5, 1, 2])).exp().pdf(0))
     np.testing.assert_allclose(at_zero, [0, 0.5 / math.e, INF], 1e-12)
@@ -171,6 +184,9 @@ def test_mixtures_and_divergences_of_angles_are_circular():
         1e-9,
     )
     assert law.mode == pytest.approx(3, abs=1e-5)
+    degrees = 90 - law * (360 / TURN)
+    np.testing.assert_allclose(degrees.pdf(90 - np.degrees(x)), np.radians(p), 1e-9)
+    assert degrees.kl_divergence(90 - other * (360 / TURN)) == pytest.approx(law.kl_divergence(other), 1e-9)
     pull = 2 * special.i1(2) / special.i0(2)
     assert laws.VonMises(0, 2).kl_divergence(laws.VonMises(0.1, 2)) == pytest.approx(
         pull * (1 - math.cos(0.1))

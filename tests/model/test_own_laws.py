@@ -10,6 +10,7 @@ from scipy import special, stats
 from distlib.distributions import (
     ContinuousDistribution,
     DiscreteDistribution,
+    LogNormalDistribution,
     NormalDistribution,
     TriangularDistribution,
 )
@@ -278,3 +279,34 @@ def test_equal_laws_in_a_batch_are_integrated_once():
     x = np.linspace(1, 5, 100)
     np.testing.assert_allclose(Counted(None, [2, 3] * 50).sf(x), stats.gamma([2, 3] * 50).sf(x), 1e-10)
     assert sum(asked) < 30_000
+
+
+@pytest.mark.parametrize(
+    ("formula", "theirs"),
+    [
+        (lambda x: np.log(3 * x**2 / (1 + x**3) ** 2), stats.fisk(3)),
+        (lambda x: np.log(6 / x * x**6 / (x**3 + 1) ** 3), stats.burr(3, 2)),
+        (lambda x: np.log(stats.norm.pdf(x, 25.4, 0.02)), stats.norm(25.4, 0.02)),
+        (
+            lambda k: np.log(special.gamma(k + 3) / special.gamma(k + 1) * 0.5 ** (k + 4)),
+            stats.nbinom(3, 0.5),
+        ),
+        (
+            lambda k: math.log(3.5 * math.gamma(4.5)) + special.gammaln(k) - special.gammaln(k + 4.5),
+            stats.yulesimon(3.5),
+        ),
+    ],
+    ids=["log-logistic", "Dagum", "narrow", "factorials", "Yule-Simon"],
+)
+def test_formulas_whose_arithmetic_fails_far_out(formula, theirs):
+    is_discrete = hasattr(theirs.dist, "pmf")
+    law = own(formula, DiscreteDistribution if is_discrete else ContinuousDistribution, *theirs.support())()
+    entropy = stats.entropy(theirs.pmf(np.arange(10**5))) if is_discrete else theirs.entropy()
+    np.testing.assert_allclose(
+        [law.mean, law.entropy, law.median], [theirs.mean(), entropy, theirs.median()], 1e-8
+    )
+
+
+def test_a_divergence_that_outlasts_the_formula_is_not_taken_for_infinite():
+    with pytest.warns(RuntimeWarning, match="could not be resolved"):
+        assert np.isnan(LogNormalDistribution().kl_divergence(by_density(lambda x: np.exp(-x), 0)))
