@@ -23,12 +23,12 @@ def evaluate(call: Call, dtype: Any, inputs: Sequence[jax.Array | Doubles]) -> j
     # With equal numbers of batch axes, those that vmap puts in front line up.
     ranked = list(zip(inputs, call.ranks, strict=True))
     most = max(len(x.shape) - rank for x, rank in ranked)
-    aligned = [_with_leading_axes(x, most + rank - len(x.shape)) for x, rank in ranked]
+    aligned = [with_leading_axes(x, most + rank - len(x.shape)) for x, rank in ranked]
     # Under shard_map, this cast is what adds up the shards' gradients of an input that they share.
     return _value(call, dtype, *_varying_as(aligned, aligned))
 
 
-def _with_leading_axes(x: Any, count: int) -> Any:
+def with_leading_axes(x: Any, count: int) -> Any:
     """Return an array, or `Doubles`, with so many more axes of length one."""
     return jax.tree.map(lambda leaf: jnp.expand_dims(leaf, range(count)), x) if count else x
 

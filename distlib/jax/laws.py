@@ -12,13 +12,13 @@ from distlib.core.arrays import Shape, broadcast_named
 from distlib.gradients.calls import FAMILIES, Call
 from distlib.gradients.family import QUANTILES
 from distlib.gradients.interface import Members, UnivariateMembers
-from distlib.jax.callbacks import evaluate, is_concrete
+from distlib.jax.callbacks import evaluate, is_concrete, with_leading_axes
 from distlib.jax.intake import as_argument, as_parameter
 from distlib.parameters.parametrized import shortly
 
 
 class Law(Members[jax.Array]):
-    """A distlib law as a pytree, whose leaves are its parameters, broadcast to the whole batch.
+    """A distlib law as a pytree, whose leaves are its parameters.
 
     Parameters
     ----------
@@ -29,6 +29,8 @@ class Law(Members[jax.Array]):
         gives NaN. A count has no NaN, so its draw is an error, or with this off the least integer.
     """
 
+    # How many axes of length one each leaf has in front of its parameter's.
+    _padding: tuple[int, ...] = ()
     # JAX clamps an index without a word, so draws that are indices are always checked.
     _draws_indices = False
 
@@ -45,8 +47,7 @@ class Law(Members[jax.Array]):
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
         """Return the parameters, and what else the law holds, as JAX asks of a pytree."""
         rest = tuple(sorted((name, x) for name, x in vars(self).items() if name not in self._names))
-        keys = map(jax.tree_util.GetAttrKey, self._names)
-        return list(zip(keys, _of_one_shape(self._parameters()), strict=True)), (self._names, rest)
+        return [(jax.tree_util.GetAttrKey(x), vars(self)[x]) for x in self._names], (self._names, rest)
 
     @classmethod
     def tree_unflatten(cls, held: tuple[Any, ...], leaves: Iterable[Any]) -> Self:
@@ -123,18 +124,27 @@ class Law(Members[jax.Array]):
         return evaluate(Call(self._family, "sample", shape, checks_draws=checks), dtype, [words, *inputs])
 
     def _hold(self, parameters: list[jax.Array]) -> None:
-        # This refuses shapes that do not broadcast.
-        self._broadcast(parameters)
-        vars(self).update(zip(self._names, parameters, strict=True))
+        """Make leaves with equal numbers of batch axes, so that an axis which vmap or scan adds lines up."""
+        most = len(self._broadcast(parameters))
+        padding = tuple(most + rank - jnp.ndim(x) for x, rank in zip(parameters, self._ranks, strict=True))
+        vars(self).update(zip(self._names, map(with_leading_axes, parameters, padding), strict=True))
+        self._padding = padding
 
     def _parameter(self, name: str) -> jax.Array:
         if name not in self._names:
             raise AttributeError(f"this {type(self).__name__} has no {name}")
-        return vars(self)[name]
+        leaf, count = vars(self)[name], dict(zip(self._names, self._padding, strict=False)).get(name, 0)
+        # Once it has an axis in front of its padding, it needs that padding.
+        is_padded = count and getattr(leaf, "shape", ())[:count] == (1,) * count and hasattr(leaf, "reshape")
+        return leaf.reshape(leaf.shape[count:]) if is_padded else leaf
 
     def _replace(self, name: str, value: Any) -> None:
-        value = as_parameter(value, name, name in self._whole)
-        self._hold([value if x == name else self._parameter(x) for x in self._names])
+        self._hold(
+            [
+                as_parameter(value, x, x in self._whole) if x == name else self._parameter(x)
+                for x in self._names
+            ]
+        )
 
     def _broadcast(self, parameters: list[jax.Array]) -> Shape:
         shapes = []
@@ -158,15 +168,3 @@ class Law(Members[jax.Array]):
 
 class Univariate(UnivariateMembers[jax.Array], Law):
     """The members of every law of one number. `Law` has the constructor."""
-
-
-def _of_one_shape(leaves: list[Any]) -> list[Any]:
-    """Broadcast the leaves, since a transform cuts, stacks or joins each one along the same axis."""
-    # JAX also fills a pytree with axes, shapes and other things that are no parameters.
-    if not all(isinstance(x, jax.Array) for x in leaves) or len({x.shape for x in leaves}) == 1:
-        return leaves
-    try:
-        np.broadcast_shapes(*(x.shape for x in leaves))
-    except ValueError:
-        return leaves
-    return jnp.broadcast_arrays(*leaves)
