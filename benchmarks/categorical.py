@@ -1,4 +1,4 @@
-"""Categories, bootstrap samples and vectors of counts, against the fastest peers."""
+"""Categories, bootstrap samples, shuffles and vectors of counts, against the fastest peers."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -58,6 +58,16 @@ def categories(ours: Generator, theirs: np.random.Generator, torch: Any) -> Iter
     yield "bootstrap from 10,000 values", "draw", DRAWS, bootstrap  # type: ignore[misc]
 
 
+def shuffles(ours: Generator, theirs: np.random.Generator) -> Iterator[Race]:
+    both: dict[str, Any] = {"distlib": ours, "NumPy": theirs}
+    orders: dict[str, Work] = {name: partial(rng.permutation, DRAWS) for name, rng in both.items()}
+    yield "a permutation of 2<sup>20</sup>", "item", DRAWS, orders
+    distinct: dict[str, Work] = {
+        name: partial(rng.choice, 10**12, DRAWS, replace=False) for name, rng in both.items()
+    }
+    yield "2<sup>20</sup> of 10<sup>12</sup> without replacement", "draw", DRAWS, distinct
+
+
 def with_torch(torch: Any, logits: Any) -> Any:
     return torch.multinomial(logits.softmax(-1), 1)
 
@@ -84,7 +94,7 @@ def run(*, write: bool) -> None:
     if torch:
         torch.set_num_threads(1)
     rows = []
-    for races in categories(ours, theirs, torch), counts(ours, theirs):
+    for races in categories(ours, theirs, torch), shuffles(ours, theirs), counts(ours, theirs):
         for label, unit, count, contenders in races:
             times = race(contenders)
             best = fastest_peer(times)

@@ -67,6 +67,17 @@ def require_known_shape(lazy: Array, name: str) -> None:
         )
 
 
+def as_shape(value: Any, name: str) -> Shape:
+    """Return a length or a sequence of them as a shape."""
+    try:
+        shape = tuple(map(operator.index, value if np.iterable(value) else [value]))
+    except TypeError:
+        raise TypeError(f"{name} must be an integer or a tuple of integers, got {value!r}") from None
+    if shape and min(shape) < 0:
+        raise ValueError(f"{name} must not be negative, got {value!r}")
+    return shape
+
+
 def foreign_gpu_array(value: Any) -> Array | None:
     """Return a CuPy view of another library's GPU array, ordered after that library's work on it."""
     try:

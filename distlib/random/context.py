@@ -41,18 +41,19 @@ def is_generator(rng: object) -> bool:
     )
 
 
-def as_generator(rng: Any) -> Any:
+def as_generator(rng: Any, name: str = "rng") -> Any:
     """Return a generator or None as it is, and for a seed a new `Generator`."""
     if type(rng) is not int and (isinstance(rng, list | tuple | range) or getattr(rng, "ndim", 0) > 0):
         raise TypeError(
-            f"rng must be one seed, got {reprlib.repr(rng)}: a batch of laws draws from one generator. For a "
-            "seed each, build a law for each. For one seed made of several numbers, pass Generator(numbers)"
+            f"{name} must be one seed, got {reprlib.repr(rng)}: a batch of laws draws from one generator. "
+            "For a seed each, build a law for each. For one seed made of several numbers, pass "
+            "Generator(numbers)"
         )
     try:
         return rng if rng is None or is_generator(rng) else Generator(rng)
     except TypeError:
         raise TypeError(
-            f"rng must be a distlib, NumPy, CuPy or PyTorch generator, a seed or None, got {rng!r}"
+            f"{name} must be a distlib, NumPy, CuPy or PyTorch generator, a seed or None, got {rng!r}"
         ) from None
 
 

@@ -7,16 +7,18 @@ import os
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, SupportsIndex, TypeAlias, cast
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from distlib._native import Positions
 from distlib.core.backend import Placement
+from distlib.core.cached import cached
 from distlib.core.tracing import untraced
 from distlib.cpu.backend import default_threads
 from distlib.dispatch.devices import backend_for, parse_device
+from distlib.random.children import child_key
 from distlib.random.state import (
     STREAM_VERSION,
     State,
@@ -37,7 +39,7 @@ class Generator:
     """A stream of random numbers that is the same on every device and for any number of threads.
 
     Each element that a distribution draws takes the next position. Threads may share a generator.
-    A copy repeats the stream of its original, so use `spawn` for independent ones.
+    A copy repeats the stream of its original, so use `child` or `spawn` for independent ones.
     ``numpy.random.default_rng`` takes a generator, and gets a fresh, reproducible stream each time.
 
     Parameters
@@ -64,6 +66,9 @@ class Generator:
     >>> rng.advance(10).position
     10
     """
+
+    # Whether `child` gave the key, which then does not follow from the seeds.
+    _is_child = False
 
     @untraced
     def __init__(
@@ -108,7 +113,7 @@ class Generator:
     @property
     def state(self) -> dict[str, Any]:
         """Plain JSON values from which `from_state` continues, without the device and the threads."""
-        return State(self._seeds, self._key, self.position, self._spawn_count).to_json()
+        return State(self._seeds, self._key, self.position, self._spawn_count, self._is_child).to_json()
 
     @classmethod
     def from_state(
@@ -135,7 +140,7 @@ class Generator:
         generator = cls(state.seeds, device=device, threads=threads)
         generator._key, generator._positions = state.key, Positions(*state.key)
         generator._positions.take(state.position)
-        generator._spawn_count = state.spawn_count
+        generator._spawn_count, generator._is_child = state.spawn_count, state.is_child
         return generator
 
     def advance(self, count: int) -> Self:
@@ -177,6 +182,101 @@ class Generator:
             )
             for child in range(first, first + count)
         ]
+
+    @untraced
+    def child(self, *labels: str | SupportsIndex) -> Self:
+        """Return the independent generator that has these labels, at position 0. This one does not change.
+
+        Parameters
+        ----------
+        *labels : str or int
+            A path, so ``child("a", 1)`` is ``child("a").child(1)``. The same labels always give the same
+            stream, whatever this generator has drawn or spawned. Integers are below 2**64 in size.
+
+        Examples
+        --------
+        >>> rng = Generator(42)
+        >>> rng.child("agent", 7).state == rng.advance(5).child("agent", 7).state
+        True
+        """
+        key = child_key(self._key, labels)
+        # The constructor would spend most of the time on seeds, which few children need.
+        child = object.__new__(type(self))
+        vars(child).update(vars(self), _key=key, _positions=Positions(*key), _spawn_count=0, _is_child=True)
+        vars(child).pop("_seeds", None)
+        return child
+
+    @cached
+    def _seeds(self) -> np.random.SeedSequence:
+        """What `spawn` starts from. The constructor sets it, so this is a child's."""
+        return np.random.SeedSequence(list(self._key))
+
+    @untraced
+    def permutation(self, n: SupportsIndex | ArrayLike) -> NDArray[Any]:
+        """Return items in a random order, with every order equally likely. It takes a position for each.
+
+        Parameters
+        ----------
+        n : int or array_like
+            The items: those of ``range(n)``, or those along an array's first axis, which is not changed.
+
+        Returns
+        -------
+        array
+            Integers are int64, on the generator's device. An array's items stay on their own device.
+
+        Examples
+        --------
+        >>> sorted(Generator(42).permutation(["b", "c", "a"]).tolist())
+        ['a', 'b', 'c']
+        """
+        from distlib.multivariate.choices import permutation
+
+        return cast("NDArray[Any]", permutation(self, n))
+
+    @untraced
+    def choice(
+        self,
+        n: SupportsIndex | ArrayLike,
+        size: SupportsIndex | Sequence[SupportsIndex] | None = None,
+        *,
+        replace: bool = True,
+        weights: ArrayLike | None = None,
+    ) -> Any:
+        """Return items that are chosen at random, in the order in which they were drawn.
+
+        It takes a position for each draw, or with weights and no replacement one for each weight.
+
+        Parameters
+        ----------
+        n : int or array_like
+            The items, as for `permutation`. There may be up to 2**53.
+        size : int or tuple of int, optional
+            The shape of the draws. By default there is one, without an axis.
+        replace : bool
+            If False, each draw is from the items that are left.
+        weights : array_like, optional
+            In proportion to the items' probabilities, along the last axis. An item of weight 0 is never
+            chosen. Any other axes are a batch of rows, each of which makes its own choices.
+
+        Returns
+        -------
+        array or item
+            Its axes are those of the batch, those of `size`, and then any that one item has.
+
+        Raises
+        ------
+        ValueError
+            If there are too few items, or too few with a weight above 0.
+
+        Examples
+        --------
+        >>> sorted(Generator(42).choice(4, 2, replace=False, weights=[0, 5, 0, 1]).tolist())
+        [1, 3]
+        """
+        from distlib.multivariate.choices import choice
+
+        return choice(self, n, size, replace, weights)
 
     def generate_state(self, n_words: int, dtype: DTypeLike = np.uint32) -> NDArray[Any]:
         """Return words that seed one of NumPy's bit generators. Each call spawns a child and takes its words.

@@ -43,6 +43,8 @@ class State(NamedTuple):
     key: Key
     position: int
     spawn_count: int
+    is_child: bool = False
+    """Whether the key came from labels. The entropy is then the key itself."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the state. Large numbers are strings, which JSON readers that use doubles cannot round."""
@@ -54,7 +56,7 @@ class State(NamedTuple):
             "key": list(self.key),
             "position": self.position,
             "spawn_count": self.spawn_count,
-        }
+        } | ({"is_child": True} if self.is_child else {})
 
     @classmethod
     def from_json(cls, state: Mapping[str, Any], *, trusted: bool = False) -> "State":
@@ -88,15 +90,18 @@ class State(NamedTuple):
             pool_size=field("pool_size", within(4, POSITION_LIMIT if trusted else _POOL_LIMIT)),
         )
         key = tuple(field("key", lambda key: isinstance(key, list)))
-        if key != key_of(seeds) and not trusted:
+        is_child = "is_child" in state and field("is_child", lambda value: value is True)
+        expected = tuple(_flattened(seeds.entropy)) if is_child else key_of(seeds)
+        if (key != expected or len(key) != 3 or max(expected) >> 32) and not trusted:
             raise ValueError(
                 "the state is damaged: its key does not follow from its entropy, spawn_key and pool_size"
             )
         return cls(
             seeds,
-            key if trusted else key_of(seeds),
+            key if trusted else expected,
             field("position", within(0, POSITION_LIMIT)),
             field("spawn_count", within(0, POSITION_LIMIT)),
+            is_child,
         )
 
 

@@ -3,6 +3,7 @@
 import json
 
 from tests import frozen
+from tests.helpers.choices import CHOICES, choice_digest
 from tests.helpers.derived import DERIVED
 from tests.helpers.families import FAMILIES
 from tests.helpers.table_laws import TABLE_LAWS, table_digest
@@ -36,3 +37,9 @@ with (frozen.FOLDER / "vectors.jsonl").open("a") as file:
         for index in range(len(law.rows)):
             if (row := [law.name, index]) not in pinned:
                 print(json.dumps([*row, frozen.vector_digest(law, index)]), file=file)
+
+pinned = [row[0] for row in frozen.rows("choices.jsonl")]
+with (frozen.FOLDER / "choices.jsonl").open("a") as file:
+    for name in CHOICES:
+        if name not in pinned:
+            print(json.dumps([name, choice_digest(name)]), file=file)

@@ -46,6 +46,8 @@ CLIMBS = {
     # That, and the methods that give derived laws.
     "model/univariate.py": {"fitting", "derived"},
     **{f"model/{name}.py": {"derived"} for name in ("continuous", "discrete")},
+    # `permutation` and `choice`.
+    "random/generator.py": {"multivariate"},
     # A truncation is a categorical or an empirical law, and pickles keep those in multivariate/.
     "finite/law.py": {"multivariate"},
     # The back ends' loops are templates over a sampler's steps.
