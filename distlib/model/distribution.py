@@ -14,7 +14,7 @@ from distlib.core.cached import cached
 from distlib.core.storage import Storage, storage_of
 from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, default_device, device_of
-from distlib.dispatch.intake import to_host
+from distlib.dispatch.intake import as_shape, to_host
 from distlib.dispatch.output import Output
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
@@ -22,8 +22,8 @@ from distlib.model.dtypes import DtypeRule
 from distlib.parameters import spellings
 from distlib.parameters.declaration import family
 from distlib.parameters.parametrized import Parametrized, labelled
-from distlib.parameters.tree import has_lazy_leaves, leaves, nodes, rebuilt
-from distlib.random.context import DrawContext, context_of
+from distlib.parameters.tree import has_lazy_leaves, leaves, nodes, on_generator, rebuilt
+from distlib.random.context import DrawContext, RngLike, as_generator, context_of
 
 Out = TypeVar("Out")
 
@@ -138,6 +138,42 @@ class Distribution(Parametrized):
         if misspelt:
             spellings.refuse_in_sample(next(iter(misspelt)))
         return self._sample(context_of(self.rng), shape, dtype, out)
+
+    @untraced
+    def with_rng(self, rng: RngLike) -> Self:
+        """Return the same law on another generator. Nothing is copied or checked again.
+
+        Parameters
+        ----------
+        rng : Generator, NumPy, CuPy or PyTorch generator, seed or None
+            As for the constructor. The laws that this one is made of get it too.
+        """
+        return on_generator(self, as_generator(rng))
+
+    @untraced
+    def rvs(
+        self, size: SupportsIndex | Sequence[SupportsIndex] | None = None, random_state: RngLike = None
+    ) -> Any:
+        """Return `sample` as SciPy and scikit-learn ask for it: in host memory, and one number as a scalar.
+
+        Parameters
+        ----------
+        size : int or tuple of int, optional
+            The `shape` of `sample`.
+        random_state : Generator, NumPy, CuPy or PyTorch generator or seed, optional
+            What to draw from, instead of the law's own generator.
+        """
+        law = self if random_state is None else self.with_rng(as_generator(random_state, "random_state"))
+        return to_host(law.sample(None if size is None else as_shape(size, "size")))[()]
+
+    @property
+    def uniform_size(self) -> int:
+        """How many uniforms `from_uniform` turns into one draw."""
+        return 1
+
+    def from_uniform(self, u: ArrayLike) -> Values:
+        """Return the law's points for points of the unit cube."""
+        raise NotImplementedError
 
     def _sample(self, context: DrawContext, shape: Any, dtype: Any, out: Any) -> Array:
         if out is None:

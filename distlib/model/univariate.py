@@ -162,6 +162,17 @@ class UnivariateDistribution(Primitives):
             "Quantile", UPPER | LOG, (self._operand("log_q", log_q, LOG_PROBABILITY),), ("log_q",)
         )
 
+    @untraced
+    def from_uniform(self, u: ArrayLike) -> Values:
+        """Return the quantiles of uniforms: draws that move with the parameters, unlike those of `sample`.
+
+        Parameters
+        ----------
+        u : array_like
+            From 0 to 1, such as Sobol points or numbers that two scenarios share. Each gives one result.
+        """
+        return self._evaluate("Quantile", 0, (self._operand("u", u, PROBABILITY),), ("u",))
+
     def pdf(self, x: ArrayLike) -> Values:
         """Return `density`."""
         return self.density(x)

@@ -12,8 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from distlib.core.arrays import Array, Shape, Values, broadcast_named, is_on_gpu
 from distlib.core.tracing import untraced
+from distlib.dispatch.devices import device_of
+from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.labels import matched, of_batch
+from distlib.flat.chunks import computing_on
 from distlib.flat.scaled import Scaled
 from distlib.model.distribution import Distribution
 from distlib.model.univariate import UnivariateDistribution
@@ -21,6 +24,8 @@ from distlib.parameters.parametrized import labelled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_INSET = 2.0**-53
 
 
 class MultivariateDistribution(Distribution):
@@ -59,6 +64,38 @@ class MultivariateDistribution(Distribution):
     def logpdf(self, x: ArrayLike) -> Values:
         """Return `log_density`."""
         return self.log_density(x)
+
+    @property
+    def uniform_size(self) -> int:
+        """How many uniforms `from_uniform` turns into one vector."""
+        # A fixed sum leaves the last coordinate no freedom.
+        return self._length - 1
+
+    @untraced
+    def from_uniform(self, u: ArrayLike) -> Values:
+        """Return the law's vectors, in float64, for points of the unit cube. Uniform points give the law.
+
+        Parameters
+        ----------
+        u : array_like
+            From 0 to 1, with `uniform_size` coordinates along the last axis. The others broadcast against
+            the batch. A face of the cube has no image, so 0 and 1 are moved inside by 2**-53. A point with a
+            NaN gives a vector of them.
+        """
+        law, points = self._settled(), self._operand("u", u, PROBABILITY, event_rank=1)
+        if (shape := getattr(points, "shape", ()))[-1:] != (size := law.uniform_size,):
+            raise ValueError(f"u must have {size} coordinates along its last axis, got the shape {shape}")
+        batch = broadcast_named([("the points of u", shape[:-1]), ("the law", law.batch_shape)])
+        arrays = points, *filter(is_on_gpu, law._arrays)
+        with computing_on(device_of(arrays) or "cpu", arrays), in_doubles(*arrays[:2]) as (xp, (compact, *_)):
+            is_undefined = xp.isnan(compact).any(axis=-1)
+            inside = xp.where(compact > 0, xp.minimum(compact, 1 - _INSET), _INSET)
+            with law._in_rows() as (own, parameters):
+                if not law.validate:
+                    is_undefined = is_undefined | ~xp.asarray(law._is_valid(own, *parameters))
+            vectors = law._from_uniform(xp.broadcast_to(inside, shape), *map(xp.asarray, parameters))
+            vectors = xp.broadcast_to(vectors, batch + law.event_shape)
+            return cast(Values, xp.where(is_undefined[..., None], np.nan, vectors))
 
     @property
     def mean(self) -> Values:
@@ -160,6 +197,10 @@ class MultivariateDistribution(Distribution):
 
     def _log_density(self, x: Array) -> Array:
         """Take an array of any element type and device, whose shape is known to suit."""
+        raise NotImplementedError
+
+    def _from_uniform(self, u: Array, *parameters: Any) -> Array:
+        """Take doubles inside the cube, and on their device the parameters as `_in_rows` gives them."""
         raise NotImplementedError
 
     def _marginal(self, i: int) -> UnivariateDistribution:

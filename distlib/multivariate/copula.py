@@ -1,7 +1,7 @@
 """Any marginals, joined by a Gaussian or a t copula."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from distlib.model import user_laws
 from distlib.model.dtypes import DtypeRule
 from distlib.model.primitives import write_draws
 from distlib.model.univariate import UnivariateDistribution
-from distlib.multivariate import elliptical
+from distlib.multivariate import cube, elliptical
 from distlib.multivariate.factor import diagonal_of
 from distlib.multivariate.latent import Latent, log_joint_density
 from distlib.parameters.declaration import REQUIRED, Parameter, family, parameter, part
@@ -127,11 +127,12 @@ class CopulaDistribution(elliptical.MatrixLaw):
             vectors = z.transpose(*range(1, z.ndim), 0)
             elliptical.draw(vectors, FLOAT64, here, math.inf, xp.zeros(law._length), *own)
             sample_rows("draw_log_radius", log_radius, FLOAT64, here, df.reshape(batch))
-            for i, marginal in enumerate(marginals):
-                level = Latent.of_product(z[i].reshape(-1), log_radius.reshape(-1)).tail(df)
-                support = marginal._support()
-                x = where(np.isnan(level.factor), np.nan, clipped(marginal._quantile(level), *support))
-                write_draws(backend, out[index][..., i], storage, *place.shaped((x, *support)))
+            for i, x in enumerate(
+                _coordinates(z.reshape(len(z), -1), log_radius.reshape(-1), df, *marginals)
+            ):
+                write_draws(
+                    backend, out[index][..., i], storage, *place.shaped((x, *marginals[i]._support()))
+                )
 
         # Whatever would refuse the call does so here, before any position is taken.
         write_draws(backend, out[None][:0], storage, 0.0, 0.0, 0.0)
@@ -147,6 +148,16 @@ class CopulaDistribution(elliptical.MatrixLaw):
         placement = context.place(math.prod(shape))
         limit = max(2**12, (_CPU_CHUNK if device == "cpu" else _GPU_CHUNK) // max(16, law._length))
         in_chunks(work, inputs, shape, device, context.threads, limit)
+
+    @property
+    def uniform_size(self) -> int:
+        """One uniform for each coordinate, and a last one for the radius unless every `df` is infinite."""
+        return self._length + bool(np.any(to_host(self._settled()._operands[1]) < np.inf))
+
+    def _from_uniform(self, u: Array, *parameters: Any) -> Array:
+        for marginal in self.marginals:
+            marginal._check_tails()
+        return cube.through_normals(self, u, self._operands[1], self.marginals, _coordinates)
 
     def _log_density(self, x: Array) -> Array:
         self._refuse_discrete("a density")
@@ -235,6 +246,13 @@ class CopulaDistribution(elliptical.MatrixLaw):
         pair = CopulaDistribution(None, marginals, self.correlation[np.ix_([i, j], [i, j])], self.df)
         has_none = pair._factor.is_singular or any(law._is_discrete for law in marginals)
         return None if has_none else pair.log_density(points)
+
+
+def _coordinates(z: Array, log_radius: Array, df: Array, *marginals: Any) -> Iterator[Array]:
+    """Yield each marginal's quantiles at the levels of a normal or a t vector, as flat values."""
+    for row, marginal in zip(z, marginals, strict=True):
+        level = Latent.of_product(row, log_radius).tail(df)
+        yield where(np.isnan(level.factor), np.nan, clipped(marginal._quantile(level), *marginal._support()))
 
 
 def _latent_at(law: UnivariateDistribution, x: Array, df: Array) -> tuple[Array, Array, Array]:

@@ -17,6 +17,7 @@ from distlib.distributions.beta import BetaDistribution
 from distlib.finite.weighted import rounding_of_sum
 from distlib.model.dtypes import FloatRule
 from distlib.model.univariate import UnivariateDistribution
+from distlib.multivariate import cube
 from distlib.multivariate.base import MultivariateDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.random.context import DrawContext, RngLike
@@ -97,6 +98,9 @@ class DirichletDistribution(MultivariateDistribution):
     def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
         (alpha,) = self._operands_on(context.device)
         sample_rows("draw_dirichlet", out, storage, context, alpha, scratch=2 * self._length + 2)
+
+    def _from_uniform(self, u: Array, *parameters: Any) -> Array:
+        return cube.by_halves(1.0, parameters[0], u, cube.split_proportion)
 
     def _mean(self, xp: Any, alpha: Array) -> Array:
         return alpha / xp.sum(alpha, axis=-1, keepdims=True)

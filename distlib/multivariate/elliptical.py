@@ -15,6 +15,7 @@ from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.dispatch.rows import sample_rows
 from distlib.model.dtypes import FloatRule
+from distlib.multivariate import cube
 from distlib.multivariate.base import MultivariateDistribution
 from distlib.multivariate.factor import Factor, diagonal_of, factor_of
 from distlib.parameters.tree import has_lazy_leaves
@@ -100,6 +101,14 @@ class Elliptical(MatrixLaw):
         law = self._settled()
         operands = law._df, law._operands[-2], law._factor.high, law._factor.is_singular
         draw(out, storage, context, *law._on(context.device, "draws", *operands))
+
+    @property
+    def uniform_size(self) -> int:
+        """One uniform for each coordinate, and for a t law a last one for the radius."""
+        return self._length + ("df" in self._names)
+
+    def _from_uniform(self, u: Array, *parameters: Any) -> Array:
+        return parameters[-2] + cube.through_normals(self, u, self._df, (), cube.stretched)
 
     def _log_density(self, x: Array) -> Array:
         operands = self._df, self._operands[-2], *self._invertible_factor

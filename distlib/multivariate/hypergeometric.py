@@ -20,6 +20,7 @@ from distlib.finite.halving import SUMS, scratch_for
 from distlib.finite.weighted import BoundRule, as_row_operand
 from distlib.model.primitives import write_draws
 from distlib.model.univariate import UnivariateDistribution
+from distlib.multivariate import cube
 from distlib.multivariate.base import DiscreteMultivariateDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.tree import has_lazy_leaves
@@ -113,6 +114,10 @@ class MultivariateHypergeometricDistribution(DiscreteMultivariateDistribution):
     @cached
     def _tree_uploads(self) -> dict[Any, Any]:
         return {}
+
+    def _from_uniform(self, u: Array, *parameters: Any) -> Array:
+        counts, draws = parameters
+        return cube.by_halves(draws, counts, u, cube.split_items)
 
     def _log_density(self, x: Array) -> Array:
         """Sum over the nodes, each a hypergeometric law. No logarithm is positive, so none cancels."""

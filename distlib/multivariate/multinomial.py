@@ -19,7 +19,9 @@ from distlib.distributions.binomial import BinomialDistribution
 from distlib.finite.halving import scratch_for
 from distlib.finite.short_row import draw_counts
 from distlib.finite.weighted import LOGITS, WEIGHTS, BoundRule, Weighted, as_row_operand
+from distlib.flat.arrays import module_of
 from distlib.model.univariate import UnivariateDistribution
+from distlib.multivariate import cube
 from distlib.multivariate.base import DiscreteMultivariateDistribution
 from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
@@ -100,6 +102,9 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
         guided = table.guided if has_few else (table.weights, table.weights)
         rows = map(tables.batched, splits + guided)
         sample_rows("draw_multinomial", out, storage, context, n, *rows, scratch=scratch_for(size))
+
+    def _from_uniform(self, u: Array, *parameters: Any) -> Array:
+        return cube.by_halves(parameters[0], module_of(u).asarray(self._shares()), u, cube.split_trials)
 
     def _log_density(self, x: Array) -> Array:
         table, batch = self._tables.on(device_of((x, *self._operands)) or "cpu"), self._tables.batch

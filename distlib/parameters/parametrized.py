@@ -282,6 +282,11 @@ class Parametrized:
         return max((law._depth + 1 for _, law in self._parts()), default=0)
 
     @cached
+    def _origin(self) -> Self | None:
+        """The law that `with_rng` made this one from. It keeps what is costly to prepare, for all such."""
+        return None
+
+    @cached
     def _uploads(self) -> dict[Any, Any]:
         return {}
 

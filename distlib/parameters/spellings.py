@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import NoReturn
 
 MEMBERS = {
-    "rvs": "sample(shape)",
     "var": "the property variance",
     "std": "the property standard_deviation",
     "stddev": "the property standard_deviation",

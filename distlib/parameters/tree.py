@@ -1,5 +1,6 @@
 """A law as a tree, whose leaves are its parameters and whose branches are the laws that it is made of."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
@@ -39,6 +40,22 @@ def with_changes(law: L, change: Change, change_part: Callable[[Any], Any], fiel
         held = getattr(law, name)
         changed[name] = tuple(map(change_part, held)) if type(held) is tuple else change_part(held)
     return law._with_parameters(changed | fields)
+
+
+def on_generator(law: L, rng: RngLike) -> L:
+    """Return a law with this generator in every node. It shares the parameters and what follows from them."""
+    twin, kind = object.__new__(type(law)), type(law)
+    fields: dict[str, Any] = vars(law) | law._held_fields() | {"rng": rng}
+    fields["_origin"] = law if law._origin is None else law._origin
+    for name in law._part_names:
+        held = fields[name]
+        is_many = type(held) is tuple
+        fields[name] = tuple(on_generator(x, rng) for x in held) if is_many else on_generator(held, rng)
+    for name, value in fields.items():
+        # A computed twin holds the former generator, and so may what a user's class has cached.
+        if name != "_computed" and not isinstance(getattr(kind, name, None), functools.cached_property):
+            object.__setattr__(twin, name, value)
+    return twin
 
 
 def first_generator(own: RngLike, parts: Iterable[Parametrized]) -> RngLike:

@@ -113,7 +113,7 @@ def test_nan_is_refused_in_every_parameter_by_name_and_index(family):
         (lambda: UniformDistribution(loc=1), TypeError, "It takes rng, low, high"),
         (lambda: NormalDistribution(size=1), TypeError, r"sample\(shape\)"),
         (lambda: NormalDistribution().sample(size=1), TypeError, "write shape="),
-        (lambda: NormalDistribution().rvs(3), AttributeError, r"use sample\(shape\)"),
+        (lambda: NormalDistribution().log_prob(3), AttributeError, r"use log_density\(x\)"),
         (lambda: NormalDistribution().var(), AttributeError, "variance"),
         (lambda: NormalDistribution().probability(x0=1), TypeError, "x0 and x1"),
         (lambda: BinomialDistribution(n=[10**400], p=0.5), ValueError, "n must be"),
