@@ -24,6 +24,7 @@ interop = pytest.mark.interop
         ("credit_portfolio", 100_000, "99.9% loss"),
         ("insurance_lines", 100_000, "99.5% aggregate loss"),
         ("wright_fisher", 2000, "identical"),
+        ("epidemic", 2000, "times less variance"),
         ("thinning", 1000, "kept 0.2"),
         ("exact_tests", 5000, "-inf: distlib 0,"),
         ("claims", 20_000, "expected shortfall"),
