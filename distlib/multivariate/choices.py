@@ -137,9 +137,15 @@ def _array_of(items: Any) -> Array:
     if (view := foreign_gpu_array(items)) is not None:
         return view
     try:
-        return np.asanyarray(items)
+        array = np.asanyarray(items)
     except ValueError as error:
         raise ValueError(f"n is not a rectangular array: {error}") from None
+    if isinstance(items, list | tuple) and array.dtype.kind in "fU":
+        # To find one type for all, NumPy rounds long integers and spells out numbers among strings.
+        given = np.array(items, object)
+        if np.any((given != array.astype(object)) & (array == array)):
+            return given
+    return array
 
 
 def _picked(items: Array, indices: Array) -> Array:

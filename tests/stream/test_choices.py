@@ -176,6 +176,11 @@ def test_items_are_taken_along_the_first_axis(device, items):
         assert call(device.rng(8), items).tolist() == array[call(Generator(8), 6)].tolist()
 
 
+@pytest.mark.parametrize("items", [[2**63 + 1, -1], [2**53 + 1, 0.5], [1, "a"]])
+def test_a_lists_items_are_not_changed_to_suit_each_other(items):
+    assert set(Generator(1).permutation(items).tolist()) == set(items)
+
+
 def test_one_choice_has_no_axis():
     assert type(Generator(1).choice(5)) is np.int64
     assert type(Generator(1).choice(np.array(5), replace=False, weights=[1] * 5)) is np.int64
