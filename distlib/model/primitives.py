@@ -97,13 +97,13 @@ class Primitives(Structure):
 
     @cached
     def _survey(self) -> tuple[Any, Array]:
-        return user_laws.survey_of(self) if self._origin is None else self._origin._survey
+        return user_laws.survey_of(self) if self._twin_of is None else self._twin_of._survey
 
     @cached
     def _prepared_inverse(self) -> Any:
         from distlib.numerics.inverse import prepared
 
-        return prepared(self) if self._origin is None else self._origin._prepared_inverse
+        return prepared(self) if self._twin_of is None else self._twin_of._prepared_inverse
 
     def _solved(self, level: Tail, start: Array, bracket: Ends | None = None) -> Array:
         """Return the quantile from a first guess, by the law's own tails."""

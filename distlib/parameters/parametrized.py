@@ -263,9 +263,10 @@ class Parametrized:
         # Of parameters that stand for each other, a law holds only the one that it was given.
         names = (x.name for x in self.__attrs_attrs__ if x.name in self._names or x.name not in self._domains)
         declared = {name: getattr(self, name, attrs.NOTHING) for name in names}
+        # A copy, since another thread may be caching something.
         held = {
             name: x
-            for name, x in vars(self).items()
+            for name, x in vars(self).copy().items()
             if not isinstance(getattr(type(self), name, None), cached | functools.cached_property)
         }
         return held | {name: x for name, x in declared.items() if x is not attrs.NOTHING}
@@ -282,7 +283,7 @@ class Parametrized:
         return max((law._depth + 1 for _, law in self._parts()), default=0)
 
     @cached
-    def _origin(self) -> Self | None:
+    def _twin_of(self) -> Self | None:
         """The law that `with_rng` made this one from. It keeps what is costly to prepare, for all such."""
         return None
 

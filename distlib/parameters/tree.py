@@ -46,7 +46,7 @@ def on_generator(law: L, rng: RngLike) -> L:
     """Return a law with this generator in every node. It shares the parameters and what follows from them."""
     twin, kind = object.__new__(type(law)), type(law)
     fields: dict[str, Any] = vars(law) | law._held_fields() | {"rng": rng}
-    fields["_origin"] = law if law._origin is None else law._origin
+    fields["_twin_of"] = law if law._twin_of is None else law._twin_of
     for name in law._part_names:
         held = fields[name]
         is_many = type(held) is tuple
