@@ -8,6 +8,7 @@ nav:
   - Fitting: fitting.md
   - Families: families.md
   - Vectors and categories: vectors.md
+  - Any draw on demand: positions.md
   - Named streams, shuffles and coupled draws: coupling.md
   - Coming from SciPy, NumPy or Commons: migrating.md
   - Gradients in PyTorch and JAX: gradients.md

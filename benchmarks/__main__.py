@@ -16,6 +16,7 @@ from benchmarks import (
     gradients,
     headline,
     multivariate,
+    positions,
     scaling,
     small_calls,
 )
@@ -30,6 +31,7 @@ PARTS = {
     "derived": derived.run,
     "categories": categorical.run,
     "multivariate": multivariate.run,
+    "positions": positions.run,
     "fitting": fitting.run,
     "fit-scaling": fitting.run_scaling,
     "gradients": gradients.run,

@@ -5,8 +5,8 @@ import numpy as np
 # An array is a readable host array, (host array, storage), or (device address, storage, shape, strides).
 _Array = np.ndarray | tuple[object, int] | tuple[int, int, tuple[int, ...], tuple[int, ...]]
 _Operands = tuple[float | _Array, ...]
-# A key, the first position and the position strides.
-_Placement = tuple[tuple[int, ...], int, tuple[int, ...] | None]
+# A key or keys, the first position or each element's, and the position strides.
+_Placement = tuple[tuple[int, ...] | _Array, int | _Array, tuple[int, ...] | None]
 # A function's variant, or a sampler's placement.
 _Mode = int | _Placement
 # The address of a row kernel's workspace, how many Reals each worker has there, and the number of workers.

@@ -1,7 +1,7 @@
 """The one interface that the CPU and the GPU offer."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from distlib._native import Kernel
 from distlib.core.arrays import Array, Shape
@@ -11,8 +11,13 @@ from distlib.core.storage import Storage
 UPPER, LOG, PLANES, SIGNED = 1, 2, 4, 8
 
 Key: TypeAlias = tuple[int, ...]
-Placement: TypeAlias = tuple[Key, int, tuple[int, ...] | None]
-"""A key, the first position, and each axis's position stride (None for C order)."""
+Placement: TypeAlias = tuple[Any, Any, tuple[int, ...] | None]
+"""A `Key`, the first position, and each axis's position stride (None for C order).
+
+Either of the first two may be an array that has an axis for each of the sample's, and broadcasts against it.
+Keys are on the host, with three uint32 words along one more axis. Positions are uint64, on the host or the
+GPU that draws, and go with strides of zero.
+"""
 
 
 def event_ranks(kernel: Kernel) -> list[int]:

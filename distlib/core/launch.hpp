@@ -24,6 +24,9 @@ enum class Storage : int {
 
 constexpr int max_rank = 32;
 constexpr int max_operands = 9;
+// A sampler's last two operands, if it has them: a u64 to add to each element's position, and the three
+// words of each element's key.
+constexpr int positions_operand = max_operands - 2, keys_operand = max_operands - 1;
 
 struct Operand {
   char* data;  // null for a scalar
@@ -62,6 +65,26 @@ struct Launch {
   u64 position;
   i64 position_strides[max_rank];
   bool consecutive;  // positions count up by one in C order
+  bool has_positions, has_keys;
+
+  // These take an element's index in C order.
+  u64 listed_position(i64 index) const {
+    return has_positions ? *reinterpret_cast<const u64*>(address(operands[positions_operand], index)) : 0;
+  }
+  Key key_of(i64 index) const {
+    const u32* words = reinterpret_cast<const u32*>(address(operands[keys_operand], index));
+    return Key::of(words[0], words[1], words[2]);
+  }
+  const char* address(const Operand& operand, i64 index) const {
+    const char* at = operand.data;
+    DISTLIB_KEEP_LOOP
+    for (int axis = rank - 1; axis > 0; --axis) {
+      const i64 outer = i64(u64(index) / u64(shape[axis]));
+      at += (index - outer * shape[axis]) * operand.strides[axis];
+      index = outer;
+    }
+    return at + index * operand.strides[0];
+  }
 };
 
 }  // namespace distlib

@@ -13,6 +13,7 @@ struct RowPack {
   char* data[arrays];          // the first lane's; null for a scalar
   const i64* offsets[arrays];  // as in Vectors
   Bits positions;
+  const Key* key;
   Scratch scratch;
 };
 
@@ -35,7 +36,7 @@ struct RowKernel<function, Result (*)(Arguments...)> {
   static constexpr bool returns = !is_same<Result, void>;
   static constexpr int arity = ((rank_of<Arguments> >= 0) + ...) - !returns;
   static constexpr u32 family = (family_of<Arguments> + ...);
-  static_assert(0 < arity && arity <= max_operands);
+  static_assert(0 < arity && arity <= (family ? positions_operand : max_operands));
   using Pack = RowPack<arity + 1>;
 
   // A digit for each operand, and one for the output.
@@ -76,7 +77,7 @@ struct RowKernel<function, Result (*)(Arguments...)> {
     if constexpr (is_same<T, Scratch>) {
       return pack.scratch;
     } else if constexpr (family_of<T> != 0) {
-      return {pack.positions, &launch.key};
+      return {pack.positions, pack.key};
     } else {
       Matrices all = rows<j>(launch, pack);
       if constexpr (is_same<T, Matrices>)

@@ -14,6 +14,7 @@
 
 #include "core/row_launch.hpp"
 #include "cpu/host_array.hpp"
+#include "cpu/keys.hpp"
 #include "cpu/plan.hpp"
 #include "cpu/processor.hpp"
 #include "cpu/threads.hpp"
@@ -64,15 +65,50 @@ class Arguments {
     return size_of(target_);
   }
 
-  void lay_out(Launch& launch, nb::handle position_strides = Py_None) const {
+  void lay_out(Launch& launch) const { plan(launch, target_, views_, kernel_.arity, {}); }
+
+  // With the variant of a function, or a sampler's placement, whose arrays the caller keeps.
+  void lay_out(Launch& launch, nb::handle mode) const {
+    if (!kernel_.samples) {
+      launch.variant = nb::cast<int>(mode);
+      return lay_out(launch);
+    }
+    const auto placement = nb::cast<nb::tuple>(mode);
+    const nb::object key = placement[0], position = placement[1], strides = placement[2];
+    Placing placing;
+    View keys, positions;
     u64 steps[View::numpy_max_rank];
-    bool given = !position_strides.is_none();
-    for (int axis = 0; given && axis < target_.rank; ++axis)
-      steps[axis] = nb::cast<u64>(position_strides[axis]);
-    plan(launch, target_, views_, kernel_.arity, given ? steps : nullptr);
+    launch.key = {}, launch.position = 0;
+    if (is_array(key)) {
+      read(keys, key, false);
+      const Event words = take_event(keys, 1);
+      if (keys.storage != Storage::uint32 || words.lengths[1] != 3 ||
+          (words.strides[1] != 4 && size_of(keys)))
+        throw std::invalid_argument("each key must be three neighbouring words of uint32");
+      placing.keys = &keys;
+    } else {
+      launch.key = Key::of(nb::cast<u32>(key[0]), nb::cast<u32>(key[1]), nb::cast<u32>(key[2]));
+    }
+    if (is_array(position)) {
+      read(positions, position, false);
+      if (positions.storage != Storage::uint64) throw std::invalid_argument("positions must be uint64");
+      placing.positions = &positions;
+    } else {
+      launch.position = nb::cast<u64>(position);
+    }
+    if (!strides.is_none()) {
+      for (int axis = 0; axis < target_.rank; ++axis) steps[axis] = nb::cast<u64>(strides[axis]);
+      placing.position_strides = steps;
+    }
+    plan(launch, target_, views_, kernel_.arity, placing);
   }
 
  private:
+  // On either device; see `read`.
+  static bool is_array(nb::handle value) {
+    return HostArray::is_one(value) || (PyTuple_Check(value.ptr()) && nb::len(value) == 4);
+  }
+
   static i64 size_of(const View& view) {
     return std::accumulate(view.shape, view.shape + view.rank, i64(1), std::multiplies());
   }
@@ -144,18 +180,6 @@ struct Positions {
   }
 };
 
-// The variant of a function, or a sampler's (key words, position, position strides).
-nb::object read_mode(Launch& launch, const Kernel& kernel, nb::handle mode) {
-  if (!kernel.samples) {
-    launch.variant = nb::cast<int>(mode);
-    return nb::none();
-  }
-  auto placement = nb::cast<nb::tuple>(mode), key = nb::cast<nb::tuple>(placement[0]);
-  launch.key = Key::of(nb::cast<u32>(key[0]), nb::cast<u32>(key[1]), nb::cast<u32>(key[2]));
-  launch.position = nb::cast<u64>(placement[1]);
-  return placement[2];
-}
-
 // Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack. That would run
 // destructors without the GIL, and abort in any that is noexcept, so the thread sleeps until the exit
 // instead.
@@ -199,14 +223,14 @@ void run(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operan
   Launch launch;
   const Arguments arguments(kernel, out, operands);
   if (PyTuple_Check(mode.ptr()) || !kernel.samples) {
-    arguments.lay_out(launch, read_mode(launch, kernel, mode));
+    arguments.lay_out(launch, mode);
   } else {
     arguments.lay_out(launch);
     nb::cast<Positions&>(mode).give_to(launch);
   }
-  if (launch.size <= tiny) return run_range(kernel, launch, 0, launch.size);
-  run_without_gil([&](i64 begin, i64 end, int) { run_range(kernel, launch, begin, end); }, launch.size, 1024,
-                  threads);
+  if (launch.size <= tiny) return run_by_keys(kernel, launch, 0, launch.size);
+  run_without_gil([&](i64 begin, i64 end, int) { run_by_keys(kernel, launch, begin, end); }, launch.size,
+                  1024, threads);
 }
 
 // The lanes of the widest build.
@@ -227,6 +251,7 @@ void run_rows(const Kernel& kernel, nb::handle place, nb::handle out, nb::tuple 
                                                              : nullptr);
   launch.scratch = reinterpret_cast<double*>(scratch.get());
   launch.scratch_length = scratch_length, launch.workers = workers;
+  nb::object placement;
   if (!kernel.samples) {
     arguments.lay_out(launch);
     launch.position = 0;
@@ -234,13 +259,13 @@ void run_rows(const Kernel& kernel, nb::handle place, nb::handle out, nb::tuple 
     arguments.lay_out(launch);
     nb::cast<Positions&>(place).give_to(launch);
   } else {
-    arguments.lay_out(launch, read_mode(launch, kernel, place(size)));
+    arguments.lay_out(launch, placement = place(size));
   }
-  if (size && is_tiny) return run_range(kernel, launch, 0, size);
+  if (size && is_tiny) return run_by_keys(kernel, launch, 0, size);
   auto run = [&](i64 begin, i64 end, int worker) {
     RowLaunch own = launch;
     own.scratch += worker * scratch_length * most_lanes;
-    run_range(kernel, own, begin, end);
+    run_by_keys(kernel, own, begin, end);
   };
   run_without_gil(run, size, most_lanes, workers);
 }
@@ -252,7 +277,7 @@ nb::bytes describe_rows(const Kernel& kernel, nb::handle mode, nb::handle out, n
   std::memset(&launch, 0, sizeof launch);
   Arguments arguments(kernel, out, operands);
   arguments.take_events(launch);
-  arguments.lay_out(launch, read_mode(launch, kernel, mode));
+  arguments.lay_out(launch, mode);
   launch.scratch = reinterpret_cast<double*>(nb::cast<u64>(scratch[0]));
   launch.scratch_length = nb::cast<i64>(scratch[1]), launch.workers = nb::cast<i64>(scratch[2]);
   return nb::bytes(&launch, sizeof launch);
@@ -271,7 +296,7 @@ double run_on_scalars(const Kernel& kernel, int variant, nb::tuple operands) {
 nb::tuple describe(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operands) {
   Launch launch;
   std::memset(&launch, 0, sizeof launch);
-  Arguments(kernel, out, operands).lay_out(launch, read_mode(launch, kernel, mode));
+  Arguments(kernel, out, operands).lay_out(launch, mode);
   return nb::make_tuple(nb::bytes(&launch, sizeof launch), launch.rank == 1 && launch.consecutive,
                         launch.all_scalar);
 }

@@ -37,6 +37,17 @@ constexpr int block_of_lane(int lane) {
   return lane / size * size + lane % size / 2 + lane % 2 * size / 2;
 }
 
+// The same for blocks whose indices are listed in order.
+template <int... i>
+DISTLIB_PRIMITIVE Bits blocks_of_lanes(Bits listed, std::integer_sequence<int, i...>) {
+  DISTLIB_UNROLL
+  for (auto& reg : listed.reg) reg = registers::shuffle<block_of_lane(i)...>(reg, reg);
+  return listed;
+}
+DISTLIB_PRIMITIVE Bits blocks_of_lanes(Bits listed) {
+  return blocks_of_lanes(listed, registers::indices<u64>);
+}
+
 template <class T, int... r>
 inline void store_interleaved(T* to, Pack<T, r...> first, Pack<T, r...> second) {
   auto store_register = [](T* place, auto a, auto b) {
@@ -66,6 +77,7 @@ inline void store_interleaved(T* to, T first, T second) {
 }
 inline Bits load_widened(const int* from) { return *from; }
 constexpr int block_of_lane(int lane) { return lane; }
+inline Bits blocks_of_lanes(Bits listed) { return listed; }
 inline u32 lane_flags(Mask mask) { return mask; }
 
 #endif

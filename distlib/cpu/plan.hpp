@@ -26,15 +26,32 @@ struct View {
   }
 };
 
-// Fills in the layout. Without `position_strides`, positions follow C order. Axes keep their order, and
+// Where a sampler's elements lie in the stream, if not in C order under one key.
+struct Placing {
+  const u64* position_strides = nullptr;
+  const View *positions = nullptr, *keys = nullptr;
+};
+
+// Fills in the layout. Axes keep their order, and
 // neighbours merge where every array and the positions step over them as over one.
 inline void plan(Launch& launch, const View& out, const View* operands, int operand_count,
-                 const u64* position_strides) {
-  auto target = [&](int j) -> Operand& { return j < operand_count ? launch.operands[j] : launch.out; };
-  auto view = [&](int j) -> const View& { return j < operand_count ? operands[j] : out; };
+                 const Placing& placing) {
+  Operand* targets[max_operands + 1];
+  const View* views[max_operands + 1];
+  int count = 0;
+  auto add = [&](Operand& target, const View* view) {
+    if (view) targets[count] = &target, views[count++] = view;
+  };
+  for (int j = 0; j < operand_count; ++j) add(launch.operands[j], operands + j);
+  add(launch.operands[positions_operand], placing.positions);
+  add(launch.operands[keys_operand], placing.keys);
+  add(launch.out, &out);
+  auto target = [&](int j) -> Operand& { return *targets[j]; };
+  auto view = [&](int j) -> const View& { return *views[j]; };
   launch.operand_count = operand_count;
-  launch.all_scalar = launch.consecutive = true;
-  for (int j = 0; j <= operand_count; ++j) {
+  launch.has_positions = placing.positions, launch.has_keys = placing.keys;
+  launch.all_scalar = true, launch.consecutive = !placing.positions;
+  for (int j = 0; j < count; ++j) {
     if (view(j).rank > out.rank) throw std::invalid_argument("an operand has more axes than the output");
     target(j).data = view(j).data;
     target(j).scalar = view(j).scalar;
@@ -50,11 +67,11 @@ inline void plan(Launch& launch, const View& out, const View* operands, int oper
     i64 length = out.shape[axis];
     if (length == 1) continue;
     inner_size /= length;
-    u64 position_stride = position_strides ? position_strides[axis] : inner_size;
+    u64 position_stride = placing.position_strides ? placing.position_strides[axis] : inner_size;
     launch.consecutive &= position_stride == u64(inner_size);
 
     bool merges = rank > 0 && u64(launch.position_strides[rank - 1]) == position_stride * length;
-    for (int j = 0; j <= operand_count && merges; ++j)
+    for (int j = 0; j < count && merges; ++j)
       merges = target(j).strides[rank - 1] == view(j).stride_along(out, axis) * length;
     if (!merges) {
       if (rank == max_rank)
@@ -63,12 +80,12 @@ inline void plan(Launch& launch, const View& out, const View* operands, int oper
     }
     launch.shape[rank - 1] *= length;
     launch.position_strides[rank - 1] = i64(position_stride);
-    for (int j = 0; j <= operand_count; ++j) target(j).strides[rank - 1] = view(j).stride_along(out, axis);
+    for (int j = 0; j < count; ++j) target(j).strides[rank - 1] = view(j).stride_along(out, axis);
   }
   if (rank == 0) {
     launch.shape[0] = launch.size;
     launch.position_strides[0] = 1;
-    for (int j = 0; j <= operand_count; ++j) target(j).strides[0] = 0;
+    for (int j = 0; j < count; ++j) target(j).strides[0] = 0;
   }
   launch.rank = rank ? rank : 1;
 }

@@ -3,6 +3,7 @@
 
 #include "core/row_kernel.hpp"
 #include "cpu/memory.hpp"
+#include "cpu/tiles.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -82,10 +83,16 @@ DISTLIB_FLATTEN void each_row(const Launch& batch, i64 begin, i64 end) {
   const RowLaunch& launch = static_cast<const RowLaunch&>(batch);
   RowCursor<Rows::arity + 1> cursor(launch, begin);
   typename Rows::Pack pack;
+  pack.key = &launch.key;
   pack.scratch = {reinterpret_cast<Real*>(launch.scratch), 1};
   for (; begin < end; begin += lane_count) {
     pack.count = end - begin < lane_count ? int(end - begin) : lane_count;
     cursor.take(pack);
+    if (Rows::family && launch.has_positions) {
+      u64 listed[lane_count];
+      list_positions(launch, begin, pack.count, listed);
+      pack.positions = load<Bits>(listed);
+    }
     Rows::run(launch, pack);
   }
 }

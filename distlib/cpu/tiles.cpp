@@ -14,26 +14,45 @@ struct Cursor {
     for (int axis = launch.rank - 1; axis >= 0; --axis) {
       coordinates[axis] = axis ? index % launch.shape[axis] : index;
       if (axis) index /= launch.shape[axis];
-      offset += i64(u64(coordinates[axis]) * u64(strides[axis]));
+      offset = i64(u64(offset) + u64(coordinates[axis]) * u64(strides[axis]));
+    }
+  }
+
+  // Positions wrap around, hence the unsigned arithmetic.
+  void to_next_row(const Launch& launch, const i64* strides) {
+    for (int axis = launch.rank - 1; axis > 0; --axis) {
+      offset = i64(u64(offset) + u64(strides[axis - 1]) - u64(coordinates[axis]) * u64(strides[axis]));
+      coordinates[axis] = 0;
+      if (++coordinates[axis - 1] < launch.shape[axis - 1]) break;
     }
   }
 };
 
-// Calls visit(elements done, address, byte step, length) for each piece of a row in the tile.
+// Calls visit(elements done, offset, length) for each piece of a row in the tile.
+template <class Visit>
+void for_each_row(const Launch& launch, const i64* strides, i64 start, int count, Visit visit) {
+  Cursor at(launch, strides, start);
+  int last = launch.rank - 1;
+  for (int done = 0; done < count; at.to_next_row(launch, strides)) {
+    int length = at_most(launch.shape[last] - at.coordinates[last], count - done);
+    visit(done, at.offset, length);
+    done += length;
+  }
+}
+
+// The same with visit(elements done, address, byte step, length).
 template <class Visit>
 void for_each_row(const Launch& launch, const Operand& operand, i64 start, int count, Visit visit) {
-  Cursor at(launch, operand.strides, start);
+  for_each_row(launch, operand.strides, start, count, [&](int done, i64 offset, int length) {
+    visit(done, operand.data + offset, operand.strides[launch.rank - 1], length);
+  });
+}
+
+// Whether positions count up by one along the last axis.
+bool are_rows_runs(const Launch& launch) {
   int last = launch.rank - 1;
-  for (int done = 0; done < count;) {
-    int length = at_most(launch.shape[last] - at.coordinates[last], count - done);
-    visit(done, operand.data + at.offset, operand.strides[last], length);
-    done += length;
-    for (int axis = last; axis > 0; --axis) {
-      at.offset += operand.strides[axis - 1] - at.coordinates[axis] * operand.strides[axis];
-      at.coordinates[axis] = 0;
-      if (++at.coordinates[axis - 1] < launch.shape[axis - 1]) break;
-    }
-  }
+  return launch.position_strides[last] == 1 &&
+         !(launch.has_positions && launch.operands[positions_operand].strides[last]);
 }
 
 // NumPy arrays need not be aligned, hence the copies. The contiguous case stands apart to be vectorised.
@@ -102,6 +121,25 @@ void write_tile(const Launch& launch, i64 start, int count, const Value* values)
 
 }  // namespace
 
+void list_positions(const Launch& launch, i64 start, int count, u64* __restrict positions) {
+  const u64 first = launch.position, stride = launch.position_strides[launch.rank - 1];
+  for_each_row(launch, launch.position_strides, start, count, [&](int done, i64 offset, int length) {
+    u64 position = first + offset;
+    for (int i = 0; i < length; ++i, position += stride) positions[done + i] = position;
+  });
+  if (launch.has_positions) {
+    for_each_row(launch, launch.operands[positions_operand], start, count,
+                 [&](int done, const char* from, i64 step, int length) {
+                   const u64* listed = reinterpret_cast<const u64*>(from);
+                   if (step == sizeof(u64))
+                     for (int i = 0; i < length; ++i) positions[done + i] += listed[i];
+                   else
+                     for (int i = 0; i < length; ++i) positions[done + i] += listed[i * step / 8];
+                 });
+  }
+  for (int i = count; i % lane_count; ++i) positions[i] = positions[count - 1];
+}
+
 Tiles::Tiles(const Launch& launch, i64 begin, i64 end, bool is_long)
     : launch_(launch), start_(begin), end_(end), length_(is_long ? longest_tile : tile_size) {
   int length = is_long ? lane_count : whole_packs(at_most(end - begin, tile_size));
@@ -145,10 +183,29 @@ Run Tiles::run_from(int offset) const {
   if (!launch_.consecutive) {
     Cursor at(launch_, launch_.position_strides, start_ + offset);
     int last = launch_.rank - 1;
-    i64 in_row = launch_.position_strides[last] == 1 ? launch_.shape[last] - at.coordinates[last] : 1;
-    run = {launch_.position + u64(at.offset), at_most(in_row, run.length)};
+    i64 in_row = are_rows_runs(launch_) ? launch_.shape[last] - at.coordinates[last] : 1;
+    run = {launch_.position + u64(at.offset) + launch_.listed_position(start_ + offset),
+           at_most(in_row, run.length)};
   }
   return {run.position, at_most((i64(1) << 32) - u32(run.position), run.length)};
+}
+
+bool Tiles::are_runs_short() const {
+  const bool are_rows_long = are_rows_runs(launch_) && launch_.shape[launch_.rank - 1] >= tile_size / 2;
+  return !are_rows_long && run_from(0).length < count;
+}
+
+int Tiles::list_runs(Run* runs) const {
+  if (launch_.has_positions || !are_rows_runs(launch_)) {
+    u64 positions[longest_tile];
+    list_positions(positions);
+    for (int i = 0; i < count; ++i) runs[i] = {positions[i], 1};
+    return count;
+  }
+  int listed = 0;
+  for_each_row(launch_, launch_.position_strides, start_, count,
+               [&](int, i64 offset, int length) { runs[listed++] = {launch_.position + offset, length}; });
+  return listed;
 }
 
 char* Tiles::in_place(const Operand& operand, Storage storage, i64 item_size) const {

@@ -13,11 +13,14 @@ constexpr int longest_tile = 2 * tile_size;
 // The packs that go through one step of a formula before the next, where steps have loops of their own.
 constexpr int batch = 32;
 
-// Elements of a tile at consecutive positions, which all have the same high word.
+// Elements of a tile at consecutive positions.
 struct Run {
   u64 position;
   int length;
 };
+
+// Writes the positions of `count` elements, and repeats the last to the end of its pack.
+void list_positions(const Launch& launch, i64 start, int count, u64* positions);
 
 class Tiles {
  public:
@@ -29,7 +32,15 @@ class Tiles {
   Tiles(const Launch& launch, i64 begin, i64 end, bool is_long = false);
   bool next();
   bool is_scalar(int operand) const { return !launch_.operands[operand].data; }
+  // Its positions all have the same high word.
   Run run_from(int offset) const;
+  // Whether the tile is cut into runs too short to be drawn one after another.
+  bool has_short_runs() const { return !launch_.consecutive && are_runs_short(); }
+  // Writes the runs that cover the tile, whatever their high words, and returns how many there are.
+  int list_runs(Run* runs) const;
+  void list_positions(u64* positions) const {
+    DISTLIB_TARGET::list_positions(launch_, start_, count, positions);
+  }
 
   // Starts to fetch `bytes` of the output from an element on, so that stores to them need not wait.
   DISTLIB_PRIMITIVE void prefetch_output(int offset, int bytes) const { output_.prefetch(offset, bytes); }
@@ -67,6 +78,7 @@ class Tiles {
     }
   };
 
+  bool are_runs_short() const;
   char* in_place(const Operand& operand, Storage storage, i64 item_size) const;
 
   const Launch& launch_;

@@ -7,6 +7,10 @@
 
 namespace distlib::DISTLIB_TARGET {
 
+// For a tile that has short runs. Their blocks share packs.
+template <class Source, class V>
+void fill_short_runs(const Tiles& tiles, const Stream& stream, typename Width<V>::Element* results);
+
 // Writes transform(variate), to the end of the last pack.
 template <class Source, class V, class Transform>
 DISTLIB_OUTLINE void fill_transformed(const Tiles& tiles, const Stream stream,
@@ -17,6 +21,12 @@ DISTLIB_OUTLINE void fill_transformed(const Tiles& tiles, const Stream stream,
   // The blocks of more doubles would not fit the first-level cache.
   constexpr int longest = is_uniform || is_same<V, Single> ? longest_tile : tile_size,
                 most = longest / step + 1;
+  if (tiles.has_short_runs()) {
+    fill_short_runs<Source, V>(tiles, stream, results);
+    for (int slot = 0, count = tiles.count; slot < count; slot += lane_count)
+      store(results + slot, transform(load<V>(results + slot)));
+    return;
+  }
   for (int offset = 0; offset < tiles.count;) {
     Run run = tiles.run_from(offset);
     if (run.length > longest) run.length = longest;

@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from distlib.core.arrays import Array, is_on_gpu, is_tensor
+from distlib.core.arrays import Array, Shape, is_on_gpu, is_tensor
 from distlib.core.backend import Placement
 from distlib.core.storage import Storage, storage_of
+from distlib.dispatch.devices import device_of
 from distlib.dispatch.intake import foreign_gpu_array
+from distlib.dispatch.parts import is_sharded
 from distlib.gpu.ordering import refuse_capture
+
+_Placer = Callable[[int], Placement]
 
 
 class Output:
@@ -23,19 +27,24 @@ class Output:
         The NumPy or CuPy view. Its dtype has the right size, but may not be the element type.
     storage
         The element type.
+    shape
+        That of ``out``. Of a DTensor, `array` holds only this rank's shard.
     """
 
     array: Array
     storage: Storage
+    shape: Shape
 
     def __init__(self, out: Any) -> None:
         self._tensor = out if is_tensor(out) else None
+        is_shard = self._tensor is not None and is_sharded(out)
         if self._tensor is not None:
             self.storage = storage_of(out.dtype)
-            self.array = _tensor_view(out)
+            self.array = _tensor_view(out.to_local() if is_shard else out)
         else:
             self.array = _array_view(out)
             self.storage = storage_of(self.array.dtype)
+        self.shape = tuple(out.shape) if is_shard else self.array.shape
         if not is_on_gpu(self.array) and not self.array.flags.writeable:
             raise ValueError("out is read-only")
         if _overlaps_itself(self.array):
@@ -43,9 +52,23 @@ class Output:
                 f"out overlaps itself, with shape {self.array.shape} and strides {self.array.strides}"
             )
 
-    @contextlib.contextmanager
-    def filling(self, place: Callable[[int], Placement]) -> Iterator[Callable[[int], Placement]]:
+    def draws_of(self, event: Shape) -> Shape:
+        """Return the shape without these event axes, which it must end in."""
+        if event and self.shape[-len(event) :] != event:
+            raise ValueError(f"the shape of out must end in the event shape {event}, got {self.shape}")
+        return self.shape[: len(self.shape) - len(event)]
+
+    def device_for(self, asked: str) -> str:
+        """Return where a generator with this device computes."""
+        return asked if asked != "auto" else device_of((self.array,)) or "cpu"
+
+    def filling(self, place: _Placer) -> contextlib.AbstractContextManager[_Placer]:
         """Give a back end its `place`, and leave the array sound for its owner however the call ends."""
+        is_plain = self._tensor is None and self.array.dtype.isnative
+        return contextlib.nullcontext(place) if is_plain else self._guarded(place)
+
+    @contextlib.contextmanager
+    def _guarded(self, place: _Placer) -> Iterator[_Placer]:
         is_swapped = False
 
         def place_and_begin(size: int) -> Placement:
@@ -64,6 +87,12 @@ class Output:
         finally:
             if is_swapped:
                 self.array.byteswap(inplace=True)
+
+
+def in_byte_order(array: Array, dtype: Any) -> Array:
+    """Return a new sample in the byte order of the dtype that was asked for."""
+    is_swapped = isinstance(dtype, str | np.dtype) and dtype != "bfloat16" and not np.dtype(dtype).isnative
+    return array.byteswap(inplace=True).view(dtype) if is_swapped and not is_on_gpu(array) else array
 
 
 def _array_view(out: Any) -> Array:

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from distlib.core.arrays import Array, Shape, is_lazy, without_repeats
 from distlib.core.backend import Key
 from distlib.core.extras import import_extra
+from distlib.core.placement import strides_of
 from distlib.core.storage import storage_of
 from distlib.dispatch.intake import to_host
 from distlib.gpu.runtime import import_cupy
@@ -143,7 +144,7 @@ def _aligned(da: Any, value: Array, event_rank: int, chunks: tuple[Shape, ...]) 
 def _draw_chunk(plan: _Plan, *arguments: Any) -> Array:
     rank = len(plan.shape)
     starts, lengths = zip(*(extent.item() for extent in arguments[:rank]), strict=True)
-    strides = tuple(math.prod(plan.shape[axis + 1 :]) for axis in range(rank))
+    strides = strides_of(plan.shape)
     first = plan.position + sum(start * stride for start, stride in zip(starts, strides, strict=True))
     context = DrawContext(plan.device, plan.threads, lambda _: (plan.key, first, strides))
     arrays = iter(arguments[rank:])

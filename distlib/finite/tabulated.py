@@ -87,7 +87,7 @@ class Tabulated(DiscreteDistribution):
 
     def _draw(self, place: Place) -> Array:
         out = backend_for(place.device).empty(place.shape, FLOAT64)
-        context = DrawContext(place.device, 1, lambda _: (place.key, place.position, place.strides))
+        context = DrawContext(place.device, 1, lambda _: place.placement)
         self._tables.on(place.device).draw(out, FLOAT64, context, *place.shaped([self._row]))
         return out.reshape(-1)
 

@@ -162,15 +162,9 @@ class Weighted(Distribution):
     if not TYPE_CHECKING:
         # A few draws from a short row skip the general call's layers, as a `KernelFamily`'s do.
         @functools.wraps(Distribution.sample, ("__doc__", "__annotations__"), ())
-        def sample(self, shape: Any = None, *, dtype: Any = None, out: Any = None, **misspelt: Any) -> Array:  # noqa: D102
+        def sample(self, shape: Any = None, *, dtype: Any = None, out: Any = None, **others: Any) -> Array:  # noqa: D102
             rng, total = self.rng, self._short_total
-            if (
-                out is None
-                and dtype is None
-                and type(rng) is Generator
-                and total is not None
-                and not misspelt
-            ):
+            if out is None and dtype is None and type(rng) is Generator and total is not None and not others:
                 device = rng._device
                 if TRACER not in modules and (
                     device == "cpu" or (device == "auto" and default_device() == "cpu")
@@ -179,7 +173,7 @@ class Weighted(Distribution):
                     if not lengths or math.prod(lengths) <= MOST_LANES:
                         is_log = 1.0 if self._names[-1] == "logits" else 0.0
                         return self._draw_few(lengths, rng._positions, total, is_log, *self._operands)
-            return super().sample(shape, dtype=dtype, out=out, **misspelt)
+            return super().sample(shape, dtype=dtype, out=out, **others)
 
     def _held_fields(self) -> dict[str, Any]:
         return {name: x for name, x in super()._held_fields().items() if name not in _PER_LAW}

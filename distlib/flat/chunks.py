@@ -10,7 +10,8 @@ import numpy as np
 
 from distlib._native import DefaultMode, Kernel
 from distlib.core.arrays import Array, Shape, broadcast_named, chunks_of, is_on_gpu, without_repeats
-from distlib.core.backend import Key, Placement
+from distlib.core.backend import Placement
+from distlib.core.placement import part_of
 from distlib.core.storage import FLOAT64
 from distlib.cpu.backend import threads_for
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
@@ -30,35 +31,34 @@ class Place(NamedTuple):
     """A chunk of a sample: its shape, and where it lies in the stream."""
 
     shape: Shape
-    key: Key
-    position: int
-    strides: tuple[int, ...]
+    placement: Placement
     device: str
 
     @classmethod
     def of(cls, placement: Placement, whole: Shape, index: Index, device: str) -> "Place":
         """Return the place of one of the `chunks_of` a sample."""
-        key, position, strides = placement
-        strides = strides or tuple(math.prod(whole[axis + 1 :]) for axis in range(len(whole)))
-        starts: list[int] = [i.start if isinstance(i, slice) else i for i in index if i is not ...]
-        position += sum(start * stride for start, stride in zip(starts, strides, strict=False))
-        shape = _shape_of(whole, index)
-        return cls(shape, key, position, strides[len(whole) - len(shape) :], device)
+        return cls(_shape_of(whole, index), part_of(placement, whole, index), device)
 
     def substream(self, number: int) -> "Place":
         """Return the same positions under another key, for one independent variate of each draw."""
         import hashlib  # Not at import, since it loads OpenSSL.
 
-        digest = hashlib.blake2s(struct.pack("<4I", *self.key, number), digest_size=12).digest()
-        return self._replace(key=struct.unpack("<3I", digest))
+        def digest(words: Sequence[int]) -> bytes:
+            return hashlib.blake2s(struct.pack("<4I", *words, number), digest_size=12).digest()
+
+        key, position, strides = self.placement
+        if isinstance(key, tuple):
+            key = struct.unpack("<3I", digest(key))
+        else:
+            digests = b"".join(map(digest, key.reshape(-1, 3).tolist()))
+            key = np.frombuffer(digests, "<u4").astype(np.uint32).reshape(key.shape)
+        return self._replace(placement=(key, position, strides))
 
     def drawn(self, sampler: Kernel, *parameters: Array) -> Array:
         """Return a sampler's draws here, as flat float64 values."""
         backend = backend_for(self.device, 1)
         out = backend.empty(self.shape, FLOAT64)
-        backend.sample(
-            sampler, out, FLOAT64, self.shaped(parameters), lambda _: (self.key, self.position, self.strides)
-        )
+        backend.sample(sampler, out, FLOAT64, self.shaped(parameters), lambda _: self.placement)
         return out.reshape(-1)
 
     def shaped(self, values: Sequence[Array]) -> tuple[Array, ...]:

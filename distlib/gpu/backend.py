@@ -12,6 +12,7 @@ import numpy as np
 from distlib._native import Kernel
 from distlib.core.arrays import Array, Shape, chunks_of, is_on_gpu, without_repeats
 from distlib.core.backend import PLANES, Placement, event_ranks
+from distlib.core.placement import part_of
 from distlib.core.storage import FLOAT64, Storage, storage_of
 from distlib.gpu.ordering import refuse_capture, working_on
 from distlib.gpu.runtime import import_cupy, why_unsupported
@@ -187,20 +188,21 @@ class Gpu:
         operands: tuple[Array, ...],
         place: Callable[[int], Placement],
     ) -> None:
-        from distlib.gpu.compiler import sampler_source
+        from distlib.gpu.compiler import KEYED_LOOP, sampler_source
 
         arrays = _described(out, storage), _all_described(operands)
 
-        def prepared(placement: Placement) -> tuple[Any, bytes, int]:
-            launch, one_run, all_scalar = kernel.describe(placement, *arrays)
-            packed = one_run and out.flags.c_contiguous
+        def prepared(mode: Placement, *, has_keys: bool = False) -> tuple[Any, bytes, int]:
+            launch, one_run, all_scalar = kernel.describe(mode, *arrays)
+            packed = one_run and out.flags.c_contiguous and not has_keys
             loop = "with_strides" if not packed else "with_scalars" if all_scalar else "with_arrays"
-            items = out.nbytes // 16 if packed else out.size
-            return self._function(sampler_source(kernel, storage, loop)), launch, items
+            source = sampler_source(kernel, storage, KEYED_LOOP if has_keys else loop)
+            return self._function(source), launch, out.nbytes // 16 if packed else out.size
 
         # Compile first, so that a failure takes no positions.
         prepared(((0, 0, 0), 0, None))
-        self._launch(*prepared(place(out.size)))
+        placement = self._fetched_placement(place(out.size))
+        self._launch(*prepared(_described_placement(placement), has_keys=is_on_gpu(placement[0])))
 
     def _run_rows(
         self,
@@ -220,9 +222,22 @@ class Gpu:
             workers = max(1, min(workers, SCRATCH_BYTES // (8 * scratch)))
             workspace = self._cupy.empty(workers * scratch, np.float64)
             address = workspace.data.ptr
-        mode = place(size) if kernel.samples else 0
+        mode: Placement | int = 0
+        if kernel.samples:
+            placement = self._fetched_placement(place(size))
+            mode = _described_placement(placement)
+            if is_on_gpu(placement[0]):
+                function = self._function(rows_source(kernel, has_keys=True))
         arrays = _described(out, storage), _all_described(operands)
         self._launch(function, kernel.describe_rows(mode, *arrays, (address, scratch, workers)), workers - 1)
+
+    def _fetched_placement(self, placement: Placement) -> Placement:
+        key, position, strides = placement
+        return (
+            key if isinstance(key, tuple) else self.fetched(key),
+            position if isinstance(position, int) else self.fetched(position),
+            strides,
+        )
 
     def _fill_host(
         self,
@@ -238,21 +253,18 @@ class Gpu:
         staging = self._cupy.empty(most * width, raw.dtype)
         placement = functools.cache(lambda: place(size))
 
-        def place_from(done: int, _size: int) -> Placement:
-            key, position, strides = placement()
-            return key, position + done, strides
+        def place_of(chunk: tuple[Any, ...], _size: int) -> Placement:
+            return part_of(placement(), batch, chunk)
 
-        done = 0
         for chunk in chunks_of(batch, most):
             target = raw[chunk]
             staged = staging[: target.size].reshape(target.shape)
             sliced = tuple(x if type(x) is float else x[chunk] for x in operands)
-            launch(staged, sliced, functools.partial(place_from, done))
+            launch(staged, sliced, functools.partial(place_of, chunk))
             if target.flags.c_contiguous:
                 staged.get(out=target)
             else:
                 target[...] = staged.get()
-            done += target.size // width
 
     def _function(self, source: str) -> Any:
         return _load(source, self._device.id)
@@ -287,6 +299,11 @@ def _described(array: Array, storage: Storage) -> tuple[int, int, Shape, Shape]:
 
 def _all_described(operands: tuple[Array, ...]) -> tuple[Any, ...]:
     return tuple(x if type(x) is float else _described(x, storage_of(x.dtype)) for x in operands)
+
+
+def _described_placement(placement: Placement) -> Placement:
+    key, position = (_described(x, storage_of(x.dtype)) if is_on_gpu(x) else x for x in placement[:2])
+    return key, position, placement[2]
 
 
 def _may_overlap(operand: Array, out: Array) -> bool:

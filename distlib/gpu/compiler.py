@@ -26,6 +26,8 @@ OPTIONS = (
     "--prec-sqrt=true",
 )
 SAMPLER_LOOPS = ("with_scalars", "with_arrays", "with_strides")
+KEYED_LOOP = "with_keys"
+"""The loop that stands in for those when the elements have keys of their own."""
 _INCLUDE = re.compile(r'#include "(.+)"')
 
 
@@ -43,13 +45,14 @@ def function_source(kernel: Kernel) -> str:
 
 
 def sampler_source(kernel: Kernel, storage: Storage, loop: str) -> str:
-    """Return the translation unit of a sampler, for one element type and one of `SAMPLER_LOOPS`."""
+    """Return the translation unit of a sampler, for one element type and one loop."""
     return _source(kernel, f"SampleLoops<{kernel.name}, {storage.cpp_type}>::{loop}")
 
 
-def rows_source(kernel: Kernel) -> str:
+def rows_source(kernel: Kernel, *, has_keys: bool = False) -> str:
     """Return the translation unit of a row kernel, which serves every element type and layout."""
-    return '#include "gpu/rows.hpp"\n' + _source(kernel, f"each_row<{kernel.name}>", "RowLaunch")
+    loop = f"each_row<{kernel.name}{', true' * has_keys}>"
+    return '#include "gpu/rows.hpp"\n' + _source(kernel, loop, "RowLaunch")
 
 
 def compile_source(source: str, architecture: str, *options: str) -> Compiled:

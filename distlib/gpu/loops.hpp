@@ -3,7 +3,7 @@
 
 #include "core/function.hpp"
 #include "gpu/memory.hpp"
-#include "random/sampler.hpp"
+#include "random/draw_at.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -36,11 +36,11 @@ inline void evaluate(const Launch& launch) {
 template <class Law, class Element>
 class SampleLoops {
   using S = Sampling<Law>;
-  static constexpr bool single = exists<typename S::DirectSingle> && format_of<Element>().epsilon > 0x1p-52;
-  using V = Either<single, Single, Real>;
-  using Direct = Either<single, typename S::DirectSingle, typename S::Direct>;
+  using D = Drawing<Law, Element>;
+  using V = typename D::V;
+  using Direct = typename D::Direct;
   using Rejection = typename S::Rejection;
-  static constexpr int per_block = 2 * Width<V>::pairs_per_block, per_packet = Packet<Element>::size;
+  static constexpr int per_block = D::per_block, per_packet = Packet<Element>::size;
 
  public:
   // Contiguous output at consecutive positions, with scalar parameters: each thread sets up once.
@@ -58,7 +58,8 @@ class SampleLoops {
           V draw = direct(variate);
           if constexpr (S::direct_may_decline) {
             if (is_nan(draw))
-              draw = draw_until_accepted(Rejection(law), own_stream(launch, launch.position + index), true);
+              draw = draw_until_accepted(Rejection(law), D::own_stream(launch.key, launch.position + index),
+                                         true);
           }
           return confine(draw);
         });
@@ -82,7 +83,7 @@ class SampleLoops {
           launch,
           [&](i64 index, V variate) {
             Law law = law_at(index);
-            Real value = drawn_directly(law, variate);
+            Real value = D::drawn_directly(law, variate);
             return Proposal{value,
                             !law.is_valid() || (S::direct_may_decline ? value == value : takes_direct(law))};
           },
@@ -91,41 +92,28 @@ class SampleLoops {
             return confined(decided_proposal(Rejection(law), stream, true), {law, format_of<Element>()});
           });
     } else {
-      fill(launch, [&](i64 index, V variate) { return drawn_directly(law_at(index), variate); });
+      fill(launch, [&](i64 index, V variate) { return D::drawn_directly(law_at(index), variate); });
     }
   }
 
-  // Any layout. Each element computes the block that it would otherwise share with its neighbours.
+  // Any layout, at any positions.
   static void with_strides(const Launch& launch) {
-    for (i64 index = first_item(); index < launch.size; index += grid_size()) {
-      Located<parameter_count<Law>> element(launch, index, launch.rank);
-      Law law = law_from<Law>(element.operands);
-      Stream stream = shared_stream(launch, element.position / per_block);
-      Pair<V> pair = variates(stream, stream.block(), int(element.position % per_block) / 2);
-      V value = drawn_directly(law, element.position % 2 ? pair.second : pair.first);
-      if constexpr (exists<Rejection>) {
-        if (law.is_valid() && is_nan(value)) {
-          value = Confinement<Law, V>(law, format_of<Element>())(
-              draw_until_accepted(Rejection(law), own_stream(launch, element.position), true));
-        }
-      }
-      *reinterpret_cast<Element*>(element.out) = to_element<Element>(value);
-    }
+    one_by_one(launch, [&](i64) -> const Key& { return launch.key; });
+  }
+
+  // The same with a key for each element. That takes registers, which the other loops keep for themselves.
+  static void with_keys(const Launch& launch) {
+    one_by_one(launch, [&](i64 index) { return launch.key_of(index); });
   }
 
  private:
-  static Stream shared_stream(const Launch& launch, u64 block) {
-    return stream_of<Law>(launch.key, format_of<Element>()).at(block);
-  }
-  static Stream own_stream(const Launch& launch, u64 position) {
-    return shared_stream(launch, position).sub_draw(first_own_sub_draw);
-  }
-
-  static Pair<V> variates(const Stream& stream, const Block& block, int half) {
-    if constexpr (exists<Direct>)
-      return variates_from<typename Direct::Source, V>(stream, block, half);
-    else
-      return {};
+  template <class KeyOf>
+  static void one_by_one(const Launch& launch, KeyOf key_of) {
+    for (i64 index = first_item(); index < launch.size; index += grid_size()) {
+      Located<parameter_count<Law>> element(launch, index, launch.rank);
+      *reinterpret_cast<Element*>(element.out) = draw_at<Element>(
+          law_from<Law>(element.operands), key_of(index), element.position + launch.listed_position(index));
+    }
   }
 
   // One thread fills a cache in shared memory, where threads can read different places at once.
@@ -141,14 +129,6 @@ class SampleLoops {
     }
   }
 
-  // NaN where the direct sampler does not apply.
-  static V drawn_directly(const Law& law, V variate) {
-    if constexpr (exists<Direct>) {
-      if (takes_direct(law)) return Confinement<Law, V>(law, format_of<Element>())(Direct(law)(variate));
-    }
-    return V(not_a_number);
-  }
-
   static Proposal confined(const Proposal& proposal, const Confinement<Law, V>& confine) {
     return {confine(proposal.value), proposal.accepted};
   }
@@ -162,16 +142,16 @@ class SampleLoops {
   template <class Visit>
   static void for_each_variate(const Launch& launch, u64 first_block, Visit visit) {
     auto take_block = [&](int b) {
-      Stream stream = shared_stream(launch, first_block + b);
+      Stream stream = D::shared_stream(launch.key, first_block + b);
       Block block = stream.block();
       DISTLIB_UNROLL
       for (int half = 0; half < per_block / 2; ++half) {
-        Pair<V> pair = variates(stream, block, half);
+        Pair<V> pair = D::variates(stream, block, half);
         visit(b * per_block + 2 * half, pair.first);
         visit(b * per_block + 2 * half + 1, pair.second);
       }
     };
-    if constexpr (single) {
+    if constexpr (D::single) {
       DISTLIB_UNROLL
       for (int b = 0; b < per_packet / per_block; ++b) take_block(b);
     } else {
@@ -184,15 +164,15 @@ class SampleLoops {
     return (launch.position / per_packet + first_item()) * (per_packet / per_block);
   }
 
-  // draw_at(index, variate) gives each element, even those past an end of the output.
+  // draw(index, variate) gives each element, even those past an end of the output.
   template <class Draw>
-  static void fill(const Launch& launch, Draw draw_at) {
+  static void fill(const Launch& launch, Draw draw) {
     Packets<Element> packets = packets_of(launch);
     DISTLIB_KEEP_LOOP
     for (u64 block = first_block(launch); packets.left; block += packets.step() / per_block) {
       Packet<Element> packet = {};
       for_each_variate(launch, block, [&](int i, V variate) {
-        packet.push(to_element<Element>(draw_at(packets.start() + i, variate)));
+        packet.push(to_element<Element>(draw(packets.start() + i, variate)));
       });
       packets.store_next(packet);
     }
@@ -231,8 +211,8 @@ class SampleLoops {
       for (u32 attempts = 0; pending;) {
         u32 slot = __clz(pending);
         u32 ahead = slot / per_packet * packets.step() + slot % per_packet;
-        Proposal proposal =
-            attempt(packets.start() + ahead, own_stream(launch, first_position + ahead).attempt(attempts));
+        Proposal proposal = attempt(packets.start() + ahead,
+                                    D::own_stream(launch.key, first_position + ahead).attempt(attempts));
         column[slot * threads_per_block] = only_if(proposal.accepted, proposal.value);
         bool done = proposal.accepted | (++attempts == attempt_limit);
         if (done) pending ^= top_bit >> slot, attempts = 0;

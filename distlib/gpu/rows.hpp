@@ -6,14 +6,16 @@
 
 namespace distlib::DISTLIB_TARGET {
 
-template <class Rows>
+template <class Rows, bool has_keys = false>
 inline void each_row(const RowLaunch& launch) {
   if (first_item() >= launch.workers) return;
   typename Rows::Pack pack = {1};
   pack.scratch = {launch.scratch + first_item(), launch.workers};
   DISTLIB_KEEP_LOOP
   for (i64 item = first_item(); item < launch.size; item += launch.workers) {
-    pack.positions = launch.position;
+    pack.positions = launch.position + (Rows::family ? launch.listed_position(item) : 0);
+    Key own;
+    pack.key = has_keys ? &(own = launch.key_of(item)) : &launch.key;
     pack.data[Rows::arity] = launch.out.data;
     DISTLIB_UNROLL
     for (int j = 0; j < Rows::arity; ++j) pack.data[j] = launch.operands[j].data;

@@ -15,14 +15,17 @@ from distlib.core.storage import Storage, storage_of
 from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, default_device, device_of
 from distlib.dispatch.intake import as_shape, to_host
-from distlib.dispatch.output import Output
+from distlib.dispatch.output import Output, in_byte_order
+from distlib.dispatch.parts import is_sharded
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
+from distlib.model import entrances
 from distlib.model.dtypes import DtypeRule
 from distlib.parameters import spellings
 from distlib.parameters.declaration import family
 from distlib.parameters.parametrized import Parametrized, labelled
 from distlib.parameters.tree import has_lazy_leaves, leaves, nodes, on_generator, rebuilt
+from distlib.random.batch import GeneratorBatch
 from distlib.random.context import DrawContext, RngLike, as_generator, context_of
 
 Out = TypeVar("Out")
@@ -38,7 +41,7 @@ class Distribution(Parametrized):
 
     Parameters
     ----------
-    rng : Generator, NumPy, CuPy or PyTorch generator, seed or None
+    rng : Generator, GeneratorBatch, NumPy, CuPy or PyTorch generator, seed or None
         The source of samples, which is shared and not copied. Another library's generator gives a fresh key
         at each call, and None one from the operating system. A seed must be passed by keyword.
     *parameters : array_like
@@ -96,6 +99,7 @@ class Distribution(Parametrized):
         *,
         dtype: DTypeLike | None = None,
         out: None = None,
+        index: Any = None,
     ) -> NDArray[Any]: ...
 
     @overload
@@ -105,6 +109,7 @@ class Distribution(Parametrized):
         *,
         dtype: Any = None,
         out: Out,
+        index: Any = None,
     ) -> Out: ...
 
     @untraced
@@ -114,6 +119,7 @@ class Distribution(Parametrized):
         *,
         dtype: DTypeLike | None = None,
         out: Any = None,
+        index: Any = None,
         **misspelt: Any,
     ) -> Array:
         """Draw samples. They take the generator's next positions in C order; a refused call takes none.
@@ -128,7 +134,11 @@ class Distribution(Parametrized):
             parameters. For a discrete law int64 (the default), or any integer, bool or floating-point type
             that holds the support exactly.
         out : NumPy array, CuPy array or PyTorch tensor, optional
-            The array to fill, in any memory layout.
+            The array to fill, in any memory layout. Of a ``DTensor``, each rank fills its shard with the
+            whole's draws, given equal generators.
+        index : slice, int, Ellipsis or a tuple of those, optional
+            Gives ``sample(shape)[index]``, and computes only that part. The generator moves by the whole
+            `shape`, which by default is `batch_shape`. `out` has the part's shape.
 
         Returns
         -------
@@ -137,7 +147,38 @@ class Distribution(Parametrized):
         """
         if misspelt:
             spellings.refuse_in_sample(next(iter(misspelt)))
+        if index is not None or isinstance(self.rng, GeneratorBatch) or (out is not None and is_sharded(out)):
+            return entrances.sample_part(self, shape, index, dtype, out)
         return self._sample(context_of(self.rng), shape, dtype, out)
+
+    @overload
+    def sample_at(
+        self, positions: ArrayLike, *, dtype: DTypeLike | None = None, out: None = None
+    ) -> NDArray[Any]: ...
+
+    @overload
+    def sample_at(self, positions: ArrayLike, *, dtype: Any = None, out: Out) -> Out: ...
+
+    @untraced
+    def sample_at(self, positions: ArrayLike, *, dtype: DTypeLike | None = None, out: Any = None) -> Array:
+        """Return the draws that lie so many positions past the generator's own, which does not move.
+
+        ``law.sample_at(i)`` is ``law.sample(n)[i]``. It needs a distlib generator.
+
+        Parameters
+        ----------
+        positions : array_like of int
+            From 0 to 2**63, in any order and on either device. The parameters broadcast against them. With a
+            batch of generators, the first axes run over those.
+        dtype, out : optional
+            As for `sample`.
+
+        Returns
+        -------
+        array
+            Of the broadcast shape, followed by `event_shape`.
+        """
+        return entrances.sample_at(self, positions, dtype, out)
 
     @untraced
     def with_rng(self, rng: RngLike) -> Self:
@@ -181,27 +222,17 @@ class Distribution(Parametrized):
             device = self._device(context)
             array = backend_for(device).empty(self._sample_shape(shape) + self.event_shape, storage)
             self._fill(array, storage, DrawContext(device, context.threads, context.place))
-            swapped = (
-                dtype is not None
-                and isinstance(dtype, str | np.dtype)
-                and dtype != "bfloat16"
-                and not np.dtype(dtype).isnative
-            )
-            return array.byteswap(inplace=True).view(dtype) if swapped and not is_on_gpu(array) else array
+            return array if dtype is None else in_byte_order(array, dtype)
 
         output = Output(out)
-        array, storage = output.array, self._storage(output.storage.name)
-        if dtype is not None and storage_of(dtype) != storage:
-            raise TypeError(f"dtype is {storage_of(dtype).name}, but out holds {storage.name}")
-        event = self.event_shape
-        if event and array.shape[-len(event) :] != event:
-            raise ValueError(f"the shape of out must end in the event shape {event}, got {array.shape}")
-        draws = array.shape[: array.ndim - len(event)]
+        storage, event = self._storage_of(output, dtype), self.event_shape
+        draws = output.draws_of(event)
         if (shape := self._sample_shape(draws if shape is None else shape)) != draws:
-            raise ValueError(f"shape is {shape + event}, but out has shape {array.shape}")
-        device = context.device if context.device != "auto" else device_of((array,)) or "cpu"
+            raise ValueError(f"shape is {shape + event}, but out has shape {output.shape}")
         with output.filling(context.place) as place:
-            self._fill(array, storage, DrawContext(device, context.threads, place))
+            self._fill(
+                output.array, storage, DrawContext(output.device_for(context.device), context.threads, place)
+            )
         return out
 
     def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
@@ -256,6 +287,12 @@ class Distribution(Parametrized):
             self._dtypes.check(self, storage)
             if self._is_checked:
                 self._holding_dtypes.add(storage.name)
+        return storage
+
+    def _storage_of(self, output: Output, dtype: Any) -> Storage:
+        storage = self._storage(output.storage.name)
+        if dtype is not None and storage_of(dtype) != storage:
+            raise TypeError(f"dtype is {storage_of(dtype).name}, but out holds {storage.name}")
         return storage
 
     @cached

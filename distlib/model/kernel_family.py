@@ -98,9 +98,9 @@ class KernelFamily(UnivariateDistribution):
     if not TYPE_CHECKING:
         # The usual call skips the general one's layers, which would be most of a small one's time.
         @functools.wraps(Distribution.sample, ("__doc__", "__annotations__"), ())
-        def sample(self, shape: Any = None, *, dtype: Any = None, out: Any = None, **misspelt: Any) -> Array:  # noqa: D102
+        def sample(self, shape: Any = None, *, dtype: Any = None, out: Any = None, **others: Any) -> Array:  # noqa: D102
             rng = self.rng
-            if out is None and dtype is None and type(rng) is Generator and self._is_on_host and not misspelt:
+            if out is None and dtype is None and type(rng) is Generator and self._is_on_host and not others:
                 device = rng._device
                 if TRACER not in modules and (
                     device == "cpu" or (device == "auto" and default_device() == "cpu")
@@ -112,7 +112,7 @@ class KernelFamily(UnivariateDistribution):
                     threads = 1 if array.size <= SMALL else threads_for(array.size, rng._threads)
                     sampler.run(rng._positions, array, self._operands, threads)
                     return array
-            return super().sample(shape, dtype=dtype, out=out, **misspelt)
+            return super().sample(shape, dtype=dtype, out=out, **others)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

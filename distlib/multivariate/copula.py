@@ -120,7 +120,7 @@ class CopulaDistribution(elliptical.MatrixLaw):
 
         def work(index: Index, df: Array, *marginals: Any) -> None:
             place = Place.of(placement, shape, index, device).substream(0)
-            here = DrawContext(device, 1, lambda _: (place.key, place.position, place.strides))
+            here = DrawContext(device, 1, lambda _: place.placement)
             xp, batch = module_of(df), place.shape
             z, log_radius = xp.empty((law._length, *batch)), xp.empty(batch)
             own = (_broadcast_to(x, shape + x.shape[singular.ndim :])[index] for x in (high, singular))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from distlib.core.backend import Placement
+from distlib.random.batch import GeneratorBatch
 from distlib.random.generator import Generator, Seed
 
 
@@ -18,7 +19,9 @@ class _TorchGenerator(Protocol):
     def initial_seed(self) -> int: ...
 
 
-RngLike: TypeAlias = "Generator | np.random.Generator | np.random.RandomState | _TorchGenerator | Seed | None"
+RngLike: TypeAlias = (
+    "Generator | GeneratorBatch | np.random.Generator | np.random.RandomState | _TorchGenerator | Seed | None"
+)
 
 
 class DrawContext(NamedTuple):
@@ -34,7 +37,7 @@ class DrawContext(NamedTuple):
 def is_generator(rng: object) -> bool:
     """Return whether this is a distlib, NumPy, CuPy or PyTorch generator."""
     return (
-        isinstance(rng, Generator)
+        isinstance(rng, (Generator, GeneratorBatch))
         or _is_generator_of(np, rng)
         or _is_generator_of(sys.modules.get("cupy"), rng)
         or _is_torchs(rng)
@@ -46,7 +49,7 @@ def as_generator(rng: Any, name: str = "rng") -> Any:
     if type(rng) is not int and (isinstance(rng, list | tuple | range) or getattr(rng, "ndim", 0) > 0):
         raise TypeError(
             f"{name} must be one seed, got {reprlib.repr(rng)}: a batch of laws draws from one generator. "
-            "For a seed each, build a law for each. For one seed made of several numbers, pass "
+            "For a seed each, pass Generator.batch(seeds). For one seed made of several numbers, pass "
             "Generator(numbers)"
         )
     try:
@@ -61,6 +64,11 @@ def context_of(rng: Any) -> DrawContext:
     """Return the context for a generator, or for None."""
     if isinstance(rng, Generator):
         return DrawContext(rng._device, rng._threads, rng._reserve)
+    if isinstance(rng, GeneratorBatch):
+        raise TypeError(
+            f"rng must be one generator here, got {rng!r}: a batch serves only sample and sample_at in "
+            "distlib.distributions"
+        )
     if rng is None:
         return DrawContext("auto", None, lambda _: (struct.unpack("3I", os.urandom(12)), 0, None))
     if _is_torchs(rng):

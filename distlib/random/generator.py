@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import os
 import threading
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, SupportsIndex, TypeAlias, cast
 
@@ -18,12 +17,14 @@ from distlib.core.cached import cached
 from distlib.core.tracing import untraced
 from distlib.cpu.backend import default_threads
 from distlib.dispatch.devices import backend_for, parse_device
+from distlib.random.batch import GeneratorBatch
 from distlib.random.children import child_key
 from distlib.random.state import (
     STREAM_VERSION,
     State,
     check_stream_version,
     key_of,
+    on_device_or_cpu,
     own_copy,
     whole_number,
 )
@@ -124,7 +125,7 @@ class Generator:
         Parameters
         ----------
         state : dict
-            What `state` gave.
+            What `state` gave. That of a `batch` gives a batch.
         device, threads : optional
             As for `Generator`.
 
@@ -133,7 +134,22 @@ class Generator:
         ValueError
             If the state is damaged, or of an unknown stream version.
         """
+        if isinstance(state, Mapping) and "seeds" in state:
+            return GeneratorBatch.from_state(state, device=device, threads=threads)  # type: ignore[return-value]
         return cls._continued(State.from_json(state), device, threads)
+
+    @staticmethod
+    def batch(seeds: ArrayLike, *, device: str = "auto", threads: int | None = None) -> GeneratorBatch:
+        """Return an array of generators. Block ``i`` of a sample is what ``Generator(seeds[i])`` would draw.
+
+        Parameters
+        ----------
+        seeds : array_like of int
+            A seed for each. A sample's shape begins with theirs.
+        device, threads : optional
+            As for `Generator`.
+        """
+        return GeneratorBatch(seeds, device=device, threads=threads)
 
     @classmethod
     def _continued(cls, state: State, device: str, threads: int | None) -> Self:
@@ -300,12 +316,7 @@ class Generator:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         state = State.from_json(saved["state"], trusted=True)
-        try:
-            restored = self._continued(state, saved["device"], saved["threads"])
-        except RuntimeError as error:
-            message = f"this generator from {saved['device']!r} will give its numbers on the CPU: {error}"
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
-            restored = self._continued(state, "cpu", saved["threads"])
+        restored = on_device_or_cpu(lambda at: self._continued(state, at, saved["threads"]), saved["device"])
         vars(self).update(vars(restored))
 
     def _reserve(self, count: int) -> Placement:

@@ -1,8 +1,10 @@
 """A generator's key, and its state as plain JSON values."""
 
 import operator
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import reprlib
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +14,8 @@ STREAM_VERSION = 1
 POSITION_LIMIT = 2**64 - 1
 # Mixing a pool takes time in the square of its size, so a damaged one could take for ever.
 _POOL_LIMIT = 2**17
+
+T = TypeVar("T")
 
 
 def whole_number(value: Any, name: str, least: int = 0) -> int:
@@ -65,25 +69,7 @@ class State(NamedTuple):
         A pickle is `trusted`. One whose generator shared its entropy with an array that the user then changed
         has the right key, though that does not follow from the entropy.
         """
-        if not isinstance(state, Mapping):
-            raise TypeError(f"state must be the dict that Generator.state gave, got {state!r}")
-
-        def field(name: str, is_sound: Any) -> Any:
-            if name not in state:
-                raise ValueError(f"the state is damaged: it has no {name}")
-            if not is_sound(state[name]):
-                raise ValueError(f"the state is damaged: its {name} is {state[name]!r}")
-            return state[name]
-
-        def within(low: int, high: int) -> Any:
-            return lambda value: type(value) is int and low <= value <= high
-
-        def are_digits(words: Any) -> bool:
-            return isinstance(words, list) and all(
-                isinstance(word, str) and word.isdecimal() for word in words
-            )
-
-        check_stream_version(field("stream_version", lambda _: True))
+        field = fields_of(state)
         seeds = np.random.SeedSequence(
             list(map(int, field("entropy", are_digits))),
             spawn_key=tuple(map(int, field("spawn_key", are_digits))),
@@ -103,6 +89,42 @@ class State(NamedTuple):
             field("spawn_count", within(0, POSITION_LIMIT)),
             is_child,
         )
+
+
+def fields_of(state: Mapping[str, Any]) -> Callable[[str, Callable[[Any], bool]], Any]:
+    """Check a state's version, and return what reads a field, given its name and a test of its value."""
+    if not isinstance(state, Mapping):
+        raise TypeError(f"state must be the dict that Generator.state gave, got {state!r}")
+
+    def field(name: str, is_sound: Callable[[Any], bool]) -> Any:
+        if name not in state:
+            raise ValueError(f"the state is damaged: it has no {name}")
+        if not is_sound(state[name]):
+            raise ValueError(f"the state is damaged: its {name} is {reprlib.repr(state[name])}")
+        return state[name]
+
+    check_stream_version(field("stream_version", lambda _: True))
+    return field
+
+
+def within(low: int, high: int) -> Callable[[Any], bool]:
+    """Return the test for an int from `low` to `high`."""
+    return lambda value: type(value) is int and low <= value <= high
+
+
+def are_digits(words: Any) -> bool:
+    """Return whether this is a list of whole numbers, written as strings."""
+    return isinstance(words, list) and all(isinstance(word, str) and word.isdecimal() for word in words)
+
+
+def on_device_or_cpu(restore: Callable[[str], T], device: str) -> T:
+    """Restore a pickled generator on its device, or with a warning on the CPU if that cannot be had."""
+    try:
+        return restore(device)
+    except RuntimeError as error:
+        message = f"this generator from {device!r} will give its numbers on the CPU: {error}"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return restore("cpu")
 
 
 def own_copy(seeds: "np.random.SeedSequence") -> "np.random.SeedSequence":

@@ -44,12 +44,12 @@ class Draw(NamedTuple):
     """One call of a sampler. `view` lays the output over a run of `size` elements."""
 
     operands: tuple[Any, ...]
-    position: int
+    position: Any
     offset: int
     size: int
     view: Callable[[np.ndarray], np.ndarray] = lambda run: run
     position_strides: tuple[int, ...] | None = None
-    key: tuple[int, ...] = KEY
+    key: Any = KEY
 
     def run(self, device: Any, kernel: Kernel, dtype: str) -> np.ndarray:
         """Return the output and its margins."""
@@ -130,6 +130,8 @@ def draws_of(kernel: Kernel, loop: str, long_run: int) -> Iterator[Draw]:
         valid, awkward = parameters_of(family, 301), kernels.operands_for(kernel, 1501)
         yield Draw(ordinary, 3, 1, long_run // 8, lambda run: run[::-3])
         yield Draw(ordinary, 1, 0, 105, lambda run: run.reshape(3, 5, 7), (2**40 + 1, 1001, 3))
+        scattered = np.random.default_rng(4).integers(2**64 - 1, size=602, dtype=np.uint64)
+        yield Draw(valid, scattered[::-2], 0, 301, position_strides=(0,))
         yield Draw(tuple(x[:, None] for x in valid), 2**32 - 5, 1, 2107, lambda run: run.reshape(301, 7))
         yield Draw(awkward, 2**63 - 999, 0, 3002, lambda run: run.reshape(1501, 2).T)
         for operands in every_element_type(kernel.arity, 33):
@@ -183,6 +185,11 @@ def calls_of(kernel: Kernel) -> Iterator[Draw | Evaluation]:
         return
     for loop in SAMPLER_LOOPS:
         yield from draws_of(kernel, loop, 400_001 if kernel.name in CORE else 20_001)
+    if kernel.name in CORE:
+        # No family's code tells the loop for keys from that for strides, so these stand for the rest.
+        keys = np.random.default_rng(5).integers(2**32, size=(43, 1, 3), dtype=np.uint32)
+        operands = tuple(x.reshape(43, 7) for x in parameters_of(kernels.family_of(kernel), 301))
+        yield Draw(operands, 2**32 - 3, 1, 301, lambda run: run.reshape(43, 7), (0, 1), keys)
     for pin in frozen.pins():
         if pin.reaches and pin.cls._law == kernel.name:
             for operands in (

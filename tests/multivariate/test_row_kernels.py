@@ -54,7 +54,8 @@ def test_each_launch_gives_the_cpus_bits(kernel, gpu, record_property):
 @pytest.mark.kernels
 @every_kernel
 def test_each_compiles_for_sm_90(kernel):
-    assert_compiles_exactly(rows_source(kernel), "sm_90")
+    for has_keys in {False, kernel.samples}:
+        assert_compiles_exactly(rows_source(kernel, has_keys=has_keys), "sm_90")
 
 
 def test_no_other_header_uses_a_samplers_number():

@@ -62,15 +62,21 @@ def on_the_cpu(monkeypatch, cache):
 
     def sample(gpu, kernel, storage, out, operands, place):
         launch_sampler(gpu, kernel, storage, out, operands, place := functools.cache(place))
-        _CPU.sample(kernel, host_view(out), storage, tuple(map(_readable, operands)), place)
+        _CPU.sample(kernel, host_view(out), storage, tuple(map(_readable, operands)), _on_host(place))
 
     def run_rows(gpu, kernel, storage, scratch, out, operands, place):
         launch_rows(gpu, kernel, storage, scratch, out, operands, place := functools.cache(place))
-        _CPU.fill_rows(kernel, host_view(out), storage, tuple(map(_readable, operands)), place, scratch)
+        _CPU.fill_rows(
+            kernel, host_view(out), storage, tuple(map(_readable, operands)), _on_host(place), scratch
+        )
 
     for name, method in ("evaluate", evaluate), ("_sample", sample), ("_run_rows", run_rows):
         monkeypatch.setattr(Gpu, name, method)
     return _compiling_to(lambda *_: "", monkeypatch, cache / "empty")
+
+
+def _on_host(place):
+    return lambda size: tuple(map(_readable, place(size)))
 
 
 def _readable(operand):
