@@ -14,17 +14,20 @@ from distlib.core.cached import cached
 from distlib.core.storage import Storage, storage_of
 from distlib.core.tracing import untraced
 from distlib.dispatch.devices import backend_for, default_device, device_of
-from distlib.dispatch.intake import to_host
+from distlib.dispatch.intake import as_shape, to_host
 from distlib.dispatch.labels import require_masks_agree
-from distlib.dispatch.output import Output
+from distlib.dispatch.output import Output, in_byte_order
+from distlib.dispatch.parts import is_sharded
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
+from distlib.model import entrances
 from distlib.model.dtypes import DtypeRule
 from distlib.parameters import spellings
 from distlib.parameters.declaration import family
 from distlib.parameters.parametrized import Parametrized, labelled
-from distlib.parameters.tree import has_lazy_leaves, leaves, nodes, rebuilt
-from distlib.random.context import DrawContext, context_of
+from distlib.parameters.tree import has_lazy_leaves, leaves, nodes, on_generator, rebuilt
+from distlib.random.batch import GeneratorBatch
+from distlib.random.context import DrawContext, RngLike, as_generator, context_of
 
 Out = TypeVar("Out")
 
@@ -39,7 +42,7 @@ class Distribution(Parametrized):
 
     Parameters
     ----------
-    rng : Generator, NumPy, CuPy or PyTorch generator, seed or None
+    rng : Generator, GeneratorBatch, NumPy, CuPy or PyTorch generator, seed or None
         The source of samples, which is shared and not copied. Another library's generator gives a fresh key
         at each call, and None one from the operating system. A seed must be passed by keyword.
     *parameters : array_like
@@ -101,6 +104,7 @@ class Distribution(Parametrized):
         *,
         dtype: DTypeLike | None = None,
         out: None = None,
+        index: Any = None,
     ) -> NDArray[Any]: ...
 
     @overload
@@ -110,6 +114,7 @@ class Distribution(Parametrized):
         *,
         dtype: Any = None,
         out: Out,
+        index: Any = None,
     ) -> Out: ...
 
     @untraced
@@ -119,6 +124,7 @@ class Distribution(Parametrized):
         *,
         dtype: DTypeLike | None = None,
         out: Any = None,
+        index: Any = None,
         **misspelt: Any,
     ) -> Array:
         """Draw samples. They take the generator's next positions in C order; a refused call takes none.
@@ -133,7 +139,11 @@ class Distribution(Parametrized):
             parameters. For a discrete law int64 (the default), or any integer, bool or floating-point type
             that holds the support exactly.
         out : NumPy array, CuPy array or PyTorch tensor, optional
-            The array to fill, in any memory layout.
+            The array to fill, in any memory layout. Of a ``DTensor``, each rank fills its shard with the
+            whole's draws, given equal generators.
+        index : slice, int, Ellipsis or a tuple of those, optional
+            Gives ``sample(shape)[index]``, and computes only that part. The generator moves by the whole
+            `shape`, which by default is `batch_shape`. `out` has the part's shape.
 
         Returns
         -------
@@ -142,7 +152,74 @@ class Distribution(Parametrized):
         """
         if misspelt:
             spellings.refuse_in_sample(next(iter(misspelt)))
+        if index is not None or isinstance(self.rng, GeneratorBatch) or (out is not None and is_sharded(out)):
+            return entrances.sample_part(self, shape, index, dtype, out)
         return self._sample(context_of(self.rng), shape, dtype, out)
+
+    @overload
+    def sample_at(
+        self, positions: ArrayLike, *, dtype: DTypeLike | None = None, out: None = None
+    ) -> NDArray[Any]: ...
+
+    @overload
+    def sample_at(self, positions: ArrayLike, *, dtype: Any = None, out: Out) -> Out: ...
+
+    @untraced
+    def sample_at(self, positions: ArrayLike, *, dtype: DTypeLike | None = None, out: Any = None) -> Array:
+        """Return the draws that lie so many positions past the generator's own, which does not move.
+
+        ``law.sample_at(i)`` is ``law.sample(n)[i]``. It needs a distlib generator.
+
+        Parameters
+        ----------
+        positions : array_like of int
+            From 0 to 2**63, in any order and on either device. The parameters broadcast against them. With a
+            batch of generators, the first axes run over those.
+        dtype, out : optional
+            As for `sample`.
+
+        Returns
+        -------
+        array
+            Of the broadcast shape, followed by `event_shape`.
+        """
+        return entrances.sample_at(self, positions, dtype, out)
+
+    @untraced
+    def with_rng(self, rng: RngLike) -> Self:
+        """Return the same law on another generator. Nothing is copied or checked again.
+
+        Parameters
+        ----------
+        rng : Generator, NumPy, CuPy or PyTorch generator, seed or None
+            As for the constructor. The laws that this one is made of get it too.
+        """
+        return on_generator(self, as_generator(rng))
+
+    @untraced
+    def rvs(
+        self, size: SupportsIndex | Sequence[SupportsIndex] | None = None, random_state: RngLike = None
+    ) -> Any:
+        """Return `sample` as SciPy and scikit-learn ask for it: in host memory, and one number as a scalar.
+
+        Parameters
+        ----------
+        size : int or tuple of int, optional
+            The `shape` of `sample`.
+        random_state : Generator, NumPy, CuPy or PyTorch generator or seed, optional
+            What to draw from, instead of the law's own generator.
+        """
+        law = self if random_state is None else self.with_rng(as_generator(random_state, "random_state"))
+        return to_host(law.sample(None if size is None else as_shape(size, "size")))[()]
+
+    @property
+    def uniform_size(self) -> int:
+        """How many uniforms `from_uniform` turns into one draw."""
+        return 1
+
+    def from_uniform(self, u: ArrayLike) -> Values:
+        """Return the law's points for points of the unit cube."""
+        raise NotImplementedError
 
     def _sample(self, context: DrawContext, shape: Any, dtype: Any, out: Any) -> Array:
         if out is None:
@@ -150,27 +227,17 @@ class Distribution(Parametrized):
             device = self._device(context)
             array = backend_for(device).empty(self._sample_shape(shape) + self.event_shape, storage)
             self._fill(array, storage, DrawContext(device, context.threads, context.place))
-            swapped = (
-                dtype is not None
-                and isinstance(dtype, str | np.dtype)
-                and dtype != "bfloat16"
-                and not np.dtype(dtype).isnative
-            )
-            return array.byteswap(inplace=True).view(dtype) if swapped and not is_on_gpu(array) else array
+            return array if dtype is None else in_byte_order(array, dtype)
 
         output = Output(out)
-        array, storage = output.array, self._storage(output.storage.name)
-        if dtype is not None and storage_of(dtype) != storage:
-            raise TypeError(f"dtype is {storage_of(dtype).name}, but out holds {storage.name}")
-        event = self.event_shape
-        if event and array.shape[-len(event) :] != event:
-            raise ValueError(f"the shape of out must end in the event shape {event}, got {array.shape}")
-        draws = array.shape[: array.ndim - len(event)]
+        storage, event = self._storage_of(output, dtype), self.event_shape
+        draws = output.draws_of(event)
         if (shape := self._sample_shape(draws if shape is None else shape)) != draws:
-            raise ValueError(f"shape is {shape + event}, but out has shape {array.shape}")
-        device = context.device if context.device != "auto" else device_of((array,)) or "cpu"
+            raise ValueError(f"shape is {shape + event}, but out has shape {output.shape}")
         with output.filling(context.place) as place:
-            self._fill(array, storage, DrawContext(device, context.threads, place))
+            self._fill(
+                output.array, storage, DrawContext(output.device_for(context.device), context.threads, place)
+            )
         return out
 
     def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
@@ -225,6 +292,12 @@ class Distribution(Parametrized):
             self._dtypes.check(self, storage)
             if self._is_checked:
                 self._holding_dtypes.add(storage.name)
+        return storage
+
+    def _storage_of(self, output: Output, dtype: Any) -> Storage:
+        storage = self._storage(output.storage.name)
+        if dtype is not None and storage_of(dtype) != storage:
+            raise TypeError(f"dtype is {storage_of(dtype).name}, but out holds {storage.name}")
         return storage
 
     @cached
