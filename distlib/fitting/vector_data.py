@@ -41,6 +41,8 @@ class VectorData(NamedTuple):
     labels: Labels
     totals: Array
     """Any number that was given for each vector."""
+    rounding: float
+    """The spacing at 1 of the type that the data came in, or 0 for whole numbers."""
 
     def labels_with(self, fixed: Mapping[str, Any], ranks: Mapping[str, int]) -> Labels:
         """Return the labels of the fits, unless those of a parameter that is fixed for each one disagree."""
@@ -160,7 +162,8 @@ def vector_data(
             # One observation that is dropped spares every reduction an empty axis.
             vectors = (*vectors[:axis], 1, *vectors[axis + 1 :])
             x, weights = xp.zeros(vectors + shape[-1:]), xp.zeros(vectors)
-        taken = VectorData(xp, x, weights, axis, size, whole, others.get("n"))
+        rounding = float(np.finfo(points.dtype).eps) if points.dtype.kind == "f" else 0.0
+        taken = VectorData(xp, x, weights, axis, size, whole, others.get("n"), rounding)
         quoted = x[..., 0] if of_numbers else x
         taken.require(xp.isfinite(quoted), "data must be finite", quoted)
         yield taken

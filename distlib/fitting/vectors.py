@@ -15,7 +15,7 @@ from distlib.fitting.vector_data import VectorData, vector_data
 from distlib.flat.chunks import computing_on
 from distlib.flat.reductions import first_greatest, reduced
 from distlib.multivariate.dirichlet import DirichletDistribution
-from distlib.multivariate.factor import diagonal_of
+from distlib.multivariate.factor import diagonal_of, factor_of
 from distlib.multivariate.normal import MultivariateNormalDistribution
 from distlib.parameters.parametrized import taken_in
 from distlib.random.context import as_generator
@@ -189,6 +189,8 @@ def fit_normal(
             for name, rank in zip(law._names, law._event_ranks, strict=True)
         }
         converged = np.broadcast_to(to_host(law._factor.is_singular) == 0, size.shape)
+        if "covariance" not in known:
+            converged = converged & ~_is_rounding(values["mu"], values["covariance"], given.rounding)
 
     with computing_on("cpu"):
         matrix, root = values["covariance"], np.sqrt(np.where(converged, size, np.nan))[..., None]
@@ -213,6 +215,20 @@ def fit_normal(
         plotter=given.plot,
     )
     return given.finished(fit)
+
+
+def _is_rounding(mu: Array, covariance: Array, rounding: float) -> Array:
+    """Return where the data's spread in some direction is no more than their rounding would give."""
+    with computing_on("cpu"):
+        variances, length = diagonal_of(covariance), mu.shape[-1]
+        # A total or a share has gathered the errors of a sum, which float16 takes in float32.
+        error = np.hypot(rounding, np.sqrt(length / 2) * min(rounding, 2.0**-23))
+        noise = (error * mu) ** 2 + error**2 * variances
+        # The law's own test of its covariance sees anything less.
+        if not (matters := (noise > 2.0**-60 * variances).any(-1)).any():
+            return matters
+        rest = factor_of(covariance - noise[..., None] * np.eye(length))
+        return matters & ((rest.is_singular != 0) | np.isnan(rest.log_determinant))
 
 
 def _inner_products(xp: Any, rows: Array) -> Array:

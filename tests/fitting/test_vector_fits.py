@@ -196,3 +196,12 @@ def test_data_on_a_gpu_gives_results_there(family, data, gpu):
     np.testing.assert_allclose(
         fit.law.kl_divergence(expected.law[::-1]).get(), expected.law.kl_divergence(expected.law[::-1]), 1e-9
     )
+
+
+@pytest.mark.parametrize(("dtype", "offset"), [("f2", 0), ("f4", 0), ("f4", 1e3), ("f8", 0), ("f8", 1e11)])
+def test_rounding_does_not_hide_a_singular_covariance(dtype, offset):
+    x = np.random.default_rng(0).gamma(9, size=(150, 5))
+    totals, shares = np.c_[x[:, :4], x[:, :4].sum(1)], x / x.sum(1, keepdims=True)
+    fits = Normal.fit((np.stack([x, totals, shares], axis=1) + offset).astype(dtype))
+    assert fits.converged.tolist() == [True, False, False]
+    assert np.isnan(fits.log_likelihood[1:]).all()
