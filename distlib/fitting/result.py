@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, Self, TypeVar
 
@@ -186,7 +187,10 @@ class Fit(Generic[Law]):
         for label, name, entry in self._entries():
             columns = self._estimates[name], self._errors[name], *intervals[name]
             estimate, error, low, high = (np.asarray(column)[entry] for column in columns)
-            lines.append([label, f"{estimate:.6g}", f"{error:.4g}", f"{low:.6g}", f"{high:.6g}"])
+            # An edge has no error, but must not look the same as another, such as a support's other end.
+            gaps = [abs(float(x) - float(estimate)) for x in self._estimates.values() if not np.ndim(x)]
+            form = _form(estimate, error if error > 0 else min((x for x in gaps if x > 0), default=np.nan))
+            lines.append([label, f"{estimate:{form}}", f"{error:.4g}", f"{low:{form}}", f"{high:{form}}"])
         return lines
 
     def _batch_lines(self) -> list[list[str]]:
@@ -194,7 +198,9 @@ class Fit(Generic[Law]):
         for label, name, entry in self._entries() if self._converged.any() else ():
             ordered = np.sort(self._estimates[name][(self._converged, *entry)]).tolist()
             median = ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2
-            lines.append([label, *(f"{x:.6g}" for x in (ordered[0], median, ordered[-1]))])
+            errors = self._errors[name][(self._converged, *entry)]
+            form = _form(median, errors[errors > 0].max() if (errors > 0).any() else ordered[-1] - ordered[0])
+            lines.append([label, *(f"{x:{form}}" for x in (ordered[0], median, ordered[-1]))])
         return lines
 
     def _entries(self) -> list[tuple[str, str, Shape]]:
@@ -254,6 +260,14 @@ def on_device(array: Array, device: str) -> Array:
         return np.array(array)[()]
     with computing_on(device):
         return import_cupy().asarray(np.array(array))
+
+
+def _form(value: float, error: float) -> str:
+    """Return a format of six digits, or of as many as reach the second digit of the error."""
+    if not 0 < error < abs(value) < np.inf:
+        return ".6g"
+    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
+    return f".{min(max(digits, 6), 17)}g"
 
 
 def _name_of(law: Distribution) -> str:

@@ -416,3 +416,16 @@ class TestOtherLibraries:
             with pytest.raises(ValueError, match=r"got -1.0 at index \(3, 10, 5\)"):
                 Weibull.fit(da.from_array(x, (2, 40, 4)), axis=1)
             assert len(fit[0, 0].plot(Figure().subplots(1, 3))) == 3
+
+
+def test_printed_digits_follow_the_standard_error():
+    x = 1.7e9 + np.random.default_rng(0).normal(0, 100, (50, 3))
+
+    def printed(fit):
+        return [float(cell) for cell in repr(fit).splitlines()[2].split()[1:]]
+
+    mean, error = x[:, 0].mean(), x[:, 0].std() / 50**0.5
+    expected = [mean, error, mean - 1.96 * error, mean + 1.96 * error]
+    assert printed(d.NormalDistribution.fit(x[:, 0])) == pytest.approx(expected, abs=0.51)
+    assert printed(d.NormalDistribution.fit(x)) == pytest.approx(sorted(x.mean(0)), abs=0.51)
+    assert printed(d.UniformDistribution.fit(x[:, 0]))[0] == pytest.approx(x[:, 0].min(), abs=5.1)
