@@ -127,6 +127,8 @@ def chart_at(likelihood: Likelihood, start: Array) -> Chart:
         )
         if search.support and name in search.support:
             column = _with_end(column, data, search.support.index(name), search.kinks)
+            if name == search.support[0] and model.search.jumps and model.has_scores and data.low is not None:
+                column = _within_window(column, data.widest_window[0])
         columns.append(column)
     return Chart(*(np.stack(fields, 1) for fields in zip(*columns, strict=True)))
 
@@ -153,3 +155,12 @@ def _with_end(column: Chart, data: Observations, side: int, kinks: tuple[str, ..
     bound = inside(edge, np.where(np.isinf(column.below), column.unit, 0), 1 if side else -1)
     bound, edge = bound.clip(column.low, column.high), np.where(abs(edge) < math.inf, edge, np.nan)
     return column._replace(low=bound, low_edge=edge) if side else column._replace(high=bound, high_edge=edge)
+
+
+def _within_window(column: Chart, low: Array) -> Chart:
+    """Keep a jump from going below every window, where it changes nothing that the others could not."""
+    is_cut = low > column.low
+    bound, edge = np.minimum(low, column.high), np.fmin(low, column.high_edge)
+    return column._replace(
+        low=np.where(is_cut, bound, column.low), low_edge=np.where(is_cut, edge, column.low_edge)
+    )
