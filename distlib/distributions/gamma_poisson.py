@@ -11,7 +11,7 @@ from distlib.dispatch.domains import RATE
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
 from distlib.model.dtypes import CountRule
-from distlib.model.estimation import Estimate, Search
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.support import COUNTS
@@ -36,6 +36,10 @@ def _root_of_variance_over_mean(xp: Any, mu: Array, dispersion: Array) -> Array:
     return xp.hypot(1.0, xp.sqrt(mu) * xp.sqrt(dispersion))
 
 
+def _toward_log_series(data: Points) -> dict[str, Array]:
+    return {"dispersion": FAR, "mu": data.centre / data.given("exposure", 1.0) / FAR}
+
+
 @family
 class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson", name="GammaPoisson"):
     """The negative binomial distribution by its mean, with the variance ``mu + dispersion * mu**2``.
@@ -55,7 +59,10 @@ class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson", name=
     dispersion: Parameter = parameter(RATE)
 
     _family_support = COUNTS
-    _search = Search(exposed="mu")
+    _search = Search(
+        exposed="mu",
+        limits=(Limit({"dispersion": np.inf, "mu": 0}, _toward_log_series, needs_truncation=True),),
+    )
     _dtypes = _ReachRule(_reach, unbounded=True)
     _partial = ("entropy",)
 

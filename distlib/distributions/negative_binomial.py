@@ -11,7 +11,7 @@ from distlib.dispatch.extents import Extent
 from distlib.dispatch.formulas import call_in, only_at
 from distlib.dispatch.kernels import call
 from distlib.model.dtypes import CountRule
-from distlib.model.estimation import Estimate, Limit, Search
+from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
 from distlib.model.support import COUNTS
@@ -27,6 +27,10 @@ def _reach(r: Extent, p: Extent) -> tuple[float, float]:
 
 def _toward_poisson(data: Points) -> dict[str, Array]:
     return {"p": 1 - 2.0**-53, "r": data.centre * 2.0**53}
+
+
+def _toward_log_series(data: Points) -> dict[str, Array]:
+    return {"r": 1 / FAR, "p": 1 / (1 + data.centre)}
 
 
 @family
@@ -47,7 +51,12 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
     p: Parameter = parameter(POSITIVE_PROBABILITY)
 
     _family_support = COUNTS
-    _search = Search(limits=(Limit({"p": 1, "r": np.inf}, _toward_poisson),))
+    _search = Search(
+        limits=(
+            Limit({"p": 1, "r": np.inf}, _toward_poisson),
+            Limit({"r": 0}, _toward_log_series, needs_truncation=True),
+        )
+    )
     _dtypes = CountRule(_reach, unbounded=True)
     _partial = ("entropy", "divergence")
 

@@ -18,6 +18,8 @@ from distlib.model.estimation import Search
 
 # For a law without a score: a central difference of the fourth order, and the step that suits it.
 _DIFFERENCE, _STEP = ((-2, 1 / 12), (-1, -8 / 12), (1, 8 / 12), (2, -1 / 12)), 2.0**-10
+# A pole is sought among this many observations first, which spares most fits two passes over all.
+_GLANCE = 2**9
 
 
 class Likelihood:
@@ -57,6 +59,16 @@ class Likelihood:
         ]
         by_step = np.concatenate(heights, axis=1).reshape(count, len(steps), -1)
         return sum(weight * by_step[..., i] for i, (_, weight) in enumerate(_DIFFERENCE)) / _STEP
+
+    def is_at_pole(self, indices: Array, values: Array) -> Array:
+        """Return where a part of the law has closed in on one exact value, so that it rises without bound."""
+        if self.model.components == 1:
+            return np.zeros(indices.size, bool)
+        few = self.data.thinned(_GLANCE)
+        is_at_pole = self.model.is_at_pole(few, self.named(values) | few.known, indices)
+        if few is not self.data and (at := np.flatnonzero(is_at_pole)).size:
+            is_at_pole[at] = self.model.is_at_pole(self.data, self.named(values[at]), indices[at])
+        return is_at_pole
 
     def outer_product(self, indices: Array, values: Array, chart: Chart) -> Array:
         """Return the mean product of each observation's gradient with itself."""

@@ -36,6 +36,8 @@ def try_limits(likelihood: Likelihood, best: Best) -> None:
     """Move each fit to any limit that is as likely as its best point, in place."""
     is_open = ~best.summit.is_maximum
     for limit in likelihood.search.limits:
+        if limit.needs_truncation and likelihood.data.low is None:
+            continue
         if limit.held in likelihood.names and (indices := np.flatnonzero(is_open | limit.is_rival)).size:
             _try_limit(likelihood, limit, best, indices)
 
@@ -68,7 +70,12 @@ def _try_limit(whole: Likelihood, limit: Limit, best: Best, indices: Array) -> N
         found, chart, _ = climb_from(far.picked(live), starts[:1, live], is_held=is_held[live])
         heights[live], here = found.height, best.summit.picked(indices[live])
         is_level = found.is_maximum | ~here.is_maximum
-        wanted = np.where(is_level, ~here.is_above(found, 1e-10), found.is_above(here))
+        # A peak that is less above the limit than this is too flat to be told from it.
+        noise = np.where(here.is_maximum, 1e-10, 1e-8)
+        wanted = np.where(is_level, ~here.is_above(found, noise), found.is_above(here))
+        if whole.model.components > 1 and not whole.model.is_discrete:
+            # What is higher than a mixture's peak, and is none itself, is on the way to a pole.
+            wanted = np.where(found.is_maximum == here.is_maximum, wanted, found.is_maximum)
         best.take(indices[live], Best(found, chart, tends[live]), wanted)
     if limit.is_rival:
         # There may be a peak on the way to the limit, if that or a start on the way is promising.
@@ -85,8 +92,10 @@ def _heights(far: Likelihood, start: Array, is_held: Array, floor: Array) -> tup
         heights = far.value(indices, start.clip(chart.low, chart.high))
         return heights, ~np.isnan(heights)
     if far.search.support:
-        is_lost = ~np.isfinite(far.value(indices, start.clip(chart.low, chart.high)))
-        start = np.where(is_lost[:, None], widened(far, start), start)
+        # An end at a censoring time leaves that no probability, or too little to climb out of.
+        wide = widened(far, start)
+        own, other = (far.value(indices, x.clip(chart.low, chart.high)) for x in (start, wide))
+        start = np.where((np.isfinite(own) & ~(other > own))[:, None], start, wide)
     found = climb(far, indices, chart.held(is_held, start), start, floor=floor)
     return found.height, np.isfinite(found.height) & (found.is_maximum | (found.height < floor))
 

@@ -22,6 +22,7 @@ from distlib.fitting.arguments import Named
 from distlib.fitting.cuts import by_rank, cluster_edges, cut_at, unrolled, windows
 from distlib.fitting.guesses import typical
 from distlib.fitting.models import FamilyModel, Model
+from distlib.fitting.observations import Observations
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
 from distlib.model.estimation import Estimate, Limit, Search
@@ -33,6 +34,8 @@ _SHARE = Domain("above 0 and below 1", 1e-300, 1 - 2**-53)
 _ENOUGH, _REFINEMENTS, _MOST_ORDERS = 2**11, 10, 6
 # A little of every point keeps a component from being empty or constant.
 _TRACE = 1e-8
+# A share of one observation that is too small to keep a component from closing in on the others.
+_EMPTY = 1e-3
 
 
 class _Zero:
@@ -164,6 +167,10 @@ class ZeroInflatedModel(_Blend):
         """Return where a maximum is an artefact."""
         return self.base.is_degenerate(data, values, indices)
 
+    def is_at_pole(self, data: Observations, values: Named, indices: Array) -> Array:
+        """Return where a component has closed in on one exact value."""
+        return np.zeros(indices.size, bool)
+
 
 class MixtureModel(_Blend):
     """Several families, and their weights."""
@@ -203,7 +210,7 @@ class MixtureModel(_Blend):
                 Limit({prefix + name: x for name, x in limit.tends.items()}, limit.start)
                 for prefix, part in named
                 for limit in part.search.limits
-                if not limit.support
+                if not (limit.support or limit.needs_truncation)
             ),
         )
 
@@ -251,11 +258,30 @@ class MixtureModel(_Blend):
         if self.is_discrete:
             return np.zeros(indices.size, bool)
         counts = data.counted.means(self._chances, values, indices=indices) * data.counted.size[indices]
-        free = [
-            sum(prefix + name not in data.known for name in part.domains)
-            for prefix, part, _ in self._each({})
-        ]
-        return ((counts < np.add(free, 0.5)[:, None]) & (np.array(free) > 1)[:, None]).any(0)
+        free = self._free(data)
+        return ((counts < free + 0.5) & (free > 1)).any(0)
+
+    def is_at_pole(self, data: Observations, values: Named, indices: Array) -> Array:
+        """Return where a component has closed in on one exact value."""
+        if self.is_discrete:
+            return np.zeros(indices.size, bool)
+        points, count = data.points.counted, len(self.parts)
+
+        def moments(x: Array, values: Named) -> list[Array]:
+            chances = self._chances(x, values)
+            return [*chances, *(chance * x for chance in chances)]
+
+        def sides(x: Array, values: Named, centres: Named, is_exact: Array) -> list[Array]:
+            pairs = zip(self._chances(x, values), centres.values(), strict=True)
+            return [chance * side for chance, at in pairs for side in (x < at, x > at, is_exact)]
+
+        shares, sums = points.means(moments, values, indices=indices).reshape(2, count, -1)
+        centres = dict(zip(self.prefixes, sums / shares, strict=True))
+        is_exact = module_of(data.x).ones((1, 1), bool) if data.upper is None else data.x == data.upper
+        counts = points.means(sides, values, centres, is_exact, indices=indices) * points.size[indices]
+        below, above, exact = counts.reshape(count, 3, -1).swapaxes(0, 1)
+        # However the mean of tied points is rounded, one side of it is empty.
+        return ((np.minimum(below, above) < _EMPTY) & (exact > 0.5) & (self._free(data) > 1)).any(0)
 
     def spelt_out(self, given: Named) -> Named:
         """Return fixed parameters by their full names, with shares in the place of any weights."""
@@ -289,6 +315,11 @@ class MixtureModel(_Blend):
         has_error = has_error[..., [*np.flatnonzero(~is_share), *[is_share.argmax()] * (count + 1)]]
         values = {name: x for name, x in values.items() if name not in self.shares} | {"weights": weights}
         return values, root, has_error
+
+    def _free(self, data: Points) -> Array:
+        """Return a column of how many free parameters each component has."""
+        each = self._each({})
+        return np.c_[[sum(prefix + x not in data.known for x in part.domains) for prefix, part, _ in each]]
 
     def _orders(self, data: Points) -> list[tuple[int, ...]]:
         """Return orders in which to lay the components along the line."""

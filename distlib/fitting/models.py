@@ -6,7 +6,7 @@ Parameters come as a dict of arrays that broadcast against the observations. An 
 
 from __future__ import annotations
 
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from distlib.model.estimation import Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.univariate import UnivariateDistribution
+
+if TYPE_CHECKING:
+    from distlib.fitting.observations import Observations
 
 _GAUSS = ((0.5 - 0.15**0.5, 5 / 18), (0.5, 8 / 18), (0.5 + 0.15**0.5, 5 / 18))
 
@@ -60,6 +63,9 @@ class Model(Protocol):
 
     def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
         """Return where a maximum is an artefact."""
+
+    def is_at_pole(self, data: Observations, values: Named, indices: Array) -> Array:
+        """Return where a component has closed in on one exact value."""
 
 
 class FamilyModel:
@@ -149,6 +155,10 @@ class FamilyModel:
 
     def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
         """Return where a maximum is an artefact."""
+        return np.zeros(indices.size, bool)
+
+    def is_at_pole(self, data: Observations, values: Named, indices: Array) -> Array:
+        """Return where a component has closed in on one exact value."""
         return np.zeros(indices.size, bool)
 
 

@@ -15,7 +15,9 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.fitting.coordinates import Chart
 
-_MOST_STEPS, _MOST_STALLS, _MOST_TRIES = 200, 6, 20
+_MOST_STEPS, _MOST_FINE_STEPS, _MOST_STALLS, _MOST_TRIES = 200, 60, 6, 20
+# After this many steps along a flat ridge, fine ones get further for their cost.
+_MOST_CRAWLS = 30
 # The length of a difference, in standard errors of one observation, and of the longest plain step.
 _PROBE, _REACH = 1e-5, 2.0
 # A step this short is the last. It leaves an error of about its square.
@@ -24,6 +26,10 @@ _CLOSE = 1e-6
 _LEVEL = 1e-9
 # Far along a ridge, heights have this much error.
 _RIDGE = 1e-10
+# A forward difference's own error may hide a curvature below the first. Rounding hides one below the second.
+_FLAT, _FLATTEST = 1e-4, 1e-9
+# A climb that still rises is asked, once in this many steps, whether it has fallen into a pole.
+_PATIENCE = 4
 NOISE = 1e-13
 """Values closer than this share of their size are as good as equal."""
 
@@ -39,6 +45,9 @@ class Objective(Protocol):
 
     def gradient(self, indices: Array, values: Array, chart: Chart) -> Array:
         """Return its gradient in the chart's coordinates."""
+
+    def is_at_pole(self, indices: Array, values: Array) -> Array:
+        """Return where it can only rise without bound."""
 
 
 class Summit(NamedTuple):
@@ -59,7 +68,7 @@ class Summit(NamedTuple):
         for own, given in zip(self, other, strict=True):
             own[indices[wanted]] = given[wanted]
 
-    def is_above(self, other: Summit, noise: float = NOISE) -> Array:
+    def is_above(self, other: Summit, noise: Array = NOISE) -> Array:
         """Return where this is higher by more than rounding."""
         return self.height - noise * (1 + abs(self.height)) > other.height
 
@@ -84,17 +93,30 @@ def climb(
 
     With `stay`, the start is one, and is only measured. A climb that will not reach its `floor` gives up.
     """
+    found, is_flat = _climb(objective, indices, chart, start, stay, floor, is_fine=False)
+    if (flat := np.flatnonzero(is_flat & ~found.is_maximum)).size:
+        start, floor = found.values[flat], None if floor is None else floor[flat]
+        again = _climb(objective, indices[flat], chart.picked(flat), start, stay, floor, is_fine=True)[0]
+        found.take(flat, again, again.is_maximum | again.is_above(found.picked(flat)))
+    return found
+
+
+def _climb(
+    objective: Objective, indices: Array, chart: Chart, start: Array, stay: bool, floor: Array, is_fine: bool
+) -> tuple[Summit, Array]:
+    """Also return which have ended on a ridge so flat that only fine differences could show its peak."""
     count, rank = start.shape
     values = start.clip(chart.low, chart.high)
     height = np.nan_to_num(objective.value(indices, values), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
     found = Summit(values, height, np.zeros(count, bool), np.full((count, rank, rank), np.nan))
     basis, stalls = np.tile(np.eye(rank), (count, 1, 1)), np.zeros(count, int)
-    live = np.flatnonzero(np.isfinite(height))
+    crawls = np.zeros(count, int)
+    live, is_flat = np.flatnonzero(np.isfinite(height)), np.zeros(count, bool)
     found.is_maximum[live] = stay
-    for _ in range(_MOST_STEPS):
+    for taken in range(_MOST_FINE_STEPS if is_fine else _MOST_STEPS):
         if not live.size:
             break
-        here = _Point.at(objective, indices[live], chart.picked(live), values[live], basis[live])
+        here = _Point.at(objective, indices[live], chart.picked(live), values[live], basis[live], is_fine)
         curvature = here.curvature(objective, 1)
         step = None if stay else _step(here, curvature)
         is_done = np.zeros(live.size, bool)
@@ -106,6 +128,11 @@ def climb(
         if step and floor is not None:
             # That is four times what the step expects, where an exponential wall would give twice.
             is_done |= step.is_sound & ~step.is_cut & (height[live] + 2 * step.gain < floor[live])
+        if step:
+            is_flat[live] = ~is_done & (abs(step.least) < _FLAT) & (step.gain < _CLOSE)
+            is_clear = abs(step.least) > _FLATTEST
+            crawls[live] += is_flat[live] & is_clear & ~step.is_cut
+            is_done |= ~is_clear if is_fine else crawls[live] > _MOST_CRAWLS
         going = np.flatnonzero(~is_done & np.isfinite(here.slopes).all(1))
         if not (live := live[going]).size:
             break
@@ -114,12 +141,14 @@ def climb(
         is_gaining = np.zeros(live.size, bool)
         if step:
             step, size = _Step(*(x[going] for x in step)), 1 + abs(before)
-            values[live], height[live] = _along(objective, here, step, before)
+            values[live], height[live] = _along(objective, here, step, before, curvature[going])
             # A law that has shrunk below the spacing of doubles gains for ever.
             is_gaining = (height[live] - before > NOISE * size) & (step.rounding < size)
+            if not (taken + 1) % _PATIENCE and (rising := live[height[live] - before > _FLAT]).size:
+                stalls[rising[objective.is_at_pole(indices[rising], values[rising])]] = _MOST_STALLS
         stalls[live] += ~is_gaining
         live = live[(stalls[live] < _MOST_STALLS) & np.isfinite(height[live])]
-    return found
+    return found, is_flat
 
 
 class _Point(NamedTuple):
@@ -132,9 +161,13 @@ class _Point(NamedTuple):
     basis: Array
     """Directions, in the columns of an upper triangle. Only a parameter's own takes it off an edge."""
     slopes: Array
+    is_fine: bool
+    """Whether differences are of the second order and steps follow a ridge, at a few times the cost."""
 
     @classmethod
-    def at(cls, objective: Objective, indices: Array, chart: Chart, values: Array, basis: Array) -> _Point:
+    def at(
+        cls, objective: Objective, indices: Array, chart: Chart, values: Array, basis: Array, is_fine: bool
+    ) -> _Point:
         is_pinned, own = chart.low == chart.high, np.eye(values.shape[1], dtype=bool)
         gradient = values * 0 if is_pinned.all() else objective.gradient(indices, values, chart)
         gradient = np.where(is_pinned, 0, gradient)
@@ -143,15 +176,23 @@ class _Point(NamedTuple):
         sign = np.where(values - chart.low > chart.high - values, -1, 1) * np.sign(lengths)
         basis = basis * (sign * np.maximum(1, grain / (_PROBE * abs(lengths))))[:, None]
         basis = np.where(~own & (chart.is_on_edge(values)[:, :, None] | is_pinned[:, None]), 0, basis)
-        return cls(indices, chart, values, gradient, grain, basis, _times(basis.swapaxes(1, 2), gradient))
+        slopes = _times(basis.swapaxes(1, 2), gradient)
+        return cls(indices, chart, values, gradient, grain, basis, slopes, is_fine)
 
     def picked(self, indices: Array) -> _Point:
         if indices.size == self.problems.size:
             return self
-        return _Point(self.problems[indices], self.chart.picked(indices), *(x[indices] for x in self[2:]))
+        values, gradient, grain, basis, slopes = (x[indices] for x in self[2:-1])
+        problems, chart = self.problems[indices], self.chart.picked(indices)
+        return _Point(problems, chart, values, gradient, grain, basis, slopes, self.is_fine)
 
     def curvature(self, objective: Objective, stretch: int) -> Array:
         """Return the negative Hessian in the basis, by forward differences."""
+        if self.is_fine:
+            return 2 * self._differences(objective, 4 * stretch) - self._differences(objective, 8 * stretch)
+        return self._differences(objective, stretch)
+
+    def _differences(self, objective: Objective, stretch: int) -> Array:
         is_pinned, steps, changes = self.chart.low == self.chart.high, self.basis.copy(), 0 * self.basis
         free = np.flatnonzero(~is_pinned.all(0))
         probes = [self.chart.moved(self.values, stretch * _PROBE * self.basis[:, :, j]) for j in free]
@@ -179,6 +220,8 @@ class _Step(NamedTuple):
     """Twice what the step is expected to gain."""
     rounding: Array
     """What rounding the parameters may lose."""
+    least: Array
+    """The least curvature along any free direction."""
     is_cut: Array
     is_short: Array
     is_sound: Array
@@ -222,10 +265,11 @@ def _step(here: _Point, curvature: Array) -> _Step:
         solved_again(is_free & ~is_outward, is_outward.any(1))
     change, gain, inverse = _times(here.basis, shares), (slopes * shares).sum(1), _inverse(here.basis)
     rounding = (here.grain**2 * abs((inverse * (curvature @ inverse)).sum(1))).sum(1)
-    is_short = (
-        (abs(change) <= _CLOSE + here.grain).all(1) & (gain <= _CLOSE**2 + rounding) & (rounding < 1e-3)
-    )
-    return _Step(change, gain, rounding, is_cut, is_short, is_sound)
+    # Along a flat ridge, the rounding of the slope alone makes a longer step.
+    close = 100 * _CLOSE if here.is_fine else _CLOSE
+    is_short = (abs(change) <= close + here.grain).all(1) & (gain <= _CLOSE**2 + rounding) & (rounding < 1e-3)
+    is_short &= (least > _FLATTEST) | (not here.is_fine)
+    return _Step(change, gain, rounding, least, is_cut, is_short, is_sound)
 
 
 def _finished(
@@ -233,7 +277,8 @@ def _finished(
 ) -> Summit:
     """Measure the curvature again. Along a flat ridge, the two disagree: each is only its own error."""
     second, chart, values = here.curvature(objective, 2), here.chart, here.values
-    curvature, is_free, is_sound = 2 * first - second, ~chart.is_on_edge(values), True
+    curvature = (4 * first - second) / 3 if here.is_fine else 2 * first - second
+    is_free, is_sound = ~chart.is_on_edge(values), True
     if not stay:
         step = _step(here, curvature)
         values = chart.moved(values, np.where(abs(step.change) > 1e-14, step.change, 0))
@@ -243,12 +288,26 @@ def _finished(
         )
         if (rough := np.flatnonzero(step.rounding > NOISE)).size:
             height[rough] = objective.value(here.problems[rough], values[rough])
+    if here.is_fine:
+        is_sound = is_sound & _falls_both_ways(objective, here, curvature, height)
     root = inverse_root(curvature, is_free)
     disagreement = root @ np.where(is_free[:, None] & is_free[:, :, None], first - second, 0) @ root
     return Summit(values, height, is_sound & (abs(disagreement).max((1, 2)) < tolerance), here.basis @ root)
 
 
-def _along(objective: Objective, here: _Point, step: _Step, before: Array) -> tuple[Array, Array]:
+def _falls_both_ways(objective: Objective, here: _Point, curvature: Array, height: Array) -> Array:
+    """Look some way along the flattest direction, since just short of an inflection all else shows a peak."""
+    is_free = ~here.chart.is_on_edge(here.values) & np.isfinite(curvature).all((1, 2))[:, None]
+    direction = _times(here.basis, _principal(curvature, is_free)[1][:, :, 0] * is_free)
+    direction = np.nan_to_num(direction / abs(direction).max(1, keepdims=True))
+    sides = (here.chart.moved(here.values, length * direction) for length in (-0.1, 0.1))
+    heights = [objective.value(here.problems, _onto_ridge(objective, here, curvature, x)) for x in sides]
+    return ~(np.fmax(*heights) > height + NOISE * (1 + abs(height)))
+
+
+def _along(
+    objective: Objective, here: _Point, step: _Step, before: Array, curvature: Array
+) -> tuple[Array, Array]:
     """Return a point along the step that is no lower, and its height."""
     values, height, share = here.values.copy(), before.copy(), np.ones(before.size)
     sides = np.where(step.change > 0, here.chart.high, here.chart.low)
@@ -260,6 +319,8 @@ def _along(objective: Objective, here: _Point, step: _Step, before: Array) -> tu
         if not live.size:
             break
         tried = here.chart.picked(live).moved(here.values[live], share[live, None] * step.change[live])
+        if here.is_fine:
+            tried = _onto_ridge(objective, here.picked(live), curvature[live], tried)
         rise = objective.value(here.problems[live], tried) - before[live]
         is_better = rise > np.where(is_growing, height - before + slack, -slack)[live]
         values[live[is_better]], height[live[is_better]] = tried[is_better], (before[live] + rise)[is_better]
@@ -270,6 +331,23 @@ def _along(objective: Objective, here: _Point, step: _Step, before: Array) -> tu
         share = np.where(is_growing, 2 * share, shorter)
         live = live[(is_better == is_growing[live]) & (share[live] <= 2**10)]
     return values, height
+
+
+def _onto_ridge(objective: Objective, here: _Point, curvature: Array, values: Array) -> Array:
+    """Climb in the steep directions alone, since any but a tiny step leaves a curved ridge."""
+    is_free = ~here.chart.is_on_edge(here.values) & np.isfinite(curvature).all((1, 2))[:, None]
+    sizes, axes = _principal(curvature, is_free)
+    axes = here.basis @ (axes * is_free[:, :, None])
+    inverse = (axes * np.where(sizes > 100 * _FLAT, 1 / sizes, 0)[:, None]) @ axes.swapaxes(1, 2)
+    values, live = values.copy(), np.arange(len(values))
+    for _ in range(_MOST_TRIES // 2):
+        chart = here.chart.picked(live)
+        gradient = np.where(is_free[live], objective.gradient(here.problems[live], values[live], chart), 0)
+        change = np.nan_to_num(_times(inverse[live], gradient), posinf=0, neginf=0)
+        values[live] = chart.moved(values[live], change)
+        if not (live := live[(abs(change) > _FLATTEST).any(1)]).size:
+            break
+    return values
 
 
 def inverse_root(matrix: Array, is_free: Array) -> Array:

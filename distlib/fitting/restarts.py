@@ -15,10 +15,18 @@ _LEAST_ROUGH, _MOST_ROUGH, _ROUGH_POINTS = 12, 48, 2**12
 
 def climb_mixture(likelihood: Likelihood, starts: Array) -> Best:
     """Return the best peak that the starts lead to, or the model's alternatives where those leave a doubt."""
-    heights = _heights(likelihood, starts)
+    heights, is_at_pole = _heights(likelihood, starts)
     best, is_contested = _climbed(likelihood, _worth_climbing(likelihood, starts, heights, heights.max(0)))
+    is_contested |= is_at_pole.any(0) | ~best.summit.is_maximum
+    # The highest starts may only have been on the way to a pole. Then the low ones get their turn.
+    is_low = (heights > -np.inf) & (heights <= heights.max(0) - _margin(likelihood))
+    if (failed := np.flatnonzero(is_low.any(0) & ~best.summit.is_maximum)).size:
+        some, low = likelihood.picked(failed), np.where(is_low, heights, -np.inf)[:, failed]
+        other = _climbed(some, _worth_climbing(some, starts[:, failed], low, -np.inf))[0]
+        has_poles = not likelihood.model.is_discrete
+        best.take(failed, other, other.summit.beats(best.summit.picked(failed), has_poles=has_poles))
     # With more than two components, the first starts often agree on the wrong peak.
-    indices = np.flatnonzero(is_contested | ~best.summit.is_maximum | (likelihood.model.components > 2))
+    indices = np.flatnonzero(is_contested | (likelihood.model.components > 2))
     for _ in range(_MOST_ROUNDS):
         if not indices.size:
             break
@@ -47,8 +55,8 @@ def _gains(whole: Likelihood, best: Best, indices: Array, steps: int, climbs: in
     few = Likelihood(whole.model, likelihood.data.thinned(_ENOUGH))
     current = few.named(here.values)
     others = stacked(few, current | whole.model.alternatives(few.data.guesses, current, steps))[0]
-    heights = _heights(few, others)
-    own = np.where(here.is_maximum, _heights(few, here.values[None])[0], -np.inf)
+    heights = _heights(few, others)[0]
+    own = np.where(here.is_maximum, _heights(few, here.values[None])[0][0], -np.inf)
     order = np.argsort(-heights, axis=0, kind="stable")
     # A start that is level with the current peak has only come back to it.
     heights = np.take_along_axis(np.where(abs(heights - own) < 0.05, -np.inf, heights), order, 0)
@@ -84,15 +92,16 @@ def _worth_climbing(likelihood: Likelihood, starts: Array, heights: Array, best:
     return np.take_along_axis(np.where(is_left[..., None], starts, np.nan), order, 0)
 
 
-def _heights(likelihood: Likelihood, starts: Array) -> Array:
-    """Return about the log-likelihood at each start, or minus infinity where that is an artefact."""
+def _heights(likelihood: Likelihood, starts: Array) -> tuple[Array, Array]:
+    """Return about each start's log-likelihood, or minus infinity for an artefact, and which are at poles."""
     count, fits, rank = starts.shape
     each, flat = np.tile(np.arange(fits), count), starts.reshape(-1, rank)
     heights, room = np.empty(each.size), likelihood.room(fits) * fits
+    is_at_pole = np.empty(each.size, bool)
     for some in (slice(i, i + room) for i in range(0, each.size, room)):
         named = likelihood.named(flat[some])
         is_degenerate = likelihood.model.is_degenerate(likelihood.data.points, named, each[some])
         heights[some] = np.where(is_degenerate, -np.inf, likelihood.value(each[some], flat[some]))
-    return (
-        np.where(np.isfinite(heights), heights, -np.inf).reshape(count, fits) * likelihood.data.counted.size
-    )
+        is_at_pole[some] = likelihood.is_at_pole(each[some], flat[some]) & ~is_degenerate
+    kept = np.where(np.isfinite(heights) & ~is_at_pole, heights, -np.inf).reshape(count, fits)
+    return kept * likelihood.data.counted.size, is_at_pole.reshape(count, fits)

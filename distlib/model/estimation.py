@@ -25,6 +25,8 @@ class Limit(NamedTuple):
     """Whether it may be above an ordinary maximum. If not, it is tried only where none is found."""
     support: tuple[float | str, float | str] | None = None
     """Its ends, if its density jumps at one that is a parameter."""
+    needs_truncation: bool = False
+    """Whether it is only the limit of a tail, whose own probability vanishes."""
 
     @property
     def held(self) -> str:

@@ -1,10 +1,15 @@
 """A law that a family only approaches is an edge of its fits."""
 
+import mpmath as mp
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
 from distlib import distributions as d
+from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.models import FamilyModel
+from distlib.fitting.observations import Observations
+from distlib.fitting.starts import climb_from
 from tests.fitting.test_fitting import fit_on
 
 INF = np.inf
@@ -102,3 +107,66 @@ def test_a_batch_holds_limits_beside_ordinary_maxima():
         alone = d.BurrDistribution.fit(column)
         np.testing.assert_equal((fit.parameters, fit.covariance), (alone.parameters, alone.covariance))
         assert fit.law == alone.law
+
+
+@pytest.mark.parametrize(
+    "counts", [[5, 19, 21, 19, 20, 9, 4, 2, 1], [51, 149, 223, 224, 168, 101, 50, 22, 8, 3, 1]]
+)
+def test_a_peak_close_to_the_poisson_limit(counts):
+    x = np.repeat(np.arange(len(counts)), counts)
+    mean = mp.mpf(int(x.sum())) / x.size
+
+    def score(r):
+        return sum(n * (mp.digamma(k + r) - mp.digamma(r) - mp.log1p(mean / r)) for k, n in enumerate(counts))
+
+    with mp.workdps(40):
+        r = float(mp.findroot(lambda r: score(r) * r**3, (100, 1e5), solver="anderson"))
+    fit = d.NegativeBinomialDistribution.fit(x)
+    assert fit.parameters["r"] == pytest.approx(r, rel=1e-4)
+    assert fit.log_likelihood == pytest.approx(stats.nbinom.logpmf(x, r, r / (r + x.mean())).sum(), abs=1e-7)
+
+
+def test_counts_on_either_side_of_the_poisson_limit_all_have_a_fit():
+    x = np.random.default_rng(1).poisson(3, (100, 4000))
+    x = x[:, abs(x.var(0) - x.mean(0)) < 0.006]
+    batch = d.NegativeBinomialDistribution.fit(x)
+    assert (batch.log_likelihood > stats.poisson.logpmf(x, x.mean(0)).sum(0) - 1e-9).all()
+    for i in np.argsort(np.nan_to_num(batch.parameters["r"], posinf=0))[-2:]:
+        np.testing.assert_equal(batch[i].parameters, d.NegativeBinomialDistribution.fit(x[:, i]).parameters)
+
+
+@pytest.mark.parametrize(
+    ("name", "tends"), [("NegativeBinomial", {"r": 0}), ("GammaPoisson", {"mu": 0, "dispersion": INF})]
+)
+def test_counts_without_their_zeros_reach_the_log_series(name, tends):
+    x = np.repeat([1, 2, 3, 5, 9], [40, 8, 2, 1, 2])
+    fit = getattr(d, f"{name}Distribution").fit(x, truncation=(1, INF))
+    best = greatest(lambda p: stats.logser.logpmf(x, p).sum(), [0.5])
+    assert fit.log_likelihood == pytest.approx(-best.fun, rel=1e-10)
+    assert {key: fit.parameters[key] for key in tends} == tends
+    np.testing.assert_allclose(fit.law.pmf([1, 4]) / fit.law.sf(0), stats.logser.pmf([1, 4], *best.x), 1e-6)
+
+
+@pytest.mark.parametrize("is_censored", [False, True])
+def test_a_threshold_with_data_on_it(is_censored, device):
+    x = 4 + stats.genpareto.ppf(LEVELS, -0.2).round(1)
+    is_last = (x == x.max()) & is_censored
+    options = {"right_censored": is_last} if is_censored else {}
+    fit = fit_on(device, d.GeneralizedParetoDistribution, x, truncation=(4, INF), **options)
+
+    def log_likelihood(scale, shape):
+        law = stats.genpareto(shape, 4, scale)
+        return np.where(is_last, law.logsf(x), law.logpdf(x)).sum()
+
+    scale, shape = greatest(log_likelihood, [1, -0.1]).x
+    assert fit.parameters == pytest.approx({"location": 4, "scale": scale, "shape": shape}, rel=1e-5)
+    assert fit.aic == pytest.approx(4 - 2 * log_likelihood(scale, shape))
+
+
+def test_an_inflection_is_not_a_peak():
+    # Every skew normal likelihood is level at a shape of 0, and a climb from the wrong side ends there.
+    x = stats.skewnorm.ppf(LEVELS, -3)
+    likelihood = Likelihood(FamilyModel(d.SkewNormalDistribution), Observations(x[None]))
+    with np.errstate(all="ignore"):
+        found = climb_from(likelihood, np.array([[[x.mean() - 0.3, 0.7, 0.6]]])).summit
+    assert not found.is_maximum[0] or found.values[0, 2] < -1
