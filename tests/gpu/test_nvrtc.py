@@ -20,7 +20,7 @@ SOURCE = compiler.sampler_source(KERNELS["Uniform"], STORAGES["float32"], "with_
 
 
 def sources_of(kernel):
-    """Return each loop for each precision, and for a core sampler each dtype."""
+    """Return each loop for each precision, and for a core sampler each dtype. That for keys takes one."""
     if not kernel.samples:
         return [compiler.function_source(kernel)]
     units = list(itertools.product(modes_of(kernel), compiler.SAMPLER_LOOPS))
@@ -29,6 +29,7 @@ def sources_of(kernel):
     dtypes = [name for name, storage in STORAGES.items() if storage.greatest or takes_integers]
     if others := [unit for unit in itertools.product(dtypes, compiler.SAMPLER_LOOPS) if unit not in units]:
         units.append(others[kernel.family % len(others)])
+    units.append((modes_of(kernel)[-1], compiler.KEYED_LOOP))
     return [compiler.sampler_source(kernel, STORAGES[dtype], loop) for dtype, loop in units]
 
 
