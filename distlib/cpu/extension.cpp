@@ -65,7 +65,7 @@ class Arguments {
     return size_of(target_);
   }
 
-  void lay_out(Launch& launch) const { plan(launch, target_, views_, kernel_.arity, {}); }
+  void lay_out(Launch& launch) const { plan(launch, target_, views_, kernel_.arity, nullptr); }
 
   // With the variant of a function, or a sampler's placement, whose arrays the caller keeps.
   void lay_out(Launch& launch, nb::handle mode) const {
@@ -75,32 +75,28 @@ class Arguments {
     }
     const auto placement = nb::cast<nb::tuple>(mode);
     const nb::object key = placement[0], position = placement[1], strides = placement[2];
-    Placing placing;
+    const bool has_keys = is_array(key), has_positions = is_array(position), has_strides = !strides.is_none();
     View keys, positions;
     u64 steps[View::numpy_max_rank];
     launch.key = {}, launch.position = 0;
-    if (is_array(key)) {
+    if (has_keys) {
       read(keys, key, false);
       const Event words = take_event(keys, 1);
       if (keys.storage != Storage::uint32 || words.lengths[1] != 3 ||
           (words.strides[1] != 4 && size_of(keys)))
         throw std::invalid_argument("each key must be three neighbouring words of uint32");
-      placing.keys = &keys;
     } else {
       launch.key = Key::of(nb::cast<u32>(key[0]), nb::cast<u32>(key[1]), nb::cast<u32>(key[2]));
     }
-    if (is_array(position)) {
+    if (has_positions) {
       read(positions, position, false);
       if (positions.storage != Storage::uint64) throw std::invalid_argument("positions must be uint64");
-      placing.positions = &positions;
     } else {
       launch.position = nb::cast<u64>(position);
     }
-    if (!strides.is_none()) {
-      for (int axis = 0; axis < target_.rank; ++axis) steps[axis] = nb::cast<u64>(strides[axis]);
-      placing.position_strides = steps;
-    }
-    plan(launch, target_, views_, kernel_.arity, placing);
+    for (int axis = 0; has_strides && axis < target_.rank; ++axis) steps[axis] = nb::cast<u64>(strides[axis]);
+    plan(launch, target_, views_, kernel_.arity, has_strides ? steps : nullptr,
+         has_positions ? &positions : nullptr, has_keys ? &keys : nullptr);
   }
 
  private:

@@ -26,16 +26,10 @@ struct View {
   }
 };
 
-// Where a sampler's elements lie in the stream, if not in C order under one key.
-struct Placing {
-  const u64* position_strides = nullptr;
-  const View *positions = nullptr, *keys = nullptr;
-};
-
-// Fills in the layout. Axes keep their order, and
+// Fills in the layout. Without `position_strides`, positions follow C order. Axes keep their order, and
 // neighbours merge where every array and the positions step over them as over one.
 inline void plan(Launch& launch, const View& out, const View* operands, int operand_count,
-                 const Placing& placing) {
+                 const u64* position_strides, const View* positions = nullptr, const View* keys = nullptr) {
   Operand* targets[max_operands + 1];
   const View* views[max_operands + 1];
   int count = 0;
@@ -43,14 +37,14 @@ inline void plan(Launch& launch, const View& out, const View* operands, int oper
     if (view) targets[count] = &target, views[count++] = view;
   };
   for (int j = 0; j < operand_count; ++j) add(launch.operands[j], operands + j);
-  add(launch.operands[positions_operand], placing.positions);
-  add(launch.operands[keys_operand], placing.keys);
+  add(launch.operands[positions_operand], positions);
+  add(launch.operands[keys_operand], keys);
   add(launch.out, &out);
   auto target = [&](int j) -> Operand& { return *targets[j]; };
   auto view = [&](int j) -> const View& { return *views[j]; };
   launch.operand_count = operand_count;
-  launch.has_positions = placing.positions, launch.has_keys = placing.keys;
-  launch.all_scalar = true, launch.consecutive = !placing.positions;
+  launch.has_positions = positions, launch.has_keys = keys;
+  launch.all_scalar = true, launch.consecutive = !positions;
   for (int j = 0; j < count; ++j) {
     if (view(j).rank > out.rank) throw std::invalid_argument("an operand has more axes than the output");
     target(j).data = view(j).data;
@@ -67,7 +61,7 @@ inline void plan(Launch& launch, const View& out, const View* operands, int oper
     i64 length = out.shape[axis];
     if (length == 1) continue;
     inner_size /= length;
-    u64 position_stride = placing.position_strides ? placing.position_strides[axis] : inner_size;
+    u64 position_stride = position_strides ? position_strides[axis] : inner_size;
     launch.consecutive &= position_stride == u64(inner_size);
 
     bool merges = rank > 0 && u64(launch.position_strides[rank - 1]) == position_stride * length;
