@@ -28,7 +28,7 @@ struct Cursor {
   }
 };
 
-// Calls visit(elements done, offset, length) for each piece of a row in the tile.
+// Calls visit(elements done, offset, length) for each share of a row in the tile.
 template <class Visit>
 void for_each_row(const Launch& launch, const i64* strides, i64 start, int count, Visit visit) {
   Cursor at(launch, strides, start);

@@ -12,7 +12,7 @@ from distlib.core.backend import Placement
 from distlib.core.storage import Storage, storage_of
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.intake import foreign_gpu_array
-from distlib.dispatch.parts import is_sharded
+from distlib.dispatch.shards import is_sharded
 from distlib.gpu.ordering import refuse_capture
 
 _Placer = Callable[[int], Placement]

@@ -17,7 +17,7 @@ from distlib.dispatch.devices import backend_for, default_device, device_of
 from distlib.dispatch.intake import as_shape, to_host
 from distlib.dispatch.labels import require_masks_agree
 from distlib.dispatch.output import Output, in_byte_order
-from distlib.dispatch.parts import is_sharded
+from distlib.dispatch.shards import is_sharded
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
 from distlib.model import entrances

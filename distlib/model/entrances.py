@@ -15,7 +15,7 @@ from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.labels import labels_of, matched, of_batch
 from distlib.dispatch.output import Output, in_byte_order
-from distlib.dispatch.parts import Piece, as_slice, is_sharded, picks_of, pieces_of
+from distlib.dispatch.shards import Block, as_slice, blocks_of, is_sharded, picks_of
 from distlib.flat.chunks import computing_on
 from distlib.random.batch import GeneratorBatch
 from distlib.random.context import DrawContext, context_of
@@ -70,11 +70,11 @@ def sample_part(law: Distribution, shape: Any, index: Any, dtype: Any, out: Any)
         context = context_of(rng)
     picks = picks_of(() if index is None else index, whole + event)
     part = tuple(len(pick) for pick in picks if isinstance(pick, range))
-    pieces: list[Piece] = [((slice(None),) * len(part),) * 2]
+    blocks: list[Block] = [((slice(None),) * len(part),) * 2]
 
     def fill(array: Array, storage: Storage, device: str, place: Callable[[int], Placement]) -> None:
         reserved = functools.cache(lambda: place(math.prod(whole)))
-        for local, within in pieces:
+        for local, within in blocks:
             slices = iter(within)
             ranges = [x[next(slices)] if isinstance(x, range) else range(x, x + 1) for x in picks]
             if all(ranges):
@@ -96,7 +96,7 @@ def sample_part(law: Distribution, shape: Any, index: Any, dtype: Any, out: Any)
             raise TypeError(
                 "a DTensor needs a generator or a seed that is the same on every rank, got rng=None"
             )
-        pieces = pieces_of(out, output.array.shape)
+        blocks = blocks_of(out, output.array.shape)
     storage = law._storage_of(output, dtype)
     with output.filling(context.place) as place:
         fill(output.array, storage, output.device_for(context.device), place)

@@ -72,7 +72,7 @@ def _log_radius(df: Array, u: Array) -> Array:
     )
 
 
-def stretched(z: Array, log_radius: Array, _df: Array) -> Array:
+def times_radius(z: Array, log_radius: Array, _df: Array) -> Array:
     """Finish a normal or a t vector. In two factors, the radius overflows no sooner than the vector does."""
     root = np.minimum(call("exp_in_one", x=log_radius / 2), sys.float_info.max)
     return z * root * root
@@ -90,12 +90,12 @@ def by_halves(total: Array, weights: Array, u: Array, split: Split) -> Array:
         # Each split so far has added one amount.
         size, used = sums.shape[-1], amounts.shape[-1] - 1
         count, lefts, rights = size // 2, np.s_[..., : size - 1 : 2], np.s_[..., 1::2]
-        parts = xp.empty((*batch, size))
+        halves = xp.empty((*batch, size))
         # An odd one out keeps its amount.
-        parts[..., -1] = amounts[..., -1]
+        halves[..., -1] = amounts[..., -1]
         levels = u[..., used : used + count]
-        parts[lefts], parts[rights] = split(amounts[..., :count], sums[lefts], sums[rights], levels)
-        amounts = parts
+        halves[lefts], halves[rights] = split(amounts[..., :count], sums[lefts], sums[rights], levels)
+        amounts = halves
     return amounts
 
 

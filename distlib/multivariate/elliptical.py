@@ -108,7 +108,7 @@ class Elliptical(MatrixLaw):
         return self._length + ("df" in self._names)
 
     def _from_uniform(self, u: Array, *parameters: Any) -> Array:
-        return parameters[-2] + cube.through_normals(self, u, self._df, (), cube.stretched)
+        return parameters[-2] + cube.through_normals(self, u, self._df, (), cube.times_radius)
 
     def _log_density(self, x: Array) -> Array:
         operands = self._df, self._operands[-2], *self._invertible_factor

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from distlib.dispatch.parts import pieces_of
+from distlib.dispatch.shards import blocks_of
 from distlib.distributions import NormalDistribution
 from distlib.random import Generator
 
@@ -39,7 +39,7 @@ def test_meshes_of_more_ranks_are_cut_as_pytorch_cuts_them():
             mesh = SimpleNamespace(shape=ranks, get_coordinate=lambda at=coordinates: at)
             tensor = SimpleNamespace(shape=whole.shape, device_mesh=mesh, placements=placements)
             shard = torch.full_like(expected, -1)
-            for local, within in pieces_of(tensor, tuple(shard.shape)):
+            for local, within in blocks_of(tensor, tuple(shard.shape)):
                 shard[local] = whole[within]
             assert torch.equal(shard, expected)
 

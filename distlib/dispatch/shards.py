@@ -9,7 +9,7 @@ from typing import Any
 
 from distlib.core.arrays import Shape
 
-Piece = tuple[tuple[slice, ...], tuple[slice, ...]]
+Block = tuple[tuple[slice, ...], tuple[slice, ...]]
 """A block's index in a shard, and in the whole."""
 
 
@@ -55,7 +55,7 @@ def is_sharded(array: object) -> bool:
     return isinstance(array, getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", ()))
 
 
-def pieces_of(tensor: Any, local_shape: Shape) -> list[Piece]:
+def blocks_of(tensor: Any, local_shape: Shape) -> list[Block]:
     """Return the blocks that make up this rank's shard of a DTensor."""
     if any(placement.is_partial() for placement in tensor.placements):
         raise ValueError(f"out must be sharded or replicated, got the placements {tensor.placements}")
