@@ -71,11 +71,11 @@ class Chart(NamedTuple):
     def slope(self, values: Array) -> Array:
         """Return each parameter's derivative in its coordinate."""
         t, is_plain = self._powered(values)
-        stretch = (
+        jacobian = (
             self.unit if is_plain else np.where(self.power == 1, self.unit, values / t / abs(self.power))
         )
         gap = t - self.below
-        return stretch * np.where(self.below == -np.inf, 1, gap / (1 + gap / (self.above - t)))
+        return jacobian * np.where(self.below == -np.inf, 1, gap / (1 + gap / (self.above - t)))
 
     def moved(self, values: Array, step: Array) -> Array:
         """Return the parameters after a step in the coordinates, held within the box."""

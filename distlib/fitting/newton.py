@@ -186,16 +186,16 @@ class _Point(NamedTuple):
         problems, chart = self.problems[indices], self.chart.picked(indices)
         return _Point(problems, chart, values, gradient, grain, basis, slopes, self.is_fine)
 
-    def curvature(self, objective: Objective, stretch: int) -> Array:
+    def curvature(self, objective: Objective, factor: int) -> Array:
         """Return the negative Hessian in the basis, by forward differences."""
         if self.is_fine:
-            return 2 * self._differences(objective, 4 * stretch) - self._differences(objective, 8 * stretch)
-        return self._differences(objective, stretch)
+            return 2 * self._differences(objective, 4 * factor) - self._differences(objective, 8 * factor)
+        return self._differences(objective, factor)
 
-    def _differences(self, objective: Objective, stretch: int) -> Array:
+    def _differences(self, objective: Objective, factor: int) -> Array:
         is_pinned, steps, changes = self.chart.low == self.chart.high, self.basis.copy(), 0 * self.basis
         free = np.flatnonzero(~is_pinned.all(0))
-        probes = [self.chart.moved(self.values, stretch * _PROBE * self.basis[:, :, j]) for j in free]
+        probes = [self.chart.moved(self.values, factor * _PROBE * self.basis[:, :, j]) for j in free]
         for j, probe, gradient in zip(free, probes, self._gradients(objective, probes), strict=True):
             # The step as it was rounded, which may be far from the one that was meant.
             steps[:, :, j] = np.where(is_pinned, steps[:, :, j], self.chart.between(self.values, probe))

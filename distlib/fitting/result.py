@@ -149,7 +149,7 @@ class Fit(Generic[Law]):
         if (axis := self._kept_axis) is not None:
             each = np.arange(self.law.batch_shape[axis]).reshape(-1, *[1] * np.ndim(indices))
             at, picked._kept_axis = (*at[:axis], each, *at[axis:]), 0
-        picked.law = self.law[at]
+        picked.law = self.law._at_index(at)
         return picked
 
     def __iter__(self) -> Iterator[Self]:

@@ -25,7 +25,7 @@ from distlib.model.dtypes import DtypeRule
 from distlib.parameters import spellings
 from distlib.parameters.declaration import family
 from distlib.parameters.parametrized import Parametrized, labelled
-from distlib.parameters.tree import has_lazy_leaves, leaves, nodes, on_generator, rebuilt
+from distlib.parameters.tree import has_lazy_leaves, leaves, nodes, on_generator, rebuilt, with_changes
 from distlib.random.batch import GeneratorBatch
 from distlib.random.context import DrawContext, RngLike, as_generator, context_of
 
@@ -74,6 +74,14 @@ class Distribution(Parametrized):
     @untraced
     def __getitem__(self, index: Any) -> Self:
         """Return the laws at this index of the batch, with the same generator."""
+        if isinstance(self.rng, GeneratorBatch):
+            raise TypeError(
+                "a law on a batch of generators cannot be indexed, since its elements would change seeds: "
+                "write law.with_rng(None)[index].with_rng(Generator.batch(seeds[index]))"
+            )
+        return self._at_index(index)
+
+    def _at_index(self, index: Any) -> Self:
         batch, axes = self.batch_shape, index if isinstance(index, tuple) else (index,)
         axes = tuple(map(to_host, axes))
         # This refuses a bad index in NumPy's words, even if no parameter has that axis.
@@ -89,7 +97,11 @@ class Distribution(Parametrized):
                 whole = module_of(value).broadcast_to(value, batch + shape[len(shape) - rank :])
                 return whole[axes + (slice(None),) * rank]
 
-        return labelled(rebuilt(self, picked), self._labels[-1:])
+        def cut(law: Any) -> Any:
+            # A part that the whole batch shares keeps its tables.
+            return law if batch and not law.batch_shape else with_changes(law, picked, cut, {})
+
+        return labelled(with_changes(self, picked, cut, {}), self._labels[-1:])
 
     def __iter__(self) -> Iterator[Self]:
         """Return the laws along the first axis of the batch."""

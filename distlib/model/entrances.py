@@ -119,7 +119,7 @@ def _fill_block(
     batch, event = law.batch_shape, law.event_shape
     # A law that is kept whole keeps its tables.
     if not _takes_all(own := index_within(batch, of_draws[len(whole) - len(batch) :]), batch):
-        law = law[own]
+        law = law._at_index(own)
     if _takes_all(of_event, event):
         return law._fill(block, storage, context)
     # No coordinate can be drawn without the others.

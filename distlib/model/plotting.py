@@ -42,7 +42,7 @@ def plot(
     pyplot = import_extra("matplotlib.pyplot", "plot")
     style = import_extra("matplotlib.cbook", "plot").normalize_kwargs(style, pyplot.Line2D)
     on_host = rebuilt(law._settled(), lambda value, _: to_host(value))
-    laws = [on_host[index] for index in np.ndindex(law.batch_shape)]
+    laws = [on_host._at_index(index) for index in np.ndindex(law.batch_shape)]
     ordered = None if samples is None else _ordered(law, samples)
     axes: Axes = ax or pyplot.gca()
     axes.set(**{name: scale for name, scale in zip(("xscale", "yscale"), scales, strict=True) if scale})

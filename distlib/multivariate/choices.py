@@ -14,7 +14,7 @@ from distlib.dispatch.devices import backend_for, default_device, device_of
 from distlib.dispatch.domains import require
 from distlib.dispatch.intake import as_array, as_shape, foreign_gpu_array, to_host
 from distlib.dispatch.kernels import in_doubles
-from distlib.dispatch.labels import labels_of, matched
+from distlib.dispatch.labels import Labels, labels_of, matched, require_categories_in_order
 from distlib.finite import shuffles
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import Place, computing_on, moved_to
@@ -58,7 +58,7 @@ def choice(rng: Generator, n: Any, size: Any, replace: Any, weights: Any) -> Arr
     if weights is None:
         indices = _evenly(_context(rng, items), count, shape, bool(replace))
     else:
-        matched(labels_of(n, "n")[:1], labels_of(weights, "weights", 1)[-1:])
+        _require_paired(n, items, labels_of(weights, "weights", 1))
         rows = as_array(weights, "weights")
         if rows.shape[-1:] != (count,):
             raise ValueError(
@@ -67,6 +67,22 @@ def choice(rng: Generator, n: Any, size: Any, replace: Any, weights: Any) -> Arr
             )
         indices = _by_weight(rng, _context(rng, items, rows), rows, shape, bool(replace))
     return _picked(items, indices)
+
+
+def _require_paired(n: Any, items: Array, weights: Labels) -> None:
+    """Refuse weights whose labels are the items, or the items' own labels, in another order."""
+    if items is None:
+        require_categories_in_order(weights)
+    # A pandas index is its own labels, but may also go with weights that have others.
+    elif (
+        weights
+        and (axis := weights[-1])
+        and hasattr(n, "to_series")
+        and axis.keys is not None
+        and set(n) == set(axis.keys)
+    ):
+        n = n.to_series()
+    matched(labels_of(n, "n")[:1], weights[-1:])
 
 
 def _evenly(context: DrawContext, count: int, shape: Shape, replace: bool) -> Array:
@@ -115,7 +131,9 @@ def _context(rng: Generator, *arrays: Array) -> DrawContext:
 def _population(n: Any) -> tuple[int, Array]:
     """Return how many items there are, and the items: an array, a range, or None for their own indices."""
     items: Array
-    if isinstance(n, range) and max(map(abs, (n.start, n.stop, n.step))) < 2**62:
+    if isinstance(n, range):
+        if max(map(abs, (n.start, n.stop, n.step))) >= 2**62:
+            raise ValueError(f"n must be a range within 2**62 of zero, got {n!r}: choose indices into it")
         count, items = len(n), n
     elif isinstance(n, int | np.integer):
         count, items = whole_number(n, "n"), None
@@ -140,10 +158,13 @@ def _array_of(items: Any) -> Array:
         array = np.asanyarray(items)
     except ValueError as error:
         raise ValueError(f"n is not a rectangular array: {error}") from None
-    if isinstance(items, list | tuple) and array.dtype.kind in "fU":
+    if (isinstance(items, list | tuple) or hasattr(items, "iloc")) and array.dtype.kind in "fU":
         # To find one type for all, NumPy rounds long integers and spells out numbers among strings.
-        given = np.array(items, object)
-        if np.any((given != array.astype(object)) & (array == array)):
+        given, is_number = (
+            np.array(items.astype(object) if hasattr(items, "iloc") else items, object),
+            array == array,
+        )
+        if np.any(given[is_number] != array.astype(object)[is_number]):
             return given
     return array
 

@@ -203,7 +203,7 @@ class CopulaDistribution(elliptical.MatrixLaw):
         on_host = rebuilt(self, lambda value, _: to_host(value))
         matrices, is_unresolved = np.full(self.batch_shape + self.event_shape * 2, np.nan), False
         for index in np.ndindex(self.batch_shape):
-            one = on_host[index] if index else on_host
+            one = on_host._at_index(index) if index else on_host
             if not np.isnan(one._factor.log_determinant) and one.df >= DEGREES.low:
                 with computing_on("cpu"):
                     matrices[index], has_gaps = covariances(list(one.marginals), one._matrix(), float(one.df))

@@ -1,7 +1,7 @@
 """What the normal law, the t law and the copula share: a matrix, and the standard law that it shapes."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -33,6 +33,13 @@ class MatrixLaw(MultivariateDistribution):
         super().__attrs_post_init__(False)
         if self.validate and (self._is_settled or not has_lazy_leaves(self)):
             _ = self._factor
+
+    def _with_parameters(self, parameters: dict[str, Any]) -> Self:
+        # Factoring a matrix that has not changed would cost far more than the draws of a shard.
+        own = getattr(self, self._matrix_name)
+        is_same = parameters.get(self._matrix_name, own) is own and parameters.get("validate", self.validate)
+        kept = {"_factor": self._factor} if is_same and self.validate and "_factor" in vars(self) else {}
+        return super()._with_parameters(parameters | kept)
 
     def _broadcast(self, operands: Sequence[Array]) -> Shape:
         batch = super()._broadcast(operands)

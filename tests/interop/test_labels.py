@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from distlib import distributions as d
+from distlib.random import Generator
 from distlib.special.beta import log_beta
 
 pytestmark = pytest.mark.interop
@@ -351,3 +352,19 @@ def test_a_dask_array_of_unknown_chunks():
             ValueError, match=rf"{name} is a Dask array of unknown chunk.*compute_chunk_sizes"
         ):
             call()
+
+
+def test_choices_are_neither_mispaired_nor_rounded(pd):
+    rng, ids = Generator(1), [2**60 + 1, 2**60 + 3]
+    with pytest.raises(ValueError, match="out of order"):
+        rng.choice(3, 5, weights=pd.Series([2, 2, 0, 1]).value_counts())
+    with pytest.raises(ValueError, match="labels of n and weights disagree"):
+        rng.choice(pd.Index(["a", "b"]), weights=pd.Series({"b": 1, "a": 0}))
+    with pytest.raises(ValueError, match="range within"):
+        rng.choice(range(0, 2**64, 2**20))
+    assert rng.position == 0
+    assert rng.choice(pd.Index(["a", "b"]), weights=pd.Series([0, 1])) == "b"
+    assert (
+        sorted(rng.choice(pd.Series([*ids, None], dtype="Int64"), 2, replace=False, weights=[1, 1, 0])) == ids
+    )
+    assert sorted(rng.permutation(pd.DataFrame({"id": ids, "x": [0.5, 1]}))[:, 0]) == ids

@@ -15,6 +15,7 @@ from distlib.distributions import (
     CategoricalDistribution,
     DirichletDistribution,
     GammaDistribution,
+    MultivariateNormalDistribution,
     NormalDistribution,
 )
 from distlib.gpu import backend
@@ -307,3 +308,17 @@ def test_a_saved_batch_continues():
         assert rng.state == saved["state"]
         assert NormalDistribution(rng).sample((2, 2, 2)).tolist() == saved["next normals"]
     assert law.sample((2, 2, 2)).tolist() == saved["then the pickled mixture's draws"]
+
+
+def test_a_law_on_a_batch_of_generators_is_not_indexed():
+    law = NormalDistribution(Generator.batch([11, 22, 33]), [0, 10, 20])
+    with pytest.raises(TypeError, match="would change seeds"):
+        law[::-1]
+    assert law.sample(index=np.s_[::-1])[0] == NormalDistribution(Generator(33), 20).sample()
+
+
+def test_an_index_keeps_what_the_whole_batch_shares():
+    vectors = MultivariateNormalDistribution(None, np.zeros((4, 3)), np.eye(3) + 0.5)
+    shifted = NormalDistribution().truncate(0) + np.arange(3)
+    assert vectors[:2]._factor is vectors._factor
+    assert shifted[:2].base is shifted.base
