@@ -115,8 +115,12 @@ time.sleep(0.1)
 def test_an_interrupt_leaves_a_big_endian_out_readable(python):
     script = """
 out = np.full(2 * 10**8, 1, ">i2")
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-signal.setitimer(signal.ITIMER_REAL, 0.3)
+def interrupt_once_begun(*_):
+    if out[0] not in (1, 256):
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        raise KeyboardInterrupt
+signal.signal(signal.SIGALRM, interrupt_once_begun)
+signal.setitimer(signal.ITIMER_REAL, 0.3, 0.1)
 try:
     HypergeometricDistribution(Generator(0, threads=1), 1000, 700, 800).sample(out=out)
 except KeyboardInterrupt:
