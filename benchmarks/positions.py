@@ -41,5 +41,5 @@ def run(*, write: bool) -> None:
     for label, (count, own, plain) in jobs.items():
         first, second = (time / count * 1e9 for time in race({"own": own, "plain": plain}).values())
         rows.append([label, f"{first:,.2f}", f"{second:,.2f}", times_faster(second / first)])
-    text = docs.table(["ns a draw", "so", "in a row, from one generator", "speed"], rows)
+    text = docs.table(["ns a draw", "on demand", "in a row, from one generator", "speed"], rows)
     docs.publish("performance.md", "positions", text, write=write)
