@@ -128,7 +128,7 @@ class CopulaDistribution(elliptical.MatrixLaw):
             elliptical.draw(vectors, FLOAT64, here, math.inf, xp.zeros(law._length), *own)
             sample_rows("draw_log_radius", log_radius, FLOAT64, here, df.reshape(batch))
             for i, x in enumerate(
-                _coordinates(z.reshape(len(z), -1), log_radius.reshape(-1), df, *marginals)
+                _coordinates(z.reshape(law._length, -1), log_radius.reshape(-1), df, *marginals)
             ):
                 write_draws(
                     backend, out[index][..., i], storage, *place.shaped((x, *marginals[i]._support()))

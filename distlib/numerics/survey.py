@@ -92,7 +92,7 @@ class Survey:
             return *self._power_tail(law, blank - 1), *self._power_tail(law, blank + 1)
 
         planes = elementwise(find, self._distinct[0], planes=6, host_chunk=256, blank=0.0)
-        return np.column_stack(planes).reshape(-1, 2, 3)
+        return np.column_stack(list(map(to_host, planes))).reshape(-1, 2, 3)
 
     def _power_tail(self, law: FlatLaw, sign: Array) -> tuple[Array, Array, Array]:
         def heights(distances: Array) -> Array:
@@ -124,7 +124,9 @@ class Survey:
 
     @cached
     def _lattices(self) -> tuple[Array, Array] | None:
-        origin, step = elementwise(_lattice, self._distinct[0], planes=2, host_chunk=32, blank=0.0)
+        origin, step = map(
+            to_host, elementwise(_lattice, self._distinct[0], planes=2, host_chunk=32, blank=0.0)
+        )
         return (np.ravel(origin), np.ravel(step)) if np.any(step > 1) else None
 
 
