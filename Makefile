@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
-SOURCES := pyproject.toml CMakeLists.txt $(shell find distlib -type f -not -name '*.pyc')
+SOURCES := pyproject.toml CMakeLists.txt tools/public_header.py $(shell find distlib -type f -not -name '*.pyc')
 # The instruction sets: native is this machine's best, with a unit for each header; all is what users get.
 BUILDS ?= native
 INSTALLED := .venv/installed$(EXTRAS)-$(BUILDS)
@@ -31,12 +31,12 @@ test-cupy: $(INSTALLED) .venv/group-test .venv/group-cupy
 test-ptx: $(INSTALLED) .venv/group-test .venv/group-cupy
 	$(PYTEST) --mock-gpu -m ptx
 
-test-kernels: $(INSTALLED) .venv/group-test .venv/group-sass
+test-kernels: $(INSTALLED) .venv/group-test .venv/group-sass .venv/group-nvcc
 	$(PYTEST) -m kernels
 
 test-interop: $(INSTALLED) .venv/group-test .venv/group-interop .venv/group-lint .venv/group-cupy
 	$(PYTEST) -m interop
-	$(PYTEST) -m interop --mock-gpu --gpu-only tests/interop/test_distributed.py
+	$(PYTEST) -m interop --mock-gpu --gpu-only tests/interop/test_distributed.py tests/loops
 
 test-packaging: $(ALL_INSTALLED) .venv/group-test
 	$(BIN)/python -m pytest -m packaging
@@ -48,7 +48,7 @@ lint: $(INSTALLED) .venv/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
-	find distlib tests -name '*.[ch]pp' -o -name '*.cu' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
+	find distlib examples tests -name '*.[ch]pp' -o -name '*.cu' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
 
 docs: $(INSTALLED) .venv/group-docs
 	$(BIN)/python -m mkdocs build --strict

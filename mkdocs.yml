@@ -5,11 +5,13 @@ theme:
 nav:
   - index.md
   - Guide: guide.md
+  - Atoms, sums and compound laws: atoms.md
   - Fitting: fitting.md
   - Families: families.md
   - Vectors and categories: vectors.md
   - Any draw on demand: positions.md
   - Named streams, shuffles and coupled draws: coupling.md
+  - Inside your own loops: loops.md
   - Coming from SciPy, NumPy or Commons: migrating.md
   - Gradients in PyTorch and JAX: gradients.md
   - Other libraries: interop.md

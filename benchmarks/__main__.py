@@ -11,10 +11,14 @@ from benchmarks import (
     analytics,
     catalogue,
     categorical,
+    compound,
     derived,
     fitting,
+    frameworks,
     gradients,
     headline,
+    loops,
+    losses,
     multivariate,
     positions,
     scaling,
@@ -29,12 +33,16 @@ PARTS = {
     "small": small_calls.run,
     "analytics": analytics.run,
     "derived": derived.run,
+    "losses": losses.run,
+    "compound": compound.run,
     "categories": categorical.run,
     "multivariate": multivariate.run,
     "positions": positions.run,
+    "numba": loops.run,
     "fitting": fitting.run,
     "fit-scaling": fitting.run_scaling,
     "gradients": gradients.run,
+    "frameworks": frameworks.run,
     "samplers": catalogue.run_samplers,
     "functions": catalogue.run_functions,
 }
@@ -43,7 +51,7 @@ PARTS = {
 def describe_machine() -> str:
     facts = dict(re.findall(r"(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
     processor = f"{facts.get('model name')} (family {facts.get('cpu family')}, model {facts.get('model')})"
-    peers = ("numpy", "scipy", "torch", "jax", "mkl")
+    peers = ("numpy", "scipy", "torch", "jax", "mkl", "aggregate")
     versions = [f"{name} {found.version}" for name in peers for found in metadata.distributions(name=name)]
     return (
         f"{processor}, {os.cpu_count()} cores, with {SUPPORTED[0]}; "

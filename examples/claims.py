@@ -1,6 +1,4 @@
-"""From claims with a deductible and a limit to the tail's cost: ``python examples/claims.py [losses]``."""
-
-from statistics import NormalDist
+"""From claims with a deductible and a limit to a bad year's cost: ``python examples/claims.py [losses]``."""
 
 import numpy as np
 from harness import size, timed
@@ -9,29 +7,44 @@ from distlib.distributions import (
     GammaDistribution,
     LogLogisticDistribution,
     LogNormalDistribution,
+    NegativeBinomialDistribution,
     WeibullDistribution,
 )
 from distlib.fitting import compare
 from distlib.random import Generator
 
-LOSSES, DEDUCTIBLE, LIMIT, LEVEL = size(50_000), 1000, 100_000, 0.99
-MU, SIGMA = 8, 1.5
+LOSSES, DEDUCTIBLE, LIMIT, LEVEL = size(50_000), 1000, 100_000, 0.995
+rng = Generator(1, device="cpu")
+truth, frequency = LogNormalDistribution(rng, mu=8, sigma=1.5), NegativeBinomialDistribution(r=5, p=0.2)
 
 # The insurer never hears of a loss below the deductible, and pays no more than the limit.
-losses = LogNormalDistribution(Generator(1, device="cpu"), MU, SIGMA).sample(LOSSES)
-claims = np.minimum(losses[losses >= DEDUCTIBLE], LIMIT)
+payments = (truth - DEDUCTIBLE).clip(0, LIMIT).sample(LOSSES)
+paid = payments[payments > 0]
 
 families = [GammaDistribution, WeibullDistribution, LogLogisticDistribution, LogNormalDistribution]
 ranked = timed(
     "compare",
-    lambda: compare(claims, families, right_censored=claims == LIMIT, truncation=(DEDUCTIBLE, np.inf)),
+    lambda: compare(
+        paid + DEDUCTIBLE, families, right_censored=paid == LIMIT, truncation=(DEDUCTIBLE, np.inf)
+    ),
 )
-best = ranked[0]
-print(ranked, best, sep="\n\n")
+severity = ranked[0].law.with_rng(rng)
+print(ranked, ranked[0], sep="\n\n")
 
-# A log-normal law's shortfall has a closed form, which checks both the fit and the integral.
-shortfall = best.law.expected_shortfall(LEVEL)
-exact = np.exp(MU + SIGMA**2 / 2) * NormalDist().cdf(SIGMA - NormalDist().inv_cdf(LEVEL)) / (1 - LEVEL)
-print(f"expected shortfall at {LEVEL:.0%}: {shortfall:,.0f} (true {exact:,.0f})")
-assert isinstance(best.law, LogNormalDistribution)
+payment = (severity - DEDUCTIBLE).clip(0, LIMIT)
+print(
+    f"\n{payment.probability(0):.1%} of losses cost nothing, and {payment.probability(LIMIT):.2%} the limit"
+)
+
+year = payment.compound(frequency)
+shortfall = timed("shortfall", lambda: year.expected_shortfall(LEVEL))
+exact = (truth - DEDUCTIBLE).clip(0, LIMIT).compound(frequency).expected_shortfall(LEVEL)
+print(f"a year costs {year.mean:,.0f} on average, and over {year.ppf(LEVEL):,.0f} once in 200 years")
+print(f"expected shortfall at {LEVEL:.1%}: {shortfall:,.0f} (with the true severity {exact:,.0f})")
+
+# Simulated years check the computed tail.
+worst = np.sort(year.sample(4 * LOSSES))[-max(round(4 * LOSSES * (1 - LEVEL)), 1) :]
+print(f"the worst {worst.size:,} of {4 * LOSSES:,} simulated years: {worst.mean():,.0f}")
+assert isinstance(severity, LogNormalDistribution)
 assert abs(np.log(shortfall / exact)) < 20 / np.sqrt(LOSSES)
+assert abs(np.log(worst.mean() / shortfall)) < 1 / np.sqrt(worst.size)

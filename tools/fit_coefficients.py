@@ -140,7 +140,7 @@ def write_header(path: Path, banner: str, sections: Iterable[str]) -> None:
     """Write the sections in the kernels' namespace, under a comment, and format them."""
     path.write_text(
         f"// {banner}\n"
-        '#pragma once\n\n#include "core/target.hpp"\n\nnamespace distlib::DISTLIB_TARGET {\n\n'
+        '#pragma once\n\n#include "../core/target.hpp"\n\nnamespace distlib::DISTLIB_TARGET {\n\n'
         + "\n\n".join(sections)
         + "\n\n}  // namespace distlib::DISTLIB_TARGET\n"
     )

@@ -19,9 +19,13 @@ from tests import frozen
 AS_BRANCHES = """
 inline bool taken() { return true; }
 inline bool not_taken() { return false; }
-#define select(which, ...) (select)((which) ? taken() : not_taken(), __VA_ARGS__)
-#define min(a, b) ((a) < (b) ? taken() : not_taken(), (min)(a, b))
-#define max(a, b) ((a) > (b) ? taken() : not_taken(), (max)(a, b))
+template <class A, class B>
+bool is_less(const A& a, const B& b) {
+  if constexpr (__is_class(A) || __is_class(B)) return false; else return a < b;
+}
+#define select(which, ...) select((which) ? taken() : not_taken(), __VA_ARGS__)
+#define min(a, b) (is_less(a, b) ? taken() : not_taken(), min(a, b))
+#define max(a, b) (is_less(b, a) ? taken() : not_taken(), max(a, b))
 """
 FORMULAS = ("distributions", "random", "special")
 
@@ -30,7 +34,8 @@ def coverage(folder: Path) -> list[dict]:
     """Run every pin, and return gcov's record of each file."""
     root = shutil.copytree(SOURCE_ROOT, folder / "distlib")
     for header in root.rglob("*.hpp"):
-        text = re.sub(r"(inline \w+) (select|min|max)\(", r"\1 (\2)(", header.read_text())
+        text = re.sub(r"((?:inline|friend) [\w<>]+) (select|min|max)\(", r"\1 (\2)(", header.read_text())
+        text = re.sub(r"std::(min|max)\(", r"(std::\1)(", text)
         text = re.sub(r"\bthrow [^;]+;", "__builtin_trap();", text)
         header.write_text(text + AS_BRANCHES * (header.name == "scalar_lanes.hpp"))
     # Otherwise every call would have a branch for an exception.

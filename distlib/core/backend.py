@@ -16,7 +16,7 @@ Placement: TypeAlias = tuple[Any, Any, tuple[int, ...] | None]
 
 Either of the first two may be an array that has an axis for each of the sample's, and broadcasts against it.
 Keys are on the host, with three uint32 words along one more axis. Positions are uint64, on the host or the
-GPU that draws, and go with strides of zero.
+GPU that draws, and the strides count on from them.
 """
 
 

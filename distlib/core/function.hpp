@@ -2,7 +2,7 @@
 // finish(begin(operands, variant), variant). The CPU runs them as separate loops, which overlap better.
 #pragma once
 
-#include "core/lanes.hpp"
+#include "../core/lanes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -5,12 +5,12 @@
 // lane's result never depends on its neighbours. Every operation is correctly rounded on every target.
 #pragma once
 
-#include "core/target.hpp"
+#include "../core/target.hpp"
 
 #ifdef DISTLIB_PACKED
-#include "core/packed_lanes.hpp"
+#include "../core/packed_lanes.hpp"
 #else
-#include "core/scalar_lanes.hpp"
+#include "../core/scalar_lanes.hpp"
 #endif
 
 namespace distlib::DISTLIB_TARGET {

@@ -1,7 +1,7 @@
 // One call of a kernel, described the same way for both devices. The GPU takes it by value.
 #pragma once
 
-#include "core/target.hpp"
+#include "../core/target.hpp"
 
 namespace distlib {
 

@@ -4,7 +4,7 @@
 // interleaving independent chains is what keeps the arithmetic units busy.
 #pragma once
 
-#include "core/registers.hpp"
+#include "../core/registers.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "core/target.hpp"
+#include "../core/target.hpp"
 
 #ifdef __aarch64__
 #include <arm_neon.h>

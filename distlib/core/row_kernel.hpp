@@ -1,8 +1,8 @@
 // What the generic loops need of a row kernel, read from the types of its function's arguments.
 #pragma once
 
-#include "core/row_launch.hpp"
-#include "core/rows.hpp"
+#include "../core/row_launch.hpp"
+#include "../core/rows.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

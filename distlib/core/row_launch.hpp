@@ -1,7 +1,7 @@
 // One call of a row kernel. The Launch describes the batch axes, and this adds the event axes after them.
 #pragma once
 
-#include "core/launch.hpp"
+#include "../core/launch.hpp"
 
 namespace distlib {
 

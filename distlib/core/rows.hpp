@@ -7,7 +7,7 @@
 // These are views of arrays with any strides and element type. Nothing checks an index.
 #pragma once
 
-#include "core/storage.hpp"
+#include "../core/storage.hpp"
 
 #define DISTLIB_EXPORT_ROWS(function) static_assert(sizeof(&function) > 0)
 

@@ -1,7 +1,7 @@
 // Lanes of one element, for GPU threads and for processors without vector fma. See lanes.hpp.
 #pragma once
 
-#include "core/target.hpp"
+#include "../core/target.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -14,7 +14,7 @@ using Single = float;
 using SingleBits = u32;
 using Word = u32;  // a quarter of a Philox block
 
-#ifdef __CUDACC_RTC__
+#ifdef __CUDA_ARCH__
 inline Real fma(Real a, Real b, Real c) { return ::fma(a, b, c); }
 inline Single fma(Single a, Single b, Single c) { return ::fmaf(a, b, c); }
 inline Real sqrt(Real x) { return ::sqrt(x); }

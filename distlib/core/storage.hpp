@@ -1,8 +1,8 @@
 // Conversions between the doubles that formulas see and the element types of arrays.
 #pragma once
 
-#include "core/lanes.hpp"
-#include "core/launch.hpp"
+#include "../core/lanes.hpp"
+#include "../core/launch.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,10 +1,10 @@
-// What differs between the host compiler and NVRTC.
+// What differs between code for the host and for a GPU.
 //
 // DISTLIB_TARGET names the build: avx512, avx2, neon, portable or cuda. All inline code lives in a
 // namespace of that name, so that the linker cannot hand one processor another's copy of a function.
 #pragma once
 
-#ifdef __CUDACC_RTC__
+#ifdef __CUDA_ARCH__
 #define DISTLIB_PRIMITIVE __forceinline__
 #define DISTLIB_FLATTEN __forceinline__
 #define DISTLIB_OUTLINE inline __noinline__

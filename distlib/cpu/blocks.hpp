@@ -1,8 +1,8 @@
 // Philox's blocks for many packs.
 #pragma once
 
-#include "cpu/positions.hpp"
-#include "random/stream.hpp"
+#include "../cpu/positions.hpp"
+#include "../random/stream.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // Gathers the flagged lanes of a pack at its front.
 #pragma once
 
-#include "core/lanes.hpp"
+#include "../core/lanes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

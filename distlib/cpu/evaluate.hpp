@@ -1,9 +1,9 @@
 // The CPU loop of an elementwise function.
 #pragma once
 
-#include "core/function.hpp"
-#include "cpu/memory.hpp"
-#include "cpu/tiles.hpp"
+#include "../core/function.hpp"
+#include "../cpu/memory.hpp"
+#include "../cpu/tiles.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

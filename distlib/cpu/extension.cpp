@@ -1,8 +1,6 @@
 // distlib._native: the kernels of every instruction set, and the launch planner. See _native.pyi.
 #include <nanobind/nanobind.h>
 
-#include <unistd.h>
-
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -12,15 +10,22 @@
 #include <string_view>
 #include <utility>
 
-#include "core/row_launch.hpp"
-#include "cpu/host_array.hpp"
-#include "cpu/keys.hpp"
-#include "cpu/plan.hpp"
-#include "cpu/processor.hpp"
-#include "cpu/threads.hpp"
+#include "../core/row_launch.hpp"
+#include "../cpu/generator.hpp"
+#include "../cpu/gil.hpp"
+#include "../cpu/host_array.hpp"
+#include "../cpu/keys.hpp"
+#include "../cpu/plan.hpp"
+#include "../cpu/processor.hpp"
+#include "../cpu/threads.hpp"
+#include "../random/child.hpp"
 
 namespace nb = nanobind;
 using namespace distlib;
+
+namespace distlib {
+nb::dict entry_addresses(const char* instruction_set);
+}
 
 namespace {
 
@@ -159,48 +164,26 @@ class Arguments {
   nb::object copies_[max_operands];
 };
 
-// A generator's key and its next position. Holding the GIL makes each step atomic, with no lock to take or to
-// carry across fork.
-struct Positions {
-  Key key;
-  u64 next = 0;
-
-  u64 take(u64 count) {
-    if (count > ~next) refuse(nb::int_(count));
-    return std::exchange(next, next + count);
-  }
-  void give_to(Launch& launch) { launch.key = key, launch.position = take(launch.size); }
-  [[noreturn]] void refuse(nb::handle count) const {
-    throw nb::value_error(
-        nb::str("the stream has {} positions left, fewer than the count {}").format(~next, count).c_str());
-  }
-};
-
-// Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack. That would run
-// destructors without the GIL, and abort in any that is noexcept, so the thread sleeps until the exit
-// instead.
-void take_gil(PyThreadState* state) {
-  struct Sleeper {
-    bool unwinding = true;
-    ~Sleeper() {
-      while (unwinding) pause();
-    }
-  } sleeper;
-  PyEval_RestoreThread(state);
-  sleeper.unwinding = false;
+[[noreturn]] void refuse_count(const Positions& positions, nb::handle count) {
+  throw nb::value_error(nb::str("the stream has {} positions left, fewer than the count {}")
+                            .format(~positions.next(), count)
+                            .c_str());
 }
 
-struct WithoutGil {
-  PyThreadState* state = PyEval_SaveThread();
-  ~WithoutGil() noexcept(false) { take_gil(state); }
+u64 take(Positions& positions, u64 count) {
+  u64 first;
+  if (!positions.take(count, first)) refuse_count(positions, nb::int_(count));
+  return first;
+}
 
-  bool is_interrupted() {
-    take_gil(state);
-    bool interrupted = PyErr_CheckSignals() != 0;
-    state = PyEval_SaveThread();
-    return interrupted;
-  }
-};
+void place_next(Launch& launch, nb::handle of_generator) {
+  Positions& positions = nb::cast<Positions&>(of_generator);
+  launch.key = positions.key, launch.position = take(positions, launch.size);
+}
+
+nb::tuple words_of(const Key& key) {
+  return nb::make_tuple(key.rounds[0][0], key.rounds[0][1], key.last_word);
+}
 
 template <class Run>
 void run_without_gil(Run run, i64 size, i64 least_chunk, int threads) {
@@ -222,7 +205,7 @@ void run(const Kernel& kernel, nb::handle mode, nb::handle out, nb::tuple operan
     arguments.lay_out(launch, mode);
   } else {
     arguments.lay_out(launch);
-    nb::cast<Positions&>(mode).give_to(launch);
+    place_next(launch, mode);
   }
   if (launch.size <= tiny) return run_by_keys(kernel, launch, 0, launch.size);
   run_without_gil([&](i64 begin, i64 end, int) { run_by_keys(kernel, launch, begin, end); }, launch.size,
@@ -253,7 +236,7 @@ void run_rows(const Kernel& kernel, nb::handle place, nb::handle out, nb::tuple 
     launch.position = 0;
   } else if (nb::isinstance<Positions>(place)) {
     arguments.lay_out(launch);
-    nb::cast<Positions&>(place).give_to(launch);
+    place_next(launch, place);
   } else {
     arguments.lay_out(launch, placement = place(size));
   }
@@ -331,6 +314,9 @@ bool few_within(nb::handle object, double low, double high, bool whole) {
 
 }  // namespace
 
+void bind_programs(nb::module_&);
+void bind_xla(nb::module_&);
+
 NB_MODULE(_native, module) {
   // A daemon thread keeps its objects past the exit, which is no leak.
   nb::set_leak_warnings(false);
@@ -364,9 +350,22 @@ NB_MODULE(_native, module) {
   nb::class_<Positions>(module, "Positions")
       .def("__init__",
            [](Positions* self, u32 k0, u32 k1, u32 k2) { new (self) Positions{Key::of(k0, k1, k2)}; })
-      .def_ro("next", &Positions::next)
-      .def("take", &Positions::take)
-      .def("take", [](Positions& self, nb::int_ count) { self.refuse(count); });
+      .def_static(
+          "at", [](uintptr_t address, nb::handle) { return reinterpret_cast<Positions*>(address); },
+          nb::rv_policy::reference, nb::keep_alive<0, 2>())
+      .def_prop_ro("address", [](const Positions& self) { return reinterpret_cast<uintptr_t>(&self); })
+      .def_prop_ro("key", [](const Positions& self) { return words_of(self.key); })
+      .def_prop_ro("next", &Positions::next)
+      .def("take", take)
+      .def("take", [](Positions& self, nb::int_ count) { refuse_count(self, count); });
+  module.attr("POSITIONS_SIZE") = sizeof(Positions);
+
+  module.def("numbered_child", [](u32 k0, u32 k1, u32 k2, u64 magnitude, bool is_negative) {
+    return words_of(DISTLIB_TARGET::child_key(Key::of(k0, k1, k2), magnitude, is_negative));
+  });
+  module.def("entry_addresses", entry_addresses);
+
+  bind_programs(module), bind_xla(module);
 
   module.attr("FEW") = few;
   module.def("few_within", few_within);

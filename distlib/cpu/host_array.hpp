@@ -7,7 +7,7 @@
 #include <functional>
 #include <numeric>
 
-#include "cpu/plan.hpp"
+#include "../cpu/plan.hpp"
 
 namespace distlib {
 

@@ -1,7 +1,7 @@
 // What each instruction set's build of a header offers the extension.
 #pragma once
 
-#include "core/launch.hpp"
+#include "../core/launch.hpp"
 
 namespace distlib {
 

@@ -1,7 +1,7 @@
 // Runs a launch whose elements may have keys of their own.
 #pragma once
 
-#include "cpu/threads.hpp"
+#include "../cpu/threads.hpp"
 
 namespace distlib {
 

@@ -1,7 +1,7 @@
 // Moves lanes to and from the arrays of a tile.
 #pragma once
 
-#include "core/lanes.hpp"
+#include "../core/lanes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

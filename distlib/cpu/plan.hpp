@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-#include "core/launch.hpp"
+#include "../core/launch.hpp"
 
 namespace distlib {
 

@@ -1,7 +1,7 @@
 // The stream positions of a tile's elements.
 #pragma once
 
-#include "cpu/selection.hpp"
+#include "../cpu/selection.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "cpu/blocks.hpp"
-#include "random/sampler.hpp"
+#include "../cpu/blocks.hpp"
+#include "../random/sampler.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,9 +1,9 @@
 // The CPU loop of a row kernel.
 #pragma once
 
-#include "core/row_kernel.hpp"
-#include "cpu/memory.hpp"
-#include "cpu/tiles.hpp"
+#include "../core/row_kernel.hpp"
+#include "../cpu/memory.hpp"
+#include "../cpu/tiles.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

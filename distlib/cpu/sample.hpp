@@ -1,9 +1,9 @@
 // The CPU loops of a sampler.
 #pragma once
 
-#include "cpu/rejection.hpp"
-#include "cpu/variates.hpp"
-#include "random/sampler.hpp"
+#include "../cpu/rejection.hpp"
+#include "../cpu/variates.hpp"
+#include "../random/sampler.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

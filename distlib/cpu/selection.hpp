@@ -1,9 +1,9 @@
 // Subsets of a tile, so that a step which few elements need still runs on full packs.
 #pragma once
 
-#include "cpu/compress.hpp"
-#include "cpu/memory.hpp"
-#include "cpu/tiles.hpp"
+#include "../cpu/compress.hpp"
+#include "../cpu/memory.hpp"
+#include "../cpu/tiles.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -6,38 +6,15 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cfenv>
 #include <chrono>
 #include <system_error>
 #include <thread>
 #include <vector>
 
-#include "cpu/kernel.hpp"
+#include "../cpu/kernel.hpp"
+#include "../cpu/mode.hpp"
 
 namespace distlib {
-
-// Round to nearest and keep subnormals, whatever another library has set.
-class DefaultFloatingPointMode {
- public:
-  DefaultFloatingPointMode(const DefaultFloatingPointMode&) = delete;
-#ifdef __x86_64__
-  // Half a microsecond quicker than <cfenv>, which saves the x87 state too.
-  DefaultFloatingPointMode() : saved_(__builtin_ia32_stmxcsr()) { __builtin_ia32_ldmxcsr(0x1f80); }
-  ~DefaultFloatingPointMode() { __builtin_ia32_ldmxcsr(saved_); }
-
- private:
-  unsigned saved_;
-#else
-  DefaultFloatingPointMode() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~DefaultFloatingPointMode() { std::fesetenv(&saved_); }
-
- private:
-  std::fenv_t saved_;
-#endif
-};
 
 inline void run_range(const Kernel& kernel, const Launch& launch, i64 begin, i64 end) {
   DefaultFloatingPointMode mode;

@@ -1,4 +1,4 @@
-#include "cpu/tiles.hpp"
+#include "../cpu/tiles.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 namespace {
@@ -196,15 +196,16 @@ bool Tiles::are_runs_short() const {
 }
 
 int Tiles::list_runs(Run* runs) const {
-  if (launch_.has_positions || !are_rows_runs(launch_)) {
+  if (!are_rows_runs(launch_)) {
     u64 positions[longest_tile];
     list_positions(positions);
     for (int i = 0; i < count; ++i) runs[i] = {positions[i], 1};
     return count;
   }
   int listed = 0;
-  for_each_row(launch_, launch_.position_strides, start_, count,
-               [&](int, i64 offset, int length) { runs[listed++] = {launch_.position + offset, length}; });
+  for_each_row(launch_, launch_.position_strides, start_, count, [&](int done, i64 offset, int length) {
+    runs[listed++] = {launch_.position + offset + launch_.listed_position(start_ + done), length};
+  });
   return listed;
 }
 

@@ -1,7 +1,7 @@
 // Cuts any layout and element type into short contiguous tiles of doubles, so that kernels see nothing else.
 #pragma once
 
-#include "core/storage.hpp"
+#include "../core/storage.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,4 +1,4 @@
-#include "cpu/variates.hpp"
+#include "../cpu/variates.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

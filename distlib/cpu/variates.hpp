@@ -2,8 +2,8 @@
 // once.
 #pragma once
 
-#include "cpu/blocks.hpp"
-#include "random/variates.hpp"
+#include "../cpu/blocks.hpp"
+#include "../random/variates.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -13,14 +13,22 @@ from distlib.derived.transformed import Mapped, Transformed
 from distlib.dispatch.domains import FINITE, INTEGER
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import call
-from distlib.flat.arrays import where
+from distlib.flat.arrays import patched, where
 from distlib.flat.chunks import elementwise
 from distlib.flat.law import Ends
+from distlib.flat.losses import Losses, Summed
 from distlib.flat.scaled import Scaled, Tail
 from distlib.flat.wide import Point, Span
+from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
+from distlib.model.primitives import Form
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import Constraint, labelled, negated, shortly
+
+
+def _both_sides(law: Any, x: Array) -> tuple[Array, Array]:
+    tail = law._tail(x)
+    return tail.probability(False), tail.probability(True)
 
 
 @family
@@ -45,6 +53,10 @@ class Affine(Mapped):
     def _is_just(self, name: str, number: int) -> bool:
         return isinstance(value := getattr(self, name), int | float) and value == number
 
+    @property
+    def _is_negation(self) -> bool:
+        return self._is_just("shift", 0) and self._is_just("scale", -1) and self._is_just("divisor", 1)
+
     def _affine(self, **change: ArrayLike) -> Any:
         # So that ``a + b * law`` is one law, whose point is rounded once.
         if "shift" in change and self._is_just("shift", 0):
@@ -56,6 +68,16 @@ class Affine(Mapped):
 
     def _scaled(self, x: Array) -> Array:
         return self.scale * x if self._is_just("divisor", 1) else self.scale * x / self.divisor
+
+    def _closed_forms(self) -> list[Form]:
+        forms = self.base._closed_forms()
+        if not (self._is_just("scale", 1) and self._is_just("divisor", 1)):
+            forms = [
+                (law._scaled_by(self._scaled(1.0)), Point(self._scaled(shift.hi), self._scaled(shift.lo)))
+                for law, shift in forms
+                if hasattr(law, "_scaled_by")
+            ]
+        return [(law, shift.minus(Point(-1.0 * self.shift))) for law, shift in forms]
 
     @property
     def _reverses(self) -> Array:
@@ -92,6 +114,43 @@ class Affine(Mapped):
             return super()._summary("mode")
         return elementwise(Affine._image, self, mode=as_operand(self.base.mode, "mode"))
 
+    @cached
+    def _has_losses(self) -> bool:
+        return self.base._has_losses
+
+    def _losses(self, y: Array) -> Losses:
+        x, rest = call("affine_preimage", y=y, shift=self.shift, scale=self.scale, divisor=self.divisor)
+        # Where the preimage overflows, the base has nothing to say.
+        x = where(np.isinf(x) & np.isfinite(y), np.nan, x)
+        base, slope, shift = self.base._losses(x), self._scaled(1.0), Summed.of(self.shift)
+        # The areas grow by the tails times what rounding took from the preimage.
+        lower, upper = patched((0.0, 0.0), rest != 0, _both_sides, self.base, x)
+        less, more = base.below.plus(Summed.of(rest * lower)), base.above.minus(Summed.of(rest * upper))
+        below, above = (side.times(abs(slope)) for side in where(self._reverses, (more, less), (less, more)))
+        mean = Summed.of(self._image(base.mean))
+        limited = (
+            Summed.of(where(self._reverses, np.nan, base.limited + rest * upper)).times(slope).plus(shift)
+        )
+        limited = limited.or_better(Summed.of(y).minus(below)).or_better(mean.minus(above))
+        # A mean that passes through zero is as accurate as the law is wide.
+        kept = limited.kept(np.minimum(below.value, above.value))
+        return Losses.of(
+            where((y == np.inf) & (above.value == 0), mean.value, kept), below, above, mean.value
+        )
+
+    def _pair_means(self) -> tuple[Summed, Array]:
+        def moved(law: Affine, half: Array, size: Array, least: Array) -> tuple[Array, ...]:
+            image = Summed.of(law._scaled(least)).plus(Summed.of(law.shift))
+            least = where(law._reverses | (image.size > 8 * abs(image.value)), np.nan, image.value)
+            return abs(law._scaled(half)), abs(law._scaled(size)), least
+
+        (half, size), least = self.base._pair_means()
+        given = {"half": half, "size": size, "least": least}
+        half, size, least = elementwise(
+            moved, self, planes=3, **{k: as_operand(x, k) for k, x in given.items()}
+        )
+        return Summed(half, size), least
+
     def _tail_indices(self) -> Ends:
         indices = self.base._tail_indices()
         ordered: Ends = where(self._reverses, indices[::-1], indices)
@@ -99,8 +158,8 @@ class Affine(Mapped):
 
 
 @family
-class ContinuousAffine(Affine, Transformed):
-    """A shifted and scaled law with a density."""
+class RealAffine(Affine, Transformed):
+    """A law that may be shifted and scaled by any numbers."""
 
     def _constraints(self, shift: Array, scale: Array, divisor: Array) -> Iterator[Constraint]:
         yield scale != 0, "scale must not be 0", ("scale",)
@@ -129,6 +188,11 @@ class ContinuousAffine(Affine, Transformed):
 
     def _loses_digits(self, x: Array, y: Array) -> Array:
         return 256 * abs(y) < np.abs(self.shift)
+
+
+@family
+class ContinuousAffine(RealAffine, ContinuousDistribution):
+    """A shifted and scaled law with a density."""
 
 
 @family

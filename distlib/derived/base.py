@@ -59,6 +59,14 @@ class Composite(UnivariateDistribution):
     def _interval(self, x0: Array, x1: Array) -> Scaled:
         return self._interval_at(Span.of(x0, x1))
 
+    def _corners(self) -> list[Array]:
+        return [*super()._corners(), *(x for _, law in self._parts() for x in law._corners())]
+
+    @property
+    def _threads(self) -> int | None:
+        # Doubts are noted for the calling thread.
+        return 1 if self._is_approximate else super()._threads
+
     def _support(self) -> Ends:
         return self._known_support
 

@@ -1,7 +1,7 @@
 // The steps of blend.py that array operations would round, or take long over.
 #pragma once
 
-#include "kernels/law.hpp"
+#include "../kernels/law.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -37,6 +37,40 @@ inline Pair<Real> relative_residual(Real side, Real density, Real level_factor) 
   return {negate_if(level_factor < 0.0, log(side)), density / side};
 }
 
+// Bounds on a quantile, negated for an upper tail. It lies among the laws' own, and no further in than where
+// any one of them alone makes up the level.
+struct QuantileBounds {
+  Real outermost, innermost, alone;
+};
+
+inline QuantileBounds quantile_bounds(QuantileBounds known, Real own, Real raised, SignedTail level,
+                                      Real weight) {
+  Mask is_upper = !level.tail().is_lower, is_held = weight != 0.0;
+  // NaN passes through from either side.
+  auto least = [](Real a, Real b) { return select(a <= b || is_nan(a), a, b); };
+  own = negate_if(is_upper, own);
+  return {
+      least(known.outermost, select(is_held, own, infinity)),
+      -least(-known.innermost, select(is_held, -own, infinity)),
+      least(known.alone, select(level.tail().small.value() < weight, negate_if(is_upper, raised), infinity))};
+}
+
+struct QuantileBracket {
+  Real start, low, high;
+};
+
+inline QuantileBracket quantile_bracket(QuantileBounds bounds, Real level_factor, Pair<Real> support) {
+  Mask is_upper = top_bit(to_bits(level_factor));
+  Real outermost = bounds.outermost;
+  Real start =
+      select(bounds.innermost <= bounds.alone || is_nan(bounds.innermost), bounds.innermost, bounds.alone);
+  Real beyond = outermost - (start - outermost) / 1024.0 - abs(outermost) * 0x1p-40 - 1e-300;
+  beyond =
+      clamp(negate_if(is_upper, select(is_nan(beyond), -infinity, beyond)), support.first, support.second);
+  return {negate_if(is_upper, start), select(is_upper, support.first, beyond),
+          select(is_upper, beyond, support.second)};
+}
+
 inline Wide weight_sum(Wide total, Real weight) { return total + weight; }
 
 // part - total * level, exactly enough to show its sign.
@@ -50,6 +84,8 @@ DISTLIB_EXPORT_FUNCTION(later_choice);
 DISTLIB_EXPORT_FUNCTION(relative_density);
 DISTLIB_EXPORT_FUNCTION(relative_side);
 DISTLIB_EXPORT_FUNCTION(relative_residual);
+DISTLIB_EXPORT_FUNCTION(quantile_bounds);
+DISTLIB_EXPORT_FUNCTION(quantile_bracket);
 DISTLIB_EXPORT_FUNCTION(weight_sum);
 DISTLIB_EXPORT_FUNCTION(weight_gap);
 

@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.core.backend import LOG
 from distlib.core.cached import cached
 from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
@@ -14,12 +15,14 @@ from distlib.derived.base import Composite, peaks_of
 from distlib.derived.blend_moments import NEEDS, blended_moment
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call
-from distlib.flat.arrays import clipped, patched, where
+from distlib.flat.arrays import patched, where
 from distlib.flat.chunks import Place, elementwise
 from distlib.flat.law import Ends, FlatLaw
+from distlib.flat.losses import NO_LOSSES, Losses
 from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.flat.wide import Point, Span
 from distlib.model import summaries
+from distlib.model.kernel_family import KernelFamily
 from distlib.model.structure import hull
 from distlib.model.univariate import UnivariateDistribution
 from distlib.numerics import circle, solver
@@ -75,6 +78,36 @@ class Blend(Composite):
     def _interval_at(self, span: Span) -> Scaled:
         return self._weighted(lambda law: law._interval_at(span))
 
+    @cached
+    def _has_losses(self) -> bool:
+        return all(law._has_losses for law in self._laws)
+
+    def _losses(self, x: Array) -> Losses:
+        total = NO_LOSSES
+        for law, share in zip(self._laws, self._shares, strict=True):
+            total = total.plus(law._losses(x), share)
+        return total
+
+    def _evaluate(self, kind: str, variant: int, arguments: tuple[Any, ...], names: tuple[str, ...]) -> Any:
+        if kind != "Tail" or variant & LOG or not self._is_of_families:
+            return super()._evaluate(kind, variant, arguments, names)
+        self._check_tails()
+        return elementwise(lambda law, x: law._summed(kind, variant, x), self, x=arguments[0])
+
+    @cached
+    def _is_of_families(self) -> bool:
+        # A family of angles has a periodic density, where a mixture's may not be.
+        return all(isinstance(law, KernelFamily) and not law._period for law in self._laws)
+
+    def _summed(self, kind: str, variant: int, x: Array) -> Array:
+        """Return a side or the density as a sum of the families' doubles, which cannot cancel."""
+        total = whole = 0.0
+        for law, share in zip(self._laws, self._shares, strict=True):
+            value = cast(KernelFamily, law)._run_flat(kind, variant, x)
+            total, whole = total + where(share == 0, 0.0, share * value), whole + share
+        # The shares are rounded, and this makes a side end at one.
+        return total / whole
+
     def _support_intervals(self) -> list[Ends]:
         pairs = zip(self._laws, self._shares, strict=True)
         return [_unless_dropped(share, ends) for law, share in pairs for ends in law._support_intervals()]
@@ -122,32 +155,40 @@ class Blend(Composite):
         return where(np.isnan(passed), np.nan, draws)
 
     def _quantile(self, level: Tail) -> Array:
-        sign, (low, high) = np.copysign(1.0, level.factor), self._support()
-        outermost, start = self._bounds_on_quantile(level, sign)
+        bounds = self._bounds_on_quantile(level)
+        start, *ends = call("quantile_bracket", bounds=bounds, side=level.factor, support=self._support())
         if self._is_discrete:
-            return self._solved(level, sign * start)
-        beyond = sign * (outermost - (start - outermost) / 1024 - abs(outermost) * 2.0**-40 - 1e-300)
-        beyond = clipped(where(np.isnan(beyond), -sign * np.inf, beyond), low, high)
-        x = self._solved(level, sign * start, where(level.is_upper, (low, beyond), (beyond, high)))
+            return self._solved(level, start)
+        x = self._solved(level, start, (ends[0], ends[1]))
+        if not self._is_of_families:
+            return self._refined(level, x)
+        # Doubles soon show where the density is far too high to need refining.
+        is_low = ~(self._summed("Density", 0, x) * abs(x) > abs(level.signed_value()) / 128 + 1e-290)
+        return patched(x, is_low, Blend._refined, self, level, x)
+
+    def _refined(self, level: Tail, x: Array) -> Array:
         # Where the density is this low, the level's last bits move the quantile.
         is_sensitive = self._relative_density(x, level) * abs(x) < 1 / 256
         return patched(x, is_sensitive, Blend._in_gap, self, level, x)
 
-    def _bounds_on_quantile(self, level: Tail, sign: Array) -> tuple[Array, Array]:
-        """Return a point that is further out than the quantile, and a start. Upper tails' are negated."""
+    def _bounds_on_quantile(self, level: Tail) -> Any:
+        """Return the `QuantileBounds` of blend.hpp."""
         if self._mixture_depth > 2:
             # The laws' own quantiles would take twice as long with each mixture within a mixture.
-            return -np.inf, functools.reduce(np.fmax, (sign * x for x in self._landmarks(level)))
-        # The quantile lies among the laws' own, and no further in than where any one of them alone makes up
-        # the level.
-        outermost, innermost, alone, small = np.inf, -np.inf, np.inf, level.small.value()
+            sign = np.copysign(1.0, level.factor)
+            return -np.inf, functools.reduce(np.fmax, (sign * x for x in self._landmarks(level))), np.inf
+        bounds = np.inf, -np.inf, np.inf
         for law, share in zip(self._laws, self._shares, strict=True):
-            own = sign * law._quantile(level)
-            outermost = np.minimum(outermost, where(share == 0, np.inf, own))
-            innermost = np.maximum(innermost, where(share == 0, -np.inf, own))
-            raised = sign * law._quantile(Tail(*call("level_for_one", level=level, weight=share)))
-            alone = np.minimum(alone, where(small < share, raised, np.inf))
-        return outermost, np.minimum(innermost, alone)
+            own, raised = law._quantile(level), Tail(*call("level_for_one", level=level, weight=share))
+            bounds = call(
+                "quantile_bounds",
+                known=bounds,
+                own=own,
+                raised=law._quantile(raised),
+                level=level,
+                weight=share,
+            )
+        return bounds
 
     def _residual(self, x: Array, level: Tail) -> Any:
         side = 0.0

@@ -1,4 +1,4 @@
-"""The exponential and the logarithm of a continuous law."""
+"""The exponential and the logarithm of a law."""
 
 import math
 from typing import Any, cast
@@ -28,14 +28,10 @@ _TIE = 1e-12
 
 
 @family
-class Exp(Transformed):
-    """What `ContinuousDistribution.exp` gives."""
+class Exponentiated(Transformed):
+    """The law of ``exp(X)``."""
 
     _method = "exp"
-
-    def log(self) -> ContinuousDistribution:
-        """Return the law that this is the exponential of."""
-        return cast(ContinuousDistribution, self.base)
 
     def _image(self, x: Array) -> Array:
         return call("exp_in_one", x=x)
@@ -59,6 +55,15 @@ class Exp(Transformed):
         return (abs(x) > 64) & (y > 0) & (y < np.inf)
 
 
+@family
+class Exp(Exponentiated, ContinuousDistribution):
+    """What `ContinuousDistribution.exp` gives."""
+
+    def log(self) -> ContinuousDistribution:
+        """Return the law that this is the exponential of."""
+        return cast(ContinuousDistribution, self.base)
+
+
 def _density_at_zero(base: UnivariateDistribution, zero: Array) -> Scaled:
     """Return the limit of the base's density over exp(x), as x falls."""
     rate, power = decay(base, zero - 1)
@@ -68,8 +73,8 @@ def _density_at_zero(base: UnivariateDistribution, zero: Array) -> Scaled:
 
 
 @family
-class Log(Transformed):
-    """What `ContinuousDistribution.log` gives.
+class Logged(Transformed):
+    """The law of ``log(X)``.
 
     Beyond the doubles, the base's tails and density are continued as the powers that they are at the last of
     them. Where they are no powers, they are 0 if they fall faster, and otherwise NaN.
@@ -97,20 +102,20 @@ class Log(Transformed):
         return (abs(y) < 1 / 256) | (abs(y) > _FAR)
 
     def _density_at(self, x: Point) -> Scaled:
-        def continued(law: Log, y: Array) -> Scaled:
+        def continued(law: Logged, y: Array) -> Scaled:
             beyond, rate = law._continued(y)
             return Scaled(1.0, beyond).times(Scaled(rate))
 
         return patched(super()._density_at(x), self._is_far(x.hi), continued, self, x.hi)
 
     def _tail_at(self, x: Point) -> Tail:
-        def continued(law: Log, y: Array) -> Tail:
+        def continued(law: Logged, y: Array) -> Tail:
             return Tail.of_log(law._continued(y)[0], False).mirrored(y > 0)
 
         return patched(super()._tail_at(x), self._is_far(x.hi), continued, self, x.hi)
 
     def _interval_at(self, span: Span) -> Scaled:
-        def narrow(law: Log, span: Span) -> Scaled:
+        def narrow(law: Logged, span: Span) -> Scaled:
             return gauss_integral(
                 lambda share: law._density(span.start.hi + share * span.length), span.length
             )
@@ -139,7 +144,7 @@ class Log(Transformed):
         return np.isfinite(y) & (((y < -_FAR) & (low == 0)) | ((y > _FAR) & (high == np.inf)))
 
     def _draw(self, place: Place) -> Array:
-        def redrawn(law: Log, y: Array, u: Array) -> Array:
+        def redrawn(law: Logged, y: Array, u: Array) -> Array:
             # The base's draw says only that it lies past the edge, so it is drawn again from that tail.
             edge = np.copysign(filled(_FAR, y), y)
             beyond = law._side(edge, y > 0).times(Scaled(u))
@@ -149,3 +154,8 @@ class Log(Transformed):
         if not (is_far := abs(y) > _FAR).any():
             return y
         return patched(y, is_far, redrawn, self, y, place.substream(3).drawn(KERNELS["Uniform"], 0.0, 1.0))
+
+
+@family
+class Log(Logged, ContinuousDistribution):
+    """What `ContinuousDistribution.log` gives."""

@@ -30,14 +30,14 @@ if TYPE_CHECKING:
 class MixtureDistribution(Blend):
     """A draw from one of several laws, which is chosen by their weights.
 
-    It is a `ContinuousDistribution` or a `DiscreteDistribution`, as its components are. With no generator of
-    its own, it takes that of the first component which has one. Each call takes time in proportion to their
-    number.
+    It is a `ContinuousDistribution` or a `DiscreteDistribution` if all its components are, and otherwise a
+    `MixedDistribution`. With no generator of its own, it takes that of the first component which has one.
+    Each call takes time in proportion to their number.
 
     Parameters
     ----------
     components : sequence of UnivariateDistribution
-        All continuous or all discrete. Their batch shapes broadcast together.
+        Laws of any kinds. Their batch shapes broadcast together.
     weights : array_like, optional
         One for each component along the last axis: at least 0, not all 0, and of any scale. A weight of 0
         drops its component. By default they are equal.
@@ -54,13 +54,20 @@ class MixtureDistribution(Blend):
     weights: Parameter = parameter(NOT_NEGATIVE, None, event_rank=1)
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
-        """Choose the continuous or the discrete subclass."""
+        """Choose the continuous, the discrete or the mixed subclass."""
         blank = super().__new__(cls, *arguments, **keywords)
         if cls is not MixtureDistribution:
             return blank
         components = _checked(arguments[1] if len(arguments) > 1 else keywords.get("components", REQUIRED))
-        usual = DiscreteMixture if components[0]._is_discrete else ContinuousMixture
-        chosen: Any = next(filter(None, (law._mixture_class(components) for law in components)), usual)
+        chosen: Any = ContinuousMixture
+        if all(law._is_discrete for law in components):
+            chosen = next(
+                filter(None, (law._mixture_class(components) for law in components)), DiscreteMixture
+            )
+        elif any(law._is_discrete or law._is_mixed for law in components):
+            from distlib.derived.mixed_mixture import MixedMixture
+
+            chosen = MixedMixture
         return cast(Self, object.__new__(chosen))
 
     def __attrs_post_init__(self, may_be_traced: bool = True) -> None:
@@ -139,8 +146,8 @@ class DiscreteMixture(MixtureDistribution, DiscreteDistribution):
 
 
 @family
-class ZeroInflated(Blend, Derived, DiscreteDistribution):
-    """What `DiscreteDistribution.zero_inflated` gives."""
+class Inflated(Blend, Derived):
+    """What `UnivariateDistribution.zero_inflated` gives."""
 
     zero_probability: Parameter = parameter(PROBABILITY)
 
@@ -149,9 +156,10 @@ class ZeroInflated(Blend, Derived, DiscreteDistribution):
     def __repr__(self) -> str:
         return f"{self.base!r}.zero_inflated({shortly(self.zero_probability)})"
 
-    @property
-    def _laws(self) -> tuple[UnivariateDistribution, ...]:
-        return _zero(), self.base
+    @staticmethod
+    @functools.cache
+    def _zero() -> DiscreteDistribution:
+        return UniformDiscreteDistribution(low=0, high=0)
 
     @cached
     def _weights(self) -> tuple[Array, ...]:
@@ -159,9 +167,13 @@ class ZeroInflated(Blend, Derived, DiscreteDistribution):
             return tuple(xp.broadcast_to(x, getattr(given, "shape", ()))[()] for x in (p, 1 - p))
 
 
-@functools.cache
-def _zero() -> DiscreteDistribution:
-    return UniformDiscreteDistribution(low=0, high=0)
+@family
+class ZeroInflated(Inflated, DiscreteDistribution):
+    """A law on the integers with extra zeros."""
+
+    @property
+    def _laws(self) -> tuple[UnivariateDistribution, ...]:
+        return self._zero(), self.base
 
 
 def _checked(components: Any) -> tuple[UnivariateDistribution, ...]:
@@ -174,8 +186,4 @@ def _checked(components: Any) -> tuple[UnivariateDistribution, ...]:
     for i, law in enumerate(laws):
         if not isinstance(law, UnivariateDistribution):
             raise TypeError(f"components must be distributions, got {law!r} at index {i}")
-        if law._is_discrete != laws[0]._is_discrete:
-            raise TypeError(
-                f"components must be all continuous or all discrete, got {laws[0]!r} and {law!r} at index {i}"
-            )
     return laws

@@ -1,8 +1,8 @@
 // The cdf at the a-th least of a + b - 1 draws is a beta variable. These take its value as a law's tail.
 #pragma once
 
-#include "kernels/interval.hpp"
-#include "special/inverses.hpp"
+#include "../kernels/interval.hpp"
+#include "../special/inverses.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

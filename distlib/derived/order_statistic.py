@@ -80,8 +80,8 @@ class OrderStatistic(Derived):
 
 
 @family
-class ContinuousOrderStatistic(OrderStatistic, ContinuousDistribution):
-    """An order statistic with a density."""
+class RealOrderStatistic(OrderStatistic):
+    """An order statistic whose `_density` is a density."""
 
     def _density_at(self, x: Point) -> Scaled:
         def product(law: OrderStatistic, x: Point) -> Scaled:
@@ -94,6 +94,11 @@ class ContinuousOrderStatistic(OrderStatistic, ContinuousDistribution):
         # At an end, a pole of the base's may meet a zero of the beta law's. The nearest double stands in.
         density = product(self, x)
         return patched(density, np.isnan(density.factor) & (x.hi == x.hi), inwards, self, x.hi)
+
+
+@family
+class ContinuousOrderStatistic(RealOrderStatistic, ContinuousDistribution):
+    """An order statistic with a density."""
 
 
 @family

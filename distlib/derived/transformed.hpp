@@ -1,7 +1,7 @@
 // The maps of transformed.py. A point's preimage is seldom a double, so each is found in two.
 #pragma once
 
-#include "kernels/law.hpp"
+#include "../kernels/law.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

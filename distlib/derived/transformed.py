@@ -10,7 +10,6 @@ from distlib.flat.chunks import Place, elementwise
 from distlib.flat.law import Ends
 from distlib.flat.scaled import Scaled, Tail
 from distlib.flat.wide import Point, Span
-from distlib.model.continuous import ContinuousDistribution
 
 
 class Mapped(Derived):
@@ -38,6 +37,9 @@ class Mapped(Derived):
     def _atoms(self) -> list[Array]:
         return list(map(self._image, self.base._atoms()))
 
+    def _corners(self) -> list[Array]:
+        return list(map(self._image, self.base._corners()))
+
     def _landmarks(self, level: Tail) -> list[Array]:
         return list(map(self._image, self.base._landmarks(level)))
 
@@ -48,7 +50,7 @@ class Mapped(Derived):
         return self._image(self.base._draw(place))
 
 
-class Transformed(Mapped, ContinuousDistribution):
+class Transformed(Mapped):
     """Asks its base at a point's preimage, which it does not round."""
 
     def _preimage(self, y: Array) -> tuple[Array, Array]:
@@ -80,11 +82,14 @@ class Transformed(Mapped, ContinuousDistribution):
 
     def _in_base(self, y: Point) -> Point:
         x, (lower, upper) = Point(*self._preimage(y.hi)), self.base._support()
+        lean = 0.0 if y.is_double else where(self._reverses, -y.lo, y.lo)
         if not y.is_double:
-            step = self._preimage_length(y.hi, y.lo)
-            x = x.plus(np.copysign(step, where(self._reverses, -y.lo, y.lo)))
-        # An end of the support is a rounded image, which must not fall outside it.
-        for end, is_past in (lower, x.is_below(lower)), (upper, x.is_above(upper)):
+            x = x.plus(np.copysign(self._preimage_length(y.hi, y.lo), lean))
+        # An end of the support is a rounded image, which must not fall outside it. A point just past it must.
+        for end, is_past in (
+            (lower, x.is_below(lower) & (lean >= 0)),
+            (upper, x.is_above(upper) & (lean <= 0)),
+        ):
             x = where(is_past & (y.hi == self._image(end)), Point(end, np.float64(0)), x)
         return x
 

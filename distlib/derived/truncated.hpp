@@ -1,7 +1,7 @@
 // Carries a level of a truncated law over to its base.
 #pragma once
 
-#include "kernels/law.hpp"
+#include "../kernels/law.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -10,6 +10,7 @@ from numpy import ndarray
 
 from distlib._native import FEW, DefaultMode, few_within
 from distlib.core.arrays import GREATEST_COUNT, Array, at_index, without_repeats
+from distlib.core.symbols import Symbol, seldom_any
 from distlib.dispatch.intake import array_of_numbers, as_array, as_operand, to_host
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.gpu.ordering import working_on
@@ -133,7 +134,7 @@ def require(holds: Array, rule: str, origin: tuple[int, ...] = (), /, **values: 
 
     If the arrays are a chunk of the caller's, `origin` is the index of its first element.
     """
-    if holds.all() if holds.ndim else holds:
+    if not seldom_any(~holds) if type(holds) is Symbol else holds.all() if holds.ndim else holds:
         return
     holds = np.asarray(to_host(holds))
     index = tuple(map(int, np.unravel_index(holds.argmin(), holds.shape)))

@@ -25,6 +25,7 @@ from distlib.core.arrays import (
     without_repeats,
 )
 from distlib.core.storage import READABLE
+from distlib.core.symbols import Symbol
 from distlib.gpu.ordering import borrowed, working_on
 from distlib.gpu.runtime import import_cupy
 
@@ -139,6 +140,8 @@ def as_operand(value: Any, name: str) -> Array:
         return value
     if type(value) in AS_PYTHON:
         return as_operand(AS_PYTHON[type(value)](value), name)
+    if type(value) is Symbol:
+        return value
     with DefaultMode():
         return _readable(as_array(value, name), name)
 

@@ -11,6 +11,7 @@ import numpy as np
 from distlib._native import DefaultMode, Kernel
 from distlib.core.arrays import Array, Values, broadcast_shape, without_repeats
 from distlib.core.backend import PLANES
+from distlib.core.symbols import Symbol
 from distlib.core.tracing import untraced
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
@@ -38,6 +39,10 @@ def evaluate(
     The `PLANES` of a result come as a tuple.
     """
     for operand in operands:
+        if type(operand) is Symbol:
+            if variant & PLANES:
+                return operand.trace.planes(kernel.name, *operands, variant=variant, count=kernel.planes)
+            return operand.trace.step(kernel.name, *operands, variant=variant)
         if type(operand) is not float:
             break
     else:
@@ -82,9 +87,13 @@ def in_doubles(*operands: Array) -> Iterator[tuple[Any, list[Array]]]:
     """
     if not (device := device_of(operands)):
         with np.errstate(all="ignore"), DefaultMode():
-            yield np, [np.asarray(x if type(x) is float else without_repeats(x), float)[()] for x in operands]
+            yield np, [x if type(x) is Symbol else _host_doubles(x) for x in operands]
         return
     gpu, cupy = gpu_named(device), sys.modules["cupy"]
     with gpu.working_on(operands):
         here = [cupy.asarray(gpu.fetched(x)) for x in operands]
         yield cupy, [x if x.dtype == np.float64 else call("identity", x=x) for x in here]
+
+
+def _host_doubles(x: Array) -> Array:
+    return np.asarray(x if type(x) is float else without_repeats(x), float)[()]

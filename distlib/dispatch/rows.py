@@ -1,11 +1,13 @@
 """Calls a row kernel, whose operands and results have event axes after those of the batch."""
 
+import math
 from collections.abc import Callable
 from typing import Protocol
 
 from distlib.core.arrays import Array, Shape, broadcast_named
 from distlib.core.backend import Placement, event_ranks
 from distlib.core.storage import FLOAT64, Storage, storage_of
+from distlib.core.symbols import trace_of
 from distlib.cpu.instruction_sets import ROW_KERNELS
 from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.intake import as_operand
@@ -49,6 +51,8 @@ def call_rows(
         In its order. Their batch axes broadcast together. The caller checks the lengths of the others.
     """
     kernel = ROW_KERNELS[function]
+    if trace := trace_of(*arguments.values()):
+        return trace.step(kernel.name, *arguments.values(), width=math.prod(event), scratch=scratch)
     operands = tuple(_readable(x, name) for name, x in arguments.items())
     backend = backend_for(device_of(operands) or "cpu", threads or THREADS.get())
     if out is None:

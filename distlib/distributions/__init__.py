@@ -21,12 +21,14 @@ if TYPE_CHECKING:
     from distlib.distributions.gamma import GammaDistribution
     from distlib.distributions.gamma_poisson import GammaPoissonDistribution
     from distlib.distributions.generalized_extreme_value import GeneralizedExtremeValueDistribution
+    from distlib.distributions.generalized_gamma import GeneralizedGammaDistribution
     from distlib.distributions.generalized_pareto import GeneralizedParetoDistribution
     from distlib.distributions.geometric import GeometricDistribution
     from distlib.distributions.gumbel import GumbelDistribution
     from distlib.distributions.hypergeometric import HypergeometricDistribution
     from distlib.distributions.inverse_gamma import InverseGammaDistribution
     from distlib.distributions.inverse_gaussian import InverseGaussianDistribution
+    from distlib.distributions.johnson_su import JohnsonSUDistribution
     from distlib.distributions.laplace import LaplaceDistribution
     from distlib.distributions.levy import LevyDistribution
     from distlib.distributions.log_logistic import LogLogisticDistribution
@@ -59,6 +61,7 @@ if TYPE_CHECKING:
     from distlib.model.continuous import ContinuousDistribution
     from distlib.model.discrete import DiscreteDistribution
     from distlib.model.distribution import Distribution
+    from distlib.model.mixed import MixedDistribution
     from distlib.model.univariate import UnivariateDistribution
     from distlib.multivariate.base import MultivariateDistribution
     from distlib.multivariate.categorical import CategoricalDistribution
@@ -91,12 +94,14 @@ __all__ = [
     "GammaDistribution",
     "GammaPoissonDistribution",
     "GeneralizedExtremeValueDistribution",
+    "GeneralizedGammaDistribution",
     "GeneralizedParetoDistribution",
     "GeometricDistribution",
     "GumbelDistribution",
     "HypergeometricDistribution",
     "InverseGammaDistribution",
     "InverseGaussianDistribution",
+    "JohnsonSUDistribution",
     "LaplaceDistribution",
     "LevyDistribution",
     "LogLogisticDistribution",
@@ -104,6 +109,7 @@ __all__ = [
     "LogUniformDistribution",
     "LogarithmicDistribution",
     "LogisticDistribution",
+    "MixedDistribution",
     "MixtureDistribution",
     "MultinomialDistribution",
     "MultivariateDistribution",
@@ -144,6 +150,7 @@ _IN_OTHER_FOLDERS = {
     "DiscreteDistribution": "distlib.model.discrete",
     "Distribution": "distlib.model.distribution",
     "EmpiricalDistribution": "distlib.multivariate.empirical",
+    "MixedDistribution": "distlib.model.mixed",
     "MixtureDistribution": "distlib.derived.mixture",
     "MultinomialDistribution": "distlib.multivariate.multinomial",
     "MultivariateDistribution": "distlib.multivariate.base",
@@ -166,7 +173,7 @@ if not TYPE_CHECKING:
                 if name.isidentifier() and name[0] != "_" and importlib.util.find_spec(f"{__name__}.{name}"):
                     return importlib.import_module(f"{__name__}.{name}")
                 raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-            words = re.findall("[A-Z][a-z]*", name.removesuffix("Distribution"))
+            words = re.findall("[A-Z][a-z]+|[A-Z]+$", name.removesuffix("Distribution"))
             module = _IN_OTHER_FOLDERS.get(name) or f"{__name__}.{'_'.join(words).lower()}"
             globals()[name] = found = getattr(importlib.import_module(module), name)
             return found

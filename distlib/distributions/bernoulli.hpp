@@ -1,7 +1,7 @@
 // The Bernoulli law.
 #pragma once
 
-#include "kernels/family.hpp"
+#include "../kernels/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

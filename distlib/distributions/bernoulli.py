@@ -6,7 +6,7 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import PROBABILITY
 from distlib.distributions.binomial import BinomialDistribution
 from distlib.model.estimation import Estimate
-from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
@@ -26,6 +26,7 @@ class BernoulliDistribution(DiscreteFamily, law="Bernoulli"):
 
     p: Parameter = parameter(PROBABILITY)
 
+    _twin = "Bernoulli", lambda law: (law.probs,)
     _family_support = Support(0, 1)
 
     @staticmethod
@@ -55,6 +56,9 @@ class BernoulliDistribution(DiscreteFamily, law="Bernoulli"):
     @staticmethod
     def _divergence(xp: Any, p: Array, other_p: Array) -> Array:
         return BinomialDistribution._divergence_at(xp, 1.0, p, other_p)
+
+    def _equivalents(self) -> list[KernelFamily]:
+        return [BinomialDistribution(None, 1, self.p, validate=False)]
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -5,6 +5,7 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
 from distlib.dispatch.formulas import call_in, with_slopes
+from distlib.dispatch.kernels import call
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
@@ -36,6 +37,7 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
     alpha: Parameter = parameter(SHAPE)
     beta: Parameter = parameter(SHAPE)
 
+    _twin = "Beta", lambda law: (law.concentration1, law.concentration0)
     _family_support = Support(0, 1)
     _mirror = ("beta", "alpha")
 
@@ -78,6 +80,19 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
     @staticmethod
     def _divergence(xp: Any, alpha: Array, beta: Array, other_alpha: Array, other_beta: Array) -> Array:
         return call_in(xp, "beta_divergence", own=(alpha, beta), other=(other_alpha, other_beta))
+
+    @staticmethod
+    def _stein_factors(xp: Any, x: Array, alpha: Array, beta: Array) -> tuple[Array, Array]:
+        return x, (1 - x) / (alpha + beta)
+
+    @staticmethod
+    def _size_biased(xp: Any, alpha: Array, beta: Array) -> tuple[Array, ...]:
+        return alpha + 1, beta
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, alpha: Array, beta: Array) -> Array:
+        both, first, second = (call("log_beta", a=0.5, b=x) for x in (alpha + beta, alpha, beta))
+        return xp.exp(both - first - second) / (alpha + beta)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

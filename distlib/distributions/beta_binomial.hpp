@@ -1,11 +1,11 @@
 // The beta-binomial law: a binomial one whose probability of success has a beta law.
 #pragma once
 
-#include "distributions/binomial.hpp"
-#include "random/gammas.hpp"
-#include "special/dual.hpp"
-#include "special/inverses.hpp"
-#include "special/shape_scores.hpp"
+#include "../distributions/binomial.hpp"
+#include "../random/gammas.hpp"
+#include "../special/dual.hpp"
+#include "../special/inverses.hpp"
+#include "../special/shape_scores.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

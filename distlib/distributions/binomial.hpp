@@ -1,10 +1,10 @@
 // The binomial law.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "random/counts.hpp"
-#include "random/transformed_hat.hpp"
-#include "special/beta.hpp"
+#include "../kernels/family.hpp"
+#include "../random/counts.hpp"
+#include "../random/transformed_hat.hpp"
+#include "../special/beta.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

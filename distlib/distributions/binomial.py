@@ -1,11 +1,14 @@
 """The binomial distribution."""
 
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import COUNT, PROBABILITY
 from distlib.dispatch.formulas import call_in
 from distlib.dispatch.kernels import call
+from distlib.flat.arrays import where
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
@@ -36,6 +39,7 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
     n: Parameter = parameter(COUNT)
     p: Parameter = parameter(PROBABILITY)
 
+    _twin = "Binomial", lambda law: (law.total_count, law.probs)
     _family_support = Support(0, "n")
     _partial = ("entropy", "divergence")
 
@@ -77,6 +81,23 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
         successes = call_in(xp, "deviance_by_rise", x=n * p, mean=n * other_p, rise=rise)
         failures = call_in(xp, "deviance_by_rise", x=n * (1 - p), mean=n * (1 - other_p), rise=-rise)
         return successes + failures
+
+    def _plus(self, other: Self) -> Self:
+        return self._with(n=self.n + other.n, p=where(self.p == other.p, self.p, np.nan))
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(n=n * self.n)
+
+    def _thinned(self, p: Array) -> Self:
+        return self._with(p=p * self.p)
+
+    @staticmethod
+    def _stein_factors(xp: Any, x: Array, n: Array, p: Array) -> tuple[Array, Array]:
+        return n - x, p
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, n: Array, p: Array) -> Array:
+        return call("count_half_difference", variance=mean * (1 - p), bend=-4 * p * (1 - p))
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

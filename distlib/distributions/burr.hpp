@@ -1,10 +1,11 @@
 // The Burr law, of type XII. With t = c log(x / scale), its cumulative hazard is k log(1 + e^t).
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/beta.hpp"
-#include "special/gamma_moments.hpp"
-#include "special/wide_log1p.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
+#include "../special/beta.hpp"
+#include "../special/gamma_moments.hpp"
+#include "../special/wide_log1p.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -38,6 +39,9 @@ struct BurrHazard {
   // The derivative of log(1 + e^t).
   Scaled slope() const { return {1.0 / (1.0 + lesser), select(t.hi < 0.0, t, Wide(0.0))}; }
 };
+
+// k - 1 / c, which would cancel near a tail index of one.
+inline Real burr_spare_shape(Real c, Real k) { return select(c * k < 1e20, fma(c, k, -1.0) / c, k); }
 
 struct Burr : OnHalfLine {
   Real c, k, scale;
@@ -76,6 +80,16 @@ struct Burr : OnHalfLine {
     Real span = log_ratio(x, scale), t = c * span, lesser = exp(-abs(t));
     Real per_slope = (1.0 + lesser) * select(t < 0.0, log1p_ratio(lesser), t + log1p(lesser));
     return {x, -span / c, -per_slope / c / k, 1.0 / scale};
+  }
+
+  // With (x / scale)^c for the odds, the area under the survival function is an incomplete beta function.
+  Losses losses(Real x, Real mean) const {
+    Wide t = log_quotient(x, scale) * c;
+    Real rest = burr_spare_shape(c, k);
+    // A Magnitude's exponential goes no further.
+    Mask holds = abs(t.hi) < 3000.0 && is_shape(rest);
+    Tail share = beta_tail(1.0 / c, only_if(holds, rest), split_at_odds(Magnitude::exp(t)));
+    return losses_from_areas(x, 0.0, shares_of(only_if(holds, mean), share));
   }
 };
 
@@ -130,5 +144,7 @@ inline FourMoments<Number> burr_moments(Number c, Number k, Number scale) {
 
 DISTLIB_EXPORT_LAW(Burr, c, k, scale);
 DISTLIB_EXPORT_WITH_DUAL(burr_moments);
+DISTLIB_EXPORT_LOSSES(Burr);
+DISTLIB_EXPORT_FUNCTION(burr_spare_shape);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -98,6 +98,20 @@ class BurrDistribution(ContinuousFamily, law="Burr"):
         return xp.where(c > 1, scale * ((c - 1) / c / (k + 1 / c)) ** (1 / c), 0.0)
 
     @staticmethod
+    def _quick_mean(xp: Any, c: Array, k: Array, scale: Array) -> Array:
+        rest = call("burr_spare_shape", c=c, k=k)
+        return xp.where(rest <= 0, xp.inf, scale * xp.exp(call("log_beta", a=1 / c, b=rest) - xp.log(c)))
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, c: Array, k: Array, scale: Array) -> Array:
+        # In a narrow law this cancels, and so do the other terms of a score.
+        return xp.where(mean == xp.inf, mean, mean - BurrDistribution._quick_mean(xp, c, 2 * k, scale))
+
+    @staticmethod
+    def _mean_minimum(xp: Any, mean: Array, c: Array, k: Array, scale: Array) -> Array:
+        return BurrDistribution._quick_mean(xp, c, 2 * k, scale)
+
+    @staticmethod
     def _estimate(data: Points) -> Estimate:
         # The mean and the variance of the logarithm, for a few values of k.
         k = data.given("k", np.array([[1.0], [0.25], [4.0]]))

@@ -1,8 +1,8 @@
 // The Cauchy law.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "kernels/heavy_tails.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/heavy_tails.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

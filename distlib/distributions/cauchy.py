@@ -1,7 +1,7 @@
 """The Cauchy distribution."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class CauchyDistribution(LocationScaleFamily, law="Cauchy"):
     scale : array_like, default 1
         Half the distance between the quartiles, above 0.
     """
+
+    _twin = "Cauchy", lambda law: (law.loc, law.scale)
 
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array) -> Array:
@@ -63,6 +65,15 @@ class CauchyDistribution(LocationScaleFamily, law="Cauchy"):
         )
         far = log_length - xp.log(scale) - xp.log(other_scale) - math.log(4)
         return xp.where(gap < 1e150, xp.log1p(gap * gap), far)
+
+    def _plus(self, other: Self) -> Self:
+        return self._with(scale=self.scale + other.scale)
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(scale=n * self.scale)
+
+    def _scaled_by(self, factor: Array) -> Self:
+        return self._with(scale=abs(factor) * self.scale)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,7 +1,7 @@
 // The chi-squared law.
 #pragma once
 
-#include "distributions/gamma.hpp"
+#include "../distributions/gamma.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

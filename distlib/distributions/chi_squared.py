@@ -6,9 +6,10 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import SHAPE
 from distlib.distributions.gamma import GammaDistribution
+from distlib.distributions.noncentral_chi_squared import NoncentralChiSquaredDistribution
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
-from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.kernel_family import ContinuousFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import gamma_entropy
@@ -28,6 +29,7 @@ class ChiSquaredDistribution(ContinuousFamily, law="ChiSquared"):
 
     df: Parameter = parameter(SHAPE)
 
+    _twin = "Chi2", lambda law: (law.df,)
     _dtypes = FloatRule(scales=("df",))
 
     @staticmethod
@@ -57,6 +59,24 @@ class ChiSquaredDistribution(ContinuousFamily, law="ChiSquared"):
     @staticmethod
     def _divergence(xp: Any, df: Array, other_df: Array) -> Array:
         return GammaDistribution._divergence(xp, df / 2, 2.0, other_df / 2, 2.0)
+
+    def _equivalents(self) -> list[KernelFamily]:
+        return [
+            GammaDistribution(None, self.df / 2, 2.0, validate=False),
+            NoncentralChiSquaredDistribution(None, self.df, 0.0, validate=False),
+        ]
+
+    @staticmethod
+    def _stein_factors(xp: Any, x: Array, df: Array) -> tuple[Array, Array]:
+        return x, 2.0
+
+    @staticmethod
+    def _size_biased(xp: Any, df: Array) -> tuple[Array, ...]:
+        return (df + 2,)
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, df: Array) -> Array:
+        return GammaDistribution._half_difference(xp, mean, df / 2, 2.0)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,7 +1,8 @@
 // The exponential law.
 #pragma once
 
-#include "kernels/family.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -19,6 +20,10 @@ struct Exponential : OnHalfLine {
 
   Slopes<1> score(Real x) const { return {-1.0 / scale, (x - scale) / scale / scale}; }
   Slopes<1> velocity(Real x) const { return {x, 1.0 / scale}; }
+
+  Losses losses(Real x, Real) const {
+    return losses_from_areas(x, 0.0, exponential_areas(scale, 1.0, x / scale));
+  }
 };
 
 template <>
@@ -27,5 +32,6 @@ struct Sampling<Exponential> : SamplingByTransformation<Exponential, 20, Exponen
 };
 
 DISTLIB_EXPORT_LAW(Exponential, scale);
+DISTLIB_EXPORT_LOSSES(Exponential);
 
 }  // namespace distlib::DISTLIB_TARGET

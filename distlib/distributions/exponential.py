@@ -5,9 +5,10 @@ from typing import Any
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
 from distlib.dispatch.formulas import call_in
+from distlib.distributions.gamma import GammaDistribution
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
-from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.kernel_family import ContinuousFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
 
@@ -26,6 +27,7 @@ class ExponentialDistribution(ContinuousFamily, law="Exponential"):
 
     scale: Parameter = parameter(POSITIVE, 1)
 
+    _twin = "Exponential", lambda law: (1 / law.rate,)
     _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod
@@ -55,6 +57,17 @@ class ExponentialDistribution(ContinuousFamily, law="Exponential"):
     @staticmethod
     def _divergence(xp: Any, scale: Array, other_scale: Array) -> Array:
         return call_in(xp, "deviance_of_products", x=1.0, top=(scale, 1.0), bottom=(other_scale, 1.0))
+
+    def _equivalents(self) -> list[KernelFamily]:
+        return [GammaDistribution(None, 1.0, self.scale, validate=False)]
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, scale: Array) -> Array:
+        return scale / 2
+
+    @staticmethod
+    def _expected_shortfall(xp: Any, level: Array, scale: Array) -> Array:
+        return scale * (1 - xp.log1p(-level))
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,10 +1,10 @@
 // Fisher and Snedecor's F law: df1 F / df2 is the odds of a beta variable.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "random/gammas.hpp"
-#include "special/inverses.hpp"
-#include "special/shape_velocities.hpp"
+#include "../kernels/family.hpp"
+#include "../random/gammas.hpp"
+#include "../special/inverses.hpp"
+#include "../special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,11 +1,11 @@
 // The law of |Y| for a normal Y.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "kernels/shifted_length.hpp"
-#include "special/hyperbolic.hpp"
-#include "special/normal_window.hpp"
-#include "special/root.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/shifted_length.hpp"
+#include "../special/hyperbolic.hpp"
+#include "../special/normal_window.hpp"
+#include "../special/root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,11 +1,14 @@
 """The gamma distribution."""
 
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
 from distlib.dispatch.formulas import call_in
 from distlib.dispatch.kernels import call
+from distlib.flat.arrays import where
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -42,6 +45,7 @@ class GammaDistribution(ContinuousFamily, law="Gamma"):
     shape: Parameter = parameter(SHAPE)
     scale: Parameter = parameter(POSITIVE, 1)
 
+    _twin = "Gamma", lambda law: (law.concentration, 1 / law.rate)
     _dtypes = FloatRule(
         scales=("scale",), typical=("the mean, shape * scale,", lambda xp, shape, scale: shape * scale)
     )
@@ -80,6 +84,27 @@ class GammaDistribution(ContinuousFamily, law="Gamma"):
             xp, "deviance_of_products", x=other_shape, top=(shape, scale), bottom=(other_shape, other_scale)
         )
         return call_in(xp, "shape_divergence", a=shape, b=other_shape) + of_means
+
+    def _plus(self, other: Self) -> Self:
+        return self._with(shape=where(self.scale == other.scale, self.shape + other.shape, np.nan))
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(shape=n * self.shape)
+
+    def _scaled_by(self, factor: Array) -> Self:
+        return self._with(scale=where(factor > 0, self.scale * factor, np.nan))
+
+    @staticmethod
+    def _stein_factors(xp: Any, x: Array, shape: Array, scale: Array) -> tuple[Array, Array]:
+        return x, scale
+
+    @staticmethod
+    def _size_biased(xp: Any, shape: Array, scale: Array) -> tuple[Array, ...]:
+        return shape + 1, scale
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, shape: Array, scale: Array) -> Array:
+        return scale * xp.exp(-call("log_beta", a=0.5, b=shape))
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

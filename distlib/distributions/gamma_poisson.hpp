@@ -1,7 +1,7 @@
 // The negative binomial law by its mean and its dispersion, which reaches the Poisson law at zero.
 #pragma once
 
-#include "distributions/negative_binomial.hpp"
+#include "../distributions/negative_binomial.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

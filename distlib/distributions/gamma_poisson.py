@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.kernels import call
+from distlib.distributions.logarithmic import LogarithmicDistribution
+from distlib.flat.arrays import where
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
@@ -58,6 +60,7 @@ class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson", name=
     mu: Parameter = parameter(RATE)
     dispersion: Parameter = parameter(RATE)
 
+    _has_exact_mean = True
     _family_support = COUNTS
     _search = Search(
         exposed="mu",
@@ -103,6 +106,30 @@ class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson", name=
     def _mode(xp: Any, mu: Array, dispersion: Array) -> Array:
         below = call("whole_below", a=(mu, 0.0), b=(1.0, -xp.minimum(dispersion, 1)), c=(1.0, 0.0))
         return xp.maximum(below, 0)
+
+    def _plus(self, other: Self) -> Self:
+        is_alike = self.mu * self.dispersion == other.mu * other.dispersion
+        return self._copies(where(is_alike, 1 + other.mu / self.mu, np.nan))
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(mu=n * self.mu, dispersion=self.dispersion / n)
+
+    def _clusters(self) -> tuple[Array, LogarithmicDistribution | None]:
+        if not (odds := self.mu * self.dispersion):
+            return self.mu, None
+        return np.log1p(odds) / self.dispersion, LogarithmicDistribution(None, odds / (1 + odds))
+
+    def _thinned(self, p: Array) -> Self:
+        return self._with(mu=p * self.mu)
+
+    @staticmethod
+    def _stein_factors(xp: Any, x: Array, mu: Array, dispersion: Array) -> tuple[Array, Array]:
+        return mu, 1 + x * dispersion
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, mu: Array, dispersion: Array) -> Array:
+        variance = mu * (1 + mu * dispersion)
+        return call("count_half_difference", variance=variance, bend=4 * variance * dispersion)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

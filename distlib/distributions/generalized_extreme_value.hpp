@@ -1,10 +1,10 @@
 // The generalized extreme value law: the power transform of a Gumbel variable.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "kernels/power_transform_slopes.hpp"
-#include "special/gamma_moments.hpp"
-#include "special/hazard.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/power_transform_slopes.hpp"
+#include "../special/gamma_moments.hpp"
+#include "../special/hazard.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

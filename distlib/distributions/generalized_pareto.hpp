@@ -1,8 +1,9 @@
 // The generalized Pareto law: the power transform of an exponential variable.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "kernels/power_transform_slopes.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
+#include "../kernels/power_transform_slopes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -34,6 +35,16 @@ struct GeneralizedPareto : Continuous {
     return transformed_score(transform(), x, [](Real) { return Real(1.0); });
   }
   Slopes<3> velocity(Real x) const { return transformed_velocity(transform(), x); }
+
+  Losses losses(Real x, Real) const {
+    Real z = (x - location) / scale, growth = shape * z;
+    Pair<Real> areas = exponential_areas(scale, 1.0 - shape, z * log1p_ratio(growth));
+    Losses inside = losses_from_areas(x, location, areas);
+    // Beside an upper end, one plus the growth has cancelled.
+    if (any(growth < -0.5))
+      inside.above.size *= select(growth < -0.5, (1.0 - shape) * z / (1.0 + growth), 1.0);
+    return inside;
+  }
 };
 
 // The density may have a pole at the upper end, which no panel would resolve.
@@ -67,5 +78,6 @@ inline Number generalized_pareto_mode(Number location, Number scale, Number shap
 
 DISTLIB_EXPORT_LAW(GeneralizedPareto, location, scale, shape);
 DISTLIB_EXPORT_WITH_DUAL(generalized_pareto_mode);
+DISTLIB_EXPORT_LOSSES(GeneralizedPareto);
 
 }  // namespace distlib::DISTLIB_TARGET

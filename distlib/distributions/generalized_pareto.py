@@ -74,6 +74,20 @@ class GeneralizedParetoDistribution(ContinuousFamily, law="GeneralizedPareto"):
         return call_in(xp, "generalized_pareto_mode", location=location, scale=scale, shape=shape)
 
     @staticmethod
+    def _half_difference(xp: Any, mean: Array, location: Array, scale: Array, shape: Array) -> Array:
+        return scale / (xp.maximum(1 - shape, 0.0) * abs(2 - shape))
+
+    @staticmethod
+    def _mean_minimum(xp: Any, mean: Array, location: Array, scale: Array, shape: Array) -> Array:
+        return location + scale / xp.maximum(2 - shape, 0.0)
+
+    @staticmethod
+    def _expected_shortfall(xp: Any, level: Array, location: Array, scale: Array, shape: Array) -> Array:
+        # A shape this small changes no digit, and spares zero a case of its own.
+        bend, unit = xp.where(abs(shape) < 1e-100, 1e-100, shape), scale / xp.where(shape < 1, 1 - shape, 1.0)
+        return xp.expm1(xp.log1p(-level) * -bend) / bend * unit + xp.where(shape < 1, location + unit, xp.inf)
+
+    @staticmethod
     def _estimate(data: Points) -> Estimate:
         shape = data.given("shape", np.array([[0.0], [-0.3], [0.5], [2.0]]))
         location = data.given("location", data.least)

@@ -1,7 +1,8 @@
 // The geometric law, of the failures before the first success.
 #pragma once
 
-#include "kernels/family.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -26,6 +27,13 @@ struct Geometric : Discrete {
 
   Slopes<1> score(Real k) const { return {0.0, opposed_quotients(Real(1.0), p, k, exact_sum(1.0, -p))}; }
   Slopes<1> velocity(Real k) const { return {k, -(k + 1.0) / p}; }
+
+  Losses losses(Real x, Real mean) const {
+    Real k = floor(x), failure = 1.0 - p;
+    Real fall = -log1p(-p) * k, above = failure * exp(-fall);
+    Pair<Real> areas{fma(x - k, above, -mean * expm1(-fall)), above * (1.0 / p - (x - k))};
+    return losses_from_areas(x, 0.0, {only_if(mean < infinity, areas.first), areas.second});
+  }
 };
 
 struct GeometricSampler {
@@ -42,5 +50,6 @@ struct Sampling<Geometric> : SamplingDefaults {
 };
 
 DISTLIB_EXPORT_LAW(Geometric, p);
+DISTLIB_EXPORT_LOSSES(Geometric);
 
 }  // namespace distlib::DISTLIB_TARGET

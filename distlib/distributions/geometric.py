@@ -7,7 +7,7 @@ from distlib.dispatch.domains import POSITIVE_PROBABILITY
 from distlib.distributions.negative_binomial import NegativeBinomialDistribution
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
-from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
@@ -27,6 +27,7 @@ class GeometricDistribution(DiscreteFamily, law="Geometric"):
 
     p: Parameter = parameter(POSITIVE_PROBABILITY)
 
+    _twin = "Geometric", lambda law: (law.probs,)
     _family_support = COUNTS
     _dtypes = CountRule(lambda p: (0, 70 / p.least), unbounded=True)
 
@@ -61,6 +62,26 @@ class GeometricDistribution(DiscreteFamily, law="Geometric"):
     @staticmethod
     def _divergence(xp: Any, p: Array, other_p: Array) -> Array:
         return NegativeBinomialDistribution._divergence_at(xp, 1.0, p, other_p)
+
+    def _equivalents(self) -> list[KernelFamily]:
+        return [NegativeBinomialDistribution(None, 1.0, self.p, validate=False)]
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, p: Array) -> Array:
+        return mean / (2 - p)
+
+    @staticmethod
+    def _mean_minimum(xp: Any, mean: Array, p: Array) -> Array:
+        return mean * (1 - p) / (2 - p)
+
+    @staticmethod
+    def _expected_shortfall(xp: Any, level: Array, p: Array) -> Array:
+        # The quantile plus the area beyond it, which is the same on both sides of a step.
+        log_rest, log_failure = xp.log1p(-level), xp.log1p(-p)
+        steps = xp.maximum(xp.ceil(log_rest / log_failure), 1.0)
+        return xp.where(
+            p == 1, 0 * level, steps - 1 + xp.exp(steps * log_failure - xp.maximum(log_rest, -40.0)) / p
+        )
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,8 +1,8 @@
 // The Gumbel law, of maxima.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/hazard.hpp"
+#include "../kernels/family.hpp"
+#include "../special/hazard.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

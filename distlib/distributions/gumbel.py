@@ -35,6 +35,15 @@ class GumbelDistribution(LocationScaleFamily, law="Gumbel"):
         return math.pi / math.sqrt(6) * scale
 
     @staticmethod
+    def _curvature(
+        xp: Any, member: str, x: Array, location: Array, scale: Array
+    ) -> dict[tuple[int, int], Array]:
+        u = xp.exp((location - x) / scale)
+        hazard = xp.where(u < 1000, u / xp.expm1(u), 0.0)
+        of_upper = xp.where(u < 1e-4, u * (u / 6 - 0.5), hazard * (1 - xp.minimum(u, 1000) - hazard))
+        return LocationScaleFamily._in_location(of_upper if member == "log_sf" else -u, scale)
+
+    @staticmethod
     def _skewness(xp: Any, location: Array, scale: Array) -> Array:
         return 2 * _ZETA_OF_THREE / (math.pi**2 / 6) ** 1.5
 

@@ -5,9 +5,9 @@
 // small, and otherwise by the ratio of uniforms, whose cost does not grow with it.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "random/counts.hpp"
-#include "random/transformed_hat.hpp"
+#include "../kernels/family.hpp"
+#include "../random/counts.hpp"
+#include "../random/transformed_hat.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,10 +1,10 @@
 // The inverse gamma law: that of scale / G for a gamma variable G.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "random/gammas.hpp"
-#include "special/inverses.hpp"
-#include "special/shape_velocities.hpp"
+#include "../kernels/family.hpp"
+#include "../random/gammas.hpp"
+#include "../special/inverses.hpp"
+#include "../special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

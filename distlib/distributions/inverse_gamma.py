@@ -1,10 +1,12 @@
 """The inverse gamma distribution."""
 
+import math
 from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE, SHAPE
 from distlib.dispatch.formulas import call_in
+from distlib.dispatch.kernels import call
 from distlib.distributions.gamma import gamma_shape
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
@@ -31,6 +33,7 @@ class InverseGammaDistribution(ContinuousFamily, law="InverseGamma"):
     shape: Parameter = parameter(SHAPE)
     scale: Parameter = parameter(POSITIVE, 1)
 
+    _twin = "InverseGamma", lambda law: (law.concentration, law.rate)
     _dtypes = FloatRule(
         typical=("the mode, scale / (shape + 1),", lambda xp, shape, scale: scale / (shape + 1))
     )
@@ -66,6 +69,14 @@ class InverseGammaDistribution(ContinuousFamily, law="InverseGamma"):
             xp, "deviance_of_products", x=other_shape, top=(shape, other_scale), bottom=(other_shape, scale)
         )
         return call_in(xp, "shape_divergence", a=shape, b=other_shape) + of_means
+
+    @staticmethod
+    def _stein_factors(xp: Any, x: Array, shape: Array, scale: Array) -> tuple[Array, Array]:
+        return x, x / (shape - 1)
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, shape: Array, scale: Array) -> Array:
+        return xp.where(shape > 1, mean * xp.exp(call("log_beta", a=0.5, b=shape - 0.5)) / math.pi, xp.inf)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

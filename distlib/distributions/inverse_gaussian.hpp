@@ -3,11 +3,12 @@
 // where S is scaled_normal_tail. That leaves out the textbook's e^(2 shape / mu), which overflows.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/chord.hpp"
-#include "special/distance.hpp"
-#include "special/normal_window.hpp"
-#include "special/root.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
+#include "../special/chord.hpp"
+#include "../special/distance.hpp"
+#include "../special/normal_window.hpp"
+#include "../special/root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -113,6 +114,13 @@ struct InverseGaussian : OnHalfLine {
             select(b > 1e3, fma(-a, mills, (1.0 - 3.0 / (b * b)) / (b * b)), 1.0 - of_mu) / shape};
   }
 
+  // Weighting by x gives the law of mu^2 / X.
+  Losses losses(Real x, Real mean) const {
+    InverseGaussianPoint inverted(Magnitude::of(shape) / mu, Magnitude::of(mu) / x, exact_distance(x, mu) / x,
+                                  x > mu);
+    return losses_from_size_bias(x, mean, tail(x), inverted.tail().mirrored());
+  }
+
  private:
   // The lesser of two bounds on log(x / mu): where a is the normal quantile, and Levy's law for an infinite
   // mu.
@@ -157,5 +165,6 @@ struct Sampling<InverseGaussian> : SamplingByRejection<InverseGaussianRoots, 37>
 };
 
 DISTLIB_EXPORT_LAW(InverseGaussian, mu, shape);
+DISTLIB_EXPORT_LOSSES(InverseGaussian);
 
 }  // namespace distlib::DISTLIB_TARGET

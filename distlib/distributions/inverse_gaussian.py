@@ -1,13 +1,14 @@
 """The inverse Gaussian distribution."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE
 from distlib.dispatch.formulas import with_slopes
+from distlib.flat.arrays import where
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily
@@ -86,6 +87,16 @@ class InverseGaussianDistribution(ContinuousFamily, law="InverseGaussian"):
         return xp.where(
             lean < 1, mu / (xp.hypot(1, lean) + lean), shape / (1.5 * (xp.hypot(1, 1 / lean) + 1))
         )
+
+    def _plus(self, other: Self) -> Self:
+        is_alike = self.shape / self.mu / self.mu == other.shape / other.mu / other.mu
+        return self._copies(where(is_alike, 1 + other.mu / self.mu, np.nan))
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(mu=n * self.mu, shape=n * n * self.shape)
+
+    def _scaled_by(self, factor: Array) -> Self:
+        return self._with(mu=factor * self.mu, shape=factor * self.shape)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,7 +1,8 @@
 // The Laplace law.
 #pragma once
 
-#include "kernels/family.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -25,6 +26,11 @@ inline Scaled narrow_interval(const Laplace& law, Real x0, Real x1) {
 template <>
 struct Sampling<Laplace> : SamplingByTransformation<Laplace, 23, UniformSource> {};
 
+inline Losses losses_of(const Laplace& law, Real x, Real mean) {
+  return losses_from_lesser(x, mean, 0.5 * law.scale * exp(-abs(law.z(x))));
+}
+
 DISTLIB_EXPORT_LAW(Laplace, location, scale);
+DISTLIB_EXPORT_LOSSES(Laplace);
 
 }  // namespace distlib::DISTLIB_TARGET

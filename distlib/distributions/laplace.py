@@ -26,6 +26,8 @@ class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
 
     _search = Search(kinks=("location",))
 
+    _twin = "Laplace", lambda law: (law.loc, law.scale)
+
     @staticmethod
     def _mean(xp: Any, location: Array, scale: Array) -> Array:
         return location
@@ -65,6 +67,18 @@ class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
         of_scales = call_in(xp, "deviance_of_products", x=1.0, top=(scale, 1.0), bottom=(other_scale, 1.0))
         return (
             xp.where(t > 0, share * distance_over(xp, location, other_location, other_scale), 0.0) + of_scales
+        )
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, location: Array, scale: Array) -> Array:
+        return 0.75 * scale
+
+    @staticmethod
+    def _expected_shortfall(xp: Any, level: Array, location: Array, scale: Array) -> Array:
+        small = xp.minimum(level, 1 - level)
+        depth = 1 - xp.log(2 * small)
+        return location + scale * xp.where(
+            level == 0, 0.0, xp.where(level < 0.5, depth * level / (1 - level), depth)
         )
 
     @staticmethod

@@ -1,9 +1,9 @@
 // The Levy law: that of location + scale / Z^2 for a standard normal Z.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "kernels/heavy_tails.hpp"
-#include "special/magnitude.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/heavy_tails.hpp"
+#include "../special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,11 +1,12 @@
 """The Levy distribution."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.flat.arrays import where
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import LocationScaleFamily
 from distlib.model.points import Points
@@ -51,6 +52,15 @@ class LevyDistribution(LocationScaleFamily, law="Levy"):
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array) -> Array:
         return location + scale / 3
+
+    def _plus(self, other: Self) -> Self:
+        return self._with(scale=(np.sqrt(self.scale) + np.sqrt(other.scale)) ** 2)
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(scale=n * n * self.scale)
+
+    def _scaled_by(self, factor: Array) -> Self:
+        return self._with(scale=where(factor > 0, self.scale * factor, np.nan))
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,8 +1,9 @@
 // The log-logistic law: shape log(X / scale) is logistic. It is Burr's with k = 1.
 #pragma once
 
-#include "distributions/burr.hpp"
-#include "distributions/logistic.hpp"
+#include "../distributions/burr.hpp"
+#include "../distributions/logistic.hpp"
+#include "../kernels/losses.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -26,6 +27,8 @@ struct LogLogistic : OnHalfLine {
     return {burr.by[0], burr.by[1], burr.by[3]};
   }
   Slopes<2> velocity(Real x) const { return {x, -log_ratio(x, scale) / shape, 1.0 / scale}; }
+
+  Losses losses(Real x, Real mean) const { return Burr{{}, shape, 1.0, scale}.losses(x, mean); }
 };
 
 inline Scaled narrow_interval(const LogLogistic& law, Real x0, Real x1) {
@@ -49,5 +52,6 @@ struct Sampling<LogLogistic> : SamplingDefaults {
 };
 
 DISTLIB_EXPORT_LAW(LogLogistic, shape, scale);
+DISTLIB_EXPORT_LOSSES(LogLogistic);
 
 }  // namespace distlib::DISTLIB_TARGET

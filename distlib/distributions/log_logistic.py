@@ -58,6 +58,15 @@ class LogLogisticDistribution(ContinuousFamily, law="LogLogistic"):
         return xp.where(shape > 1, scale * ((shape - 1) / (shape + 1)) ** (1 / shape), 0.0)
 
     @staticmethod
+    def _quick_mean(xp: Any, shape: Array, scale: Array) -> Array:
+        angle = np.pi / shape * xp.minimum(shape - 1, 1.0)
+        return xp.where(shape > 1, scale * (np.pi / shape / xp.sin(angle)), xp.inf)
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, shape: Array, scale: Array) -> Array:
+        return mean / shape
+
+    @staticmethod
     def _estimate(data: Points) -> Estimate:
         return Estimate.near(
             shape=np.pi / 3**0.5 / data.logs.deviation, scale=data.centre * np.exp(data.logs.centre)

@@ -1,8 +1,9 @@
 // The law of e^Y for a normal Y.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/dual_functions.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
+#include "../special/dual_functions.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -22,6 +23,11 @@ struct LogNormal : OnHalfLine {
     return {-(1.0 + at / sigma) / x, at / sigma, fma(at, at, -1.0) / sigma};
   }
   Slopes<2> velocity(Real x) const { return {x, 1.0, z(x).hi}; }
+
+  Losses losses(Real x, Real mean) const {
+    Wide at = z(x);
+    return losses_from_size_bias(x, mean, normal_tail(at), normal_tail(at - sigma));
+  }
 };
 
 // Whole powers of two are taken out of e^mu first. Otherwise a large mu would leave mu + sigma z too few
@@ -82,11 +88,19 @@ inline Real log_normal_mu(Real mean, Real deviation) {
   return (log_wide(mean) + normal_exponent(log_normal_sigma(mean, deviation))).hi;
 }
 
+// Half the mean distance between two draws, and the mean of the lesser.
+inline Pair<Real> log_normal_pair_means(Real mean, Real sigma) {
+  Wide z = Wide(sigma) / sqrt(Wide(2.0));
+  return {2.0 * normal_mass_from_zero(z) * mean, 2.0 * shares_of(mean, normal_tail(z)).second};
+}
+
 DISTLIB_EXPORT_LAW(LogNormal, mu, sigma);
 DISTLIB_EXPORT_WITH_DUAL(log_normal_mean);
 DISTLIB_EXPORT_WITH_DUAL(log_normal_mode);
 DISTLIB_EXPORT_WITH_DUAL(log_normal_deviation);
 DISTLIB_EXPORT_FUNCTION(log_normal_sigma);
 DISTLIB_EXPORT_FUNCTION(log_normal_mu);
+DISTLIB_EXPORT_LOSSES(LogNormal);
+DISTLIB_EXPORT_FUNCTION(log_normal_pair_means);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -40,6 +40,7 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
     mu: Parameter = parameter(FINITE, 0)
     sigma: Parameter = parameter(POSITIVE, 1)
 
+    _twin = "LogNormal", lambda law: (law.loc, law.scale)
     _dtypes = FloatRule(scales=("sigma",), typical=("the median, exp(mu),", lambda xp, mu, sigma: xp.exp(mu)))
 
     @classmethod
@@ -94,6 +95,14 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
     @staticmethod
     def _divergence(xp: Any, mu: Array, sigma: Array, other_mu: Array, other_sigma: Array) -> Array:
         return NormalDistribution._divergence(xp, mu, sigma, other_mu, other_sigma)
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, mu: Array, sigma: Array) -> Array:
+        return call("log_normal_pair_means", mean=mean, sigma=sigma)[0]
+
+    @staticmethod
+    def _mean_minimum(xp: Any, mean: Array, mu: Array, sigma: Array) -> Array:
+        return call("log_normal_pair_means", mean=mean, sigma=sigma)[1]
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,10 +1,10 @@
 // The law whose logarithm is uniform.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/dual_functions.hpp"
-#include "special/hyperbolic.hpp"
-#include "special/magnitude.hpp"
+#include "../kernels/family.hpp"
+#include "../special/dual_functions.hpp"
+#include "../special/hyperbolic.hpp"
+#include "../special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

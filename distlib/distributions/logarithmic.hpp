@@ -1,10 +1,10 @@
 // The logarithmic law, whose masses are the terms of the series of -log(1 - p).
 #pragma once
 
-#include "kernels/family.hpp"
-#include "random/counts.hpp"
-#include "special/beta.hpp"
-#include "special/digamma.hpp"
+#include "../kernels/family.hpp"
+#include "../random/counts.hpp"
+#include "../special/beta.hpp"
+#include "../special/digamma.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

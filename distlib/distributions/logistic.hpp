@@ -1,7 +1,8 @@
 // The logistic law.
 #pragma once
 
-#include "kernels/family.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -26,6 +27,11 @@ using Logistic = LocationScale<StandardLogistic>;
 template <>
 struct Sampling<Logistic> : SamplingByTransformation<Logistic, 24, UniformSource> {};
 
+inline Losses losses_of(const Logistic& law, Real x, Real mean) {
+  return losses_from_lesser(x, mean, law.scale * log1p(exp(-abs(law.z(x)))));
+}
+
 DISTLIB_EXPORT_LAW(Logistic, location, scale);
+DISTLIB_EXPORT_LOSSES(Logistic);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -33,6 +33,13 @@ class LogisticDistribution(LocationScaleFamily, law="Logistic"):
         return math.pi / math.sqrt(3) * scale
 
     @staticmethod
+    def _curvature(
+        xp: Any, member: str, x: Array, location: Array, scale: Array
+    ) -> dict[tuple[int, int], Array]:
+        odds = xp.exp(-abs(x - location) / scale)
+        return LocationScaleFamily._in_location(-(1 + (member == "log_prob")) * odds / (1 + odds) ** 2, scale)
+
+    @staticmethod
     def _skewness(xp: Any, location: Array, scale: Array) -> Array:
         return 0.0
 
@@ -47,6 +54,16 @@ class LogisticDistribution(LocationScaleFamily, law="Logistic"):
     @staticmethod
     def _mode(xp: Any, location: Array, scale: Array) -> Array:
         return location
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, location: Array, scale: Array) -> Array:
+        return scale
+
+    @staticmethod
+    def _expected_shortfall(xp: Any, level: Array, location: Array, scale: Array) -> Array:
+        rest = 1 - level
+        lower = xp.where(level > 0, level * xp.log(level) / rest, 0.0)
+        return location - scale * (xp.log1p(-level) + xp.where(rest > 0, lower, 0.0))
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

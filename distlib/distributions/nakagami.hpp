@@ -1,11 +1,11 @@
 // The Nakagami law: that of the root of a gamma variable with mean omega.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "random/gammas.hpp"
-#include "special/dual_functions.hpp"
-#include "special/inverses.hpp"
-#include "special/shape_velocities.hpp"
+#include "../kernels/family.hpp"
+#include "../random/gammas.hpp"
+#include "../special/dual_functions.hpp"
+#include "../special/inverses.hpp"
+#include "../special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,8 +1,8 @@
 // The negative binomial law, of the failures before the r-th success.
 #pragma once
 
-#include "distributions/gamma.hpp"
-#include "distributions/poisson.hpp"
+#include "../distributions/gamma.hpp"
+#include "../distributions/poisson.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -16,13 +16,16 @@ struct NegativeBinomial : Discrete {
   // The sum of the two shapes must be finite.
   Real summable(Real k) const { return select(k + r == infinity, k - 2.0 * r, k); }
 
-  Scaled density(Real k) const {
+  Scaled density(Real k) const { return density(k, Split::at(p)); }
+  Tail tail(Real k) const { return tail(k, Split::at(p)); }
+  // These take p with more digits than a double has.
+  Scaled density(Real k, const Split& success) const {
     Real positive = select(k == 0.0, 1.0, summable(k));
-    Scaled mass = beta_saddle(r, positive, Split::at(p)).value().over(positive);
-    return any(k == 0.0) ? select(k == 0.0, Scaled{1.0, log_wide(p) * r}, mass) : mass;
+    Scaled mass = beta_saddle(r, positive, success).value().over(positive);
+    return any(k == 0.0) ? select(k == 0.0, Scaled{1.0, success.x.log() * r}, mass) : mass;
   }
   // P(X <= k) = I_p(r, k + 1).
-  Tail tail(Real k) const { return beta_tail(r, summable(k) + 1.0, Split::at(p)); }
+  Tail tail(Real k, const Split& success) const { return beta_tail(r, summable(k) + 1.0, success); }
   Real quantile(Level level) const {
     // The gamma law with the same three cumulants, which stays close however skewed this one is.
     Real q = 1.0 - p, shape = 4.0 * r * q / square(1.0 + q);
@@ -30,10 +33,13 @@ struct NegativeBinomial : Discrete {
     return ceil(r * q / p * (1.0 + excess) - 0.5);
   }
 
+  // `excess` is k p - r (1 - p).
+  Real score_of_r(Real k, Real excess, Real log_p) const {
+    return Growth(excess / r, log_p + log_ratio(r + k, r)).log + shortfall_drop(r, k) / r;
+  }
   Slopes<2> score(Real k) const {
     Wide q = exact_sum(1.0, -p);
-    Growth growth((exact_product(k, p) - q * r).hi / r, log(p) + log_ratio(r + k, r));
-    return {0.0, growth.log + shortfall_drop(r, k) / r, opposed_quotients(r, p, k, q)};
+    return {0.0, score_of_r(k, (exact_product(k, p) - q * r).hi, log(p)), opposed_quotients(r, p, k, q)};
   }
   Slopes<2> velocity(Real k) const {
     Real of_r = beta_velocities<false>(BetaPoint::at(r, only_if(k >= 0.0, k + 1.0), Split::at(p))).first;

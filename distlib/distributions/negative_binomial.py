@@ -1,7 +1,7 @@
 """The negative binomial distribution."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from distlib.dispatch.domains import POSITIVE_PROBABILITY, SHAPE
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.formulas import call_in, only_at
 from distlib.dispatch.kernels import call
+from distlib.distributions.logarithmic import LogarithmicDistribution
+from distlib.flat.arrays import where
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import DiscreteFamily
@@ -50,6 +52,7 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
     r: Parameter = parameter(SHAPE)
     p: Parameter = parameter(POSITIVE_PROBABILITY)
 
+    _twin = "NegativeBinomial", lambda law: (law.total_count, 1 - law.probs)
     _family_support = COUNTS
     _search = Search(
         limits=(
@@ -104,6 +107,26 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
         failures = call_in(xp, "deviance_by_rise", x=1 - p, mean=1 - other_p, rise=p - other_p)
         # Either of r / p and failures / p could overflow alone.
         return successes + failures / xp.sqrt(p) * r / xp.sqrt(p)
+
+    def _plus(self, other: Self) -> Self:
+        return self._with(r=where(self.p == other.p, self.r + other.r, np.nan))
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(r=n * self.r)
+
+    def _clusters(self) -> tuple[Array, LogarithmicDistribution | None]:
+        return -self.r * np.log(self.p), LogarithmicDistribution(None, 1 - self.p) if self.p < 1 else None
+
+    def _thinned(self, p: Array) -> Self:
+        return self._with(p=self.p / (self.p + p * (1 - self.p)))
+
+    @staticmethod
+    def _stein_factors(xp: Any, x: Array, r: Array, p: Array) -> tuple[Array, Array]:
+        return x + r, (1 - p) / p
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, r: Array, p: Array) -> Array:
+        return call("count_half_difference", variance=mean / p, bend=4 * (1 - p) / p / p)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

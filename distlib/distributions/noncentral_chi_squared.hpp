@@ -1,13 +1,13 @@
 // The noncentral chi-squared law.
 #pragma once
 
-#include "kernels/count_mixture.hpp"
-#include "kernels/family.hpp"
-#include "random/gammas.hpp"
-#include "random/noncentral.hpp"
-#include "special/bessel_slopes.hpp"
-#include "special/marcum.hpp"
-#include "special/shape_velocities.hpp"
+#include "../kernels/count_mixture.hpp"
+#include "../kernels/family.hpp"
+#include "../random/gammas.hpp"
+#include "../random/noncentral.hpp"
+#include "../special/bessel_slopes.hpp"
+#include "../special/marcum.hpp"
+#include "../special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 """The noncentral chi-squared distribution."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -77,6 +77,12 @@ class NoncentralChiSquaredDistribution(ContinuousFamily, law="NoncentralChiSquar
     @staticmethod
     def _mode(xp: Any, df: Array, noncentrality: Array) -> Array:
         return call_in(xp, "noncentral_chi_squared_mode", df=df, noncentrality=noncentrality)
+
+    def _plus(self, other: Self) -> Self:
+        return self._with(df=self.df + other.df, noncentrality=self.noncentrality + other.noncentrality)
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(df=n * self.df, noncentrality=n * self.noncentrality)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

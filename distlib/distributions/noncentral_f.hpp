@@ -1,11 +1,11 @@
 // The noncentral F law: df1 F / df2 is the odds of a Poisson mixture of beta variables.
 #pragma once
 
-#include "distributions/f.hpp"
-#include "kernels/count_mixture.hpp"
-#include "random/noncentral.hpp"
-#include "special/noncentral_beta.hpp"
-#include "special/power_law.hpp"
+#include "../distributions/f.hpp"
+#include "../kernels/count_mixture.hpp"
+#include "../random/noncentral.hpp"
+#include "../special/noncentral_beta.hpp"
+#include "../special/power_law.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

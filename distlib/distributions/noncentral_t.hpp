@@ -2,13 +2,13 @@
 // noncentrality mirrors the law of the positive one, which is `shift` here.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "random/gammas.hpp"
-#include "random/normals.hpp"
-#include "special/noncentral_beta.hpp"
-#include "special/power_law.hpp"
-#include "special/shape_velocities.hpp"
-#include "special/signed_root.hpp"
+#include "../kernels/family.hpp"
+#include "../random/gammas.hpp"
+#include "../random/normals.hpp"
+#include "../special/noncentral_beta.hpp"
+#include "../special/power_law.hpp"
+#include "../special/shape_velocities.hpp"
+#include "../special/signed_root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,8 @@
 // The normal law.
 #pragma once
 
-#include "kernels/family.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -18,6 +19,13 @@ struct Normal : OnRealLine {
     return located_score(z, -z, sigma);
   }
   Slopes<2> velocity(Real x) const { return {1.0, 1.0, standardized(x, mu, sigma).hi}; }
+
+  Losses losses(Real x, Real mean) const {
+    Wide z = standardized(x, mu, sigma);
+    Real ratio = rational(min(1e10, abs(z.hi)), normal_loss_ratio_numerator, normal_loss_ratio_denominator);
+    Real lesser = times_exp(binade_of(sigma), normal_exponent(z)) * (ratio * inverse_sqrt_two_pi);
+    return losses_from_lesser(x, mean, lesser);
+  }
 };
 
 template <class V>
@@ -36,6 +44,16 @@ struct Sampling<Normal> : SamplingDefaults {
   using DirectSingle = NormalSampler<Single>;
 };
 
+inline Real normal_shortfall(Real level, Real mu, Real sigma) {
+  Level at = Level::of(level, uniformly(true));
+  Real z = abs(normal_quantile(at));
+  // The density as a multiple of the tail, where an error in z is not magnified.
+  Real height = at.small * inverse_sqrt_two_pi / scaled_normal_tail(z);
+  return select(level == 1.0, infinity, select(level == 0.0, mu, fma(sigma, height / (1.0 - level), mu)));
+}
+
 DISTLIB_EXPORT_LAW(Normal, mu, sigma);
+DISTLIB_EXPORT_LOSSES(Normal);
+DISTLIB_EXPORT_FUNCTION(normal_shortfall);
 
 }  // namespace distlib::DISTLIB_TARGET

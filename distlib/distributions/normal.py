@@ -1,10 +1,14 @@
 """The normal distribution."""
 
-from typing import Any
+import math
+from typing import Any, Self
+
+import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import FINITE, POSITIVE
-from distlib.dispatch.formulas import call_in
+from distlib.dispatch.formulas import call_in, with_slopes
+from distlib.dispatch.kernels import call
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -12,7 +16,17 @@ from distlib.model.points import Points
 from distlib.model.support import REAL_LINE
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special.entropy import NORMAL_ENTROPY
-from distlib.special.lengths import distance_over
+from distlib.special.lengths import distance_over, unit_for
+
+
+def _slopes_of_divergence(
+    xp: Any, _: Array, mu: Array, sigma: Array, other_mu: Array, other_sigma: Array
+) -> tuple[Array, ...]:
+    """Return them in a third of the steps that duals take, since a VAE asks at every one of its own."""
+    unit = unit_for(xp, mu, other_mu)
+    z, total = (mu * unit - other_mu * unit) / other_sigma / unit, (sigma / other_sigma + 1) / other_sigma
+    in_mu, rise = z / other_sigma, sigma - other_sigma
+    return in_mu, rise / sigma * total, -in_mu, -(z * in_mu + rise / other_sigma * total)
 
 
 @family
@@ -32,6 +46,7 @@ class NormalDistribution(ContinuousFamily, law="Normal"):
     mu: Parameter = parameter(FINITE, 0)
     sigma: Parameter = parameter(POSITIVE, 1)
 
+    _twin = "Normal", lambda law: (law.loc, law.scale)
     _family_support = REAL_LINE
     _locations = ("mu",)
     _dtypes = FloatRule(scales=("sigma",))
@@ -61,11 +76,29 @@ class NormalDistribution(ContinuousFamily, law="Normal"):
         return mu
 
     @staticmethod
+    @with_slopes(_slopes_of_divergence)
     def _divergence(xp: Any, mu: Array, sigma: Array, other_mu: Array, other_sigma: Array) -> Array:
         z = distance_over(xp, mu, other_mu, other_sigma)
         return z / 2 * z + call_in(
             xp, "deviance_of_products", x=0.5, top=(sigma, sigma), bottom=(other_sigma, other_sigma)
         )
+
+    def _plus(self, other: Self) -> Self:
+        return self._with(sigma=np.hypot(self.sigma, other.sigma))
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(sigma=np.sqrt(n) * self.sigma)
+
+    def _scaled_by(self, factor: Array) -> Self:
+        return self._with(sigma=abs(factor) * self.sigma)
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, mu: Array, sigma: Array) -> Array:
+        return sigma / math.sqrt(math.pi)
+
+    @staticmethod
+    def _expected_shortfall(xp: Any, level: Array, mu: Array, sigma: Array) -> Array:
+        return call("normal_shortfall", level=level, mu=mu, sigma=sigma)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,8 +1,9 @@
 // The Pareto law, of type I.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/magnitude.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
+#include "../special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -25,11 +26,17 @@ struct Pareto : Continuous {
     return {-(shape + 1.0) / x, shape / scale, 1.0 / shape - log_ratio(x, scale)};
   }
   Slopes<2> velocity(Real x) const { return {x, 1.0 / scale, -log_ratio(x, scale) / shape}; }
+
+  Losses losses(Real x, Real) const {
+    Pair<Real> areas = exponential_areas(scale, shape - 1.0, log_ratio(x, scale));
+    return losses_from_areas(x, scale, areas);
+  }
 };
 
 template <>
 struct Sampling<Pareto> : SamplingByTransformation<Pareto, 26, ExponentialSource, Ends::included> {};
 
 DISTLIB_EXPORT_LAW(Pareto, scale, shape);
+DISTLIB_EXPORT_LOSSES(Pareto);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -34,6 +34,7 @@ class ParetoDistribution(ContinuousFamily, law="Pareto"):
     scale: Parameter = parameter(POSITIVE)
     shape: Parameter = parameter(POSITIVE)
 
+    _twin = "Pareto", lambda law: (law.scale, law.alpha)
     _family_support = Support("scale", np.inf)
     _search = Search(jumps=True)
     _dtypes = FloatRule(scales=("scale",))
@@ -70,6 +71,18 @@ class ParetoDistribution(ContinuousFamily, law="Pareto"):
         return xp.where(
             other_scale <= scale, of_shapes + other_shape * log_growth(xp, other_scale, scale), xp.inf
         )
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, scale: Array, shape: Array) -> Array:
+        return mean / abs(2 * shape - 1)
+
+    @staticmethod
+    def _mean_minimum(xp: Any, mean: Array, scale: Array, shape: Array) -> Array:
+        return xp.where(shape > 0.5, scale * (shape / (shape - 0.5)), xp.inf)
+
+    @staticmethod
+    def _expected_shortfall(xp: Any, level: Array, scale: Array, shape: Array) -> Array:
+        return ParetoDistribution._mean(xp, scale, shape) * xp.exp(xp.log1p(-level) / -shape)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,10 +1,10 @@
 // The Poisson law.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "random/counts.hpp"
-#include "random/transformed_hat.hpp"
-#include "special/gamma.hpp"
+#include "../kernels/family.hpp"
+#include "../random/counts.hpp"
+#include "../random/transformed_hat.hpp"
+#include "../special/gamma.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

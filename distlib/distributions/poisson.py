@@ -1,15 +1,17 @@
 """The Poisson distribution."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import RATE
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.formulas import call_in
+from distlib.dispatch.kernels import call
+from distlib.distributions.skellam import SkellamDistribution
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate, Search
-from distlib.model.kernel_family import DiscreteFamily
+from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
@@ -35,6 +37,8 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
 
     rate: Parameter = parameter(RATE)
 
+    _twin = "Poisson", lambda law: (law.rate,)
+    _has_exact_mean = True
     _family_support = COUNTS
     _search = Search(exposed="rate")
     _dtypes = CountRule(_reach, unbounded=True)
@@ -67,6 +71,29 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
     @staticmethod
     def _divergence(xp: Any, rate: Array, other_rate: Array) -> Array:
         return call_in(xp, "deviance_by_rise", x=rate, mean=other_rate, rise=other_rate - rate)
+
+    def _equivalents(self) -> list[KernelFamily]:
+        return [self, SkellamDistribution(None, self.rate, 0.0, validate=False)]
+
+    def _plus(self, other: Self) -> Self:
+        return self._with(rate=self.rate + other.rate)
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(rate=n * self.rate)
+
+    def _clusters(self) -> tuple[Array, None]:
+        return self.rate, None
+
+    def _thinned(self, p: Array) -> Self:
+        return self._with(rate=p * self.rate)
+
+    @staticmethod
+    def _stein_factors(xp: Any, x: Array, rate: Array) -> tuple[Array, Array]:
+        return rate, 1.0
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, rate: Array) -> Array:
+        return call("count_half_difference", variance=rate, bend=0.0)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

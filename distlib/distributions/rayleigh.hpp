@@ -1,7 +1,9 @@
 // The Rayleigh law: that of the length of a pair of normal variables.
 #pragma once
 
-#include "kernels/family.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
+#include "../special/erf.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -26,11 +28,19 @@ struct Rayleigh : OnHalfLine {
     return {fma(-z, z, 1.0) / x, fma(z, z, -2.0) / scale};
   }
   Slopes<1> velocity(Real x) const { return {x, 1.0 / scale}; }
+
+  Losses losses(Real x, Real mean) const {
+    Wide z = standardized(x, 0.0, scale);
+    Real above = 2.0 * shares_of(mean, normal_tail(z)).second;
+    Real limited = select(z.hi <= 1.0, x * (normal_mass_ratio(z.hi) / inverse_sqrt_two_pi), mean - above);
+    return losses_from_areas(x, 0.0, {limited, above});
+  }
 };
 
 template <>
 struct Sampling<Rayleigh> : SamplingByTransformation<Rayleigh, 41, ExponentialSource> {};
 
 DISTLIB_EXPORT_LAW(Rayleigh, scale);
+DISTLIB_EXPORT_LOSSES(Rayleigh);
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -60,5 +60,9 @@ class RayleighDistribution(ContinuousFamily, law="Rayleigh"):
         )
 
     @staticmethod
+    def _half_difference(xp: Any, mean: Array, scale: Array) -> Array:
+        return mean * (1 - math.sqrt(0.5))
+
+    @staticmethod
     def _estimate(data: Points) -> Estimate:
         return Estimate.exactly(scale=data.root_mean_square / 2**0.5)

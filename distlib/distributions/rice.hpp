@@ -1,11 +1,11 @@
 // Rice's law, of the length of a shifted normal pair.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "kernels/shifted_length.hpp"
-#include "random/normals.hpp"
-#include "special/bessel_slopes.hpp"
-#include "special/marcum.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/shifted_length.hpp"
+#include "../random/normals.hpp"
+#include "../special/bessel_slopes.hpp"
+#include "../special/marcum.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

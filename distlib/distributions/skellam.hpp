@@ -1,9 +1,9 @@
 // Skellam's law, of the difference of two Poisson counts.
 #pragma once
 
-#include "distributions/poisson.hpp"
-#include "special/bessel_slopes.hpp"
-#include "special/marcum.hpp"
+#include "../distributions/poisson.hpp"
+#include "../special/bessel_slopes.hpp"
+#include "../special/marcum.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,6 +1,6 @@
 """The Skellam distribution."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from distlib.core.arrays import Array
 from distlib.core.storage import INT64, Storage
 from distlib.dispatch.domains import Domain
 from distlib.dispatch.kernels import call
+from distlib.flat.arrays import where
 from distlib.model.dtypes import TailRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily
@@ -71,6 +72,16 @@ class SkellamDistribution(DiscreteFamily, law="Skellam"):
     @staticmethod
     def _mode(xp: Any, rate1: Array, rate2: Array) -> Array:
         return call("skellam_mode", rate1=rate1, rate2=rate2)
+
+    def _plus(self, other: Self) -> Self:
+        return self._with(rate1=self.rate1 + other.rate1, rate2=self.rate2 + other.rate2)
+
+    def _copies(self, n: Array) -> Self:
+        return self._with(rate1=n * self.rate1, rate2=n * self.rate2)
+
+    def _scaled_by(self, factor: Array) -> Self:
+        rate1, rate2 = where(factor > 0, (self.rate1, self.rate2), (self.rate2, self.rate1))
+        return self._with(rate1=rate1, rate2=rate2)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

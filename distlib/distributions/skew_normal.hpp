@@ -1,10 +1,10 @@
 // The skew normal law (Azzalini 1985). A negative shape mirrors the law of the positive one.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "random/normals.hpp"
-#include "special/owens_t.hpp"
-#include "special/signed_root.hpp"
+#include "../kernels/family.hpp"
+#include "../random/normals.hpp"
+#include "../special/owens_t.hpp"
+#include "../special/signed_root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,11 +1,11 @@
 // Student's t law: T^2 / df is the odds of a beta variable with shapes 1/2 and df / 2.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "kernels/heavy_tails.hpp"
-#include "special/distance.hpp"
-#include "special/inverses.hpp"
-#include "special/shape_velocities.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/heavy_tails.hpp"
+#include "../special/distance.hpp"
+#include "../special/inverses.hpp"
+#include "../special/shape_velocities.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -7,6 +7,7 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import DEGREES, FINITE, POSITIVE
 from distlib.dispatch.formulas import with_slopes
+from distlib.dispatch.kernels import call
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
@@ -49,6 +50,7 @@ class TDistribution(ContinuousFamily, law="StudentT", name="T"):
     location: Parameter = parameter(FINITE, 0, kw_only=True)
     scale: Parameter = parameter(POSITIVE, 1, kw_only=True)
 
+    _has_exact_mean = True
     _family_support = REAL_LINE
     _locations = ("location",)
     _dtypes = FloatRule(scales=("scale",))
@@ -84,6 +86,17 @@ class TDistribution(ContinuousFamily, law="StudentT", name="T"):
     @staticmethod
     def _mode(xp: Any, df: Array, location: Array, scale: Array) -> Array:
         return location
+
+    @staticmethod
+    def _stein_factors(xp: Any, x: Array, df: Array, location: Array, scale: Array) -> tuple[Array, Array]:
+        z = (x - location) / scale
+        return scale, scale * (1 + (1 + z * z) / (df - 1))
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, df: Array, location: Array, scale: Array) -> Array:
+        df = xp.minimum(df, 1e20)
+        ratio = xp.exp(call("log_beta", a=0.5, b=df - 0.5) - 2 * call("log_beta", a=0.5, b=df / 2))
+        return xp.where(df > 1, scale * (2 * xp.sqrt(df) / (df - 1) * ratio), xp.inf)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -1,7 +1,7 @@
 // The trapezoidal law.
 #pragma once
 
-#include "kernels/family.hpp"
+#include "../kernels/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // The triangular law: a trapezoid with no top.
 #pragma once
 
-#include "distributions/trapezoidal.hpp"
+#include "../distributions/trapezoidal.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -2,9 +2,9 @@
 // the interval nearest to mu, so that a window far in a tail is no harder than any other.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/normal_window.hpp"
-#include "special/root.hpp"
+#include "../kernels/family.hpp"
+#include "../special/normal_window.hpp"
+#include "../special/root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

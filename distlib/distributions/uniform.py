@@ -35,6 +35,7 @@ class UniformDistribution(ContinuousFamily, law="Uniform"):
     low: Parameter = parameter(FINITE, 0)
     high: Parameter = parameter(FINITE, 1)
 
+    _twin = "Uniform", lambda law: (law.low, law.high)
     _family_support = Support("low", "high")
     _locations = ("low", "high")
     _search = Search(jumps=True)

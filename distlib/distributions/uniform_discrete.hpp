@@ -1,7 +1,7 @@
 // The uniform law on a range of integers.
 #pragma once
 
-#include "kernels/family.hpp"
+#include "../kernels/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -65,6 +65,14 @@ class UniformDiscreteDistribution(DiscreteFamily, law="UniformDiscrete"):
         return xp.where((other_low <= low) & (high <= other_high), xp.log1p(growth), xp.inf)
 
     @staticmethod
+    def _stein_factors(xp: Any, x: Array, low: Array, high: Array) -> tuple[Array, Array]:
+        return high - x, (x - low + 1) / 2
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, low: Array, high: Array) -> Array:
+        return (high - low) * ((high - low + 2) / (high - low + 1)) / 6
+
+    @staticmethod
     def _estimate(data: Points) -> Estimate:
         # Every parameter is whole, and so fixed. But a mixture or a zero-inflated law still asks.
         return Estimate.exactly()

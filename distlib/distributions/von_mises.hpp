@@ -1,11 +1,11 @@
 // The von Mises law, on the turn of the circle that is centred on its mode.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/angles.hpp"
-#include "special/bessel.hpp"
-#include "special/bessel_slopes.hpp"
-#include "special/root.hpp"
+#include "../kernels/family.hpp"
+#include "../special/angles.hpp"
+#include "../special/bessel.hpp"
+#include "../special/bessel_slopes.hpp"
+#include "../special/root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

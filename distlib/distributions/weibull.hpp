@@ -1,10 +1,12 @@
 // The Weibull law.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/dual_functions.hpp"
-#include "special/hazard.hpp"
-#include "special/magnitude.hpp"
+#include "../kernels/family.hpp"
+#include "../kernels/losses.hpp"
+#include "../special/dual_functions.hpp"
+#include "../special/gamma.hpp"
+#include "../special/hazard.hpp"
+#include "../special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -29,6 +31,13 @@ struct Weibull : OnHalfLine {
             (power - 1.0) * shape / scale};
   }
   Slopes<2> velocity(Real x) const { return {x, -log_ratio(x, scale) / shape, 1.0 / scale}; }
+
+  // In the cumulative hazard, the area under the survival function is an incomplete gamma function.
+  Losses losses(Real x, Real mean) const {
+    Hazard at = hazard(x);
+    Tail share = gamma_tail(only_if(shape < 1e300, 1.0 / shape), {at.value, at.log});
+    return losses_from_areas(x, 0.0, shares_of(mean, share));
+  }
 };
 
 template <>
@@ -85,5 +94,6 @@ DISTLIB_EXPORT_LAW(Weibull, shape, scale);
 DISTLIB_EXPORT_WITH_DUAL(weibull_mean);
 DISTLIB_EXPORT_WITH_DUAL(weibull_deviation);
 DISTLIB_EXPORT_WITH_DUAL(weibull_skewness_and_kurtosis);
+DISTLIB_EXPORT_LOSSES(Weibull);
 
 }  // namespace distlib::DISTLIB_TARGET

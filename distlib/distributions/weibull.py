@@ -1,5 +1,6 @@
 """The Weibull distribution."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special.gamma import regularized_gamma_q
 
 
 def _tilted_moments(y: Array, shape: Array) -> tuple[Array, ...]:
@@ -60,6 +62,19 @@ class WeibullDistribution(ContinuousFamily, law="Weibull"):
     @staticmethod
     def _mode(xp: Any, shape: Array, scale: Array) -> Array:
         return xp.where(shape > 1, scale * ((shape - 1) / shape) ** (1 / shape), 0.0)
+
+    @staticmethod
+    def _half_difference(xp: Any, mean: Array, shape: Array, scale: Array) -> Array:
+        return -mean * xp.expm1(-math.log(2) / shape)
+
+    @staticmethod
+    def _mean_minimum(xp: Any, mean: Array, shape: Array, scale: Array) -> Array:
+        return mean * xp.exp2(-1 / shape)
+
+    @staticmethod
+    def _expected_shortfall(xp: Any, level: Array, shape: Array, scale: Array) -> Array:
+        share = regularized_gamma_q(xp.where(shape > 1e-3, 1 + 1 / shape, xp.nan), -xp.log1p(-level))
+        return WeibullDistribution._mean(xp, shape, scale) * xp.where(level == 1, xp.inf, share / (1 - level))
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

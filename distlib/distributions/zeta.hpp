@@ -1,11 +1,11 @@
 // The zeta law: Zipf's, with no last rank.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/dual_functions.hpp"
-#include "special/power_slopes.hpp"
-#include "special/power_sum.hpp"
-#include "special/zeta.hpp"
+#include "../kernels/family.hpp"
+#include "../special/dual_functions.hpp"
+#include "../special/power_slopes.hpp"
+#include "../special/power_sum.hpp"
+#include "../special/zeta.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

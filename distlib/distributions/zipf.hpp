@@ -1,9 +1,9 @@
 // Zipf's law, on 1 to n.
 #pragma once
 
-#include "kernels/family.hpp"
-#include "special/power_slopes.hpp"
-#include "special/power_sum.hpp"
+#include "../kernels/family.hpp"
+#include "../special/power_slopes.hpp"
+#include "../special/power_sum.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

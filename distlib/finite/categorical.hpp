@@ -6,8 +6,8 @@
 // also gets. The searches differ only in how much of that they find in a table.
 #pragma once
 
-#include "finite/guide.hpp"
-#include "finite/weights.hpp"
+#include "../finite/guide.hpp"
+#include "../finite/weights.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,8 +1,8 @@
 // Sums and maxima of rows, in an order that depends on their length alone.
 #pragma once
 
-#include "core/function.hpp"
-#include "core/rows.hpp"
+#include "../core/function.hpp"
+#include "../core/rows.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -4,7 +4,7 @@
 // the share c / length of the last.
 #pragma once
 
-#include "finite/lookup.hpp"
+#include "../finite/lookup.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -2,7 +2,7 @@
 // time from the root.
 #pragma once
 
-#include "finite/shares.hpp"
+#include "../finite/shares.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -4,9 +4,9 @@
 // moves part of the count of category 2ih to category (2i + 1)h.
 #pragma once
 
-#include "finite/lookup.hpp"
-#include "random/counts.hpp"
-#include "random/draws.hpp"
+#include "../finite/lookup.hpp"
+#include "../random/counts.hpp"
+#include "../random/draws.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

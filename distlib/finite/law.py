@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from distlib.core.arrays import Array, Values, broadcast_named
+from distlib.core.cached import cached
 from distlib.core.storage import Storage
 from distlib.core.tracing import untraced
 from distlib.dispatch.domains import NOT_NAN, PROBABILITY, require
@@ -16,6 +17,7 @@ from distlib.dispatch.kernels import in_doubles
 from distlib.finite.tabulated import Tabulated
 from distlib.finite.weighted import as_row_operand
 from distlib.flat.chunks import computing_on, elementwise
+from distlib.flat.losses import Losses
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.summaries import checked_points
 from distlib.model.univariate import UnivariateDistribution
@@ -46,6 +48,11 @@ class Finite(Tabulated):
         """Return the mean of the quantile function from `level`, which is from 0 to 1, to 1."""
         checked = self._operand("level", level, PROBABILITY)
         return cast(Values, elementwise(_sums().expected_shortfall, self, level=checked))
+
+    @untraced
+    def crps(self, y: ArrayLike) -> Values:
+        """Return the continuous ranked probability score of this law, as a forecast of `y`."""
+        return cast(Values, elementwise(_sums().crps, self, y=self._operand("y", y, NOT_NAN)))
 
     @property
     def is_support_connected(self) -> bool | NDArray[np.bool_]:
@@ -91,6 +98,13 @@ class Finite(Tabulated):
             logits = xp.broadcast_to(xp.moveaxis(logits, 0, -1), (*batch, table.size))
             made = self._alike(None if table.labels is None else table.labels.reshape(shape), logits, True)
         return labelled(made, self._labels, rank=rank, n=n)
+
+    @cached
+    def _has_losses(self) -> bool:
+        return True
+
+    def _losses(self, x: Array) -> Losses:
+        return cast(Losses, _sums().losses(self, x))
 
     def _alike(self, labels: Array, weights: Array, is_log: bool) -> DiscreteDistribution:
         """Return a law with this one's generator, and these arrays for its `Tables`."""

@@ -1,8 +1,8 @@
 // Reads and searches a matrix that all lanes share, each in a row of its own. No index leads outside it.
 #pragma once
 
-#include "core/rows.hpp"
-#include "special/elementary.hpp"
+#include "../core/rows.hpp"
+#include "../special/elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,8 +1,8 @@
 // The probabilities of categories and of runs of them.
 #pragma once
 
-#include "finite/weights.hpp"
-#include "special/divergence.hpp"
+#include "../finite/weights.hpp"
+#include "../special/divergence.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

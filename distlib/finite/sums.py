@@ -13,8 +13,9 @@ from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.finite.ranked import Ranked, entry
 from distlib.finite.tabulated import Tabulated
-from distlib.flat.arrays import where
+from distlib.flat.arrays import clipped, where
 from distlib.flat.chunks import computing_on, elementwise
+from distlib.flat.losses import Losses, Summed
 from distlib.flat.reductions import first_greatest, reduced
 from distlib.model.univariate import UnivariateDistribution
 
@@ -85,6 +86,23 @@ class Sums:
         """What the rest add."""
         return self._running((self.p * self._points)[:, ::-1])[:, ::-1]
 
+    @cached
+    def areas(self) -> tuple[Array, Array]:
+        """The areas under the cdf up to each value, and under the survival function from each on."""
+        return self._areas(1)
+
+    @cached
+    def squared_areas(self) -> tuple[Array, Array]:
+        """The same under their squares."""
+        return self._areas(2)
+
+    def _areas(self, power: int) -> tuple[Array, Array]:
+        table, counts = self._table, self.xp.arange(1.0, self._table.size + 1)
+        gaps = self._points[:, 1:] - self._points[:, :-1]
+        sides = (table.side(table.each_row, counts, upper).value()[:, :-1] for upper in (False, True))
+        below, above = (gaps * (side * side if power == 2 else side) for side in sides)
+        return self._running(below), self._running(above[:, ::-1])[:, ::-1]
+
     def _running(self, terms: Array) -> Array:
         return self.xp.concatenate(
             [self.xp.zeros((terms.shape[0], 1)), self.xp.cumsum(terms, axis=1)], axis=1
@@ -132,6 +150,33 @@ def expected_shortfall(law: Tabulated, level: Array) -> Array:
     # The quantile makes up whatever those above it leave of the tail.
     total = entry(table.sums.after, row, count) + quantile * ((1 - level) - above)
     return where(above == 0, quantile, total / (1 - level))
+
+
+def losses(law: Tabulated, x: Array) -> Losses:
+    """Take flat values."""
+    below, above = _areas_beside(law, x, squared=False)
+    mean = entry(law._ranked(x).sums.mean[:, None], law._row)
+    return Losses.of(limited_mean(law, x), Summed.of(below), Summed.of(above), mean)
+
+
+def crps(law: Tabulated, y: Array) -> Array:
+    """Take flat values."""
+    below, above = _areas_beside(law, y, squared=True)
+    return below + above
+
+
+def _areas_beside(law: Tabulated, x: Array, *, squared: bool) -> tuple[Array, Array]:
+    """Return the areas under the cdf up to x and the survival function from there, or their squares."""
+    table, row = law._ranked(x), law._row
+    count, areas = table.count(row, x), table.sums.squared_areas if squared else table.sums.areas
+
+    def area(upper: bool) -> Array:
+        nearest = clipped(count - (not upper), 0.0, table.size - 1.0)
+        side, width = table.side(row, count, upper).value(), abs(x - table.label(row, nearest))
+        total = entry(areas[upper], row, nearest) + width * (side * side if squared else side)
+        return where(np.isnan(x), x, where(side == 0, 0.0, total))
+
+    return area(False), area(True)
 
 
 def expect(law: Tabulated, function: Callable[[Array], Any]) -> Array:

@@ -85,6 +85,14 @@ class Tabulated(DiscreteDistribution):
     def _atoms(self) -> list[Array]:
         return [self._ranked().atoms(self._row)]
 
+    def _atoms_about(self, x: Array) -> Ends:
+        table, row = self._ranked(x), self._row
+        count = table.count(row, x)
+        before = where(count > 0, table.label(row, np.maximum(count - 1, 0.0)), -np.inf)
+        return before, where(
+            count < table.size, table.label(row, np.minimum(count, table.size - 1.0)), np.inf
+        )
+
     def _draw(self, place: Place) -> Array:
         out = backend_for(place.device).empty(place.shape, FLOAT64)
         context = DrawContext(place.device, 1, lambda _: place.placement)

@@ -1,9 +1,9 @@
 // The sums of a row of weights or logits, and the shares that follow from them.
 #pragma once
 
-#include "finite/fold.hpp"
-#include "finite/lookup.hpp"
-#include "special/tail.hpp"
+#include "../finite/fold.hpp"
+#include "../finite/lookup.hpp"
+#include "../special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

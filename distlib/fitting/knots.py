@@ -40,6 +40,7 @@ class Knots:
             if a is not None
         ]
         knots = xp.concatenate(places, axis=1).astype(np.float64)
+        knots = np.log(knots) if search.is_logarithmic else knots
         knots = xp.sort(xp.where(np.isfinite(knots), knots, np.inf), axis=1)
         # Ties would use up the grid, so they go to the end.
         knots[:, 1:] = xp.where(knots[:, 1:] > knots[:, :-1], knots[:, 1:], np.inf)

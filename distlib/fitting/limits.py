@@ -9,6 +9,7 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.fitting.coordinates import Chart
 from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.models import FamilyModel
 from distlib.fitting.newton import Summit, climb
 from distlib.fitting.starts import chart_at, climb_from, stacked, widened
 from distlib.model.estimation import Limit
@@ -40,13 +41,14 @@ def try_limits(likelihood: Likelihood, best: Best) -> None:
             continue
         if limit.held in likelihood.names and (indices := np.flatnonzero(is_open | limit.is_rival)).size:
             _try_limit(likelihood, limit, best, indices)
+            is_open &= ~(limit.is_exact & best.summit.is_maximum)
 
 
 def _try_limit(whole: Likelihood, limit: Limit, best: Best, indices: Array) -> None:
     likelihood, names = whole.picked(indices), whole.names
     current = likelihood.named(best.summit.values[indices])
     changed = whole.model.toward(limit, likelihood.data.points, current)
-    starts = stacked(likelihood, current | changed)[0]
+    starts, is_valid = stacked(likelihood, current | changed)
     # Another part of a mixture keeps any limit that it has reached.
     tends = np.where(np.isin(names, list(changed)), np.nan, best.tends[indices])
     is_held = np.equal(names, limit.held)
@@ -58,7 +60,9 @@ def _try_limit(whole: Likelihood, limit: Limit, best: Best, indices: Array) -> N
     far = Likelihood(
         whole.model,
         likelihood.data,
-        search._replace(support=limit.support, jumps=True) if limit.support else search,
+        search._replace(support=limit.support, jumps=True, is_logarithmic=limit.is_logarithmic)
+        if limit.support
+        else search,
     )
     live, heights = np.arange(indices.size), np.full(indices.size, -np.inf)
     floor = best.summit.height[indices] - (_WITHIN_REACH / far.data.size if limit.support else 1e-6)
@@ -66,8 +70,19 @@ def _try_limit(whole: Likelihood, limit: Limit, best: Best, indices: Array) -> N
         heights, is_known = _heights(far, starts[0], is_held, floor)
         is_beaten = is_known & (heights < best.summit.height[indices] - 1e-6)
         live = live[~(is_beaten & best.summit.is_maximum[indices])]
-    if live.size:
-        found, chart, _ = climb_from(far.picked(live), starts[:1, live], is_held=is_held[live])
+    # The last bit of an end would make a peak of data that gives it no start, as equal points do.
+    if (live := live[is_valid[0, live]] if limit.support else live).size:
+        if (
+            limit.is_exact
+            and isinstance(whole.model, FamilyModel)
+            and far.data.is_complete
+            and not far.data.known
+        ):
+            chart = chart_at(far, starts[0]).held(is_held, starts[0]).picked(live)
+            found = climb(far, live, chart, starts[0, live], stay=True)
+            found = found._replace(is_maximum=found.is_maximum & is_valid[0, live])
+        else:
+            found, chart, _ = climb_from(far.picked(live), starts[:1, live], is_held=is_held[live])
         heights[live], here = found.height, best.summit.picked(indices[live])
         is_level = found.is_maximum | ~here.is_maximum
         # A peak that is less above the limit than this is too flat to be told from it.

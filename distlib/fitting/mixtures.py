@@ -14,6 +14,7 @@ import attrs
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.derived.mixed_mixture import MixedZeroInflated
 from distlib.derived.mixture import MixtureDistribution, ZeroInflated
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import POSITIVE, PROBABILITY, Domain
@@ -22,7 +23,7 @@ from distlib.fitting.arguments import Named
 from distlib.fitting.cuts import by_rank, cluster_edges, cut_at, unrolled, windows
 from distlib.fitting.guesses import typical
 from distlib.fitting.models import FamilyModel, Model
-from distlib.fitting.observations import Observations
+from distlib.fitting.observations import ZEROS, Observations
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
 from distlib.model.estimation import Estimate, Limit, Search
@@ -52,6 +53,18 @@ class _Zero:
 
     def support(self, known: Named) -> tuple[Array, Array]:
         return 0.0, 0.0
+
+
+class _OffZero:
+    """A continuous model, whose density counts for nothing beside an atom at 0."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self.search = model, model.search
+        self.scores, self.support, self.toward = model.scores, model.support, model.toward
+
+    def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
+        logs = self._model.logs(values, x, upper)
+        return module_of(x).where(x == 0, -np.inf, logs) if upper is None else logs
 
 
 class _Blend:
@@ -135,25 +148,33 @@ class _Blend:
 
 
 class ZeroInflatedModel(_Blend):
-    """A discrete model, and a chance of an extra zero."""
+    """A model, and a chance of an extra zero. Under a continuous model, every exact zero is such a one."""
 
     def __init__(self, base: Model) -> None:
-        if not base.is_discrete:
-            raise ValueError(f"zero_inflated needs a discrete family, got {base.name}")
+        if base.period:
+            raise ValueError(f"zero_inflated needs a family on the line, got {base.name}")
         base = FamilyModel(base.family, is_part=True) if isinstance(base, FamilyModel) else base
         self.base, self.name, self.search = base, f"zero-inflated {base.name}", base.search
-        self.parts, self.prefixes, self.shares = (_Zero(), base), ("", ""), ("zero_probability",)
+        self.parts, self.prefixes, self.shares = (
+            (_Zero(), base if base.is_discrete else _OffZero(base)),
+            ("", ""),
+            ("zero_probability",),
+        )
         self.domains = base.domains | {"zero_probability": PROBABILITY}
-        self.is_discrete, self.has_scores = True, base.has_scores
+        self.is_discrete, self.has_scores = base.is_discrete, base.has_scores
         self.period, self.components = base.period, base.components
 
     def law(self, values: Named, **options: Any) -> UnivariateDistribution:
         """Return the law with these parameters."""
         base = self.base.law(values, **options)
-        return ZeroInflated(base=base, zero_probability=values["zero_probability"], **options)
+        kind = ZeroInflated if self.is_discrete else MixedZeroInflated
+        return kind(base=base, zero_probability=values["zero_probability"], **options)
 
     def estimate(self, data: Points) -> Estimate:
-        """Start from the guess that half of the zeros are extra ones."""
+        """Start from the guess that half of a count's zeros are extra ones, and all of any other law's."""
+        if not self.is_discrete:
+            found = self.base.estimate(data)
+            return found._replace(values=found.values | {"zero_probability": data.given(ZEROS, 0.5)})
         halved = data.mapped(lambda x, weights: (1 - (x == 0) / 2) * weights, _weights_of(data))
         values = self.base.estimate(attrs.evolve(data, weights=halved.x)).values
         return Estimate(values | {"zero_probability": data.mean(lambda x: (x == 0) / 2)})

@@ -16,16 +16,15 @@ from distlib.dispatch.domains import Domain
 from distlib.fitting.arguments import Named
 from distlib.fitting.circular import intervals_of
 from distlib.fitting.guesses import moving_ends, starts_for, typical
-from distlib.flat.arrays import module_of, patched
+from distlib.flat.arrays import module_of
 from distlib.model.estimation import Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily, KernelFamily
 from distlib.model.points import Points
+from distlib.model.slopes import of_interval
 from distlib.model.univariate import UnivariateDistribution
 
 if TYPE_CHECKING:
     from distlib.fitting.observations import Observations
-
-_GAUSS = ((0.5 - 0.15**0.5, 5 / 18), (0.5, 8 / 18), (0.5 + 0.15**0.5, 5 / 18))
 
 
 class Model(Protocol):
@@ -118,9 +117,7 @@ class FamilyModel:
         if upper is None:
             slopes = law._derivatives("log_density", x)[1:]
         else:
-            slopes = (
-                _arc_scores(law, self.period, x, upper) if self.period else _interval_scores(law, x, upper)
-            )
+            slopes = _arc_scores(law, self.period, x, upper) if self.period else of_interval(law, x, upper)
         scores = dict(zip(self.domains, slopes, strict=True))
         if "exposure" in values and (name := self.search.exposed):
             scores[name] = scores[name] * values["exposure"]
@@ -166,53 +163,10 @@ def _log_mass(law: UnivariateDistribution, low: Array, high: Array) -> Array:
     return law._evaluate("Interval", LOG, (low, high), ("data", "upper"))
 
 
-def _interval_scores(law: KernelFamily, low: Array, high: Array) -> tuple[Array, ...]:
-    scores: tuple[Array, ...] = (module_of(low).zeros(low.shape),) * len(law._names)
-    has_low, has_high = low > -np.inf, high < np.inf
-    scores = patched(scores, has_low & ~has_high, lambda law, x: law._derivatives("log_sf", x)[1:], law, low)
-    scores = patched(
-        scores, ~has_low & has_high, lambda law, x: law._derivatives("log_cdf", x)[1:], law, high
-    )
-    return patched(scores, has_low & has_high, _bounded_scores, law, low, high)
-
-
 def _arc_scores(law: KernelFamily, period: float, low: Array, high: Array) -> tuple[Array, ...]:
     first, second = intervals_of(law, period, low, high)
     xp, share = module_of(low), 1 / (1 + np.exp(_log_mass(law, *first) - _log_mass(law, *second)))
-    pairs = zip(_interval_scores(law, *first), _interval_scores(law, *second), strict=True)
+    pairs = zip(of_interval(law, *first), of_interval(law, *second), strict=True)
     return tuple(
         xp.where(share < 1, (1 - share) * a, 0.0) + xp.where(share > 0, share * b, 0.0) for a, b in pairs
     )
-
-
-def _bounded_scores(law: KernelFamily, low: Array, high: Array) -> tuple[Array, ...]:
-    """Differentiate the difference of the two smaller tails, each over the interval's probability."""
-    xp = module_of(low)
-
-    def from_side(of: str, log_tail: str) -> Any:
-        def scores(law: KernelFamily, near: Array, far: Array, mass: Array) -> tuple[Array, ...]:
-            shares = [np.exp(getattr(law, log_tail)(x) - mass) for x in (near, far)]
-            pairs = zip(*(law._derivatives(of, x)[1:] for x in (near, far)), strict=True)
-            return tuple(shares[0] * a - xp.where(shares[1] > 0, shares[1] * b, 0.0) for a, b in pairs)
-
-        return scores
-
-    mass, below, above = _log_mass(law, low, high), law.logcdf(high), law.logsf(low)
-    scores: tuple[Array, ...] = (mass,) * len(law._names)
-    scores = patched(scores, above < below, from_side("log_sf", "logsf"), law, low, high, mass)
-    scores = patched(scores, above >= below, from_side("log_cdf", "logcdf"), law, high, low, mass)
-    if law._is_discrete or law._search.kinks or law._search.jumps:
-        return scores
-    return patched(scores, np.minimum(above, below) - mass > 5, _narrow_scores, law, low, high, mass, scores)
-
-
-def _narrow_scores(law: KernelFamily, low: Array, high: Array, mass: Array, rough: Any) -> tuple[Array, ...]:
-    """Where that difference cancels, average the score over the interval, if that gets its mass right."""
-    total, sums = 0.0, [0.0] * len(rough)
-    for place, weight in _GAUSS:
-        x = low + place * (high - low)
-        share = weight * np.exp(law.log_density(x) + np.log(high - low) - mass)
-        slopes = law._derivatives("log_density", x)[1:]
-        total, sums = total + share, [a + share * b for a, b in zip(sums, slopes, strict=True)]
-    is_right = abs(total - 1) < 1e-12 * (1 + abs(mass))
-    return tuple(module_of(low).where(is_right, a / total, b) for a, b in zip(sums, rough, strict=True))

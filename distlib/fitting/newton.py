@@ -148,6 +148,8 @@ def _climb(
                 stalls[rising[objective.is_at_pole(indices[rising], values[rising])]] = _MOST_STALLS
         stalls[live] += ~is_gaining
         live = live[(stalls[live] < _MOST_STALLS) & np.isfinite(height[live])]
+    # What is still rising after so many steps is crawling along a curved ridge.
+    is_flat[live] = True
     return found, is_flat
 
 

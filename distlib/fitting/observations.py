@@ -19,6 +19,8 @@ from distlib.fitting.models import Model
 from distlib.flat.arrays import module_of
 from distlib.model.points import Points
 
+ZEROS = "share of zeros"
+"""What `Observations.points` know the zeros by, where they leave those out."""
 _FLAG = Domain("True or False", 0, 1, whole=True)
 _DOMAINS = {
     "right_censored": _FLAG,
@@ -46,6 +48,9 @@ class Observations(Points):
     is_censored: tuple[bool, bool] = (False, False)
     """Whether the caller's options allow intervals that reach down to the support's end, and up to it."""
 
+    has_atom: bool = False
+    """Whether a continuous law has extra zeros. An exact zero then says nothing of the rest of the law."""
+
     @property
     def is_complete(self) -> bool:
         """Whether nothing is censored or truncated."""
@@ -54,6 +59,15 @@ class Observations(Points):
     @cached
     def points(self) -> Points:
         """One number for each observation: an interval's middle, or its only finite end."""
+        if not self.has_atom:
+            return self._middles
+        points, xp = self._middles, module_of(self.x)
+        zeros = xp.asarray(points.mean(lambda x: x == 0)[:, None])
+        weights = (points.x != 0) * (1.0 if points.weights is None else points.weights)
+        return Points(points.x, weights, points.known | {ZEROS: zeros}, points.run)
+
+    @cached
+    def _middles(self) -> Points:
         if self.upper is None:
             return self
 
@@ -72,7 +86,7 @@ class Observations(Points):
     def guesses(self) -> Points:
         """The `points`, but some way into each interval that has no other end."""
         if self.upper is None:
-            return self
+            return self.points
 
         def moved(point: Array, x: Array, upper: Array, least: Array, greatest: Array, step: Array) -> Array:
             rises, falls = np.minimum(upper, greatest) == np.inf, np.maximum(x, least) == -np.inf
@@ -86,8 +100,10 @@ class Observations(Points):
     def exact_range(self) -> tuple[Array, Array]:
         """The least and the greatest exact value. Without any, infinity and its negative."""
         if self.upper is None:
-            return self.least, self.greatest
-        exact = Points(self.x, self.kept(self.x == self.upper, False))
+            return self.points.least, self.points.greatest
+        exact = Points(
+            self.x, self.kept((self.x == self.upper) & ((self.x != 0) | (not self.has_atom)), False)
+        )
         return exact.least, exact.greatest
 
     @cached
@@ -112,7 +128,8 @@ def observed(given: Arguments, model: Model, device: str, origin: Shape = ()) ->
         try:
             check(holds, requirement, data=data)
         except ValueError as error:
-            raise SupportError(*error.args) from None
+            only_zeros = bool((holds | is_dropped | (data == 0)).all())
+            raise SupportError(f"{error}{advice_on_zeros(model, arrays) if only_zeros else ''}") from None
 
     refuse_empty(weights, given.shape)
     bounded = [(name, x, _DOMAINS[name]) for name, x in arrays.items() if name in _DOMAINS]
@@ -152,14 +169,41 @@ def observed(given: Arguments, model: Model, device: str, origin: Shape = ()) ->
         allows = "censored data must allow a value that is within"
         check(is_exact | (x < upper), f"{allows} any truncation", data=data)
         has_mass = (x < greatest) & (upper >= least if model.is_discrete else upper > least)
+        has_mass = has_mass | ((x < 0) & (upper >= 0) & _has_atom(model))
         check_support(is_exact | has_mass, f"{allows} the support of {model.name}")
         if model.is_discrete:
             x = xp.where(upper - x == 1, upper, x)
     x = xp.broadcast_to(x, given.shape)
     below, above = ("upper" in arrays or f"{side}_censored" in arrays for side in ("left", "right"))
     return Observations(
-        x, weights, known, map, upper, low, high, least, greatest, model.is_discrete, (below, above)
+        x,
+        weights,
+        known,
+        map,
+        upper,
+        low,
+        high,
+        least,
+        greatest,
+        model.is_discrete,
+        (below, above),
+        _has_atom(model),
     )
+
+
+def _has_atom(model: Model) -> bool:
+    return "zero_probability" in model.domains and not model.is_discrete
+
+
+def advice_on_zeros(model: Model, arrays: Named) -> str:
+    """Return a sentence to add to a failure, if the data are amounts of which some are exactly zero."""
+    if model.is_discrete or model.period or _has_atom(model):
+        return ""
+    data, is_kept = arrays["data"], arrays.get("weights", 1) != 0
+    has_below, has_zeros, has_above = (bool((is_kept & x).any()) for x in (data < 0, data == 0, data > 0))
+    if has_below or not (has_zeros and has_above):
+        return ""
+    return ". These data have exact zeros: pass zero_inflated=True to give them a probability of their own"
 
 
 def device_for(given: Arguments, model: Model) -> str:
@@ -202,6 +246,8 @@ def _windowed(
             is_uncut = is_exact | ((high - low >= model.period) & np.isfinite(high - low + upper - x))
     check(~is_exact | ((x >= low) & (x <= high)), "data must be within the truncation", data=data, **window)
     low, high = (np.ceil(low) - 1, np.floor(high)) if model.is_discrete else (low, high)
+    # A window holds its lower end, and so an atom there.
+    low = xp.where(low == 0, -5e-324, low) if _has_atom(model) else low
     if upper is not None:
         x, upper = (
             xp.where(is_uncut, x, np.maximum(x, low)),

@@ -15,6 +15,7 @@ from distlib.fitting.models import Model
 from distlib.fitting.nonparametric import masses, suits_kaplan_meier
 from distlib.fitting.observations import observed
 from distlib.flat.chunks import computing_on
+from distlib.model import atom_plots
 
 _DATA_COLOR, _BAR_COLOR = "0.25", "0.82"
 _MOST_MARKS, _MOST_BARS = 2000, 60
@@ -101,6 +102,10 @@ def _density(
     is_log: bool,
     count: int,
 ) -> None:
+    zeros = (
+        (starts == 0) & (ends == 0) & ("zero_probability" in law.model.domains) & (not law.model.is_discrete)
+    )
+    share, mass = mass[zeros].sum(), np.where(zeros, 0, mass)
     if law.model.is_discrete:
         # Zero may hold far more than its neighbours, so it has a bar to itself.
         edges = np.append(np.linspace(grid[0] - 1, grid[-1], _MOST_BARS + 1).round(), [-1, 0])
@@ -119,7 +124,11 @@ def _density(
             (edges[:-1] + edges[1:] + 1) / 2, law.mass(edges[:-1], edges[1:]) / widths, ".-", label=name
         )
     else:
-        panel.plot(grid, law.density(grid) * (grid if is_log else 1), label=name)
+        curve = np.where(zeros.any() & (grid == 0), np.nan, law.density(grid) * (grid if is_log else 1))
+        (line,) = panel.plot(grid, curve, label=name)
+        if zeros.any():
+            panel.vlines(0, 0, share, color=_BAR_COLOR, linewidth=8, transform=panel.get_xaxis_transform())
+            atom_plots.stems(panel, np.zeros(1), law.density(np.zeros(1)), "P(X = x)", line)
     label = "P(X = x)" if law.model.is_discrete else "density of log x" if is_log else "density"
     panel.set(xlabel="x", ylabel=label, xscale="log" if is_log else "linear")
 

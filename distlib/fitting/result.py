@@ -243,12 +243,13 @@ class Fit(Generic[Law]):
         values: Values = on_device(array, self._device)
         return values
 
-    def _warned(self) -> Self:
+    def _warned(self, advice: str = "") -> Self:
         """Return this fit, with a warning if it is a single one that did not converge."""
         if not self.batch_shape and not self._converged:
             warn(
                 f"the {self._name} fit did not converge, so its values are NaN: its likelihood has no single "
-                "maximum, or none was found. Data that are constant, all censored or at a pole have none",
+                "maximum, or none was found. Data that are constant, all censored or at a pole have none"
+                + advice,
                 RuntimeWarning,
             )
         return self

@@ -17,6 +17,7 @@ from distlib.fitting.knots import Knots, climb_over_knots, inside
 from distlib.fitting.likelihood import Likelihood
 from distlib.fitting.newton import Summit, climb
 from distlib.fitting.observations import Observations
+from distlib.model.estimation import Search
 from distlib.model.points import Points
 
 # Where the starts are rough or rivals, they are climbed on this many observations first.
@@ -112,7 +113,8 @@ def widened(likelihood: Likelihood, starts: Array) -> Array:
         if end in likelihood.names:
             column = widened[..., likelihood.names.index(end)]
             is_positive = likelihood.model.domains[str(end)].low > 0
-            column[...] = column * 2.0**sign if is_positive else column + sign * data.spread
+            step = 1.0 if likelihood.search.is_logarithmic else data.spread
+            column[...] = column * 2.0**sign if is_positive else column + sign * step
     return widened
 
 
@@ -126,7 +128,7 @@ def chart_at(likelihood: Likelihood, start: Array) -> Chart:
             model.domains[name], x, length, squared=name in search.squared, has_edges=model.has_scores
         )
         if search.support and name in search.support:
-            column = _with_end(column, data, search.support.index(name), search.kinks)
+            column = _with_end(column, data, search.support.index(name), search)
             if name == search.support[0] and model.search.jumps and model.has_scores and data.low is not None:
                 column = _within_window(column, data.widest_window[0])
         columns.append(column)
@@ -146,12 +148,14 @@ def _length(likelihood: Likelihood, name: str, starts: Named) -> Array:
     return functools.reduce(np.maximum, scales, data.spread)
 
 
-def _with_end(column: Chart, data: Observations, side: int, kinks: tuple[str, ...]) -> Chart:
+def _with_end(column: Chart, data: Observations, side: int, search: Search) -> Chart:
     """Keep an end of the support outside the exact observations, and outside any fixed corner."""
     edge = data.exact_range[side]
-    for name in data.known.keys() & kinks:
+    for name in data.known.keys() & search.kinks:
         corners = Points(data.x * 0 + data.known[name], data.weights)
         edge = np.maximum(edge, corners.greatest) if side else np.minimum(edge, corners.least)
+    if search.is_logarithmic:
+        edge = np.log(np.maximum(edge, 0))
     bound = inside(edge, np.where(np.isinf(column.below), column.unit, 0), 1 if side else -1)
     bound, edge = bound.clip(column.low, column.high), np.where(abs(edge) < math.inf, edge, np.nan)
     return column._replace(low=bound, low_edge=edge) if side else column._replace(high=bound, high_edge=edge)

@@ -19,6 +19,7 @@ from distlib.fitting.batches import solved
 from distlib.fitting.guesses import typical
 from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel
 from distlib.fitting.models import Model
+from distlib.fitting.observations import advice_on_zeros
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
 from distlib.flat.chunks import computing_on
@@ -45,6 +46,10 @@ def fit(
     """Do the work of `UnivariateDistribution.fit`."""
     if exposure is not None and not model.search.exposed:
         raise ValueError(f"exposure needs a Poisson or gamma-Poisson family, got {model.name}")
+    if zero_inflated not in (False, True, None):
+        raise TypeError(
+            f"zero_inflated must be True or False, got {zero_inflated!r}: to set it, fix zero_probability"
+        )
     if zero_inflated:
         model = ZeroInflatedModel(model)
     arrays = {"data": data, "weights": weights, "upper": upper, "exposure": exposure}
@@ -53,7 +58,11 @@ def fit(
     rng = as_generator(rng)
     solution = solved(model, given, getattr(rng, "_threads", None), progress)
     with computing_on("cpu"):
-        return _result(model, given, solution, rng)._warned()
+        result = _result(model, given, solution, rng)
+    is_lost = not result.batch_shape and not solution.converged
+    advice = advice_on_zeros(model, given.unmasked("cpu", ()).arrays) if is_lost else ""
+    with computing_on("cpu"):
+        return result._warned(advice)
 
 
 def _window(truncation: Any) -> Named:

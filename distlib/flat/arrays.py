@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from distlib.core.arrays import Array, is_on_gpu
+from distlib.core.symbols import Symbol, UntraceableError
 from distlib.dispatch.kernels import call
 from distlib.parameters.parametrized import Parametrized
 from distlib.parameters.tree import Change, with_changes
@@ -56,7 +57,7 @@ def taken(thing: T, indices: Array) -> T:
 
 def where(condition: Array, chosen: Any, other: Any) -> Any:
     """Choose by element, between float64 values or tuples of them."""
-    if not is_array(condition):
+    if not is_array(condition) and type(condition) is not Symbol:
         return chosen if condition else other
     if isinstance(chosen, tuple):
         return _like(chosen, [where(condition, a, b) for a, b in zip(chosen, other, strict=True)])
@@ -82,6 +83,8 @@ def filled(value: Any, like: Array) -> Any:
     """Return a new float64 array, or a tuple of them, with the length and the device of another."""
     if isinstance(value, tuple):
         return _like(value, [filled(member, like) for member in value])
+    if type(like) is Symbol:
+        return like.trace.symbol_of(value)
     array = module_of(like).empty(like.shape, np.float64)
     array[...] = value
     return array
@@ -89,6 +92,8 @@ def filled(value: Any, like: Array) -> Any:
 
 def patched(result: T, wanted: Array, function: Callable[..., Any], *arguments: Any) -> T:
     """Return the result, with ``function(*arguments)`` where that is wanted, and computed only there."""
+    if type(wanted) is Symbol:
+        return cast(T, _traced_patch(result, wanted, function, arguments))
     indices = module_of(wanted).flatnonzero(wanted)
     if not indices.size:
         return result
@@ -99,6 +104,18 @@ def patched(result: T, wanted: Array, function: Callable[..., Any], *arguments: 
     for target, values in zip(whole, patch, strict=True) if isinstance(whole, tuple) else ((whole, patch),):
         target[indices] = values
     return cast(T, whole)
+
+
+def _traced_patch(result: Any, wanted: Symbol, function: Callable[..., Any], arguments: Any) -> Any:
+    """Have the program decline the calls that need a patch which it cannot make."""
+    exceptions = wanted.trace.exceptions
+    count = len(exceptions)
+    try:
+        result = where(wanted, function(*arguments), result)
+        exceptions[count:] = [where(wanted, condition, 0.0) for condition in exceptions[count:]]
+    except UntraceableError:
+        exceptions[count:] = [wanted]
+    return result
 
 
 def _like(model: tuple[Any, ...], members: list[Any]) -> Any:

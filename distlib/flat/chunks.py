@@ -13,7 +13,9 @@ from distlib.core.arrays import Array, Shape, broadcast_named, chunks_of, is_on_
 from distlib.core.backend import Placement
 from distlib.core.placement import part_of
 from distlib.core.storage import FLOAT64
+from distlib.core.symbols import trace_of
 from distlib.cpu.backend import threads_for
+from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.dispatch.kernels import THREADS, call
@@ -25,6 +27,8 @@ from distlib.parameters.parametrized import Parametrized
 _CPU_CHUNK, _GPU_CHUNK = 2**16, 2**22
 
 Index = tuple[Any, ...]
+UNIFORM = KERNELS["Uniform"]
+"""The sampler of the variates that a law made of others draws for itself."""
 
 
 class Place(NamedTuple):
@@ -41,17 +45,11 @@ class Place(NamedTuple):
 
     def substream(self, number: int) -> "Place":
         """Return the same positions under another key, for one independent variate of each draw."""
-        import hashlib  # Not at import, since it loads OpenSSL.
-
-        def digest(words: Sequence[int]) -> bytes:
-            return hashlib.blake2s(struct.pack("<4I", *words, number), digest_size=12).digest()
-
         key, position, strides = self.placement
         if isinstance(key, tuple):
-            key = struct.unpack("<3I", digest(key))
+            key = struct.unpack("<3I", _digest((*key, number)))
         else:
-            digests = b"".join(map(digest, key.reshape(-1, 3).tolist()))
-            key = np.frombuffer(digests, "<u4").astype(np.uint32).reshape(key.shape)
+            key = substream_keys(np.insert(key.reshape(-1, 3), 3, number, axis=1)).reshape(key.shape)
         return self._replace(placement=(key, position, strides))
 
     def drawn(self, sampler: Kernel, *parameters: Array) -> Array:
@@ -64,6 +62,17 @@ class Place(NamedTuple):
     def shaped(self, values: Sequence[Array]) -> tuple[Array, ...]:
         """Return flat values as operands of this shape."""
         return tuple(x.reshape(self.shape) if getattr(x, "ndim", 0) else as_operand(x, "") for x in values)
+
+
+def substream_keys(rows: Array) -> Array:
+    """Return a key for each row of a key's three words and a substream's number."""
+    return np.frombuffer(b"".join(map(_digest, rows.tolist())), "<u4").astype(np.uint32).reshape(-1, 3)
+
+
+def _digest(words: Sequence[int]) -> bytes:
+    import hashlib  # Not at import, since it loads OpenSSL.
+
+    return hashlib.blake2s(struct.pack("<4I", *words), digest_size=12).digest()
 
 
 @contextlib.contextmanager
@@ -150,6 +159,8 @@ def elementwise(
         If not 0, the function runs on the CPU, for at most this many elements at a time.
     """
     things = (law, *named.values())
+    if trace_of(*law._operands):
+        return function(*things)
     shapes = [(name, getattr(x, "batch_shape", getattr(x, "shape", ()))) for name, x in named.items()]
     shape = (
         broadcast_named([*shapes, ("the law", law.batch_shape)])

@@ -95,7 +95,9 @@ def chained(value: Array, *partials: tuple[Array, Array]) -> Array:
     for partial, argument in partials:
         for parameter, slope in slopes_of(argument).items():
             # An argument that does not move adds nothing, however steep the function is there.
-            term = where_flat(slope == 0, 0.0, partial * slope)
+            term = partial * slope
+            if not (type(partial) is float and math.isfinite(partial)):
+                term = where_flat(slope == 0, 0.0, term)
             slopes[parameter] = slopes[parameter] + term if parameter in slopes else term
     return Dual(value, slopes) if slopes else value
 

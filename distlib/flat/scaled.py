@@ -82,7 +82,7 @@ class Tail(NamedTuple):
 
     def signed_value(self) -> Array:
         """Return the smaller side as a double, negated if it is the upper."""
-        return Scaled(*self).value()
+        return self.factor if type(self.hi) is float and self.hi == 0 else Scaled(*self).value()
 
     def side(self, upper: Array) -> Scaled:
         """Return the lower or the upper side."""

@@ -7,6 +7,9 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.flat.arrays import clipped, where
 
+# Less than the distance between any two atoms, and yet not lost when it is scaled.
+_HAIR = 2.0**-1000
+
 
 class Point(NamedTuple):
     """The number ``hi + lo``, where `lo` is less than an ulp of `hi`."""
@@ -14,16 +17,36 @@ class Point(NamedTuple):
     hi: Array
     lo: Array = 0.0
 
+    @classmethod
+    def before(cls, x: Array) -> "Point":
+        """Return a point so little below a double that only an atom there lies between the two."""
+        return cls(x, np.float64(-_HAIR))
+
     @property
     def is_double(self) -> bool:
         """Whether `lo` was left out."""
         return type(self.lo) is float
+
+    def in_two(self) -> "Point":
+        """Return it with a `lo`, so that `where` can choose between it and another."""
+        return Point(self.hi, np.float64(0)) if self.is_double else self
+
+    def floor(self) -> Array:
+        """Return the greatest double that is no greater."""
+        return self.hi if self.is_double else where(self.lo < 0, np.nextafter(self.hi, -np.inf), self.hi)
 
     def plus(self, small: Array) -> "Point":
         """Add what is no greater than `hi`, unless that is zero."""
         rest = self.lo + where(np.isfinite(small), small, 0.0)
         hi = self.hi + rest
         return Point(hi, where(np.isfinite(hi), rest - (hi - self.hi), 0.0))
+
+    def minus(self, other: "Point") -> "Point":
+        """Subtract a point of any size."""
+        rounded = self.hi - other.hi
+        share = rounded - self.hi
+        rest = ((self.hi - (rounded - share)) - (other.hi + share)) + (self.lo - other.lo)
+        return Point(rounded).plus(rest)
 
     def is_below(self, bound: Array) -> Array:
         """Compare with a double."""

@@ -28,7 +28,7 @@ OPTIONS = (
 SAMPLER_LOOPS = ("with_scalars", "with_arrays", "with_strides")
 KEYED_LOOP = "with_keys"
 """The loop that stands in for those when the elements have keys of their own."""
-_INCLUDE = re.compile(r'#include "(.+)"')
+_INCLUDE = re.compile(r'#include "(?:\.\./)?(.+)"')
 
 
 class Compiled(NamedTuple):

@@ -1,5 +1,5 @@
 // The one __global__ function. compiler.py puts headers in front of it, and names a loop and its argument.
-#include "gpu/loops.hpp"
+#include "../gpu/loops.hpp"
 
 // Asking for only two blocks on a multiprocessor stops the assembler from spilling to fit four.
 extern "C" __global__ void __launch_bounds__(distlib::DISTLIB_TARGET::threads_per_block, 2)

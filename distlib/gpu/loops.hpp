@@ -1,9 +1,9 @@
 // The GPU loops.
 #pragma once
 
-#include "core/function.hpp"
-#include "gpu/memory.hpp"
-#include "random/draw_at.hpp"
+#include "../core/function.hpp"
+#include "../gpu/memory.hpp"
+#include "../random/draw_at.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

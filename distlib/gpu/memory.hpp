@@ -1,7 +1,7 @@
 // How a GPU thread finds its elements, reads its operands and writes its results.
 #pragma once
 
-#include "core/storage.hpp"
+#include "../core/storage.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

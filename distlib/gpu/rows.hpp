@@ -1,8 +1,8 @@
 // The GPU loop of a row kernel: a thread for each element of the batch.
 #pragma once
 
-#include "core/row_kernel.hpp"
-#include "gpu/memory.hpp"
+#include "../core/row_kernel.hpp"
+#include "../gpu/memory.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,34 +1,53 @@
-"""The members that a law has in both frameworks, and the making of a class for each family."""
+"""The members that a law has in every framework."""
 
 import inspect
-from collections.abc import Iterator
+import math
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from distlib.dispatch.labels import Labels, labels_of, matched, require_categories_in_order
-from distlib.gradients.calls import FAMILIES, KERNEL_FAMILIES
+from distlib.gradients.derived import streams_after
 
 Tensor = TypeVar("Tensor")
-C = TypeVar("C", bound="Members[Any]")
-
-
-def parameter_attribute(name: str) -> Any:
-    """Return the property of a parameter."""
-    return property(lambda law: law._parameter(name), lambda law, value: law._replace(name, value))
 
 
 class Members(Generic[Tensor]):
-    """What every law has. Each member is differentiable once, in its argument and in every real parameter."""
+    """What every law has. Each member is differentiable in its argument and in every real parameter."""
 
-    # The key of FAMILIES, and copies of what is there, in the plain types that torch.compile can follow.
+    # The key of a family, and copies of what that holds, in the plain types that torch.compile can follow.
     _family: str
     _names: tuple[str, ...]
     _ranks: tuple[int, ...]
     _defaults: ClassVar[dict[str, Any]]
     _positional: ClassVar[tuple[str, ...]]
     _whole: ClassVar[tuple[str, ...]]
-    _is_discrete: ClassVar[bool]
+    _is_discrete: bool
+    _event_rank = 0
+    _streams: tuple[tuple[int, ...], ...] = ((),)
+    # The parameters that a constructor takes. Of those that stand for each other, each has its own key.
+    _accepted: ClassVar[tuple[str, ...]]
+    _forms: ClassVar[dict[str, str]] = {}
+    # Whether draws jump as a parameter moves, which leaves them no gradient.
+    _jumps: bool
+    # The framework's functions of arrays, and the types of its arrays and numbers, which have no labels.
+    _xp: ClassVar[Any]
+    _unlabelled: ClassVar[tuple[type, ...]]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "__init__" in vars(cls) and "__signature__" not in vars(cls):
+            cls.__signature__ = None  # type: ignore[attr-defined]
+        # A mixin's own code calls its methods, such as Pyro's `shape()`, whatever a parameter is named.
+        for name in set(getattr(cls, "_accepted", ())) - set(vars(cls)):
+            for base in cls.__mro__:
+                if not issubclass(base, Members) and inspect.isfunction(method := vars(base).get(name)):
+                    setattr(cls, name, property(method.__get__))
+                    break
+
+    def get_args(self) -> dict[str, Tensor]:
+        """Return the parameters that the law was given, by name."""
+        return dict(zip(self._names, self._parameters(), strict=True))
 
     def log_prob(self, value: Any) -> Tensor:
         """Return the logarithm of the density, or of the mass."""
@@ -66,21 +85,66 @@ class Members(Generic[Tensor]):
     def _replace(self, name: str, value: Any) -> None:
         raise NotImplementedError
 
+    def _in_form(self, name: str) -> Tensor:
+        """Return a trial's probability or its logits, whichever of them the law was given."""
+        given, xp = self._parameter(self._names[-1]), self._xp
+        if name == self._names[-1]:
+            return given
+        if name == "logits":
+            return xp.log(given) - xp.log1p(-given)  # type: ignore[no-any-return, operator]
+        return xp.exp(-xp.logaddexp(xp.zeros_like(given), -given))  # type: ignore[no-any-return, operator]
+
+    def _alike(self, other: "Members[Tensor]") -> list[tuple[str, list[Tensor]]]:
+        """Return the key and the parameters of both laws of a divergence. Trials are given one form."""
+        laws = [(law._family, law._inputs()) for law in (self, other)]
+        if self._family == other._family or any(self._ranks):
+            return laws
+        return [
+            (law._forms["logits"], [*inputs[:-1], law._in_form("logits")])
+            for law, (_, inputs) in zip((self, other), laws, strict=True)
+        ]
+
+    def _inputs(self) -> list[Tensor]:
+        """Return all the family's parameters, which broadcast to the batch."""
+        raise NotImplementedError
+
     def _bound(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
         """Return a constructor's parameters by name, in their order."""
         given = dict(zip(self._positional, arguments, strict=False))
         if len(given) < len(arguments):
             raise self._refusal(f"got {len(arguments)} positional arguments")
+        if keywords or len(given) < len(self._accepted):
+            given = self._completed(given, keywords)
+        if len(given) > 1 and not all(isinstance(x, self._unlabelled) for x in given.values()):
+            matched(
+                *[
+                    self._labels(x, name, rank)
+                    for (name, x), rank in zip(given.items(), self._ranks, strict=True)
+                ]
+            )
+        return given
+
+    def _completed(self, given: dict[str, Any], keywords: dict[str, Any]) -> dict[str, Any]:
         for name in keywords:
-            if name in given or name not in self._names:
+            if name in given or name not in self._accepted:
                 raise self._refusal(f"got {name!r} twice" if name in given else f"has no argument {name!r}")
         given = {**self._defaults, **given, **keywords}
-        for name in self._names:
+        for name in self._accepted:
             if name not in given:
                 raise self._refusal(f"is missing its required argument {name!r}")
-        if len(self._ranks) > 1:
-            matched(*[_labels(given[x], x, rank) for x, rank in zip(self._names, self._ranks, strict=True)])
+        if self._forms:
+            chosen = [name for name in self._forms if given[name] is not None]
+            if len(chosen) != 1:
+                listed, got = ", ".join(self._forms), " and ".join(chosen) or "none"
+                raise TypeError(f"{type(self).__name__}() takes one of {listed}, got {got}")
+            self._family, self._names = self._forms[chosen[0]], (*self._names[:-1], chosen[0])
+            if self._ranks[-1] and not self._event_rank:
+                require_categories_in_order(self._labels(given[chosen[0]], chosen[0], 1))
         return {name: given[name] for name in self._names}
+
+    def _labels(self, value: Any, name: str, rank: int) -> Labels:
+        # torch.compile cannot ask an array, or a number that changes, for an attribute.
+        return () if isinstance(value, (np.ndarray, *self._unlabelled)) else labels_of(value, name, rank)
 
     def _refusal(self, fault: str) -> TypeError:
         return TypeError(f"{type(self).__name__}() {fault}. It takes {inspect.signature(type(self))}")
@@ -88,6 +152,9 @@ class Members(Generic[Tensor]):
 
 class UnivariateMembers(Members[Tensor]):
     """What a law of one number adds."""
+
+    # The package's derived classes, by the method that makes each.
+    _derived: ClassVar[dict[str, Any]]
 
     def cdf(self, value: Any) -> Tensor:
         """Return P(X <= value)."""
@@ -128,100 +195,36 @@ class UnivariateMembers(Members[Tensor]):
         """The least point of greatest density or mass."""
         return self._member("mode")
 
+    def truncate(self, low: Any = -math.inf, high: Any = math.inf) -> Any:
+        """Return the law of X, given that ``low <= X <= high``. Their mass may underflow a double."""
+        return self._derived["truncate"](self, low, high)
 
-class CategoricalMembers(UnivariateMembers[Tensor]):
-    """A categorical law has whichever of its three parameters it was given."""
+    def clip(self, low: Any = -math.inf, high: Any = math.inf) -> Any:
+        """Return the law of ``min(max(X, low), high)``, whose `log_prob` at a bound is that of its mass."""
+        return self._derived["clip"](self, low, high)
 
-    _names: tuple[str, ...] = ("p", "weights", "logits")
-    _ranks, _positional, _whole, _is_discrete = (1,), ("p",), (), True
-    _defaults: ClassVar[dict[str, Any]] = dict.fromkeys(_names)
-
-    def _bound(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
-        given = {name: x for name, x in super()._bound(arguments, keywords).items() if x is not None}
-        if len(given) != 1:
-            got = " and ".join(given) or "none"
-            raise TypeError(f"{type(self).__name__}() takes one of p, weights, logits, got {got}")
-        self._names = tuple(given)
-        require_categories_in_order(_labels(given[self._names[0]], self._names[0], 1))
-        self._family = f"Categorical {self._names[0]}"
-        return given
+    def zero_inflated(self, probability: Any) -> Any:
+        """Return the law that is 0 with this probability, and otherwise a draw from this one."""
+        return self._derived["zero_inflated"](self, probability)
 
 
-class DirichletMembers(Members[Tensor]):
-    """What a Dirichlet law takes from its beta marginals, by way of the framework's own arithmetic."""
+class DerivedMembers(UnivariateMembers[Tensor]):
+    """What a law that is made of another adds.
 
-    _family, _names, _ranks, _positional, _whole = "Dirichlet", ("alpha",), (1,), ("alpha",), ()
-    _defaults: ClassVar[dict[str, Any]] = {}
-    _is_discrete = False
-    _xp: Any
-    alpha = parameter_attribute("alpha")
+    Attributes
+    ----------
+    base
+        That law, whose parameters come first among the family's.
+    """
 
-    def _member(self, member: str, *argument: Any) -> Any:
-        if member not in ("mean", "variance", "standard_deviation"):
-            return super()._member(member, *argument)
-        alpha = self.alpha
-        if alpha.shape[-1] == 1:
-            return alpha * 0 + (member == "mean")
-        return self._of_marginals(member, alpha, self._others(alpha))
+    _method: ClassVar[str]
+    base: Any
 
-    def _with_gradient(self, x: Any) -> Any:
-        """Let each proportion of a draw move as a beta draw would, and the others share out what is left."""
-        rest = self._others(x)
-        velocity = self._of_marginals(
-            "velocity", self._xp.where(x < rest, x, -rest), self.alpha, self._others(self.alpha)
-        )
-        return x + (velocity * rest - x * self._others(velocity))
-
-    def _others(self, x: Any) -> Any:
-        """Return the sum of all entries but each. Subtracting it from the total would cancel."""
-        xp = self._xp
-
-        def earlier(x: Any) -> Any:
-            return xp.concatenate([xp.zeros_like(x[..., :1]), xp.cumsum(x[..., :-1], -1)], -1)
-
-        return earlier(x) + xp.flip(earlier(xp.flip(x, (-1,))), (-1,))
-
-    def _of_marginals(self, member: str, *inputs: Any) -> Any:
-        raise NotImplementedError
-
-
-def _labels(value: Any, name: str, rank: int) -> Labels:
-    # These have none, and torch.compile cannot ask an array, or a number that changes, for an attribute.
-    return () if isinstance(value, int | float | np.ndarray) else labels_of(value, name, rank)
-
-
-def _facts_of(name: str) -> dict[str, Any]:
-    """Return the class attributes that `Members` needs for a family."""
-    family = FAMILIES[name]
-    return {
-        "_family": name,
-        "_names": family.names,
-        "_ranks": family.ranks,
-        "_defaults": family.defaults,
-        "_positional": family.positional,
-        "_whole": tuple(x for x in family.names if family.cls._domains[x].whole),
-        "_is_discrete": family.is_discrete,
-    }
-
-
-def family_classes(base: type[C], module: str) -> Iterator[type[C]]:
-    """Yield a subclass for each family of one number, under its short name."""
-    own = inspect.signature(base.__init__).parameters.values()
-    options = [x.replace(annotation=x.empty) for x in own if x.kind is x.KEYWORD_ONLY]
-    for name, family in KERNEL_FAMILIES.items():
-        parameters = [
-            inspect.Parameter(
-                x,
-                inspect.Parameter.POSITIONAL_OR_KEYWORD
-                if x in family.positional
-                else inspect.Parameter.KEYWORD_ONLY,
-                default=family.defaults.get(x, inspect.Parameter.empty),
-            )
-            for x in family.names
-        ]
-        facts = _facts_of(name) | {
-            "__module__": module,
-            "__doc__": inspect.cleandoc(family.cls.__doc__ or "").partition("\n\nExamples\n")[0],
-            "__signature__": inspect.Signature(parameters + options, __validate_parameters__=False),
-        }
-        yield type(name, (base,), facts | {x: parameter_attribute(x) for x in family.names})
+    def _derive_from(self, base: Any) -> None:
+        if not (isinstance(base, UnivariateMembers) and base._xp is self._xp):
+            raise TypeError(f"base must be a law of one number from the same package, got {base!r}")
+        if any(base._ranks):
+            raise NotImplementedError(f"a law of weights has no {self._method}: change the weights instead")
+        self.base, self._family, self._is_discrete = base, f"{base._family}.{self._method}", base._is_discrete
+        self._jumps = base._jumps or self._method == "zero_inflated"
+        self._streams = streams_after(self._method, base._streams)

@@ -6,9 +6,10 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.core.storage import Storage
+from distlib.core.symbols import trace_of
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.kernels import in_doubles
-from distlib.flat.arrays import module_of, where
+from distlib.flat.arrays import clipped, module_of, where
 from distlib.flat.chunks import computing_on
 
 
@@ -31,11 +32,25 @@ def hold_within(draws: Array, storage: Storage, low: Array, high: Array, is_open
             halves[...] = reals.view(np.uint32) >> 16
 
 
-def onto_end(x: Array, end: Array, side: int, storage: Storage) -> Array:
-    """Return the low (0) or high (1) end for a point that is past it only by the end's own rounding."""
+def held_within(draws: Array, storage: Storage, low: Array, high: Array, is_open: bool) -> Array:
+    """Return float64 draws that `hold_within` would leave as they are, once they are rounded to a type."""
+    held = clipped(draws, *_bounds(low, high, storage, is_open))
+    if not trace_of(low, high):
+        return held
+    # A program then finds the bounds of ends that move only for the tiles that need them.
+    margin = abs(draws) * (4 / storage.greatest_whole) + _least_normal(storage)
+    is_near = (draws - low <= margin) | (high - draws <= margin) | (abs(draws) >= storage.greatest)
+    return where(is_near, held, draws)
+
+
+def onto_end(x: Array, end: Array, side: int | None, storage: Storage) -> Array:
+    """Return the low (0) or high (1) end for a point that is past it only by the end's own rounding.
+
+    With no side, the end is an atom, which takes the points on both.
+    """
     with in_doubles(x, end) as (_, (x, end)):
-        excess = x - end if side else end - x
-        return where((excess > 0) & (excess <= abs(end) / storage.greatest_whole), end, x)
+        excess = abs(x - end) if side is None else x - end if side else end - x
+        return where((excess > 0) & (excess < np.inf) & (excess <= abs(end) / storage.greatest_whole), end, x)
 
 
 def off_edges(p: Array, storage: Storage, is_probability: bool) -> Array:

@@ -11,7 +11,7 @@ from distlib.core.arrays import Array
 from distlib.dispatch.kernels import call
 from distlib.flat.dual import chained, log, value_of, where
 from distlib.numerics import polygamma
-from distlib.numerics.polygamma import digamma_gap, log_gamma_derivative, rise_of_gap
+from distlib.numerics.polygamma import log_gamma_derivative, rise_of_gap, trigamma_gap
 
 Pair = tuple[Array, Array]
 
@@ -42,9 +42,7 @@ def _deviance_of_products(result: Array, x: Array, top: Pair, bottom: Pair) -> A
 
 def _shape_divergence(result: Array, a: Array, b: Array) -> Array:
     own, other = value_of((a, b))
-    return chained(
-        result, ((own - other) * digamma_gap(own, 1), a), (rise_of_gap(own, other, other - own), b)
-    )
+    return chained(result, ((own - other) * trigamma_gap(own), a), (rise_of_gap(own, other, other - own), b))
 
 
 def slopes_of_beta_divergence(a: Array, b: Array, c: Array, d: Array, growth: Array) -> Pair:
@@ -53,7 +51,7 @@ def slopes_of_beta_divergence(a: Array, b: Array, c: Array, d: Array, growth: Ar
     # This is (a d - b c) / (a + b).
     is_near = (abs(c - a) < a / 2) & (abs(growth) < b / 2)
     cross = where(is_near, a / total * growth - b / total * (c - a), a / total * d - b / total * c)
-    in_own = cross / a + (c - a) * rise_of_gap(a, total, b, 1) + growth * digamma_gap(total, 1)
+    in_own = cross / a + (c - a) * rise_of_gap(a, total, b, 1) + growth * trigamma_gap(total)
     # Four gaps are added, in whichever two pairs cancel less.
     across = rise_of_gap(a, c, c - a), rise_of_gap(total, other_total, (c - a) + growth)
     within = rise_of_gap(a, total, b), rise_of_gap(c, other_total, d)

@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.core.symbols import seldom_any
 from distlib.dispatch.kernels import in_doubles
 from distlib.flat.arrays import patched, polynomial
 from distlib.flat.chunks import elementwise
 from distlib.flat.dual import Dual, chained, slopes_of, unknown, value_of, where
 from distlib.gradients.formulas import DUALS
 from distlib.model.kernel_family import KernelFamily
-from distlib.model.summaries import _LAWS_AT_ONCE, _reported
+from distlib.model.resolution import reported
+from distlib.model.summaries import _LAWS_AT_ONCE
 from distlib.numerics.influence import influence
 from distlib.numerics.ladder import Ladder
 from distlib.numerics.panels import at_nodes
@@ -68,8 +70,12 @@ def _by_formula(cls: type[KernelFamily], name: str, duals: list[Array], value: A
 def _completed(name: str, laws: Sequence[KernelFamily], place: int, slope: Array, is_finite: Array) -> Array:
     """Fill in what the formula left unknown of the slope in one parameter."""
     is_missing = np.isnan(slope) & is_finite
-    has_steep_edges = laws[0]._is_discrete and name in ("entropy", "divergence")
-    if not (has_steep_edges or is_missing.any()):
+    has_steep_edges, is_on_edge = laws[0]._is_discrete and name in ("entropy", "divergence"), False
+    if has_steep_edges and place < len(laws[0]._names):
+        with in_doubles(laws[0]._operands[place]) as (_, (x,)):
+            low, high = laws[0]._domains[laws[0]._names[place]].natural_ends
+            is_on_edge = (x - low <= 1e-300) | (x == high)
+    if not seldom_any(is_missing | is_on_edge):
         return slope
     if name == "mode":
         raise NotImplementedError(
@@ -79,7 +85,8 @@ def _completed(name: str, laws: Sequence[KernelFamily], place: int, slope: Array
         # The score says nothing of mass that appears at new points. There, -p log p is infinitely steep.
         moves, inwards = _moves_support(laws[0], place)
         if has_steep_edges:
-            steep = inwards * (np.inf if name == "entropy" else -np.inf)
+            # A logit's edges are infinitely far, and so level.
+            steep = where(np.isinf(x), 0.0, inwards * (np.inf if name == "entropy" else -np.inf))
             slope = where(moves & (is_missing | (name == "entropy")), steep, slope)
         is_missing = is_missing & ~moves
     if not is_missing.any():
@@ -95,7 +102,7 @@ def _completed(name: str, laws: Sequence[KernelFamily], place: int, slope: Array
         zip(["other"], laws[1:], strict=False)
     )
     results = elementwise(compute, laws[0], planes=2, host_chunk=_LAWS_AT_ONCE, **named)
-    return _reported(f"derivative of the {name}", *results)
+    return reported(f"derivative of the {name}", *results)
 
 
 def _moves_support(law: KernelFamily, place: int) -> tuple[Array, Array]:

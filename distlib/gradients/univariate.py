@@ -1,19 +1,31 @@
 """The slopes of the families whose functions are kernels."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.core.backend import LOG, UPPER
+from distlib.core.storage import Storage
+from distlib.core.symbols import Symbol, UntraceableError, seldom_any, trace_of
 from distlib.dispatch.kernels import in_doubles
 from distlib.flat.arrays import where
 from distlib.gradients.family import QUANTILES, Family
 from distlib.gradients.summaries import summary_slopes
 from distlib.model.kernel_family import KernelFamily
+from distlib.model.slopes import log_tail, of_draw
 from distlib.model.support import Computed
 
 # A quantile is coarse if its next double would move its tail by more than this share.
 _COARSE = 1e-11
+_KERNELS = {
+    "log_prob": ("Density", LOG),
+    "cdf": ("Tail", 0),
+    "sf": ("Tail", UPPER),
+    "log_cdf": ("Tail", LOG),
+    "log_sf": ("Tail", LOG | UPPER),
+}
 
 
 class UnivariateFamily(Family[KernelFamily]):
@@ -27,6 +39,35 @@ class UnivariateFamily(Family[KernelFamily]):
                 (side, x) for side, x in enumerate(cls._family_support) if isinstance(x, str)
             )
 
+    def value(self, member: str, law: KernelFamily, x: Array) -> Array:
+        """Return a member, whose argument is a point, a level, another law or None."""
+        if member in _KERNELS:
+            return law._evaluate(*_KERNELS[member], (x,), ("x",))
+        if member in QUANTILES or not trace_of(*law._operands):
+            return super().value(member, law, x)
+        if not (formula := self.cls._formula_of(member.removeprefix("kl_"))):
+            raise UntraceableError(f"the {member} is an integral")
+        laws = [law] if x is None else [law, x]
+        value = formula(np, *(operand for each in laws for operand in each._operands))
+        # The law itself deals with these.
+        for condition in np.isnan(value), *(~self.is_valid(each) for each in laws):
+            seldom_any(condition)
+        return value
+
+    def value_beside_slopes(self, member: str, law: KernelFamily, x: Array) -> Array:
+        """Return a tail's logarithm from the tail that its slopes are divided by."""
+        if member in ("log_cdf", "log_sf") and trace_of(x):
+            return log_tail(law, x, member == "log_sf")
+        return self.value(member, law, x)
+
+    def traced_draws(self, law: KernelFamily, placement: Sequence[Symbol], storage: Storage) -> Symbol:
+        """Return the symbol of the sampler's draws."""
+        return placement[0].trace.step(law._sampler.name, *law._operands, *placement, variant=storage.code)
+
+    def slopes_of_draws(self, law: KernelFamily, x: Array) -> Sequence[Array]:
+        """Differentiate draws in the parameters."""
+        return of_draw(law, x, in_level=False)
+
     def slopes_at_point(self, member: str, law: KernelFamily, x: Array) -> Sequence[Array]:
         """Differentiate one of `FUNCTIONS`."""
         slopes = law._derivatives({"log_prob": "log_density", "sf": "cdf"}.get(member, member), x)
@@ -34,6 +75,16 @@ class UnivariateFamily(Family[KernelFamily]):
             return tuple(slopes)
         with in_doubles(*slopes) as (_, below):
             return [-slope for slope in below]
+
+    def second_slopes(self, member: str, law: KernelFamily, x: Array) -> dict[tuple[int, int], Any]:
+        """Return those that the family states."""
+        if not member.startswith("log_"):
+            return {}
+        with in_doubles(x, *law._operands) as (xp, given):
+            known = self.cls._curvature(xp, member, *given)
+        with in_doubles(self.value(member, law, x) if known else 0.0) as (_, (value,)):
+            # The logarithm of zero has no slopes.
+            return {pair: where(value == -np.inf, 0.0, own + 0 * value) for pair, own in known.items()}
 
     def slopes_of_summary(
         self, member: str, laws: Sequence[KernelFamily], wanted: Sequence[int]
@@ -53,11 +104,11 @@ class UnivariateFamily(Family[KernelFamily]):
         if not law._mirror:
             return slopes
         # What lies near one is measured from there, in the mirrored law.
-        with in_doubles(q, (law.sf if upper else law.cdf)(0.999)) as (_, (q, bound)):
+        with in_doubles(q, self.value("sf" if upper else "cdf", law, 0.999)) as (_, (q, bound)):
             is_near_one = (q < bound) == upper
             if not is_near_one.any():
                 return slopes
-            mirrored = self.law(law.rng, [getattr(law, name) for name in law._mirror], False)
+            mirrored = self.law(law.rng, [law._operands[self.names.index(x)] for x in law._mirror], False)
             in_q, *in_mirror = self._slopes_at_level(mirrored, q, not upper)
             better = in_q, *(in_mirror[law._mirror.index(name)] for name in self.names)
             return [where(is_near_one, -a, b) for a, b in zip(better, slopes, strict=True)]
@@ -80,9 +131,11 @@ class UnivariateFamily(Family[KernelFamily]):
         """Return the law moved to zero."""
         if not self.location:
             return law
-        with in_doubles(getattr(law, self.location)) as (_, (location,)):
+        parameters, place = list(law._operands), self.names.index(self.location)
+        with in_doubles(parameters[place]) as (_, (location,)):
             # An invalid one stays so.
-            return law._with_parameters({self.location: location * 0})
+            parameters[place] = location * 0
+        return self.law(law.rng, parameters, False)
 
     def _slopes_at_level(self, law: KernelFamily, q: Array, upper: bool) -> Sequence[Array]:
         with in_doubles(q, self.value(QUANTILES[upper], law, q)) as (_, (q, x)):
@@ -100,7 +153,7 @@ def _between_doubles(
     """Return the slopes of a quantile that lies between x and the next double, as it does beside an end."""
 
     def tail_at(x: Array) -> Array:
-        return where(is_upper, law.sf(x), law.cdf(x))
+        return where(is_upper, *(law._evaluate("Tail", side, (x,), ("x",)) for side in (UPPER, 0)))
 
     inwards, found = where(is_upper, -np.inf, np.inf), tail_at(x)
     next_x = np.nextafter(x, where(found < tail, inwards, -inwards))

@@ -1,4 +1,4 @@
-"""Every family as a JAX pytree, with exact gradients. The work runs on the host's CPU.
+"""Every family as a JAX pytree, with exact gradients. The work runs on the CPU.
 
 Each has the short name, the parameters and the defaults of its class in `distlib.distributions`. `Univariate`
 documents their members.
@@ -10,15 +10,17 @@ from distlib.core.extras import import_extra
 
 import_extra("jax", "jax")
 
-from distlib.gradients.interface import family_classes  # noqa: E402
-from distlib.jax.laws import Law, Univariate  # noqa: E402
-from distlib.jax.vectors import Categorical, Dirichlet  # noqa: E402
+from distlib.gradients.classes import derived_classes, family_classes  # noqa: E402
+from distlib.jax import vectors  # noqa: E402
+from distlib.jax.laws import Derived, Law, Univariate  # noqa: E402
 
-__all__ = ["Categorical", "Dirichlet", "Law", "Univariate"]
+Univariate._derived = derived_classes(Derived, __name__)
+_MADE = *family_classes({"number": Univariate}, __name__), *vectors.CLASSES, *Univariate._derived.values()
+CLASSES = {cls.__name__: cls for cls in _MADE}
 
-for _class in family_classes(Univariate, __name__):
-    globals()[_class.__name__] = _class
-    __all__.append(_class.__name__)
+globals().update(CLASSES)
+__all__ = ["Law", "Univariate"]
+__all__ += CLASSES
 
 if TYPE_CHECKING:
 

@@ -1,18 +1,21 @@
 """The base classes of the JAX laws."""
 
+import copy
 import operator
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 import jax
 import jax.numpy as jnp
 from distlib.core.arrays import Shape, broadcast_named
-from distlib.gradients.calls import FAMILIES, Call
+from distlib.gradients.calls import Call
+from distlib.gradients.families import family_named
 from distlib.gradients.family import QUANTILES
-from distlib.gradients.interface import Members, UnivariateMembers
-from distlib.jax.callbacks import evaluate, is_concrete, with_leading_axes
+from distlib.gradients.interface import DerivedMembers, Members, UnivariateMembers
+from distlib.gradients.work import check
+from distlib.jax.derivatives import evaluate, is_concrete, with_leading_axes
 from distlib.jax.intake import as_argument, as_parameter
 from distlib.parameters.parametrized import shortly
 
@@ -29,25 +32,34 @@ class Law(Members[jax.Array]):
         gives NaN. A count has no NaN, so its draw is an error, or with this off the least integer.
     """
 
+    _xp: ClassVar[Any] = jnp
+    _unlabelled: ClassVar[tuple[type, ...]] = jax.Array, int, float
     # How many axes of length one each leaf has in front of its parameter's.
     _padding: tuple[int, ...] = ()
-    # JAX clamps an index without a word, so draws that are indices are always checked.
-    _draws_indices = False
+    # The attributes that are laws, and come before the parameters among the pytree's children.
+    _parts: tuple[str, ...] = ()
 
     def __init__(self, *arguments: Any, validate_args: bool = True, **keywords: Any) -> None:
         self._validate_args = validate_args
-        given = self._bound(arguments, keywords)
-        self._hold([as_parameter(x, name, name in self._whole) for name, x in given.items()])
+        self._take(self._bound(arguments, keywords))
         self._check("check")
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        jax.tree_util.register_pytree_with_keys_class(cls)
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A mixin that is a pytree, as NumPyro's is, has registered the class with these same methods.
+        if not any("tree_flatten" in vars(x) for x in cls.__mro__ if not issubclass(x, Law)):
+            jax.tree_util.register_pytree_with_keys_class(cls)
+
+    def tree_flatten(self) -> tuple[list[Any], tuple[Any, ...]]:
+        """Return the parameters, and what else the law holds, as JAX asks of a pytree."""
+        names = self._parts + self._names
+        rest = tuple(sorted((name, x) for name, x in vars(self).items() if name not in names))
+        return [vars(self)[x] for x in names], (names, rest)
 
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
-        """Return the parameters, and what else the law holds, as JAX asks of a pytree."""
-        rest = tuple(sorted((name, x) for name, x in vars(self).items() if name not in self._names))
-        return [(jax.tree_util.GetAttrKey(x), vars(self)[x]) for x in self._names], (self._names, rest)
+        """Return the same, with each parameter's name."""
+        leaves, held = self.tree_flatten()
+        return list(zip(map(jax.tree_util.GetAttrKey, held[0]), leaves, strict=True)), held
 
     @classmethod
     def tree_unflatten(cls, held: tuple[Any, ...], leaves: Iterable[Any]) -> Self:
@@ -64,7 +76,7 @@ class Law(Members[jax.Array]):
     @property
     def event_shape(self) -> Shape:
         """The shape of one draw."""
-        return ()
+        return jnp.shape(vars(self)[self._names[-1]])[-1:] if self._event_rank else ()
 
     def sample(self, key: jax.Array, sample_shape: int | Sequence[int] = ()) -> jax.Array:
         """Return draws. A continuous one has the gradient of the quantile that it is.
@@ -81,28 +93,48 @@ class Law(Members[jax.Array]):
         jax.Array
             Of the parameters' floating-point type, or for a discrete law of JAX's default integer type.
         """
-        return self._draws(key, sample_shape, is_constant=self._is_discrete)
+        lengths: Any = sample_shape if np.iterable(sample_shape) else [sample_shape]
+        shape = (*map(operator.index, lengths), *self.batch_shape)
+        if min(shape, default=0) < 0:
+            raise ValueError(f"sample_shape must not be negative, got {sample_shape!r}")
+        words = jax.random.bits(key, (3 * len(self._streams),), np.uint32)
+        dtype = jnp.result_type(float, *self._reals())
+        inputs = jax.lax.stop_gradient(self._inputs(dtype)) if self._jumps else self._inputs(dtype)
+        dtype = jnp.result_type(int) if self._is_discrete else dtype
+        # JAX clamps an index without a word, so draws that are indices are always checked.
+        checks = self._is_discrete and (self._validate_args or family_named(self._family).draws_indices)
+        return evaluate(Call(self._family, "sample", shape, checks_draws=checks), dtype, [words, *inputs])
 
     def rsample(self, key: jax.Array, sample_shape: int | Sequence[int] = ()) -> jax.Array:
-        """Return `sample`, but refuse a discrete law."""
-        if self._is_discrete:
-            raise NotImplementedError(f"{type(self).__name__} is discrete, so its draws have no gradient")
+        """Return `sample`, but refuse a law whose draws have no gradient."""
+        if self._jumps:
+            kind = "discrete" if self._is_discrete else "a mixture"
+            raise NotImplementedError(f"{type(self).__name__} is {kind}, so its draws have no gradient")
         return self.sample(key, sample_shape)
+
+    def expand(self, batch_shape: Sequence[int]) -> Self:
+        """Return the law with each parameter repeated over this batch, so that ``vmap`` can map each."""
+        new, shape = copy.copy(self), tuple(batch_shape)
+        vars(new).update({name: vars(self)[name].expand(shape) for name in self._parts})
+        pairs = zip(self._parameters(), self._ranks, strict=True)
+        new._hold([jnp.broadcast_to(x, shape + jnp.shape(x)[jnp.ndim(x) - rank :]) for x, rank in pairs])
+        return new
 
     def kl_divergence(self, other: "Law") -> jax.Array:
         """Return the Kullback-Leibler divergence from a law of the same family, if it has a closed form."""
-        family = FAMILIES[self._family]
-        if not (
-            isinstance(other, Law) and FAMILIES[other._family].cls is family.cls and family.has_divergence
-        ):
+        keys = [law._family for law in (self, other) if isinstance(law, Law)]
+        are_closed = all(family_named(key).has_divergence for key in keys)
+        if not (are_closed and keys[1:] and keys[0].partition(" ")[0] == keys[1].partition(" ")[0]):
             raise NotImplementedError(f"the divergence of {self!r} from {other!r} has no closed form")
+        (first, inputs), (second, others) = self._alike(other)
         dtype = jnp.result_type(float, *self._reals(), *other._reals())
-        inputs = self._inputs(dtype) + other._inputs(dtype)
-        return evaluate(Call(f"{self._family},{other._family}", "kl_divergence"), dtype, inputs)
+        return evaluate(Call(f"{first},{second}", "kl_divergence"), dtype, inputs + others)
 
     def __repr__(self) -> str:
-        listed = ", ".join(f"{name}={shortly(getattr(self, name))}" for name in self._names)
-        return f"{type(self).__name__}({listed})"
+        return f"{type(self).__name__}({self._listed()})"
+
+    def _listed(self) -> str:
+        return ", ".join(f"{name}={shortly(x)}" for name, x in self.get_args().items())
 
     def _member(self, member: str, *argument: Any) -> jax.Array:
         pairs = [as_argument(x) for x in argument]
@@ -111,24 +143,21 @@ class Law(Members[jax.Array]):
             self._check("check_level", *given)
         return evaluate(Call(self._family, member), dtype, given + self._inputs(dtype))
 
-    def _draws(self, key: jax.Array, sample_shape: int | Sequence[int], is_constant: bool) -> jax.Array:
-        lengths: Any = sample_shape if np.iterable(sample_shape) else [sample_shape]
-        shape = (*map(operator.index, lengths), *self.batch_shape)
-        if min(shape, default=0) < 0:
-            raise ValueError(f"sample_shape must not be negative, got {sample_shape!r}")
-        words = jax.random.bits(key, (*[1] * len(shape), 3), np.uint32)
-        dtype = jnp.result_type(float, *self._reals())
-        inputs = jax.lax.stop_gradient(self._inputs(dtype)) if is_constant else self._inputs(dtype)
-        dtype = jnp.result_type(int) if self._is_discrete else dtype
-        checks = self._is_discrete and (self._validate_args or self._draws_indices)
-        return evaluate(Call(self._family, "sample", shape, checks_draws=checks), dtype, [words, *inputs])
+    def _take(self, given: dict[str, Any]) -> None:
+        self._hold([as_parameter(x, name, name in self._whole) for name, x in given.items()])
 
-    def _hold(self, parameters: list[jax.Array]) -> None:
+    def _hold(self, parameters: list[jax.Array], least: int = 0) -> None:
         """Make leaves with equal numbers of batch axes, so that an axis which vmap or scan adds lines up."""
-        most = len(self._broadcast(parameters))
+        most = max(len(self._broadcast(parameters)), least)
         padding = tuple(most + rank - jnp.ndim(x) for x, rank in zip(parameters, self._ranks, strict=True))
         vars(self).update(zip(self._names, map(with_leading_axes, parameters, padding), strict=True))
         self._padding = padding
+        for name in self._parts:
+            vars(self)[name] = part = copy.copy(vars(self)[name])
+            part._hold(part._parameters(), most)
+
+    def _in_form(self, name: str) -> jax.Array:
+        return self._parameter(name) if any(self._ranks) else super()._in_form(name)
 
     def _parameter(self, name: str) -> jax.Array:
         if name not in self._names:
@@ -147,7 +176,7 @@ class Law(Members[jax.Array]):
         )
 
     def _broadcast(self, parameters: list[jax.Array]) -> Shape:
-        shapes = []
+        shapes = [(f"the {name}", vars(self)[name].batch_shape) for name in self._parts]
         for name, x, rank in zip(self._names, parameters, self._ranks, strict=True):
             if jnp.ndim(x) < rank:
                 raise ValueError(f"{name} must have at least {rank} axis, got {x!r}")
@@ -155,16 +184,36 @@ class Law(Members[jax.Array]):
         return broadcast_named(shapes)
 
     def _reals(self) -> list[jax.Array]:
-        return [vars(self)[name] for name in self._names if name not in self._whole]
+        inner = [x for name in self._parts for x in vars(self)[name]._reals()]
+        return inner + [vars(self)[name] for name in self._names if name not in self._whole]
 
-    def _inputs(self, dtype: Any) -> list[jax.Array]:
-        return [jnp.asarray(getattr(self, x), None if x in self._whole else dtype) for x in self._names]
+    def _inputs(self, dtype: Any = None) -> list[jax.Array]:
+        inner = [x for name in self._parts for x in vars(self)[name]._inputs(dtype)]
+        return inner + [
+            jnp.asarray(x, None if name in self._whole else dtype) for name, x in self.get_args().items()
+        ]
 
     def _check(self, what: str, *argument: jax.Array) -> None:
-        inputs = [*argument, *self._parameters()]
-        if self._validate_args and is_concrete(inputs):
-            Call(self._family, what).value([np.asarray(x) for x in inputs])
+        if self._validate_args and is_concrete((argument, self)):
+            with jax.ensure_compile_time_eval():
+                check(self._family, what).of_arrays([np.asarray(x) for x in (*argument, *self._inputs())])
 
 
 class Univariate(UnivariateMembers[jax.Array], Law):
     """The members of every law of one number. `Law` has the constructor."""
+
+
+class Derived(DerivedMembers[jax.Array], Univariate):
+    """A truncated, clipped or zero-inflated law. Its base is the first of its pytree's children."""
+
+    _parts = ("base",)
+
+    def __init__(
+        self, base: Univariate, *arguments: Any, validate_args: bool | None = None, **keywords: Any
+    ) -> None:
+        self._derive_from(base)
+        is_checked = base._validate_args if validate_args is None else validate_args
+        super().__init__(*arguments, validate_args=is_checked, **keywords)
+
+    def __repr__(self) -> str:
+        return f"{self.base!r}.{self._method}({self._listed()})"

@@ -2,8 +2,8 @@
 // weighted by their shares of the density.
 #pragma once
 
-#include "kernels/slopes.hpp"
-#include "special/saddle_point.hpp"
+#include "../kernels/slopes.hpp"
+#include "../special/saddle_point.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

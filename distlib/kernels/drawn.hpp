@@ -1,7 +1,7 @@
 // A sampler whose draws are already made. It writes them in any element type, and within their support.
 #pragma once
 
-#include "kernels/family.hpp"
+#include "../kernels/family.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,9 +1,9 @@
 // The one include of a family's header, and the kernels that DISTLIB_EXPORT_LAW stands for.
 #pragma once
 
-#include "kernels/interval.hpp"
-#include "kernels/quantile.hpp"
-#include "kernels/slopes.hpp"
+#include "../kernels/interval.hpp"
+#include "../kernels/quantile.hpp"
+#include "../kernels/slopes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

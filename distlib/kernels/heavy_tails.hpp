@@ -2,7 +2,7 @@
 // scale overflows.
 #pragma once
 
-#include "kernels/slopes.hpp"
+#include "../kernels/slopes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -4,7 +4,7 @@
 // `narrow_interval`.
 #pragma once
 
-#include "kernels/law.hpp"
+#include "../kernels/law.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

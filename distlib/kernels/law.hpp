@@ -12,9 +12,9 @@
 // A lane whose answer is already known gets NaN, so loops should end on NaN.
 #pragma once
 
-#include "core/function.hpp"
-#include "random/sampler.hpp"
-#include "special/tail.hpp"
+#include "../core/function.hpp"
+#include "../random/sampler.hpp"
+#include "../special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,9 +1,9 @@
 // The slopes of the laws in power_transform.hpp, in x, the location, the scale and the shape.
 #pragma once
 
-#include "kernels/heavy_tails.hpp"
-#include "special/dual_functions.hpp"
-#include "special/power_transform.hpp"
+#include "../kernels/heavy_tails.hpp"
+#include "../special/dual_functions.hpp"
+#include "../special/power_transform.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,8 +1,8 @@
 // Quantiles for any law, and the one search that makes discrete ones agree with the tails.
 #pragma once
 
-#include "kernels/law.hpp"
-#include "special/erf.hpp"
+#include "../kernels/law.hpp"
+#include "../special/erf.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

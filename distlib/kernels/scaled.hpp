@@ -1,7 +1,7 @@
 // The arithmetic that laws written in Python do on probabilities. See flat/scaled.py.
 #pragma once
 
-#include "kernels/interval.hpp"
+#include "../kernels/interval.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

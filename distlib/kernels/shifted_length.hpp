@@ -2,7 +2,7 @@
 // Rice's.
 #pragma once
 
-#include "kernels/slopes.hpp"
+#include "../kernels/slopes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -6,8 +6,8 @@
 // divisor, k or k + 1.
 #pragma once
 
-#include "kernels/law.hpp"
-#include "special/growth.hpp"
+#include "../kernels/law.hpp"
+#include "../special/growth.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

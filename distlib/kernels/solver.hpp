@@ -1,7 +1,7 @@
 // The steps of the search for a quantile of any continuous law. solver.py evaluates the law between them.
 #pragma once
 
-#include "kernels/law.hpp"
+#include "../kernels/law.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

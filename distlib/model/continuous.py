@@ -12,6 +12,9 @@ from distlib.dispatch.kernels import in_doubles
 from distlib.model.dtypes import DtypeRule, QuartileRule
 from distlib.model.univariate import UnivariateDistribution
 
+if TYPE_CHECKING:
+    from distlib.model.mixed import MixedDistribution
+
 
 class ContinuousDistribution(UnivariateDistribution):
     """A distribution with a density. See `UnivariateDistribution` for its other members.
@@ -45,6 +48,8 @@ class ContinuousDistribution(UnivariateDistribution):
     if TYPE_CHECKING:
 
         def _affine(self, **change: ArrayLike) -> ContinuousDistribution: ...
+        def _clipped(self, low: ArrayLike, high: ArrayLike) -> MixedDistribution: ...
+        def _zero_inflated(self, probability: ArrayLike) -> MixedDistribution: ...
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Array:
         # The cdf has the right shape and device, and NaN wherever an input is NaN or invalid.

@@ -20,13 +20,8 @@ class DiscreteDistribution(UnivariateDistribution):
     """
 
     _is_discrete = True
+    _is_on_integers = True
     _dtypes: ClassVar[DtypeRule] = TailRule()
-
-    def zero_inflated(self, probability: ArrayLike) -> DiscreteDistribution:
-        """Return the law that is 0 with this probability, and otherwise a draw from this one."""
-        from distlib.derived.mixture import ZeroInflated
-
-        return ZeroInflated(self.rng, self, probability)
 
     def pmf(self, x: ArrayLike) -> Values:
         """Return P(X = x), as `probability` does."""
@@ -39,6 +34,12 @@ class DiscreteDistribution(UnivariateDistribution):
     if TYPE_CHECKING:
 
         def _affine(self, **change: ArrayLike) -> DiscreteDistribution: ...
+        def _clipped(self, low: ArrayLike, high: ArrayLike) -> DiscreteDistribution: ...
+
+    def _zero_inflated(self, probability: ArrayLike) -> DiscreteDistribution:
+        from distlib.derived.mixture import ZeroInflated
+
+        return ZeroInflated(self.rng, self, probability)
 
     def _point_probability(self, x: ArrayLike, variant: int) -> Values:
         return self.log_density(x) if variant else self.density(x)

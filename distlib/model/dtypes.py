@@ -195,6 +195,26 @@ class QuartileRule(FloatRule):
             )
 
 
+class RangeRule(FloatRule):
+    """The rule for a law with atoms, whose quartiles may all be 0: the type must hold its middle.
+
+    Where that is 0, the draws that are not must not all underflow.
+    """
+
+    def check(self, law: UnivariateDistribution, storage: Storage) -> None:
+        """Refuse quartiles that overflow, and a law that the type would round to 0 wherever it is not."""
+        first, third, least = law.ppf(0.25), law.isf(0.25), storage.least_positive
+        tails = law.cdf(-least), law.sf(least), law.cdf(-5e-324), law.sf(0.0)
+        with in_doubles(first, third, *tails) as (xp, (low, high, below, above, negative, positive)):
+            outside = xp.maximum(abs(low), abs(high)) > storage.greatest
+            require(
+                ~(outside | (below + above < (negative + positive) / 4)),
+                f"the quartiles must be within the range of {storage.name}",
+                first=first,
+                third=third,
+            )
+
+
 class TailRule(DtypeRule):
     """The rule for any other discrete law: the type must hold all but a `NEGLIGIBLE` tail on each side.
 

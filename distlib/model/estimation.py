@@ -27,6 +27,10 @@ class Limit(NamedTuple):
     """Its ends, if its density jumps at one that is a parameter."""
     needs_truncation: bool = False
     """Whether it is only the limit of a tail, whose own probability vanishes."""
+    is_logarithmic: bool = False
+    """Whether the parameter in `support` is the logarithm of that end."""
+    is_exact: bool = False
+    """Whether `start` is the limit's maximum, or NaN if it has none, when nothing is censored or fixed."""
 
     @property
     def held(self) -> str:
@@ -50,6 +54,8 @@ class Search(NamedTuple):
     exposed: str | None = None
     """The one that an exposure multiplies."""
     limits: tuple[Limit, ...] = ()
+    is_logarithmic: bool = False
+    """Whether a parameter in `support` is the logarithm of that end."""
 
 
 class Estimate(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -21,10 +21,21 @@ _NOISE = 1e-12
 
 
 def _finished_density(law: Primitives, x: Array, *, upper: bool, log: bool) -> Array:
-    density = law._periodic_density(x)
+    def between_atoms(law: Primitives, x: Array) -> Array:
+        density = law._periodic_density(x)
+        return density.log() if log else density.value()
+
     if law._is_discrete:
-        return _finished_mass(law, density, x - 1, x, log)
-    return density.log() if log else density.value()
+        return _finished_mass(law, law._periodic_density(x), x - 1, x, log)
+    if not law._is_mixed:
+        return between_atoms(law, x)
+    mass = filled(law._mass(x), x)
+    at_atoms = _finished_mass(law, mass, np.nextafter(x, -np.inf), x, log)
+    return patched(at_atoms, mass.is_zero(), between_atoms, law, x)
+
+
+def _finished_atom(law: Primitives, x: Array, *, upper: bool, log: bool) -> Array:
+    return _finished_mass(law, filled(law._mass(x), x), np.nextafter(x, -np.inf), x, log)
 
 
 def _finished_interval(law: Primitives, x0: Array, x1: Array, *, upper: bool, log: bool) -> Array:
@@ -52,6 +63,9 @@ def _finished_quantile(law: Primitives, q: Array, *, upper: bool, log: bool) -> 
     def earlier(law: UnivariateDistribution, x: Array, start: Array, q: Array) -> Array:
         return where(is_reached(np.nextafter(start, np.inf), law, q), start, x)
 
+    def if_reached(law: UnivariateDistribution, x: Array, atom: Array, q: Array) -> Array:
+        return where(is_reached(atom, law, q), atom, x)
+
     def inside(law: Primitives, level: Tail, q: Array) -> Array:
         x, (low, high) = law._quantile(level), law._support()
         if not law._is_discrete:
@@ -61,6 +75,10 @@ def _finished_quantile(law: Primitives, q: Array, *, upper: bool, log: bool) -> 
                 if law._is_host_only and user_laws.has_integrated_tails(law)
                 else x
             )
+            if law._is_mixed:
+                # An atom must agree with the tails as they are rounded, as a count must.
+                atom = filled(law._atoms_about(np.nextafter(x, -np.inf))[0], x)
+                x = patched(x, cast(Any, law)._is_heavy(atom, level), if_reached, law, x, atom, q)
             # The tails are level across a gap. Where their rounded value is q, the least x is its start.
             start = _last_end_before(law, x)
             return (
@@ -77,8 +95,9 @@ def _finished_quantile(law: Primitives, q: Array, *, upper: bool, log: bool) -> 
 
 
 def _last_end_before(law: Primitives, x: Array) -> Array:
-    """Return the greatest end of an interval of the support below x, or None if there is only one."""
-    if len(intervals := law._support_intervals()) == 1:
+    """Return the greatest end of an interval of the support below x, or None if there can be none."""
+    intervals = law._support_intervals()
+    if len(intervals) == 1 or all(isinstance(b, float) and b == np.inf for _, b in intervals):
         return None
     return functools.reduce(np.maximum, (where((a <= b) & (b < x), b, -np.inf) for a, b in intervals))
 
@@ -96,7 +115,16 @@ def _before_own_gap(law: Primitives, level: Tail, x: Array) -> Array:
 
 FINISHES: dict[str, Any] = {
     "Density": _finished_density,
+    "Mass": _finished_atom,
     "Tail": _finished_tail,
     "Interval": _finished_interval,
     "Quantile": _finished_quantile,
 }
+WORDS = {
+    "Density": "density",
+    "Mass": "probability",
+    "Tail": "tail probability",
+    "Interval": "probability",
+    "Quantile": "quantile",
+}
+"""What a warning calls each."""

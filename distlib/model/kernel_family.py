@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from sys import modules
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy import empty
@@ -27,11 +27,15 @@ from distlib.dispatch.kernels import evaluate, in_doubles
 from distlib.flat.arrays import patched, where
 from distlib.flat.chunks import Place, elementwise
 from distlib.flat.law import Ends
+from distlib.flat.losses import Losses, Summed
 from distlib.flat.scaled import Scaled, Tail
+from distlib.flat.wide import Point
+from distlib.model import family_losses
 from distlib.model.continuous import ContinuousDistribution
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.distribution import Distribution
 from distlib.model.dtypes import CountRule, DtypeRule, FloatRule
+from distlib.model.primitives import Form
 from distlib.model.support import HALF_LINE, REAL_LINE, Support
 from distlib.model.univariate import UnivariateDistribution
 from distlib.parameters.declaration import Parameter, family, parameter
@@ -57,7 +61,13 @@ class KernelFamily(UnivariateDistribution):
     NumPy or CuPy, and the parameters as its float64 values. Either of the variance and the standard
     deviation gives the other. ``_divergence(xp, *parameters, *others)`` is the KL divergence within the
     family. What a family leaves out is integrated numerically. ``_estimate(data)`` starts a fit, as
-    estimation.py describes.
+    estimation.py describes, and family_losses.py has the closed forms of losses and scores.
+
+    A family that is closed under addition has ``_plus(other)`` for another law of its own, ``_copies(n)`` for
+    the sum of n, and perhaps ``_scaled_by(factor)``. A special case of such a family gives `_equivalents`.
+    A family of counts may have ``_thinned(p)``, the law of the events that are each kept with chance p.
+    If one law of it is a Poisson sum, ``_clusters()`` gives the rate and the terms' law, or None for ones.
+    All take and give flat laws whose locations are zero, with NaN for a parameter where the rule fails.
     """
 
     _law: ClassVar[str]
@@ -72,8 +82,15 @@ class KernelFamily(UnivariateDistribution):
     _partial: ClassVar[tuple[str, ...]] = ()
     # For a family that is closed under 1 - X, the parameters of that law.
     _mirror: ClassVar[tuple[str, ...]] = ()
+    # The family of which this is the same law by other parameters, and whose stream it draws from.
+    _form_of: ClassVar[type[KernelFamily] | None] = None
+    # The name of the same law in PyTorch and NumPyro, and this one's parameters from one of those.
+    _twin: ClassVar[tuple[str, Callable[[Any], tuple[Any, ...]]] | None] = None
+    # Whether the mean is a parameter, so that a point's distance from it has no rounding error.
+    _has_exact_mean: ClassVar[bool] = False
     _carried = ()
     _is_host_only = False
+    _is_approximate = False
 
     def __init_subclass__(cls, law: str | None = None, name: str | None = None) -> None:
         super().__init_subclass__()
@@ -81,11 +98,13 @@ class KernelFamily(UnivariateDistribution):
             return
         cls._law, cls._short_name, cls._sampler = law, name or law, KERNELS[law]
         cls._kernels = {x: KERNELS[f"{x}Kernel<{law}>"] for x in _KERNEL_KINDS}
+        if losses := KERNELS.get(f"LossKernel<{law}>"):
+            cls._kernels["Loss"] = losses
         if cls._names:
             cls._declared()
         storage = cls._dtypes.default
         cls._usual_call = cls._sampler, storage.dtype, cls._dtypes.needs_check(storage)
-        if (owner := _LAWS_BY_NUMBER.setdefault(cls._sampler.family, law)) != law:
+        if (owner := _LAWS_BY_NUMBER.setdefault(cls._sampler.family, law)) != (cls._form_of or cls)._law:
             raise TypeError(f"{law} and {owner} share the family number {cls._sampler.family}")
 
     @classmethod
@@ -113,6 +132,15 @@ class KernelFamily(UnivariateDistribution):
                     sampler.run(rng._positions, array, self._operands, threads)
                     return array
             return super().sample(shape, dtype=dtype, out=out, **others)
+
+    @staticmethod
+    def _curvature(*arguments: Any, **_: Any) -> dict[tuple[int, int], Array]:
+        """Return second derivatives of ``"log_prob"``, ``"log_cdf"`` or ``"log_sf"``, by pairs of places.
+
+        It takes ``xp``, that name, the point, whose place is 0, and the parameters. Differences give the
+        others, so a family states only those that fade so fast in a tail that a slope's rounding hides them.
+        """
+        return {}
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:
@@ -193,11 +221,16 @@ class KernelFamily(UnivariateDistribution):
     def _quantile(self, level: Tail) -> Array:
         # The kernel takes a level as a double. For a smaller one, it gives the solver a start.
         signed = level.signed_value()
+        if type(signed) is np.ndarray and abs(signed).min(initial=1.0) >= LEAST_LEVEL:
+            return self._run_flat("Quantile", SIGNED, signed)
         x = self._run_flat("Quantile", SIGNED, np.copysign(np.maximum(abs(signed), LEAST_LEVEL), signed))
         return patched(x, (abs(signed) < LEAST_LEVEL) & (x == x), KernelFamily._solved, self, level, x)
 
     def _support_intervals(self) -> list[Ends]:
         return [self._known_support]
+
+    def _corners(self) -> list[Array]:
+        return [*self._known_support, *(getattr(self, name) for name in self._search.kinks)]
 
     @cached
     def _known_support(self) -> Ends:
@@ -205,6 +238,43 @@ class KernelFamily(UnivariateDistribution):
 
     def _draw(self, place: Place) -> Array:
         return place.drawn(self._sampler, *self._operands)
+
+    def _equivalents(self) -> list[KernelFamily]:
+        """Return this law in each family that is closed under addition, the narrowest first."""
+        return [self] if hasattr(self, "_plus") else []
+
+    def _closed_forms(self) -> list[Form]:
+        if not (laws := self._equivalents()):
+            return []
+        shift = Point(getattr(self, self._locations[0]) if self._locations else 0.0)
+        return [(law._with(**dict.fromkeys(law._locations, 0 * shift.hi)), shift) for law in laws]
+
+    def _with(self, **parameters: Array) -> Self:
+        """Return an unchecked law of this family, which differs in these parameters."""
+        return self._with_parameters(parameters | {"validate": False})
+
+    @cached
+    def _has_losses(self) -> bool:
+        return "Loss" in self._kernels or hasattr(self, "_stein_factors")
+
+    def _losses(self, x: Array) -> Losses:
+        return family_losses.at(self, x)
+
+    def _closed_limited_mean(self, limit: Array) -> Array:
+        is_direct = "Loss" in self._kernels
+        return family_losses.limited_mean(self, limit) if is_direct else super()._closed_limited_mean(limit)
+
+    def _closed_crps(self, y: Array) -> Array:
+        return family_losses.crps(self, y) if "Loss" in self._kernels else super()._closed_crps(y)
+
+    def _closed_shortfall(self, level: Array) -> Array:
+        is_direct = hasattr(self, "_expected_shortfall")
+        return (
+            family_losses.expected_shortfall(self, level) if is_direct else super()._closed_shortfall(level)
+        )
+
+    def _pair_means(self) -> tuple[Summed, Array]:
+        return family_losses.pair_means(self)[1:]
 
     def _run_flat(self, kind: str, variant: int, *arguments: Array) -> Array:
         operands = tuple(as_operand(x, "x") for x in arguments) + self._operands
@@ -233,14 +303,17 @@ class KernelFamily(UnivariateDistribution):
 
     @untraced
     def _summary(self, name: str) -> Array:
-        cls: Any = type(self)
-        if formula := getattr(cls, f"_{name}", None):
+        if formula := self._formula_of(name):
             return self._completed(name, self._by_formula(formula))
-        if name == "variance":
-            return self._by_formula(lambda *arguments: cls._standard_deviation(*arguments) ** 2)
-        if name == "standard_deviation":
-            return self._by_formula(lambda xp, *parameters: xp.sqrt(cls._variance(xp, *parameters)))
         return super()._summary(name)
+
+    @classmethod
+    def _formula_of(cls: Any, name: str) -> Callable[..., Array] | None:
+        if name == "variance" and not hasattr(cls, "_variance"):
+            return lambda *arguments: cls._standard_deviation(*arguments) ** 2
+        if name == "standard_deviation" and not hasattr(cls, "_standard_deviation"):
+            return lambda xp, *parameters: xp.sqrt(cls._variance(xp, *parameters))
+        return getattr(cls, f"_{name}", None)
 
     def _divergence_from(self, other: UnivariateDistribution) -> Array:
         formula = getattr(type(self), "_divergence", None)
@@ -316,6 +389,12 @@ class LocationScaleFamily(ContinuousFamily):
     _family_support = REAL_LINE
     _locations = ("location",)
     _dtypes = FloatRule(scales=("scale",))
+
+    @staticmethod
+    def _in_location(standard: Array, scale: Array) -> dict[tuple[int, int], Array]:
+        """Return the `_curvature` in the point and the location, from that of the standard law."""
+        own = standard / scale / scale
+        return {(0, 0): own, (0, 1): -own, (1, 1): own}
 
 
 def _apart_from(out: Array, operand: Array) -> Array:

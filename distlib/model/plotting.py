@@ -10,6 +10,7 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.core.extras import import_extra
 from distlib.dispatch.intake import as_operand, to_host
+from distlib.model import atom_plots
 from distlib.model.discrete import DiscreteDistribution
 from distlib.parameters.tree import rebuilt
 
@@ -24,6 +25,7 @@ _CURVES = {
     "survival": ("sf", "P(X > x)"),
     "hazard": ("hazard", "hazard"),
 }
+_MASSES = {"density": "P(X = x)", "hazard": "P(X = x | X ≥ x)"}
 _MOST_LAWS = 10
 _MOST_STEMS = 80
 _SAMPLE_COLOR = "0.82"
@@ -112,7 +114,22 @@ def _curves(
 ) -> None:
     discrete, (function, label) = isinstance(laws[0], DiscreteDistribution), _CURVES[kind]
     atoms = _atoms(axes, laws)
+    marks = [atom_plots.visible_atoms(law) if law._is_mixed else np.empty(0) for law in laws]
+    is_all_atoms = all(
+        x.size and law.probability(x).sum() > 0.998 for law, x in zip(laws, marks, strict=True)
+    )
+    marks = [x[x > 0] if axes.get_xscale() == "log" else x for x in marks]
+    if is_all_atoms and marks[0].size:
+        discrete, atoms, marks = True, np.unique(np.concatenate(marks)), [x[:0] for x in marks]
+    elif atoms is None and (atoms := _lattice_atoms(axes, laws, ordered)) is not None:
+        discrete, marks = True, [x[:0] for x in marks]
     low, high = body = _body(axes, laws) if atoms is None else (atoms[0], atoms[-1])
+    if (
+        heavy := np.concatenate([x[law.probability(x) > 1e-3] for law, x in zip(laws, marks, strict=True)])
+    ).size:
+        low, high = body = min(low, heavy.min()), max(high, heavy.max())
+        if low == high:
+            low, high = body = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
     if ordered is not None and (finite := ordered[np.isfinite(ordered)]).size:
         low, high = min(low, finite[0]), max(high, finite[-1])
         if may_rescale and axes.get_xscale() == "linear" and high - low > 4 * (body[1] - body[0]) > 0:
@@ -128,15 +145,24 @@ def _curves(
         edges = np.concatenate([x[:1] - 0.5, np.floor((x[:-1] + x[1:]) / 2) + 0.5, x[-1:] + 0.5])
     else:
         x, edges = _spread(axes, low, high, 601), _spread(axes, low, high, 61)
-    for one in laws:
-        y, stems = getattr(one, function)(x), discrete and kind in ("density", "hazard")
+    grid, has_masses = x, kind in ("density", "hazard")
+    for one, own in zip(laws, marks, strict=True):
+        own, stems = own[(own >= low) & (own <= high)], discrete and has_masses
+        if one._is_mixed and has_masses and not discrete:
+            y = atom_plots.curve_between(one, kind, x, own)
+        else:
+            y = getattr(one, function)(x := atom_plots.with_jumps(grid, own))
         usual: dict[str, Any] = {"marker": "o", "markersize": 4, "linestyle": "none"} if stems else {}
         usual |= {"drawstyle": "steps-post" if discrete and not stems else "default", "label": _label(one)}
         (line,) = axes.plot(x, y, **usual | style)
         if stems:
             axes.vlines(x, 0, y, color=line.get_color(), alpha=line.get_alpha(), linewidth=1)
+        if own.size and has_masses:
+            atom_plots.stems(axes, own, getattr(one, function)(own), _MASSES[kind], line)
+        elif own.size:
+            axes.plot(own, getattr(one, function)(own), "o", markersize=4, color=line.get_color())
     if ordered is not None:
-        _samples(axes, kind, ordered, edges, body, discrete, atoms is not None)
+        _samples(axes, kind, ordered, edges, body, discrete, atoms is not None, marks[0])
     if discrete and atoms is None and axes.get_xscale() == "linear":
         axes.locator_params(axis="x", integer=True)
     axes.set(xlabel="x", ylabel="P(X = x)" if discrete and kind == "density" else label)
@@ -159,6 +185,15 @@ def _atoms(axes: "Axes", laws: list[Any]) -> Array:
     return np.unique(atoms[np.concatenate([ranks, ~ranks])])
 
 
+def _lattice_atoms(axes: "Axes", laws: list[Any], ordered: Array) -> Array:
+    """Return the points of mixed laws that have only atoms. Otherwise return None."""
+    atoms = atom_plots.lattice_atoms(laws, *_body(axes, laws)) if laws[0]._is_mixed else None
+    if atoms is None or not atoms.size:
+        return None
+    # Bars of samples would stand above the stems, if many atoms were hidden behind those.
+    return atoms if ordered is None or laws[0].probability(atoms).sum() > 0.9 else None
+
+
 def _body(axes: "Axes", laws: list["UnivariateDistribution"]) -> tuple[float, float]:
     """Return the range with nearly all the mass, short of a heavy tail that would squash the rest."""
     is_log = axes.get_xscale() == "log"
@@ -174,6 +209,9 @@ def _body(axes: "Axes", laws: list["UnivariateDistribution"]) -> tuple[float, fl
 
 def _linear_range(law: "UnivariateDistribution") -> tuple[float, float]:
     start, low, first, third, high, end = law.ppf([0, 0.0005, 0.25, 0.75, 0.9995, 1]).tolist()
+    if law._is_mixed and 0 < (at_start := law.probability(start)) < 1:
+        # An atom at the start says nothing of how far the rest is spread.
+        third = law.isf((1 - at_start) / 4).item()
     if first < third:
         low, high = max(low, first - 5 * (third - first)), min(high, third + 5 * (third - first))
     near = (high - low) / 4
@@ -203,6 +241,7 @@ def _samples(
     body: tuple[float, float],
     discrete: bool,
     by_atom: bool,
+    marks: Array,
 ) -> None:
     style: dict[str, Any] = {
         "fill": True,
@@ -224,6 +263,9 @@ def _samples(
             )
             # A rate among the last few would only be noise.
             exposure[size - below[:-1] < 20] = np.nan
+        if marks.size:
+            atom_plots.sample_stems(axes, kind, ordered, marks, _SAMPLE_COLOR)
+            below = below - np.append(0, np.cumsum(np.isin(ordered, marks)))[below]
         with np.errstate(invalid="ignore", divide="ignore"):
             axes.stairs(np.diff(below) / exposure, edges, **style)
     else:

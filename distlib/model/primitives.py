@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -15,16 +15,21 @@ from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import unplaced
-from distlib.flat.arrays import clipped, each, where
+from distlib.flat.arrays import clipped, each, filled, patched, where
 from distlib.flat.chunks import Index, Place, computing_on, elementwise, in_chunks
 from distlib.flat.law import Ends
+from distlib.flat.losses import Losses
 from distlib.flat.scaled import Scaled, Tail
 from distlib.flat.wide import Point, Span
 from distlib.model import user_laws
-from distlib.model.finishing import FINISHES
+from distlib.model.finishing import FINISHES, WORDS
+from distlib.model.resolution import resolved
 from distlib.model.structure import Structure
 from distlib.numerics import interpolation, solver
 from distlib.random.context import DrawContext
+
+Form: TypeAlias = tuple[Any, Point]
+"""A family's flat law, whose locations are zero, and a shift. An element without that form is invalid."""
 
 
 class Primitives(Structure):
@@ -34,11 +39,25 @@ class Primitives(Structure):
     the public members that it defines.
     """
 
-    _is_discrete: ClassVar[bool]
     _carried: ClassVar[tuple[str, ...]] = ("_survey",)
 
     def _density(self, x: Array) -> Scaled:
         return user_laws.density(self, x)
+
+    def _mass(self, x: Array) -> Scaled:
+        """Return P(X = x)."""
+        return (
+            self._density(x)
+            if self._is_discrete
+            else Scaled(0 * np.sign(x + 0 * np.sign(self._support()[0])))
+        )
+
+    def _likelihood(self, x: Array) -> Scaled:
+        """Return the mass at an atom, and elsewhere the density."""
+        if not self._is_mixed:
+            return self._periodic_density(x)
+        mass: Scaled = filled(self._mass(x), x)
+        return patched(mass, mass.is_zero(), lambda law, x: law._density(x), self, x)
 
     def _tail(self, x: Array) -> Tail:
         """Return both sides of x. A law overrides this or `_side`, whichever it has more directly."""
@@ -87,6 +106,19 @@ class Primitives(Structure):
             return clipped(self._prepared_inverse.at(self, u), *self._support())
         return self._quantile(Tail.of_probability(u, False))
 
+    def _closed_forms(self) -> list[Form]:
+        """Return this law as a shifted law of each family that has a formula for its sums."""
+        return []
+
+    @cached
+    def _has_losses(self) -> bool:
+        """Whether the law has `_losses`."""
+        return False
+
+    def _losses(self, x: Array) -> Losses:
+        """Return the means of the law's parts on each side of any x, in closed form."""
+        raise NotImplementedError
+
     def _mixture_class(self, components: tuple[Any, ...]) -> type | None:
         """Return the class of a mixture that has this law among its components, if the usual will not do."""
         return None
@@ -122,8 +154,8 @@ class Primitives(Structure):
         self, kind: str, variant: int, arguments: tuple[Array, ...], names: tuple[str, ...]
     ) -> Values:
         finish = functools.partial(FINISHES[kind], upper=bool(variant & UPPER), log=bool(variant & LOG))
-        values: Values = elementwise(finish, self, **dict(zip(names, arguments, strict=True)))
-        return values
+        named, is_log = dict(zip(names, arguments, strict=True)), bool(variant & LOG) and kind != "Quantile"
+        return resolved(WORDS[kind], (self,), lambda: elementwise(finish, self, **named), is_log)
 
     def _fill(self, out: Array, storage: Storage, context: DrawContext) -> None:
         backend = backend_for(context.device, 1)

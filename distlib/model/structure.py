@@ -24,6 +24,11 @@ class Structure(Distribution):
 
     # For a family of angles, the length of a turn.
     _period: ClassVar[float | None] = None
+    _is_discrete: ClassVar[bool]
+    # Whether it is discrete, and its values are sure to be whole.
+    _is_on_integers: ClassVar[bool] = False
+    # Whether it has atoms, although `_density` is a density.
+    _is_mixed: ClassVar[bool] = False
     # Whether `_atoms` hold all of the mass.
     _is_table: ClassVar[bool] = False
 
@@ -35,8 +40,36 @@ class Structure(Distribution):
         return hull(self._support_intervals())
 
     def _atoms(self) -> list[Array]:
-        """Return the values of each table within the law, along a first axis. NaN stands for none."""
+        """Return the values of each table within the law, along a first axis. NaN stands for none.
+
+        A mixed law lists all its atoms. Some may be repeated, or have no mass.
+        """
         return []
+
+    @property
+    def _has_only_listed_atoms(self) -> bool:
+        """Whether a mixed law is known to have no mass but at its `_atoms`, and in slight tails past them."""
+        return False
+
+    def _atoms_about(self, x: Array) -> Ends:
+        """Return the last place up to x that may be an atom and the first past it, or infinities for none."""
+        if not self._is_discrete:
+            return -math.inf, math.inf
+        count, (low, high) = np.floor(x), self._support()
+        before = where(count < low, -np.inf, np.minimum(count, high))
+        return before, where(count >= high, np.inf, np.maximum(count + 1, low))
+
+    def _between_atoms(self) -> FlatLaw:
+        """Return the part of a mixed law that has a density, as an integral sees it."""
+        raise NotImplementedError
+
+    def _corners(self) -> list[Array]:
+        """Return the points at which the density is known to jump, to bend or to have a pole."""
+        return [end for ends in self._support_intervals() for end in ends]
+
+    def _rough_spots(self) -> list[Array]:
+        """Return the corners and the atoms, but for those of a lattice."""
+        return self._corners() + self._atoms()
 
     def _components(self) -> list[tuple[Array, FlatLaw]]:
         """Return the shares and the laws of a mixture, with any mixtures among those taken apart."""
@@ -58,6 +91,11 @@ class Structure(Distribution):
     def _turn(self) -> float | None:
         """The period of this family, or of a mixture that has one, which may be shifted or scaled."""
         return self._period
+
+    @cached
+    def _is_approximate(self) -> bool:
+        """Whether this is, or is made of, a sum or a compound law, whose primitives may be in doubt."""
+        return any(law._is_approximate for _, law in self._parts())
 
     @cached
     def _mixture_depth(self) -> int:

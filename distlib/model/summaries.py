@@ -9,21 +9,23 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distlib.core.arrays import Array, Shape, Values, at_index, broadcast_named
+from distlib.core.arrays import Array, Shape, Values, broadcast_named
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import NOT_NAN
 from distlib.dispatch.intake import as_operand, to_host
-from distlib.dispatch.warnings import warn
 from distlib.flat.arrays import module_of, patched, where
 from distlib.flat.chunks import computing_on, elementwise
 from distlib.flat.scaled import Tail
 from distlib.model import user_laws
+from distlib.model.resolution import reported, resolved
 from distlib.parameters.parametrized import taken_in
 
 if TYPE_CHECKING:
     from distlib.model.univariate import UnivariateDistribution
 # Each law has some thousands of nodes.
 _LAWS_AT_ONCE = 256
+# Where formulas have left few to integrate, chunks that short would be most of the time.
+_SCANNED_AT_ONCE = 2**16
 
 Law = TypeVar("Law", bound="UnivariateDistribution")
 
@@ -57,17 +59,23 @@ def completed(law: UnivariateDistribution, name: str, known: Array, /, **argumen
     """Return the same, but only compute it where what is known is NaN."""
     from distlib.numerics import integrals
 
+    def integral(law: UnivariateDistribution, known: Array, *rest: Any) -> Any:
+        law._check_tails()
+        return getattr(integrals, name)(integrals.Ladder(law, known.size), *rest)
+
+    def missing(law: UnivariateDistribution, known: Array, *rest: Any) -> Any:
+        named = dict(zip(arguments, rest, strict=True))
+        return elementwise(integral, law, planes=2, host_chunk=_LAWS_AT_ONCE, known=known, **named)
+
     def compute(law: UnivariateDistribution, known: Array, *rest: Any) -> tuple[Array, Array]:
-        def missing(law: UnivariateDistribution, known: Array, *rest: Any) -> Any:
-            law._check_tails()
-            return getattr(integrals, name)(integrals.Ladder(law, known.size), *rest)
+        # A missing observation or level needs no integral.
+        absent = [
+            np.isnan(x) for key, x in zip(arguments, rest, strict=True) if key in ("limit", "level", "y")
+        ]
+        return patched((known, 0.0), np.isnan(known) & ~np.any(absent, axis=0), missing, law, known, *rest)
 
-        return patched((known, 0.0), np.isnan(known), missing, law, known, *rest)
-
-    results = elementwise(
-        compute, law, planes=2, host_chunk=_LAWS_AT_ONCE, known=as_operand(known, name), **arguments
-    )
-    return _reported(name, *results)
+    named = {"known": as_operand(known, name)} | arguments
+    return _judged(name, compute, law, _SCANNED_AT_ONCE, named)
 
 
 def expect(law: UnivariateDistribution, function: Callable[[Array], Any], points: Array) -> Values:
@@ -90,10 +98,7 @@ def expect(law: UnivariateDistribution, function: Callable[[Array], Any], points
     def compute(law: UnivariateDistribution, _: Array) -> Any:
         return integrals.expect(law, lambda x: evaluate(x.reshape(-1, *shape)).reshape(x.shape), columns)
 
-    results = elementwise(
-        compute, law, planes=2, host_chunk=max(math.prod(shape), 1), f=np.broadcast_to(0.0, shape)
-    )
-    return _reported("expectation", *results)
+    return _judged("expectation", compute, law, max(math.prod(shape), 1), {"f": np.broadcast_to(0.0, shape)})
 
 
 def checked_points(function: object, points: ArrayLike | None) -> Array:
@@ -114,7 +119,7 @@ def _columns(points: Array, batch: Shape) -> Array:
 
 def is_connected(law: UnivariateDistribution, blank: Array) -> Array:
     """Return where the support of a flat law goes on past the end of each of its intervals and atoms."""
-    from distlib.numerics.panels import log_densities
+    from distlib.numerics.panels import at_nodes, log_densities
 
     intervals, (first, last) = law._support_intervals(), law._support()
     is_gap = blank != 0
@@ -122,6 +127,9 @@ def is_connected(law: UnivariateDistribution, blank: Array) -> Array:
         for start, end in intervals:
             is_covered = sum((a <= end) & (end < b) for a, b in intervals) > 0
             is_gap |= (start <= end) & (end < last) & ~is_covered
+        for atoms in law._atoms() if law._is_mixed else ():
+            x = np.broadcast_to(atoms, (len(atoms) if np.ndim(atoms) > 1 else 1, blank.size)).T
+            is_gap |= at_nodes(_starts_gap, (law,), np.arange(blank.size), x).any(axis=1)
         return where(is_gap, 0.0, 1.0)
     # A user's law may lie on a lattice.
     likely = [law._quantile(Tail(blank + level)) for level in (0.1, 0.5, -0.1) if law._is_host_only]
@@ -132,10 +140,24 @@ def is_connected(law: UnivariateDistribution, blank: Array) -> Array:
     return where(is_gap, 0.0, 1.0)
 
 
-def _reported(name: str, value: Values, unresolved: Array) -> Values:
-    if (failed := np.asarray(to_host(unresolved)) != 0).any():
-        index = tuple(map(int, np.unravel_index(failed.argmax(), failed.shape)))
-        warn(
-            f"the {name.replace('_', ' ')} could not be resolved{at_index(index)}, and is NaN", RuntimeWarning
-        )
-    return value
+def _starts_gap(law: UnivariateDistribution, atom: Array) -> Array:
+    """Return where a mixed law has no mass between an atom and the next."""
+    (first, last), after = law._support(), law._atoms_about(atom)[1]
+    return (
+        (atom >= first)
+        & (after <= last)
+        & (after < np.inf)
+        & law._between_atoms()._interval(atom, after).is_zero()
+    )
+
+
+def _judged(name: str, compute: Callable[..., Any], law: Any, chunk: int, named: dict[str, Any]) -> Values:
+    """Return the first of a function's two results, with a warning where the second says it is unresolved."""
+    verdicts = []
+
+    def value() -> Array:
+        result, is_unresolved = elementwise(compute, law, planes=2, host_chunk=chunk, **named)
+        verdicts.append(is_unresolved)
+        return result
+
+    return reported(name, resolved(name, (law, *named.values()), value), verdicts[0])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,10 +18,12 @@ from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.labels import labels_of, matched, refuse_xarray_on_the_left
 from distlib.flat.chunks import computing_on, elementwise
-from distlib.model import summaries
+from distlib.flat.losses import Summed
+from distlib.model import losses, summaries
 from distlib.model.distribution import Distribution
 from distlib.model.estimation import Search
 from distlib.model.primitives import Primitives
+from distlib.model.resolution import resolved
 from distlib.model.sampler import Sampler
 from distlib.numerics.hazard import hazard
 from distlib.parameters.parametrized import labelled, negated
@@ -44,6 +46,13 @@ class _OfKind(Protocol[Kind]):
     def _order_statistic(self, rank: ArrayLike, n: ArrayLike) -> UnivariateDistribution: ...
 
 
+class _WithAtoms(Protocol[Kind]):
+    """Tells a type checker that a law with an added atom is discrete if its base is, and otherwise mixed."""
+
+    def _zero_inflated(self, probability: ArrayLike) -> Kind: ...
+    def _clipped(self, low: ArrayLike, high: ArrayLike) -> UnivariateDistribution: ...
+
+
 class UnivariateDistribution(Primitives):
     """A distribution of one number, or an array of them.
 
@@ -54,7 +63,7 @@ class UnivariateDistribution(Primitives):
     _search: ClassVar[Search] = Search()
 
     def density(self, x: ArrayLike) -> Values:
-        """Return the density at `x`; for a discrete law, the mass. Alias: ``pdf``."""
+        """Return the density at `x`; for a discrete law, or at an atom, the mass. Alias: ``pdf``."""
         return self._at("Density", 0, x)
 
     def log_density(self, x: ArrayLike) -> Values:
@@ -70,8 +79,8 @@ class UnivariateDistribution(Primitives):
         Parameters
         ----------
         x : array_like
-            The point, or the interval's open lower end. A point has probability zero under a continuous
-            law, and between the integers.
+            The point, or the interval's open lower end. A point has probability zero unless it is an atom,
+            as a discrete law's integers are.
         x1 : array_like, optional
             The interval's closed upper end. The result does not cancel in either tail.
         x0 : array_like, optional
@@ -93,12 +102,13 @@ class UnivariateDistribution(Primitives):
 
     @untraced
     def hazard(self, x: ArrayLike) -> Values:
-        """Return the density over P(X > x), or for a discrete law the mass over P(X >= x).
+        """Return the density over P(X > x), or for a discrete law or at an atom the mass over P(X >= x).
 
         It is NaN past the support, and where even the logarithm of the tail overflows.
         """
         self._check_tails()
-        return cast(Values, elementwise(hazard, self, x=self._operand("x", x)))
+        points = self._operand("x", x)
+        return resolved("hazard", (self,), lambda: elementwise(hazard, self, x=points))
 
     def cumulative_probability(self, x: ArrayLike) -> Values:
         """Return P(X <= x). Alias: ``cdf``."""
@@ -271,9 +281,12 @@ class UnivariateDistribution(Primitives):
         Parameters
         ----------
         other : UnivariateDistribution
-            Continuous if this law is, else discrete. The result is infinite where it diverges, as it does if
-            `other` lacks a part of this law's support.
+            Not discrete if this law is continuous, nor the reverse. The result is infinite where it diverges,
+            as it does if `other` lacks a part of this law's support, or one of its atoms.
         """
+        if isinstance(other, UnivariateDistribution) and (self._is_mixed or other._is_mixed):
+            matched(self._labels, other._labels)
+            return summaries.integrated(self, "divergence", other=other)
         if not isinstance(other, UnivariateDistribution) or other._is_discrete != self._is_discrete:
             kind = "discrete" if self._is_discrete else "continuous"
             raise TypeError(f"other must be a {kind} distribution, as this one is, got {other!r}")
@@ -311,21 +324,43 @@ class UnivariateDistribution(Primitives):
 
     @untraced
     def limited_mean(self, limit: ArrayLike) -> Values:
-        """Return the mean of ``min(X, limit)``, as `expect` would."""
-        return summaries.integrated(self, "limited_mean", limit=self._operand("limit", limit, NOT_NAN))
+        """Return the mean of ``min(X, limit)``, by a formula or as `expect` would."""
+        return losses.limited_mean(self, self._operand("limit", limit, NOT_NAN))
 
     @untraced
     def expected_shortfall(self, level: ArrayLike) -> Values:
-        """Return the mean of the quantile function from `level` to 1, as `expect` would.
+        """Return the mean of the quantile function from `level` to 1, by a formula or as `expect` would.
 
         Parameters
         ----------
         level : array_like
             From 0 to 1, which give the mean and the upper end of the support.
         """
-        return summaries.integrated(
-            self, "expected_shortfall", level=self._operand("level", level, PROBABILITY)
-        )
+        return losses.expected_shortfall(self, self._operand("level", level, PROBABILITY))
+
+    @untraced
+    def crps(self, y: ArrayLike) -> Values:
+        """Return the continuous ranked probability score of this law, as a forecast of `y`. Less is better.
+
+        It is the integral of ``(cdf(x) - (x >= y))**2`` over all x, in the units of the draws.
+
+        Parameters
+        ----------
+        y : array_like
+            The observations. They need not lie in the support.
+
+        Returns
+        -------
+        array
+            Within 1e-9 of itself. It is finite even for a law without a mean, unless a tail falls no faster
+            than ``1 / sqrt(abs(x))``.
+
+        Warns
+        -----
+        RuntimeWarning
+            If it cannot be resolved, and is therefore NaN.
+        """
+        return losses.crps(self, self._operand("y", y, NOT_NAN))
 
     @property
     def median(self) -> Values:
@@ -402,7 +437,7 @@ class UnivariateDistribution(Primitives):
         exposure : array_like, optional
             For a Poisson or gamma-Poisson law, a factor on each observation's mean.
         zero_inflated : bool
-            Whether a discrete law has extra zeros, with the parameter ``zero_probability``.
+            Whether the law has extra zeros, with the parameter ``zero_probability``.
         rng : optional
             The fitted law's generator. The fit uses no random numbers, but keeps to its number of threads.
         progress : bool
@@ -463,6 +498,22 @@ class UnivariateDistribution(Primitives):
         """
         return cast(Kind, self._truncated(low, high))
 
+    def clip(
+        self: _WithAtoms[Kind], low: ArrayLike | None = -np.inf, high: ArrayLike | None = np.inf
+    ) -> Kind:
+        """Return the law of ``min(max(X, low), high)``, which has an atom at each bound that X can pass.
+
+        Parameters
+        ----------
+        low, high : array_like
+            The bounds, or None for none. A discrete law stays one if they are whole numbers or infinite.
+        """
+        return cast(Kind, self._clipped(-np.inf if low is None else low, np.inf if high is None else high))
+
+    def zero_inflated(self: _WithAtoms[Kind], probability: ArrayLike) -> Kind:
+        """Return the law that is 0 with this probability, and otherwise a draw from this one."""
+        return self._zero_inflated(probability)
+
     def order_statistic(self: _OfKind[Kind], rank: ArrayLike, n: ArrayLike) -> Kind:
         """Return the law of the `rank`-th least of `n` independent draws.
 
@@ -475,12 +526,44 @@ class UnivariateDistribution(Primitives):
         """
         return cast(Kind, self._order_statistic(rank, n))
 
-    def __add__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
-        """Return the law of ``X + shift``. A discrete law takes whole shifts."""
+    def compound(self, count: UnivariateDistribution | ArrayLike) -> UnivariateDistribution:
+        """Return the law of the sum of a number of independent draws, which is 0 if there are none.
+
+        Parameters
+        ----------
+        count : DiscreteDistribution or array_like
+            The law of that number, or the number itself. It must be at least 0, and pass 2**28 with a
+            probability below 1e-13.
+        """
+        from distlib.derived.compound import compound
+
+        return compound(self, count)
+
+    @overload
+    def __add__(self, shift: UnivariateDistribution) -> UnivariateDistribution: ...
+    @overload
+    def __add__(self: _OfKind[Kind], shift: ArrayLike) -> Kind: ...
+
+    def __add__(self: Any, shift: Any) -> Any:
+        """Return the law of ``X + shift``. A law is independent of X, even if it is the same object.
+
+        A discrete law takes only numbers that are whole.
+        """
+        if isinstance(shift, UnivariateDistribution):
+            from distlib.derived.sum import add
+
+            return add(self, shift)
         return NotImplemented if isinstance(shift, Distribution) else _moved(self, shift=shift)
 
-    def __sub__(self: _OfKind[Kind], shift: ArrayLike) -> Kind:
-        """Return the law of ``X - shift``."""
+    @overload
+    def __sub__(self, shift: UnivariateDistribution) -> UnivariateDistribution: ...
+    @overload
+    def __sub__(self: _OfKind[Kind], shift: ArrayLike) -> Kind: ...
+
+    def __sub__(self: Any, shift: Any) -> Any:
+        """Return the law of ``X - shift``, where that may be an independent law."""
+        if isinstance(shift, UnivariateDistribution):
+            return self + _moved(shift, scale=-1)
         return (
             NotImplemented
             if isinstance(shift, Distribution)
@@ -533,8 +616,8 @@ class UnivariateDistribution(Primitives):
         Parameters
         ----------
         kind : {"density", "cumulative", "survival", "hazard", "qq"}
-            The function to draw. A discrete law's masses are stems, and its tails are steps. ``"qq"`` draws
-            the samples against the law's quantiles.
+            The function to draw. A discrete law's masses are stems, and its tails are steps. So are any
+            other law's atoms, on a scale of their own. ``"qq"`` draws the samples against the quantiles.
         ax : matplotlib.axes.Axes, optional
             By default the current axes.
         samples : int or array_like, optional
@@ -569,6 +652,16 @@ class UnivariateDistribution(Primitives):
 
         return (DiscreteTruncated if self._is_discrete else ContinuousTruncated)(self.rng, self, low, high)
 
+    def _clipped(self, low: ArrayLike, high: ArrayLike) -> UnivariateDistribution:
+        from distlib.derived.clipped import clip
+
+        return clip(self, low, high)
+
+    def _zero_inflated(self, probability: ArrayLike) -> UnivariateDistribution:
+        from distlib.derived.mixed_mixture import MixedZeroInflated
+
+        return MixedZeroInflated(self.rng, self, probability)
+
     def _order_statistic(self, rank: ArrayLike, n: ArrayLike) -> UnivariateDistribution:
         from distlib.derived.order_statistic import ContinuousOrderStatistic, DiscreteOrderStatistic
 
@@ -601,6 +694,20 @@ class UnivariateDistribution(Primitives):
     @untraced
     def _summary(self, name: str) -> Values:
         return summaries.generic(self, name)
+
+    def _closed_limited_mean(self, limit: Array) -> Array:
+        """Return what the law's `_losses` give, which may be NaN. The next two do likewise."""
+        return elementwise(lambda law, x: law._losses(x).limited, self, limit=limit)
+
+    def _closed_shortfall(self, level: Array) -> Array:
+        return elementwise(losses.shortfall_from_losses, self, level=level)
+
+    def _closed_crps(self, y: Array) -> Array:
+        return losses.crps_from_losses(self, y)
+
+    def _pair_means(self) -> tuple[Summed, Array]:
+        """Return half the mean distance between two draws, and the mean of the lesser if that is known."""
+        return losses.integrated_half_difference(self), np.nan
 
     def _divergence_from(self, other: UnivariateDistribution) -> Values:
         return summaries.integrated(self, "divergence", other=other)

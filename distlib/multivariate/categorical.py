@@ -45,6 +45,7 @@ class CategoricalDistribution(Weighted, Finite):
     weights: Parameter = parameter(WEIGHTS, None, event_rank=1, kw_only=True)
     logits: Parameter = parameter(LOGITS, None, event_rank=1, kw_only=True)
 
+    _twin_name, _twin_counts = "Categorical", ()
     _dtypes = BoundRule(lambda law: law.support_upper_bound, lambda law: law._size - 1)
     _has_coordinates = True
     _draw_few = staticmethod(draw_categories)

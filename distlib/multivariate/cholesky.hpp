@@ -5,8 +5,8 @@
 // in each. Frozen: a sampler reads this.
 #pragma once
 
-#include "core/rows.hpp"
-#include "special/wide_elementary.hpp"
+#include "../core/rows.hpp"
+#include "../special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -179,7 +179,7 @@ class CopulaDistribution(elliptical.MatrixLaw):
 
     def _refuse_discrete(self, wanted: str) -> None:
         for i, marginal in enumerate(self.marginals):
-            if marginal._is_discrete:
+            if marginal._is_discrete or marginal._is_mixed:
                 raise NotImplementedError(
                     f"{wanted} needs continuous marginals, got {marginal!r} at index {i}"
                 )
@@ -235,7 +235,7 @@ class CopulaDistribution(elliptical.MatrixLaw):
         if not isinstance(other, CopulaDistribution) or self.marginals != other.marginals:
             return NotImplemented
         with self._in_rows(other) as (xp, (_, df, _, other_df)):
-            if any(law._is_discrete for law in self.marginals) or xp.any(xp.minimum(df, other_df) < np.inf):
+            if _has_atoms(self.marginals) or xp.any(xp.minimum(df, other_df) < np.inf):
                 return NotImplemented
             # Transforming both laws alike changes no divergence.
             centre = xp.zeros(np.broadcast_shapes(self.batch_shape, other.batch_shape) + self.event_shape)
@@ -244,8 +244,12 @@ class CopulaDistribution(elliptical.MatrixLaw):
     def _pair_log_density(self, i: int, j: int, points: Array) -> Array | None:
         marginals = self.marginals[i], self.marginals[j]
         pair = CopulaDistribution(None, marginals, self.correlation[np.ix_([i, j], [i, j])], self.df)
-        has_none = pair._factor.is_singular or any(law._is_discrete for law in marginals)
+        has_none = pair._factor.is_singular or _has_atoms(marginals)
         return None if has_none else pair.log_density(points)
+
+
+def _has_atoms(laws: Sequence[UnivariateDistribution]) -> bool:
+    return any(law._is_discrete or law._is_mixed for law in laws)
 
 
 def _coordinates(z: Array, log_radius: Array, df: Array, *marginals: Any) -> Iterator[Array]:

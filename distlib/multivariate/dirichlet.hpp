@@ -1,10 +1,10 @@
 // The Dirichlet law: gamma variates over their sum.
 #pragma once
 
-#include "random/draws.hpp"
-#include "random/gamma_rows.hpp"
-#include "special/beta.hpp"
-#include "special/magnitude.hpp"
+#include "../random/draws.hpp"
+#include "../random/gamma_rows.hpp"
+#include "../special/beta.hpp"
+#include "../special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

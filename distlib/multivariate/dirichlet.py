@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array, Shape, Values
 from distlib.core.storage import Storage
+from distlib.core.symbols import trace_of
 from distlib.core.tracing import untraced
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import SHAPE
@@ -45,6 +46,7 @@ class DirichletDistribution(MultivariateDistribution):
 
     _dtypes = FloatRule()
     _marginal_family = BetaDistribution
+    _twin = "Dirichlet", lambda law: (law.concentration,)
 
     @classmethod
     @untraced
@@ -76,14 +78,7 @@ class DirichletDistribution(MultivariateDistribution):
         """
         points, law = self._points(x), self._settled()
         (alpha,) = law._operands_on(device_of((points, *law._operands)))
-        constants = call_rows("dirichlet_constants", (4,), threads=self._threads, alpha=alpha)
-        arguments = {
-            "x": points,
-            "alpha": alpha,
-            "constants": constants,
-            "tolerance": rounding_of_sum(x, self._length),
-        }
-        return cast(Values, call_rows("dirichlet_log_density", threads=self._threads, **arguments)[()])
+        return cast(Values, log_density(points, alpha, rounding_of_sum(x, self._length), self._threads))
 
     @property
     def _length(self) -> int:
@@ -132,10 +127,8 @@ class DirichletDistribution(MultivariateDistribution):
     def _divergence(self, other: Any) -> Array:
         if not isinstance(other, DirichletDistribution):
             return NotImplemented
-        # Each proportion's share of those from it on is an independent beta variable.
         with self._in_rows(other) as (xp, alphas):
-            own, others = ((alpha[..., :-1], _later(xp, alpha)[..., :-1]) for alpha in alphas)
-            return xp.sum(call("beta_divergence", own=own, other=others), axis=-1)
+            return divergence(xp, *alphas)
 
     def _pair_log_density(self, i: int, j: int, points: Array) -> Array | None:
         if self._length < 3:
@@ -145,12 +138,31 @@ class DirichletDistribution(MultivariateDistribution):
         return DirichletDistribution(None, alpha).log_density(x)
 
 
+def log_density(x: Array, alpha: Array, tolerance: float, threads: int | None = None) -> Array:
+    """Return that at points whose sums may miss one by the tolerance."""
+    constants = call_rows("dirichlet_constants", (4,), threads=threads, alpha=alpha)
+    arguments = {"x": x, "alpha": alpha, "constants": constants, "tolerance": tolerance}
+    return call_rows("dirichlet_log_density", threads=threads, **arguments)[()]
+
+
+def divergence(xp: Any, alpha: Array, other: Array) -> Array:
+    """Add up those of each proportion's share of the rest, which are independent beta variables."""
+    # The last has no rest, and any ordinary shape keeps its lane off the kernel's slow path.
+    rests = [_later(xp, x) for x in (alpha, other)]
+    own, others = ((x, xp.where(rest == 0, 1.0, rest)) for x, rest in zip((alpha, other), rests, strict=True))
+    return xp.sum(xp.where(rests[0] == 0, 0.0, call("beta_divergence", own=own, other=others)), axis=-1)
+
+
 def _later(xp: Any, alpha: Array) -> Array:
     """Return the sum of the entries after each."""
+    if trace := trace_of(alpha):
+        return trace.step("later", alpha)
     sums = xp.cumsum(alpha[..., :0:-1], axis=-1)[..., ::-1]
     return xp.concatenate([sums, xp.zeros((*alpha.shape[:-1], 1))], axis=-1)
 
 
 def _others(xp: Any, alpha: Array) -> Array:
     """Return the sum of all entries but each. Subtracting it from the total would cancel."""
+    if trace := trace_of(alpha):
+        return _later(xp, alpha) + trace.step("earlier", alpha)
     return _later(xp, alpha) + _later(xp, alpha[..., ::-1])[..., ::-1]

@@ -1,10 +1,10 @@
 // The normal and t laws of a vector: a location, plus a factor times standard normals, times a radius.
 #pragma once
 
-#include "multivariate/factor.hpp"
-#include "random/draws.hpp"
-#include "random/gammas.hpp"
-#include "special/saddle_point.hpp"
+#include "../multivariate/factor.hpp"
+#include "../random/draws.hpp"
+#include "../random/gammas.hpp"
+#include "../special/saddle_point.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

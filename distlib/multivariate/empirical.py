@@ -14,12 +14,15 @@ from distlib.core.cached import cached
 from distlib.core.storage import FLOAT64, Storage
 from distlib.core.tracing import untraced
 from distlib.derived.blend import Blend
+from distlib.derived.clipped import MixedClipped
+from distlib.derived.mixed_mixture import MixedMixture
 from distlib.derived.mixture import MixtureDistribution
 from distlib.dispatch.domains import FINITE, PROBABILITY, Domain, require
 from distlib.dispatch.intake import as_array, as_operand, to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.finite.law import Finite
 from distlib.finite.weighted import LOGITS, WEIGHTS, Weighted, rows_of
+from distlib.flat.arrays import clipped
 from distlib.flat.scaled import Scaled
 from distlib.model.discrete import DiscreteDistribution
 from distlib.model.dtypes import DtypeRule
@@ -83,6 +86,7 @@ class OnReals(Finite):
     """A finite law whose values need not be whole. Every law that it gives is an empirical one."""
 
     _dtypes: ClassVar[DtypeRule] = _ValueRule()
+    _is_on_integers = False
 
     def exp(self) -> DiscreteDistribution:
         """Return the law of ``exp(X)``."""
@@ -94,12 +98,17 @@ class OnReals(Finite):
         return self._mapped(lambda x: Scaled(x).log())
 
     @untraced
-    def zero_inflated(self, probability: ArrayLike) -> DiscreteDistribution:
-        """Return the law that is 0 with this probability, and otherwise a draw from this one."""
+    def _zero_inflated(self, probability: ArrayLike) -> DiscreteDistribution:
         with in_doubles(given := taken_in("probability", probability, PROBABILITY)) as (xp, (p,)):
             weights = xp.broadcast_to(xp.stack([p, 1 - p], axis=-1), (*np.shape(given), 2))
         law = Pooled(self.rng, [EmpiricalDistribution(values=[0.0]), self], weights)
         return labelled(law, self._labels, probability=probability)
+
+    def _clipped(self, low: ArrayLike, high: ArrayLike) -> DiscreteDistribution:
+        # The general law checks the bounds.
+        checked = MixedClipped(None, self, low, high)
+        first, last = checked._operands
+        return labelled(self._mapped(clipped, low=first, high=last), checked._labels)
 
     def _affine(self, **change: ArrayLike) -> DiscreteDistribution:
         ((name, given),) = change.items()
@@ -141,7 +150,10 @@ class OnReals(Finite):
     def _mixture_class(self, components: tuple[Any, ...]) -> type | None:
         if all(isinstance(law, Finite) for law in components):
             return Pooled
-        self._require(lambda x: np.floor(x) == x, "whole numbers to be mixed with a law on the integers")
+        try:
+            self._require(lambda x: np.floor(x) == x, "whole numbers")
+        except ValueError:
+            return MixedMixture
         return None
 
 

@@ -1,8 +1,8 @@
 // Products and solutions with a factor from cholesky.hpp.
 #pragma once
 
-#include "core/rows.hpp"
-#include "special/wide_elementary.hpp"
+#include "../core/rows.hpp"
+#include "../special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,8 +1,8 @@
 // The multivariate hypergeometric law's sampler.
 #pragma once
 
-#include "distributions/hypergeometric.hpp"
-#include "finite/halving.hpp"
+#include "../distributions/hypergeometric.hpp"
+#include "../finite/halving.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,10 +1,10 @@
 // The multinomial law.
 #pragma once
 
-#include "distributions/binomial.hpp"
-#include "finite/guide.hpp"
-#include "finite/halving.hpp"
-#include "finite/weights.hpp"
+#include "../distributions/binomial.hpp"
+#include "../finite/guide.hpp"
+#include "../finite/halving.hpp"
+#include "../finite/weights.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

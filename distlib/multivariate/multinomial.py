@@ -57,6 +57,8 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
 
     _dtypes = BoundRule(lambda law: law._operands[0])
     _draw_few = staticmethod(draw_counts)
+    _marginal_family = BinomialDistribution
+    _twin_name, _twin_counts = "Multinomial", ("total_count",)
 
     @classmethod
     @untraced

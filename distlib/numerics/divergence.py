@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.flat.arrays import patched
+from distlib.flat.arrays import patched, where
 from distlib.flat.law import FlatLaw
 from distlib.numerics import circle
 from distlib.numerics.ladder import Ladder
@@ -41,6 +41,10 @@ def _direct(laws: Ladder, other: FlatLaw) -> tuple[Array, Array]:
         own, others = (
             circle.density(law, x, turn, is_circular) if turn else law._density(x) for law in (p, q)
         )
+        if p._is_mixed or q._is_mixed:
+            # Where either law has an atom, the masses are compared, and elsewhere the densities.
+            masses = p._mass(x), q._mass(x)
+            own, others = where(masses[0].is_zero() & masses[1].is_zero(), (own, others), masses)
         logs = own.over(others).log()
         # Where a user's formula has rounded to zero, a mass this slight says nothing of its support.
         return patched(logs, ~(logs < np.inf) & q._is_host_only, _unless_slight, p, x, logs)

@@ -7,17 +7,21 @@ cancel, and it is then taken from the slope of the tail's logarithm.
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.flat.arrays import patched
+from distlib.flat.arrays import patched, where
 from distlib.flat.law import FlatLaw
-from distlib.flat.scaled import Tail
+from distlib.flat.scaled import ZERO, Tail
 
 
 def hazard(law: FlatLaw, x: Array) -> Array:
     """Return the hazard at flat points."""
     density, above = law._density(x), law._side(x, True)
     ratio = density.over(density.plus(above) if law._is_discrete else above).value()
+    if law._is_mixed:
+        mass = law._mass(x)
+        ratio = where(mass.is_zero(), ratio, mass.over(mass.plus(above)).value())
+        density = where(mass.is_zero(), density, ZERO)
     # A kernel's density and tail share one exponent, but a mass has its own, and a user's has one double.
-    deepest = 1e3 if law._is_host_only else 1e6 if law._is_discrete else 1e15
+    deepest = 1e3 if law._is_host_only else 1e6 if law._is_discrete or law._is_approximate else 1e15
     low, high = law._support()
     depth, room = -above.log(), np.minimum(np.minimum(x - low, high - x), np.maximum(abs(x), 1e-290))
     is_far = (depth > deepest) & (depth < np.inf) & ~density.is_zero() & (room > 2000 * law._is_discrete)

@@ -1,6 +1,7 @@
 """Each summary as an integral. All take flat laws, and give the values and where they are unresolved."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def limited_mean(laws: Ladder, limit: Array) -> Result:
     )
     # A limit beyond the last panel looks like none.
     is_unresolved |= (value == np.inf) & (limit < np.inf)
-    is_below = ~(limit > laws.ends[:, 0])
+    is_below = limit <= laws.ends[:, 0]
     value = np.where(is_unresolved, np.nan, centre + (value + capped))
     return np.where(is_below, limit, value), is_unresolved & ~is_below
 
@@ -74,11 +75,66 @@ def expected_shortfall(laws: Ladder, level: Array) -> Result:
         [quantile],
         abs(centre) * (1 - level),
     )
-    if laws.law._is_discrete:
-        atom = laws.law._side(quantile, False).value() - level
-        value += np.where(np.isfinite(quantile), (quantile - centre) * atom, 0)
+    # Beside a pole, a continuous law's quantile may be rounded past much of its mass too.
+    atom = laws.law._side(quantile, False).value() - level
+    value += np.where(np.isfinite(quantile), (quantile - centre) * atom, 0)
     is_end = (level == 1) | ~(quantile < np.inf)
     return np.where(is_end, quantile, centre + value / (1 - level)), is_unresolved & ~is_end
+
+
+def crps(laws: Ladder, y: Array) -> Result:
+    """Integrate twice the distance from y times the tail beyond each point, which is never negative.
+
+    That is the mean of the quantile score over all levels, and so holds for atoms, and without a mean.
+    """
+    is_finite = np.isfinite(y)
+    value, is_unresolved = _against_ranks(laws, np.where(is_finite, y, laws.median), 0, 1)
+    # The ranks within a few doubles count where y is close to a narrow law, or on one of two heavy poles.
+    is_unresolved |= _unless_narrow(laws, value, is_unresolved)[1] & (value < 1e11 * grain(laws.median))
+    is_outside = (y <= laws.rungs[:, 0]) | (y >= laws.rungs[:, -1])
+    is_unresolved |= is_outside & (np.minimum(_pole_mass(laws, False), _pole_mass(laws, True)) > 0.2)
+    value = np.where(is_unresolved, np.nan, value)
+    return np.where(is_finite, value, abs(y) + 0 * laws.median), is_unresolved & is_finite
+
+
+def half_difference(laws: Ladder) -> Result:
+    """Return half the mean distance between two draws, which is twice the covariance of X with its rank."""
+    return _unless_narrow(laws, *_against_ranks(laws, laws.median, 1, -1))
+
+
+def _pole_mass(laws: Ladder, upper: bool) -> Array:
+    """Return what a continuous law has between its last rung and a finite end."""
+    beyond = laws.law._side(laws.rungs[:, -upper], upper).value()
+    return np.where(np.isfinite(laws.ends[:, int(upper)]) & (not laws.law._is_discrete), beyond, 0)
+
+
+def _against_ranks(laws: Ladder, centre: Array, constant: int, slope: int) -> Result:
+    """Return the mean of the distance from a centre times ``constant + 2 * slope * tail``.
+
+    The tail is the one that faces away from the centre.
+    """
+    law = laws.law
+    has_atoms = law._is_discrete or bool(law._atoms())
+    # Beside a pole, much of the mass may lie within one double, where no node sees its ranks. The weight's
+    # own mean is known, so the distance is then measured from that of the end.
+    reaches, known = [], 0.0
+    for upper in (False, True):
+        end, tail = laws.ends[:, int(upper)], law._side(centre, upper).value()
+        reaches.append(np.where(_pole_mass(laws, upper) > 0.01, abs(end - centre), 0))
+        known = known + reaches[-1] * tail * (constant + slope * tail)
+
+    def term(law: Any, centre: Array, low_reach: Array, high_reach: Array, x: Array) -> Array:
+        is_upper = x > centre
+        tail = law._side(x, is_upper).value()
+        if has_atoms:
+            # An atom's levels are all its own, so its rank is their middle.
+            tail = tail + np.where(is_upper, 0.5, -0.5) * law.probability(x)
+        return (abs(x - centre) - np.where(is_upper, high_reach, low_reach)) * (constant + 2 * slope * tail)
+
+    value, is_unresolved = _resolved(
+        laws, lambda owner, x: at_nodes(term, (law, centre, *reaches), owner, x), [centre, laws.median], known
+    )
+    return known + value, is_unresolved
 
 
 def entropy(laws: Ladder) -> Result:
@@ -87,7 +143,7 @@ def entropy(laws: Ladder) -> Result:
 
     def log_density(law: FlatLaw, x: Array) -> Array:
         # A user's own member knows nothing of where its formula underflows.
-        return law._periodic_density(x).log() if law._is_host_only else law.log_density(x)
+        return law._likelihood(x).log() if law._is_host_only else law.log_density(x)
 
     # The panels leave out a probability of 1e-300.
     floor = 1e-280 if law._is_discrete else 1.0
@@ -95,6 +151,8 @@ def entropy(laws: Ladder) -> Result:
     breaks = (
         [laws.median] if law._is_discrete else [circle.echoes(laws, laws, law._turn)] if law._turn else []
     )
+    # One component's nodes must not fall on another's atoms.
+    breaks += [laws.atoms()] if law._is_mixed else []
     value, is_unresolved = _resolved(
         laws, lambda owner, x: -at_nodes(log_density, (law,), owner, x), breaks, floor
     )
@@ -168,4 +226,5 @@ def _unless_narrow(laws: Ladder, value: Array, is_unresolved: Array) -> Result:
     """Mark the laws that lie within so few doubles that none of their shape can be seen."""
     step = grain(laws.median)
     is_narrow = (laws.rungs[:, -1] - laws.rungs[:, 0] < 256 * step) & (step > laws.law._is_discrete)
+    is_narrow &= not laws.law._is_mixed
     return np.where(is_narrow, np.nan, value), is_unresolved | is_narrow

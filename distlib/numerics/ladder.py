@@ -1,5 +1,6 @@
 """The points that every integral and search over a law starts from."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,6 +17,17 @@ DEPTHS = np.array([1.5, 3, 5, 8, 12, 17, 24, 32, 42, 56, 75, 100, 140, 200, 280,
 LEAST_GAP = 2.0**-1050
 # A user's law has to integrate for each further tail, which would take a hundred times all the rest.
 _DEEPEST_OF_USERS = 32
+
+
+def columns_of(values: Sequence[Array], count: int) -> Array:
+    """Return flat values of so many laws, or stacks of them, as columns."""
+    stacks = (np.broadcast_to(x, (len(x) if np.ndim(x) > 1 else 1, count)).T for x in values)
+    return np.column_stack([np.empty((count, 0)), *stacks])
+
+
+def repeated(law: FlatLaw, count: int, times: int) -> FlatLaw:
+    """Return so many flat laws, each several times in a row."""
+    return taken(law, np.repeat(np.arange(count), times))
 
 
 class Ladder:
@@ -64,12 +76,23 @@ class Ladder:
 
     def columns(self, values: Sequence[Array]) -> Array:
         """Return flat values, or stacks of them, as columns."""
-        stacks = (np.broadcast_to(x, (len(x) if np.ndim(x) > 1 else 1, self.count)).T for x in values)
-        return np.column_stack([np.empty((self.count, 0)), *stacks])
+        return columns_of(values, self.count)
 
     def atoms(self) -> Array:
         """Return the values of the tables within each law."""
         return self.columns(self.law._atoms())
+
+    def distinct_atoms(self) -> Array:
+        """Return the same, with each only once."""
+        atoms = np.sort(self.atoms(), axis=1)
+        atoms[:, 1:][atoms[:, 1:] == atoms[:, :-1]] = np.nan
+        return atoms
+
+    def between_atoms(self) -> "Ladder":
+        """Return the same rungs, for the part of mixed laws that has a density."""
+        part = copy.copy(self)
+        part.law = self.law._between_atoms()
+        return part
 
     def landmarks(self, depths: Array) -> Array:
         """Return rungs at these depths for each of the innermost laws, which may be far narrower."""
@@ -86,7 +109,7 @@ class Ladder:
         near = depths[depths <= _DEEPEST_OF_USERS] if self.law._is_host_only else depths
         factors = np.concatenate([np.ones(near.size), [0.5], -np.ones(near.size)])
         exponents = -np.concatenate([near[::-1], [0], near])
-        each = taken(self.law, np.repeat(self.indices, factors.size))
+        each = repeated(self.law, self.count, factors.size)
         return each, Tail(np.tile(factors, self.count), np.tile(exponents, self.count))
 
     def _far_rungs(self, median: Array, depths: Array, upper: bool) -> Array:

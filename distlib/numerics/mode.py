@@ -24,6 +24,23 @@ _MOST_COUNTS = 2**16
 
 def mode(laws: Ladder, *candidates: Array) -> tuple[Array, Array]:
     """Return the modes of flat laws. A candidate that the search ends beside is taken to be exact."""
+    if not laws.law._is_mixed:
+        return _of_density(laws, *candidates)
+    # An atom is likelier than any short interval without one, whatever the units.
+    atoms = np.sort(np.column_stack([laws.median, laws.atoms()]), axis=1)
+    masses = np.nan_to_num(
+        at_nodes(lambda law, x: law._mass(x).log(), (laws.law,), laws.indices, atoms),
+        nan=-np.inf,
+        neginf=-np.inf,
+    )
+    top = masses.max(axis=1)
+    heaviest = atoms[laws.indices, _ties(masses, top[:, None], 16).argmax(axis=1)]
+    if (top == -np.inf).any():
+        heaviest = np.where(top == -np.inf, _of_density(laws, *candidates)[0], heaviest)
+    return heaviest, np.zeros(laws.count)
+
+
+def _of_density(laws: Ladder, *candidates: Array) -> tuple[Array, Array]:
     law, indices = laws.law, np.arange(laws.count)
     levels = Tail.of_probability(np.tile(_LEVELS, laws.count), False)
     quantiles = taken(law, np.repeat(indices, _LEVELS.size))._quantile(levels).reshape(laws.count, -1)

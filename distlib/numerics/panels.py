@@ -25,8 +25,8 @@ FARTHEST = 2.0**1022
 LEAST_GRAINS = 256
 
 _POINTS = np.sin(np.linspace(-np.pi / 2, np.pi / 2, NODES))
-_SHARES = (_POINTS + 1) / 2
-_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_POINTS, NODES - 1))
+SHARES = (_POINTS + 1) / 2
+COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_POINTS, NODES - 1))
 
 
 def _mean_weights() -> Array:
@@ -38,7 +38,7 @@ def _mean_weights() -> Array:
     for k in range(1, NODES // 2 + 1):
         series.append(-sum(series[k - j] / np.prod(np.arange(1.0, 2 * j + 2)) for j in range(1, k + 1)))
     integrals = (
-        chebyshev.chebint(chebyshev.chebder(_COEFFICIENTS, 2 * k), lbnd=-1) for k in range(len(series))
+        chebyshev.chebint(chebyshev.chebder(COEFFICIENTS, 2 * k), lbnd=-1) for k in range(len(series))
     )
     return np.array(
         [term * integral.sum(axis=0) / 2 for term, integral in zip(series, integrals, strict=True)]
@@ -143,9 +143,7 @@ class Nodes:
         self.blur = 1 / grains
         self.is_rough = (grains < LEAST_GRAINS) & ~self._is_summed
         if is_discrete:
-            steps = np.where(
-                self._is_summed[:, None], np.arange(1, NODES + 1), np.rint(width * _SHARES + 0.5)
-            )
+            steps = np.where(self._is_summed[:, None], np.arange(1, NODES + 1), np.rint(width * SHARES + 0.5))
             self.x = low + np.clip(steps, 1, width)
             cells = (1 / width) ** 2
             self._weights = np.polynomial.polynomial.polyval(cells[:, 0], _WEIGHTS).T.copy()
@@ -155,10 +153,10 @@ class Nodes:
             # The ends are left out by a hair, since a density may jump or have a pole there.
             first = np.where(low == 0, width * 2.0**-60, 0) + np.nextafter(low, high)
             last = np.where(high == 0, -width * 2.0**-60, 0) + np.nextafter(high, low)
-            self.x = np.clip(low + width * _SHARES, first, last)
+            self.x = np.clip(low + width * SHARES, first, last)
             self._weights = _WEIGHTS[0]
         shares = ((self.x - low) - 0.5 * is_discrete) / width
-        self._moved = np.flatnonzero((abs(shares - _SHARES).max(axis=1) > 1e-14) & (grains >= LEAST_GRAINS))
+        self._moved = np.flatnonzero((abs(shares - SHARES).max(axis=1) > 1e-14) & (grains >= LEAST_GRAINS))
         self._interpolation = _interpolation(shares[self._moved])
 
     def mean(self, values: Array) -> tuple[Array, Array]:
@@ -166,9 +164,15 @@ class Nodes:
         if self._moved.size:
             values = values.copy()
             values[self._moved] = (self._interpolation * values[self._moved, None, :]).sum(axis=2)
-        # Sums along rows, not matrix products, whose rounding would depend on the other panels.
-        error = sum(abs((values * row).sum(axis=1)) for row in _COEFFICIENTS[-3:])
-        return (values * self._weights).sum(axis=1), np.where(self._is_summed, 0, error)
+        mean, error = mean_at_nodes(values, self._weights)
+        return mean, np.where(self._is_summed, 0, error)
+
+
+def mean_at_nodes(values: Array, weights: Array = _WEIGHTS[0]) -> tuple[Array, Array]:
+    """Return the mean of each row's polynomial through its nodes, and the size of its last terms."""
+    # Sums along rows, not matrix products, whose rounding would depend on the other panels.
+    error = sum(abs((values * row).sum(axis=1)) for row in COEFFICIENTS[-3:])
+    return (values * weights).sum(axis=1), error
 
 
 def grain(x: Array) -> Array:
@@ -200,6 +204,6 @@ def _are_counts(panels: Panels, is_discrete: bool) -> Array:
 def _interpolation(shares: Array) -> Array:
     """Return the matrices that take values at these points to the nodes, by the barycentric formula."""
     weights = 1 / (shares[:, :, None] - shares[:, None, :] + np.eye(NODES)).prod(axis=2)
-    gaps = _SHARES[:, None] - shares[:, None, :]
+    gaps = SHARES[:, None] - shares[:, None, :]
     terms = weights[:, None, :] / np.where(gaps == 0, 1e-100, gaps)
     return terms / terms.sum(axis=2, keepdims=True)

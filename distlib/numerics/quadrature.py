@@ -6,14 +6,15 @@ miss shows as an error. What lies beyond the last panel is extrapolated.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import patched, taken
+from distlib.flat.law import FlatLaw
 from distlib.numerics import probing, remainder, sums
-from distlib.numerics.ladder import Ladder
+from distlib.numerics.ladder import DEPTHS, Ladder
 from distlib.numerics.panels import (
     LEAST_GRAINS,
     NODES,
@@ -73,6 +74,8 @@ def mean_of(
     is_unknown : bool
         Whether it may have narrow features anywhere else, as a user's may.
     """
+    if laws.law._is_mixed:
+        return _with_atoms(laws, integrand, breaks, floor, noise=noise, is_unknown=is_unknown)
     if laws.law._is_table:
         value, size, error = np.vstack([sums.over_atoms(laws, integrand), np.zeros(laws.count)])
     else:
@@ -97,7 +100,30 @@ def mean_of(
             matters = ~(abs(at_edge) <= 1e-16 * (floor + size)) | np.isinf(rest)
             value, size = (value + np.where(matters, rest, 0)), size + np.where(matters, abs(rest), 0)
             error = error + np.where(matters, doubt, 0)
-    return Integral(np.where(np.isnan(laws.median), np.nan, value), size, error)
+    return Integral(np.where(np.isnan(laws.median), np.nan, value), size, error / _slack(laws.law))
+
+
+def _slack(law: FlatLaw) -> float:
+    """Return how many times the usual error is allowed. A sum's own functions are good to no more."""
+    return 200.0 if law._is_approximate else 1.0
+
+
+def _with_atoms(
+    laws: Ladder, integrand: Integrand, breaks: Sequence[Array], floor: Array, **options: Any
+) -> Integral:
+    """Take a mixture's components one by one. Of any other law, sum the atoms and integrate between them."""
+    total = np.zeros((3, laws.count))
+    if (components := laws.law._components())[0][1] is not laws.law:
+        for share, part in components:
+            if np.any(share != 0):
+                own = mean_of(Ladder(part, laws.count), integrand, breaks, floor, **options)
+                total += np.where(share == 0, 0, share * np.array(own))
+        return Integral(*total)
+    total[:2] = sums.over_atoms(laws, integrand)
+    # The atoms may have taken most of the rungs.
+    cuts = [*breaks, laws.atoms(), laws.landmarks(DEPTHS[:10])]
+    rest = mean_of(laws.between_atoms(), integrand, cuts, floor + np.nan_to_num(total[1]), **options)
+    return Integral(*(total + np.array(rest)))
 
 
 def _first_panels(laws: Ladder, first: Array, last: Array, breaks: Sequence[Array]) -> Panels:
@@ -142,7 +168,7 @@ class _Adaptive:
             ]
             # The errors at many jumps add up.
             most = np.maximum(most, self._totals(panels, None))
-            tolerance = _PANEL_TOLERANCE * (128 / most)[panels.owner] * least_size
+            tolerance = _PANEL_TOLERANCE * _slack(self._law) * (128 / most)[panels.owner] * least_size
             # Where the nodes miss some mass, they cannot tell what the function does there.
             is_blind = (hidden > 1e-12) | (missed * sizes > tolerance)
             wanted, can_split = (
@@ -259,6 +285,7 @@ class _Adaptive:
         size = np.maximum(abs(mean), nodes.mean(weights * abs(values))[0] / total * ~nodes.is_rough)
         # A family has no peak that its rungs do not show. A user's masses are themselves integrals.
         least_missed = 1e-8 if law._is_host_only else 1e-10 if law._mixture_depth else np.inf
+        least_missed = 1e-5 if law._is_approximate else least_missed
         missed = np.where(missed > least_missed, np.minimum(missed, 1), 0)
         mass = np.exp(log_mass)
         return *(np.where(mass == 0, 0, mass * x) for x in (mean, size, error, missed)), missed

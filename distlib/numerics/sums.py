@@ -57,8 +57,9 @@ def summed(laws: Ladder, integrand: Integrand, panels: Panels) -> Array:
 
 
 def over_atoms(laws: Ladder, integrand: Integrand) -> Array:
-    """Return the same for tables, whose values need not be whole."""
-    owner, places = np.nonzero(np.isfinite(atoms := laws.atoms()))
+    """Return the same for the atoms of tables and mixed laws, which need not be whole."""
+    atoms = laws.distinct_atoms() if laws.law._is_mixed else laws.atoms()
+    owner, places = np.nonzero(np.isfinite(atoms))
     both = terms(laws, integrand, owner, atoms[owner, places])
     return np.array([np.bincount(owner, values, laws.count) for values in both])
 
@@ -87,7 +88,7 @@ def _within(low: Array, high: Array) -> tuple[Array, Array]:
 
 def terms(laws: Ladder, integrand: Integrand, owner: Array, x: Array) -> tuple[Array, Array]:
     """Return the mass times the function, and times its size. It is asked only where there is mass."""
-    density = taken(laws.law, owner)._density(x)
+    density = taken(laws.law, owner)._mass(x)
     # A user's formula may overflow where the mass is as good as zero.
     is_live = np.isfinite(density.log())
     values = integrand(owner, np.where(is_live, x, laws.median[owner])[:, None])[:, 0]

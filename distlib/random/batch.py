@@ -14,9 +14,8 @@ from distlib.core.arrays import Array, Shape, at_index
 from distlib.core.backend import Placement
 from distlib.core.placement import strides_of
 from distlib.core.tracing import untraced
-from distlib.cpu.backend import default_threads
-from distlib.dispatch.devices import backend_for, parse_device
 from distlib.dispatch.intake import as_array, to_host
+from distlib.random.base import GeneratorBase
 from distlib.random.state import (
     POSITION_LIMIT,
     STREAM_VERSION,
@@ -29,7 +28,7 @@ from distlib.random.state import (
 )
 
 
-class GeneratorBatch:
+class GeneratorBatch(GeneratorBase):
     """An array of generators, as `Generator.batch` gives it.
 
     A sample's shape begins with this one's, and block ``i`` is what ``Generator(seeds[i])`` would draw alone.
@@ -45,10 +44,7 @@ class GeneratorBatch:
 
     @untraced
     def __init__(self, seeds: ArrayLike, *, device: str = "auto", threads: int | None = None) -> None:
-        self._threads = None if threads is None else whole_number(threads, "threads", least=1)
-        self._device = parse_device(device)
-        if self._device.startswith("cuda"):
-            backend_for(self._device)
+        super().__init__(device, threads)
         self._shape, self._seeds = _shape_and_numbers(seeds)
         keys = [key_of(np.random.SeedSequence(seed)) for seed in self._seeds]
         self._keys = np.array(keys, np.uint32).reshape(*self._shape, 3)
@@ -60,21 +56,6 @@ class GeneratorBatch:
     def shape(self) -> Shape:
         """The shape of the seeds."""
         return self._shape
-
-    @property
-    def device(self) -> str:
-        """The device that was asked for."""
-        return self._device
-
-    @property
-    def threads(self) -> int:
-        """The most CPU threads that a call uses."""
-        return self._threads or default_threads()
-
-    @property
-    def position(self) -> int:
-        """The number of elements that each generator has drawn or skipped so far."""
-        return self._positions.next
 
     @property
     def state(self) -> dict[str, Any]:
@@ -116,27 +97,8 @@ class GeneratorBatch:
             field("position", within(0, POSITION_LIMIT))
         )
 
-    def advance(self, count: int) -> Self:
-        """Skip positions as if each generator had drawn that many elements, in constant time.
-
-        Parameters
-        ----------
-        count : int
-            At least 0.
-
-        Returns
-        -------
-        GeneratorBatch
-            This batch.
-        """
-        self._positions.take(whole_number(count, "count"))
-        return self
-
     def __repr__(self) -> str:
         return f"GeneratorBatch(shape={self._shape}, position={self.position}, device={self._device!r})"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"state": self.state, "device": self._device, "threads": self._threads}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         def restored(device: str) -> GeneratorBatch:

@@ -8,11 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from distlib._native import numbered_child
 from distlib.core.backend import Key
-
-# The family number 255, which no sampler may take.
-_CHILD_TAG = 255 << 24
-_WORD = 2**32 - 1
 
 
 def child_key(key: Key, labels: Sequence[Any]) -> Key:
@@ -48,11 +45,5 @@ def _by_name(key: Key, name: str) -> Key:
 
 
 def _by_number(key: Key, number: int) -> Key:
-    """Take one block of philox.hpp, so that a kernel can make a child for the price of a draw."""
-    k0, k1, d = key
-    a, b, c = abs(number) & _WORD, abs(number) >> 32, _CHILD_TAG | (number < 0)
-    for _ in range(10):
-        from_a, from_c = a * 0xD2511F53, c * 0xCD9E8D57
-        a, b, c, d = from_c >> 32 ^ b ^ k0, from_c & _WORD, from_a >> 32 ^ d ^ k1, from_a & _WORD
-        k0, k1 = (k0 + 0x9E3779B9) & _WORD, (k1 + 0xBB67AE85) & _WORD
-    return a, b, c
+    k0, k1, k2 = key
+    return numbered_child(k0, k1, k2, abs(number), number < 0)

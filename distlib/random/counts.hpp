@@ -1,7 +1,7 @@
 // Inversion, for laws of counts with a small mean.
 #pragma once
 
-#include "random/sampler.hpp"
+#include "../random/sampler.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -62,31 +62,34 @@ struct CountInversion : Counts {
   Real search(Real u) const {
     auto masses = this->masses;
     auto exceeds = [&](int k) { return u > (may_stall ? masses.next_threshold(k) : masses.next_sum(k)); };
-    if constexpr (lane_count == 1) {
-      // The first steps are unrolled, which puts their reciprocals in the instructions.
-      constexpr int unrolled = may_stall ? 0 : 12;
-      int count = 0;
-      DISTLIB_UNROLL
-      for (; count < unrolled; ++count) {
-        if (!any(exceeds(count))) return double(count);
-      }
-      DISTLIB_KEEP_LOOP
-      for (; count < step_limit; ++count) {
-        if (!any(exceeds(count))) break;
-      }
-      return double(count);
-    } else {
-      Bits count = no_count();
-      // Two steps for each branch, whose last outcome is a misprediction.
-      DISTLIB_KEEP_LOOP
-      for (int k = 0; k < step_limit; k += 2) {
-        count = incremented_if(exceeds(k), count);
-        Mask beyond = exceeds(k + 1);
-        count = incremented_if(beyond, count);
-        if (!any(beyond)) break;
-      }
-      return to_real(count);
+#ifdef __CUDA_ARCH__
+    // The first steps are unrolled, which puts their reciprocals in the instructions.
+    constexpr int unrolled = may_stall ? 0 : 12;
+    int count = 0;
+    DISTLIB_UNROLL
+    for (; count < unrolled; ++count) {
+      if (!any(exceeds(count))) return double(count);
     }
+    DISTLIB_KEEP_LOOP
+    for (; count < step_limit; ++count) {
+      if (!any(exceeds(count))) break;
+    }
+    return double(count);
+#else
+    // Several steps for each branch, whose last outcome is a misprediction. A single lane's steps are cheap.
+    constexpr int steps = lane_count == 1 ? 8 : 2;
+    static_assert(step_limit % steps == 0);
+    Bits count = no_count();
+    DISTLIB_KEEP_LOOP
+    for (int k = 0; k < step_limit; k += steps) {
+      DISTLIB_UNROLL
+      for (int step = 0; step < steps - 1; ++step) count = incremented_if(exceeds(k + step), count);
+      Mask beyond = exceeds(k + steps - 1);
+      count = incremented_if(beyond, count);
+      if (!any(beyond)) break;
+    }
+    return to_real(count);
+#endif
   }
 };
 

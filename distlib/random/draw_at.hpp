@@ -1,7 +1,7 @@
 // One draw from its law, key and position alone, for lanes of one element. Every loop gives these bits.
 #pragma once
 
-#include "random/sampler.hpp"
+#include "../random/sampler.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -37,19 +37,35 @@ struct Drawing {
   }
 };
 
-// It computes the block that a loop would share between neighbours.
-template <class Element, class Law>
+// Supplies each draw with variates that are computed for it alone, though a loop would share their block
+// between neighbours.
+struct OnTheSpot {
+  template <class Source, class V>
+  static auto variates(const Stream& stream, int half = 0) {
+    return variates_from<Source, V>(stream, stream.block(), half);
+  }
+  template <class Rejection>
+  using Sampler = Rejection;
+};
+
+template <class Element, class Supply = OnTheSpot, class Law>
 inline Element draw_at(const Law& law, const Key& key, u64 position) {
   using D = Drawing<Law, Element>;
   using V = typename D::V;
   using Rejection = typename Sampling<Law>::Rejection;
-  Stream stream = D::shared_stream(key, position / D::per_block);
-  Pair<V> pair = D::variates(stream, stream.block(), int(position % D::per_block) / 2);
-  V value = D::drawn_directly(law, position % 2 ? pair.second : pair.first);
+  V value = V(not_a_number);
+  if constexpr (exists<typename D::Direct>) {
+    if (takes_direct(law)) {
+      Pair<V> pair = Supply::template variates<typename D::Direct::Source, V>(
+          D::shared_stream(key, position / D::per_block), int(position % D::per_block) / 2);
+      value = D::drawn_directly(law, position % 2 ? pair.second : pair.first);
+    }
+  }
   if constexpr (exists<Rejection>) {
     if (law.is_valid() && is_nan(value)) {
+      const typename Supply::template Sampler<Rejection> sampler(law);
       value = Confinement<Law, V>(
-          law, format_of<Element>())(draw_until_accepted(Rejection(law), D::own_stream(key, position), true));
+          law, format_of<Element>())(draw_until_accepted(sampler, D::own_stream(key, position), true));
     }
   }
   return to_element<Element>(value);

@@ -1,8 +1,8 @@
 // The random bits of a row kernel's draws. Each draw has one position, however many variates it needs.
 #pragma once
 
-#include "core/rows.hpp"
-#include "random/stream.hpp"
+#include "../core/rows.hpp"
+#include "../random/stream.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -2,8 +2,8 @@
 // has a loop of its own, over a tile of variates.
 #pragma once
 
-#include "core/rows.hpp"
-#include "random/gammas.hpp"
+#include "../core/rows.hpp"
+#include "../random/gammas.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,8 +1,8 @@
 // Gamma variates, by the method of Marsaglia and Tsang (2000).
 #pragma once
 
-#include "random/sampler.hpp"
-#include "special/wide_elementary.hpp"
+#include "../random/sampler.hpp"
+#include "../special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

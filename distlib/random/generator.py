@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from distlib._native import Positions
-from distlib.core.backend import Placement
+from distlib.core.backend import Key, Placement
 from distlib.core.cached import cached
 from distlib.core.tracing import untraced
-from distlib.cpu.backend import default_threads
-from distlib.dispatch.devices import backend_for, parse_device
+from distlib.random.base import GeneratorBase
 from distlib.random.batch import GeneratorBatch
 from distlib.random.children import child_key
 from distlib.random.state import (
@@ -36,7 +35,7 @@ _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-class Generator:
+class Generator(GeneratorBase):
     """A stream of random numbers that is the same on every device and for any number of threads.
 
     Each element that a distribution draws takes the next position. Threads may share a generator.
@@ -86,30 +85,12 @@ class Generator:
         self._key = key_of(self._seeds)
         self._positions = Positions(*self._key)
         self._spawn_count = self._seeds.n_children_spawned
-        self._threads = None if threads is None else whole_number(threads, "threads", least=1)
-        self._device = parse_device(device)
-        if self._device.startswith("cuda"):
-            backend_for(self._device)
-
-    @property
-    def device(self) -> str:
-        """The device that was asked for: ``"auto"``, ``"cpu"``, ``"cuda"`` or ``"cuda:N"``."""
-        return self._device
-
-    @property
-    def threads(self) -> int:
-        """The most CPU threads that a call uses."""
-        return self._threads or default_threads()
+        super().__init__(device, threads)
 
     @property
     def stream_version(self) -> int:
         """The version of the sampling algorithms."""
         return STREAM_VERSION
-
-    @property
-    def position(self) -> int:
-        """The number of elements drawn or skipped so far."""
-        return self._positions.next
 
     @property
     def state(self) -> dict[str, Any]:
@@ -159,22 +140,6 @@ class Generator:
         generator._spawn_count, generator._is_child = state.spawn_count, state.is_child
         return generator
 
-    def advance(self, count: int) -> Self:
-        """Skip positions as if that many elements had been drawn, in constant time.
-
-        Parameters
-        ----------
-        count : int
-            At least 0.
-
-        Returns
-        -------
-        Generator
-            This generator.
-        """
-        self._reserve(whole_number(count, "count"))
-        return self
-
     def spawn(self, count: int) -> list[Self]:
         """Return new generators, independent of this one, of each other and of earlier children.
 
@@ -216,9 +181,12 @@ class Generator:
         True
         """
         key = child_key(self._key, labels)
+        return self._child_with(key, Positions(*key))
+
+    def _child_with(self, key: Key, positions: Positions) -> Self:
         # The constructor would spend most of the time on seeds, which few children need.
         child = object.__new__(type(self))
-        vars(child).update(vars(self), _key=key, _positions=Positions(*key), _spawn_count=0, _is_child=True)
+        vars(child).update(vars(self), _key=key, _positions=positions, _spawn_count=0, _is_child=True)
         vars(child).pop("_seeds", None)
         return child
 
@@ -310,9 +278,6 @@ class Generator:
 
     def __repr__(self) -> str:
         return f"Generator(position={self.position}, device={self._device!r})"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"state": self.state, "device": self._device, "threads": self._threads}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         state = State.from_json(saved["state"], trusted=True)

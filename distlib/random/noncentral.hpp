@@ -1,7 +1,7 @@
 // What a noncentrality adds to a chi-squared variate, for any degrees of freedom.
 #pragma once
 
-#include "random/normals.hpp"
+#include "../random/normals.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

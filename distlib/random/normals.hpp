@@ -1,7 +1,7 @@
 // Normal variates for a sampler that needs more than one variate for a draw.
 #pragma once
 
-#include "random/variates.hpp"
+#include "../random/variates.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

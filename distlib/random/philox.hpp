@@ -1,8 +1,8 @@
 // Philox4x32-10 (Salmon et al. 2011): a keyed bijection from a counter to random bits.
 #pragma once
 
-#include "core/lanes.hpp"
-#include "core/launch.hpp"
+#include "../core/lanes.hpp"
+#include "../core/launch.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

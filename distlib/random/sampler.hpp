@@ -18,8 +18,8 @@
 //     Mask accepts(const Squeezed<Memo>&) const;
 #pragma once
 
-#include "core/storage.hpp"
-#include "random/variates.hpp"
+#include "../core/storage.hpp"
+#include "../random/variates.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

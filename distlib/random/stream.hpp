@@ -1,7 +1,7 @@
 // Which Philox block a draw reads. docs/reproducibility.md states the layout, which is frozen.
 #pragma once
 
-#include "random/philox.hpp"
+#include "../random/philox.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,8 +1,8 @@
 // Rejection for laws of counts with a large mean: a hat over their masses, and bounds on those masses.
 #pragma once
 
-#include "random/sampler.hpp"
-#include "special/saddle_point.hpp"
+#include "../random/sampler.hpp"
+#include "../special/saddle_point.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

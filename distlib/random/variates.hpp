@@ -1,8 +1,8 @@
 // From random bits to uniform, exponential and normal variates.
 #pragma once
 
-#include "random/stream.hpp"
-#include "special/elementary.hpp"
+#include "../random/stream.hpp"
+#include "../special/elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

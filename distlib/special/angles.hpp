@@ -1,8 +1,8 @@
 // Angles in two doubles, for the exponents of laws on the circle.
 #pragma once
 
-#include "special/bessel_coefficients.hpp"
-#include "special/wide_elementary.hpp"
+#include "../special/bessel_coefficients.hpp"
+#include "../special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -3,9 +3,9 @@
 // For a whole order, it is the chance that a Poisson count of mean y exceeds one of mean x by that much.
 #pragma once
 
-#include "special/bessel_coefficients.hpp"
-#include "special/log_gamma.hpp"
-#include "special/magnitude.hpp"
+#include "../special/bessel_coefficients.hpp"
+#include "../special/log_gamma.hpp"
+#include "../special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // Written by tools/fit_bessel_coefficients.py; do not edit.
 #pragma once
 
-#include "core/target.hpp"
+#include "../core/target.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,9 +1,9 @@
 // The derivatives of the logarithms of the functions in bessel.hpp, from the same expansions.
 #pragma once
 
-#include "special/bessel.hpp"
-#include "special/dual.hpp"
-#include "special/shape_scores.hpp"
+#include "../special/bessel.hpp"
+#include "../special/dual.hpp"
+#include "../special/shape_scores.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,9 +1,9 @@
 // The regularized incomplete beta function, in bounded time for any shapes.
 #pragma once
 
-#include "special/log_gamma.hpp"
-#include "special/magnitude.hpp"
-#include "special/uniform_expansion.hpp"
+#include "../special/log_gamma.hpp"
+#include "../special/magnitude.hpp"
+#include "../special/uniform_expansion.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 
@@ -14,10 +14,12 @@ DISTLIB_OUTLINE Real beta_fraction(Real a, Real bx, Real x, Real y, Real gap_plu
   Real inverse = 1.0 / (a + 1.0), sum = gap_plus_one * (a * inverse);
   // Steed's method: the convergents' differences are summed, so rounding errors do not compound.
   Real difference = 1.0, previous = 1.0, quotient = 0.0;
+  // Divisions are most of the time, and nothing changes the inverse of the gamma function's infinite shape.
+  bool is_moderate = any(a < 0x1p1020);
   for (double n = 1; n <= 400 && any(active); ++n) {
     Real a_before = a + (n - 1), spread = fma(-n, x, bx) * inverse * n;
     Real numerator = (a_before * inverse) * fma(a_before, x, bx) * spread;
-    inverse = 1.0 / (a + (2 * n + 1));
+    if (is_moderate) inverse = 1.0 / (a + (2 * n + 1));
     Real denominator = fma((a + n) * inverse, fma(n, y, gap_plus_one + n), spread + n);
     quotient = 1.0 / fma(numerator, quotient, denominator);
     difference *= numerator * previous * quotient;

@@ -1,7 +1,7 @@
 // A polynomial at two points, and its divided difference: at equal points, its derivative.
 #pragma once
 
-#include "core/lanes.hpp"
+#include "../core/lanes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

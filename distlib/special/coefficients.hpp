@@ -1,7 +1,7 @@
 // Written by tools/fit_coefficients.py; do not edit. Polynomials start at the constant term.
 #pragma once
 
-#include "core/target.hpp"
+#include "../core/target.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // The first two derivatives of log-gamma, for x >= 0.
 #pragma once
 
-#include "special/wide_elementary.hpp"
+#include "../special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

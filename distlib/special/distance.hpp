@@ -1,7 +1,7 @@
 // The distance between two doubles, which neither rounds nor overflows.
 #pragma once
 
-#include "special/magnitude.hpp"
+#include "../special/magnitude.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // Numbers that carry their derivatives in a few directions through a series or a continued fraction.
 #pragma once
 
-#include "core/lanes.hpp"
+#include "../core/lanes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -3,10 +3,10 @@
 // A Sloped stands in for a Wide too, since a slope needs no second double.
 #pragma once
 
-#include "special/digamma.hpp"
-#include "special/dual.hpp"
-#include "special/growth.hpp"
-#include "special/log_gamma.hpp"
+#include "../special/digamma.hpp"
+#include "../special/dual.hpp"
+#include "../special/growth.hpp"
+#include "../special/log_gamma.hpp"
 
 // Makes kernels of a template in the namespace `generic`. The second takes a value and a slope for each
 // argument, and gives those for each plane. The build looks for this at the start of a line.

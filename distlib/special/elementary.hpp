@@ -2,8 +2,8 @@
 // Frozen: a sampler reads these.
 #pragma once
 
-#include "core/lanes.hpp"
-#include "special/coefficients.hpp"
+#include "../core/lanes.hpp"
+#include "../special/coefficients.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // The standard normal law: the error function, in the scaling that distributions use.
 #pragma once
 
-#include "special/tail.hpp"
+#include "../special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // The regularized incomplete gamma functions, as the limit of the beta function's three methods.
 #pragma once
 
-#include "special/beta.hpp"
+#include "../special/beta.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

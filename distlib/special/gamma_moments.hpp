@@ -7,7 +7,7 @@
 // power of `relative(step)`, which changes no value, and the powers are cancelled on paper.
 #pragma once
 
-#include "special/dual_functions.hpp"
+#include "../special/dual_functions.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // Quotients and logarithms of ratios, in the forms that derivatives need.
 #pragma once
 
-#include "special/wide_elementary.hpp"
+#include "../special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // Laws whose cumulative hazard, -log P(X > x), is an exponential: Weibull's, and Gumbel's in a mirror.
 #pragma once
 
-#include "special/tail.hpp"
+#include "../special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

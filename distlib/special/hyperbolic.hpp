@@ -1,7 +1,7 @@
 // h coth h - 1, which cancels for a small h.
 #pragma once
 
-#include "special/elementary.hpp"
+#include "../special/elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

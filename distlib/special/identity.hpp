@@ -1,7 +1,7 @@
 // The kernel that only converts an array to doubles, for a GPU: CuPy's own flushes float32 subnormals.
 #pragma once
 
-#include "core/lanes.hpp"
+#include "../core/lanes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

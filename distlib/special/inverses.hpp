@@ -2,8 +2,8 @@
 // resolves the law however narrow it is.
 #pragma once
 
-#include "special/gamma.hpp"
-#include "special/root.hpp"
+#include "../special/gamma.hpp"
+#include "../special/root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // Logarithms of the gamma and beta functions.
 #pragma once
 
-#include "special/saddle_point.hpp"
+#include "../special/saddle_point.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

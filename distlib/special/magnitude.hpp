@@ -1,7 +1,7 @@
 // Products and quotients in two doubles, with an exponent that cannot overflow or underflow.
 #pragma once
 
-#include "special/wide_elementary.hpp"
+#include "../special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

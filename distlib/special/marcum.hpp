@@ -2,8 +2,8 @@
 // count of mean x. Its density is bessel_mass(shape, x, y). Neither method's cost grows with the parameters.
 #pragma once
 
-#include "special/bessel.hpp"
-#include "special/inverses.hpp"
+#include "../special/bessel.hpp"
+#include "../special/inverses.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

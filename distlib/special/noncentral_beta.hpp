@@ -5,7 +5,7 @@
 // number of its terms, so the cost is bounded.
 #pragma once
 
-#include "special/beta.hpp"
+#include "../special/beta.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // The normal law's mass on an interval, however narrow or far out, relative to its greatest density there.
 #pragma once
 
-#include "special/erf.hpp"
+#include "../special/erf.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -4,8 +4,8 @@
 // The wedge's corner is at (h, k), with k = a h.
 #pragma once
 
-#include "special/erf.hpp"
-#include "special/owens_t_nodes.hpp"
+#include "../special/erf.hpp"
+#include "../special/owens_t_nodes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // Written by tools/fit_owens_t.py; do not edit. Each rule starts at its least weight.
 #pragma once
 
-#include "core/target.hpp"
+#include "../core/target.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,8 +1,8 @@
 // The mass of a tail that is a pure power. With a small index, it spans more decades than panels should.
 #pragma once
 
-#include "special/magnitude.hpp"
-#include "special/tail.hpp"
+#include "../special/magnitude.hpp"
+#include "../special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

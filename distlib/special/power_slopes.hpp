@@ -1,8 +1,8 @@
 // The derivative of a sum of k^-s in s, by the method of power_sum.hpp.
 #pragma once
 
-#include "special/dual.hpp"
-#include "special/growth.hpp"
+#include "../special/dual.hpp"
+#include "../special/growth.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,8 +1,8 @@
 // Sums and integrals of k^-s: generalised harmonic numbers, in bounded time.
 #pragma once
 
-#include "special/magnitude.hpp"
-#include "special/tail.hpp"
+#include "../special/magnitude.hpp"
+#include "../special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -2,9 +2,9 @@
 // An exponential y gives the generalized Pareto law, and Gumbel's the generalized extreme value law.
 #pragma once
 
-#include "special/distance.hpp"
-#include "special/tail.hpp"
-#include "special/wide_log1p.hpp"
+#include "../special/distance.hpp"
+#include "../special/tail.hpp"
+#include "../special/wide_log1p.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -4,7 +4,7 @@
 // power-law tails are straight lines, and an absolute error in t is a relative error in the quantile.
 #pragma once
 
-#include "special/tail.hpp"
+#include "../special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

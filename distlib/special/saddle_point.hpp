@@ -2,7 +2,7 @@
 // cancel; these terms are all small or positive.
 #pragma once
 
-#include "special/tail.hpp"
+#include "../special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

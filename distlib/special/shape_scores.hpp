@@ -5,10 +5,10 @@
 // ratio is `held`, as in the t and F laws, the logarithm's linear term drops out exactly.
 #pragma once
 
-#include "special/chord.hpp"
-#include "special/digamma.hpp"
-#include "special/growth.hpp"
-#include "special/saddle_point.hpp"
+#include "../special/chord.hpp"
+#include "../special/digamma.hpp"
+#include "../special/growth.hpp"
+#include "../special/saddle_point.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

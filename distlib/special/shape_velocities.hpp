@@ -4,8 +4,8 @@
 // Each is a tail's derivative over the density, taken with the density cancelled, so nothing underflows.
 #pragma once
 
-#include "special/dual.hpp"
-#include "special/shape_scores.hpp"
+#include "../special/dual.hpp"
+#include "../special/shape_scores.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -2,8 +2,8 @@
 // a logarithm in both tails.
 #pragma once
 
-#include "special/magnitude.hpp"
-#include "special/root.hpp"
+#include "../special/magnitude.hpp"
+#include "../special/root.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

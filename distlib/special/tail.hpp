@@ -2,8 +2,8 @@
 // so that one formula serves a function, its complement and both their logarithms.
 #pragma once
 
-#include "core/function.hpp"
-#include "special/wide_elementary.hpp"
+#include "../core/function.hpp"
+#include "../special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -7,8 +7,8 @@
 // w integrates to a partial moment of the normal law.
 #pragma once
 
-#include "special/erf.hpp"
-#include "special/saddle_point.hpp"
+#include "../special/erf.hpp"
+#include "../special/saddle_point.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

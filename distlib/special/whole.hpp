@@ -1,7 +1,7 @@
 // The modes of laws of counts, which are quotients rounded down: one rounding error could move them by one.
 #pragma once
 
-#include "special/wide.hpp"
+#include "../special/wide.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

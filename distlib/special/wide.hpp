@@ -3,7 +3,7 @@
 // Frozen: a sampler reads these.
 #pragma once
 
-#include "core/lanes.hpp"
+#include "../core/lanes.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

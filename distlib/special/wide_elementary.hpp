@@ -1,8 +1,8 @@
 // exp from two doubles, and log into two doubles.
 #pragma once
 
-#include "special/elementary.hpp"
-#include "special/wide.hpp"
+#include "../special/elementary.hpp"
+#include "../special/wide.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -1,7 +1,7 @@
 // log(1 + x) from two doubles into two doubles.
 #pragma once
 
-#include "special/wide_elementary.hpp"
+#include "../special/wide_elementary.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

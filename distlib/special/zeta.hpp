@@ -1,7 +1,7 @@
 // Hurwitz's zeta function, in bounded time.
 #pragma once
 
-#include "special/tail.hpp"
+#include "../special/tail.hpp"
 
 namespace distlib::DISTLIB_TARGET {
 

@@ -10,14 +10,12 @@ from distlib.core.extras import import_extra
 
 import_extra("torch", "torch")
 
-from distlib.torch.laws import Law, Univariate, families  # noqa: E402
-from distlib.torch.vectors import Categorical, Dirichlet  # noqa: E402
+from distlib.torch.classes import CLASSES  # noqa: E402
+from distlib.torch.laws import Law, Univariate  # noqa: E402
 
-__all__ = ["Categorical", "Dirichlet", "Law", "Univariate"]
-
-for _class in families():
-    globals()[_class.__name__] = _class
-    __all__.append(_class.__name__)
+globals().update(CLASSES)
+__all__ = ["Law", "Univariate"]
+__all__ += CLASSES
 
 if TYPE_CHECKING:
 

@@ -1,6 +1,6 @@
 """Takes in what a law is given. A tensor is converted at each use, since an optimiser changes it in place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -31,13 +31,15 @@ def tensor_if_typed(value: Any, name: str) -> Any:
     return torch.as_tensor(array)
 
 
-def tensors_in(value: Any) -> Iterator[Tensor]:
-    """Yield the tensors in lists of any depth."""
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, list):
-        for item in value:
-            yield from tensors_in(item)
+def tensors_in(values: list[Any]) -> list[Tensor]:
+    """Return the tensors in lists of any depth."""
+    found = []
+    for x in values:
+        if isinstance(x, Tensor):
+            found.append(x)
+        elif isinstance(x, list):
+            found += tensors_in(x)
+    return found
 
 
 def device_among(tensors: Sequence[Tensor]) -> Any:
@@ -51,11 +53,14 @@ def device_among(tensors: Sequence[Tensor]) -> Any:
 def converted(value: Any, name: str, dtype: Any, device: Any) -> Tensor:
     """Return a tensor on this device, of this dtype, or for None of one that rounds nothing."""
     if isinstance(value, Tensor):
-        if value.dim() and device is not None and value.device != device:
+        is_there = device is None or value.device == device
+        if is_there and (dtype is None or value.dtype == dtype):
+            return value
+        if value.dim() and not is_there:
             raise ValueError(f"{name} is on {value.device}, but the law is on {device}")
         return value.to(device=device, dtype=dtype)
     is_compiling = torch.compiler.is_compiling()
-    if isinstance(value, list) and value and (is_compiling or list(tensors_in(value))):
+    if isinstance(value, list) and value and (is_compiling or tensors_in(value)):
         return torch.stack([converted(x, name, dtype or torch.float64, device) for x in value])
     if isinstance(value, np.ndarray):
         return torch.as_tensor(value).to(device=device, dtype=dtype, copy=True)

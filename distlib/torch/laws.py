@@ -2,25 +2,32 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, Generic, Self, TypeVar
 
 import torch
 from distlib.core.arrays import broadcast_named
 from distlib.core.tracing import untraced
-from distlib.gradients.calls import FAMILIES, KERNEL_FAMILIES
+from distlib.gradients.families import family_named
 from distlib.gradients.family import QUANTILES
-from distlib.gradients.interface import Members, UnivariateMembers, family_classes
+from distlib.gradients.interface import DerivedMembers, Members, UnivariateMembers
 from distlib.random.context import RngLike, as_generator
-from distlib.torch import constraints
+from distlib.torch.constraints import CONSTRAINTS
+from distlib.torch.eager import PLAIN, surely_passes, usual_value
 from distlib.torch.intake import converted, device_among, tensor_if_typed, tensors_in
 from distlib.torch.keys import fresh_key, reserved
 from distlib.torch.operators import evaluate, evaluate_constant
 from torch import Tensor
-from torch.distributions import Distribution, register_kl
+from torch.distributions import Distribution
+
+Value = TypeVar("Value")
 
 
-class Law(Members[Tensor], Distribution):
+class _Distribution(Distribution, Generic[Value]):
+    """Puts PyTorch's class before `Generic`, and so before a later generic mixin, as Pyro's is."""
+
+
+class Law(Members[Tensor], _Distribution[Tensor]):
     """A distlib law as a ``torch.distributions.Distribution``.
 
     Parameters
@@ -35,23 +42,17 @@ class Law(Members[Tensor], Distribution):
         ``torch.compile``, an invalid one gives NaN, and a point outside the support -inf.
     """
 
+    _xp, _unlabelled = torch, (Tensor, int, float)
+    # Whether a point outside the support may have a density, as an angle does.
+    _is_periodic = False
+
     def __init__(
         self, *arguments: Any, rng: RngLike = None, validate_args: bool | None = None, **keywords: Any
     ) -> None:
-        given = {name: tensor_if_typed(x, name) for name, x in self._bound(arguments, keywords).items()}
-        tensors = list(tensors_in(list(given.values())))
-        floats = [x.dtype for x in tensors if x.is_floating_point()]
-        self._dtype = functools.reduce(torch.promote_types, floats) if floats else torch.get_default_dtype()
-        device = device_among(tensors)
-        parameters = [self._converted(name, x, device) for name, x in given.items()]
-        for (name, x), parameter in zip(given.items(), parameters, strict=True):
-            self._replace(name, x if list(tensors_in(x)) else parameter)
-        batch_shape = self._broadcast(parameters)
+        self._take(self._bound(arguments, keywords), [])
         # A copy of PyTorch's own generator would make a DataLoader's workers repeat each other.
         self.rng = None if rng is None or rng is torch.default_generator else _as_generator(rng)
-        Distribution.__init__(self, batch_shape, validate_args=False)
-        self._validate_args: bool = Distribution._validate_args if validate_args is None else validate_args
-        self._check("check")
+        self._finish(validate_args)
 
     def expand(self, batch_shape: Sequence[int], _instance: Self | None = None) -> Self:
         """Return the same law with a wider batch. It shares the parameters' memory and the generator."""
@@ -67,80 +68,107 @@ class Law(Members[Tensor], Distribution):
 
         They have the parameters' floating-point type, as PyTorch's own counts do.
         """
-        return self._constant_draws(sample_shape, self._dtype)
+        return self._draws(sample_shape, [x.detach() for x in self._inputs()], self._dtype, evaluate_constant)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """Return the draws of `sample`, each with the gradient of the quantile that it is."""
-        if self._is_discrete:
-            raise NotImplementedError(f"{type(self).__name__} is discrete, so its draws have no gradient")
-        key, shape = self._key_and_shape(sample_shape)
-        return evaluate(self._family, "sample", [key, *self._parameters()], self._dtype, shape)
+        if self._jumps:
+            kind = "discrete" if self._is_discrete else "a mixture"
+            raise NotImplementedError(f"{type(self).__name__} is {kind}, so its draws have no gradient")
+        return self._draws(sample_shape, self._inputs(), self._dtype, evaluate)
 
     def kl_divergence(self, other: Distribution) -> Tensor:
         """Return ``torch.distributions.kl_divergence(self, other)``."""
         return torch.distributions.kl_divergence(self, other)
 
     def __repr__(self) -> str:
-        pairs = zip(self._names, self._parameters(), strict=True)
-        listed = ", ".join(f"{name}: {x if x.numel() == 1 else x.size()}" for name, x in pairs)
-        return f"{type(self).__name__}({listed})"
+        return f"{type(self).__name__}({self._listed()})"
+
+    def _listed(self) -> str:
+        return ", ".join(
+            f"{name}: {x if x.numel() == 1 else x.size()}" for name, x in self.get_args().items()
+        )
+
+    def _take(self, given: dict[str, Any], inner: list[Tensor]) -> None:
+        """Hold the parameters. `inner` are those of a base, which have a say in the dtype and the device."""
+        values = list(given.values())
+        if (
+            not (inner or self._ranks[-1])
+            and type(values[0]) in PLAIN
+            and _are_alike(values, values[0].dtype)
+        ):
+            self._dtype, self._event_shape = values[0].dtype, _NO_AXES
+            self._batch_shape = _broadcast([(name, x.shape) for name, x in given.items()])
+            return self.__dict__.update(given)
+        values = [tensor_if_typed(x, name) for name, x in given.items()]
+        tensors = inner + tensors_in(values)
+        floats = [x.dtype for x in tensors if x.is_floating_point()]
+        self._dtype = functools.reduce(_promoted, floats) if floats else torch.get_default_dtype()
+        device, shapes = device_among(tensors), []
+        for name, x, rank in zip(self._names, values, self._ranks, strict=True):
+            parameter = self._converted(name, x, device)
+            self._replace(name, x if isinstance(x, Tensor) or tensors_in([x]) else parameter)
+            if parameter.dim() < rank:
+                raise ValueError(f"{name} must have at least 1 axis, got {parameter!r}")
+            shapes.append((name, parameter.shape[:-1] if rank else parameter.shape))
+        self._batch_shape = _broadcast(shapes)
+        self._event_shape = parameter.shape[-1:] if self._event_rank else _NO_AXES
+
+    def _finish(self, validate_args: bool | None) -> None:
+        # PyTorch's own checks are left out. This also starts any mixin that comes after its class.
+        Distribution.__init__(self, self._batch_shape, self._event_shape, validate_args=False)
+        self._validate_args: bool = Distribution._validate_args if validate_args is None else validate_args
+        self._check("check")
 
     def _member(self, member: str, *argument: Any) -> Tensor:
-        parameters, dtype = self._parameters(), self._dtype
-        if not argument:
-            return evaluate(self._family, member, parameters, dtype)
-        given = tensor_if_typed(argument[0], "value")
-        x, tensors = converted(given, "value", None, parameters[0].device), list(tensors_in(given))
-        # As elsewhere in PyTorch, a tensor of no axes does not widen one that has some.
-        for each in tensors if x.dim() or not self.batch_shape else ():
-            dtype = torch.promote_types(each.dtype, dtype) if each.is_floating_point() else dtype
-        if member in QUANTILES:
+        inputs, dtype, tensors = self._inputs(), self._dtype, []
+        if argument:
+            given = tensor_if_typed(argument[0], "value")
+            x, tensors = converted(given, "value", None, inputs[-1].device), tensors_in([given])
+            # As elsewhere in PyTorch, a tensor of no axes does not widen one that has some.
+            for each in tensors if x.dim() or not self._batch_shape else ():
+                dtype = _promoted(each.dtype, dtype) if each.is_floating_point() else dtype
+            inputs = [x, *inputs]
+        # A bad level or a point outside the support has no finite result, so the usual call needs no check.
+        found = usual_value(self._family, member, inputs, dtype, self._batch_shape)
+        if member in QUANTILES and found is None:
             self._check("check_level", x)
-        elif member == "log_prob" and self._is_checking():
+        elif member == "log_prob" and (found is None or self._is_periodic) and self._is_checking():
             # A point keeps its digits, but meets the support's ends as they were rounded.
-            is_rounded = FAMILIES[self._family].named_ends or not (tensors or self._is_discrete)
+            is_rounded = family_named(self._family).named_ends or not (tensors or self._is_discrete)
             self._validate_sample(x.to(self._dtype) if is_rounded else x)
-        return evaluate(self._family, member, [x, *parameters], dtype)
+        return evaluate(self._family, member, inputs, dtype, self._batch_shape) if found is None else found
 
-    def _constant_draws(self, sample_shape: Sequence[int], dtype: Any) -> Tensor:
-        key, shape = self._key_and_shape(sample_shape)
-        inputs = [key, *(x.detach() for x in self._parameters())]
-        return evaluate_constant(self._family, "sample", inputs, dtype, shape)
-
-    def _key_and_shape(self, sample_shape: Sequence[int]) -> tuple[Tensor, Any]:
-        shape = torch.Size(sample_shape) + self.batch_shape
-        if any(length < 0 for length in shape):
+    def _draws(
+        self, sample_shape: Sequence[int], parameters: list[Tensor], dtype: Any, general: Any
+    ) -> Tensor:
+        shape = torch.Size(sample_shape) + self._batch_shape if len(sample_shape) else self._batch_shape
+        if len(sample_shape) and min(sample_shape) < 0:
             raise ValueError(f"sample_shape must not be negative, got {sample_shape!r}")
-        key = fresh_key() if self.rng is None else reserved(self.rng, math.prod(shape))
-        return key[(None,) * len(shape)], shape
+        streams = self._streams
+        key = fresh_key(streams) if self.rng is None else reserved(self.rng, math.prod(shape), streams)
+        found = usual_value(self._family, "sample", inputs := [key, *parameters], dtype, shape)
+        return general(self._family, "sample", inputs, dtype, shape) if found is None else found
 
     def _is_checking(self) -> bool:
-        return self._validate_args and not torch.compiler.is_compiling()
+        return self._validate_args and not (torch.compiler.is_compiling() or torch._C._is_tracing())
 
     def _check(self, what: str, *argument: Tensor) -> None:
-        if self._is_checking():
-            inputs = [x.detach() for x in (*argument, *self._parameters())]
-            evaluate_constant(self._family, what, inputs, torch.float32)
+        if self._is_checking() and not surely_passes(
+            self._family, what, inputs := [*argument, *self._inputs()]
+        ):
+            evaluate_constant(self._family, what, [x.detach() for x in inputs], torch.float32, ())
 
-    def _broadcast(self, parameters: list[Tensor]) -> Any:
-        if any(self._ranks):
-            if not parameters[0].dim():
-                raise ValueError(f"{self._names[0]} must have at least 1 axis, got {parameters[0]!r}")
-            return parameters[0].shape[:-1]
-        try:
-            return torch.broadcast_tensors(*parameters)[0].shape
-        except RuntimeError:
-            return broadcast_named(
-                [(name, tuple(x.shape)) for name, x in zip(self._names, parameters, strict=True)]
-            )
+    def _inputs(self) -> list[Tensor]:
+        held = [self._held(name) for name in self._names]
+        if _are_alike(held, self._dtype):
+            return held
+        device = device_among(tensors_in(held))
+        return [self._converted(name, x, device) for name, x in zip(self._names, held, strict=True)]
 
     def _parameters(self) -> list[Tensor]:
-        held = [self._held(name) for name in self._names]
-        device = device_among(list(tensors_in(held)))
-        return [
-            _expanded(self._converted(name, x, device), self._batch_shape, rank)
-            for name, x, rank in zip(self._names, held, self._ranks, strict=True)
-        ]
+        own = self._inputs()[-len(self._names) :]
+        return [_expanded(x, self._batch_shape, rank) for x, rank in zip(own, self._ranks, strict=True)]
 
     def _parameter(self, name: str) -> Tensor:
         return self._parameters()[self._names.index(name)]
@@ -158,28 +186,69 @@ class Law(Members[Tensor], Distribution):
 class Univariate(UnivariateMembers[Tensor], Law):
     """The members of every law of one number. `Law` has the constructor."""
 
+    def enumerate_support(self, expand: bool = True) -> Tensor:
+        """Return a finite support's counts along a first axis, before the batch's or ones of length 1."""
+        counts, device = CONSTRAINTS.counts(self), self._inputs()[-1].device
+        values = torch.arange(counts.start, counts.stop, device=device).to(self._dtype)
+        values = values.reshape(-1, *[1] * len(self._batch_shape))
+        return values.expand(-1, *self._batch_shape) if expand else values
 
-def families() -> Iterator[type[Univariate]]:
-    """Yield the class of each family of one number, and register its divergence if that has a closed form."""
-    for cls in family_classes(Univariate, "distlib.torch"):
-        family = KERNEL_FAMILIES[cls.__name__]
-        cls.arg_constraints = {name: constraints.of_domain(x) for name, x in family.cls._domains.items()}
-        cls.support, cls.has_rsample = (
-            constraints.support_of(family.cls),
-            not family.is_discrete,
-        )
-        if family.has_divergence:
-            register_kl(cls, cls)(divergence)
-        yield cls
+
+class Derived(DerivedMembers[Tensor], Univariate):
+    """A truncated, clipped or zero-inflated law. It draws from its base's generator."""
+
+    def __init__(
+        self, base: Univariate, *arguments: Any, validate_args: bool | None = None, **keywords: Any
+    ) -> None:
+        self._derive_from(base)
+        self._take(self._bound(arguments, keywords), [x.to(base._dtype) for x in base._inputs()])
+        self._batch_shape = _broadcast([("the law", base.batch_shape), ("its bounds", self._batch_shape)])
+        self.rng, self.has_rsample = base.rng, not self._jumps
+        self._finish(base._validate_args if validate_args is None else validate_args)
+
+    def __repr__(self) -> str:
+        return f"{self.base!r}.{self._method}({self._listed()})"
+
+    def _inputs(self) -> list[Tensor]:
+        inputs = self.base._inputs() + super()._inputs()
+        device = device_among(inputs)
+        return [converted(x, "a bound", None, device) for x in inputs]
 
 
 def divergence(own: Law, other: Law) -> Tensor:
     """Return the Kullback-Leibler divergence of two laws of one family."""
-    inputs, dtype = own._parameters() + other._parameters(), torch.promote_types(own._dtype, other._dtype)
-    return evaluate(f"{own._family},{other._family}", "kl_divergence", inputs, dtype)
+    (first, inputs), (second, others) = own._alike(other)
+    shape = _broadcast([("the law", own._batch_shape), ("the other law", other._batch_shape)])
+    call = f"{first},{second}", "kl_divergence", inputs + others, _promoted(own._dtype, other._dtype), shape
+    found = usual_value(*call)
+    return evaluate(*call) if found is None else found
 
 
 _as_generator = untraced(as_generator)
+_NO_AXES = torch.Size()
+
+
+def _are_alike(values: list[Any], dtype: Any) -> bool:
+    """Return whether all are plain tensors in host memory, of this floating-point type."""
+    for x in values:
+        if type(x) not in PLAIN or x.dtype != dtype or not x.is_cpu:
+            return False
+    return bool(dtype.is_floating_point)
+
+
+def _promoted(a: Any, b: Any) -> Any:
+    return a if a == b else torch.promote_types(a, b)
+
+
+def _broadcast(shapes: list[tuple[str, Any]]) -> Any:
+    whole = _NO_AXES
+    for _, shape in shapes:
+        if len(shape) and len(whole) and shape != whole:
+            if torch.compiler.is_compiling():
+                return torch.broadcast_shapes(*[x for _, x in shapes])
+            return torch.Size(broadcast_named([(name, tuple(x)) for name, x in shapes]))
+        whole = shape if len(shape) else whole
+    return whole
 
 
 def _expanded(x: Tensor, batch_shape: Any, rank: int) -> Tensor:

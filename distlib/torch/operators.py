@@ -1,43 +1,24 @@
-"""distlib's members as PyTorch operators for values and for slopes, and their autograd."""
+"""distlib's members as PyTorch operators, and their autograd in every mode and under every transform."""
 
 import inspect
 from collections.abc import Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 import torch
-from distlib.core.arrays import Array
 from distlib.core.tracing import untraced
-from distlib.dispatch.output import Output
-from distlib.flat.arrays import module_of
-from distlib.flat.chunks import computing_on
-from distlib.gradients.calls import Call
+from distlib.gradients.linear import carried
+from distlib.gradients.work import Work
+from distlib.torch.arrays import results_of, work_of
 from torch import Tensor
+from torch.autograd import forward_ad
 
-_ARGUMENTS = "str families, str member, SymInt[] shape, ScalarType dtype, Tensor[] inputs"
-torch.library.define("distlib::differentiable", f"({_ARGUMENTS}) -> Tensor")
-torch.library.define("distlib::value", f"({_ARGUMENTS}) -> Tensor")
-torch.library.define("distlib::slopes", f"({_ARGUMENTS}, int[] wanted) -> Tensor[]")
+_CALL = "str families, str member, SymInt[] shape, ScalarType dtype, Tensor[] inputs"
+torch.library.define("distlib::differentiable", f"({_CALL}) -> Tensor")
+torch.library.define("distlib::results", f"({_CALL}, bool has_value, int[] wanted, int[] pairs) -> Tensor[]")
 torch.library.define("distlib::refuse", "(str message, Tensor weight) -> Tensor")
 
 
-class _Arguments(NamedTuple):
-    """An operator's, before its tensors."""
-
-    families: str
-    member: str
-    shape: tuple[int, ...]
-    dtype: Any
-
-    @property
-    def ranks(self) -> tuple[int, ...]:
-        return Call(self.families, self.member).ranks
-
-
-def evaluate(
-    families: str, member: str, inputs: list[Tensor], dtype: Any, shape: Sequence[int] = ()
-) -> Tensor:
+def evaluate(families: str, member: str, inputs: list[Tensor], dtype: Any, shape: Sequence[int]) -> Tensor:
     """Return the result of a `Call`, with its gradient."""
     # torch.func takes only a Function, and torch.compile follows no Function that has a forward mode. It does
     # not look into an operator, whose Function its back end then traces.
@@ -46,7 +27,8 @@ def evaluate(
 
 
 def _differentiable(families: str, member: str, shape: Any, dtype: Any, inputs: list[Tensor]) -> Tensor:
-    return _Value.apply(_Arguments(families, member, tuple(shape), dtype), *inputs)
+    shape = map(int, shape) if torch._C._is_tracing() else shape
+    return _Results.apply(_Opaque(work_of(families, member, shape, dtype)), *inputs)[0]
 
 
 # The second key comes before torch.func's own handling, within which no Function can be applied.
@@ -58,100 +40,54 @@ torch.library.impl(
 
 
 def evaluate_constant(
-    families: str, member: str, inputs: list[Tensor], dtype: Any, shape: Sequence[int] = ()
+    families: str, member: str, inputs: list[Tensor], dtype: Any, shape: Sequence[int]
 ) -> Tensor:
     """Return the result of a `Call` sooner, for inputs that are detached."""
-    return torch.ops.distlib.value(families, member, shape, dtype, inputs)
+    if not torch.compiler.is_compiling() and torch._C._is_tracing():
+        return _differentiable(families, member, shape, dtype, inputs)
+    return torch.ops.distlib.results(families, member, shape, dtype, inputs, True, [], [])[0]
 
 
-@torch.library.register_fake("distlib::value")
-def _blank_value(families: str, member: str, shape: Any, dtype: Any, inputs: list[Tensor]) -> Tensor:
-    call = Call(families, member, tuple(shape))
-    return _empty(call.result_shape([x.shape for x in inputs], torch.broadcast_shapes), dtype, inputs)
+def gradients_of(work: Work, inputs: Sequence[Tensor], wanted: Sequence[int], gradient: Tensor) -> list[Any]:
+    """Carry a value's gradient back to each input that wants one, by slopes that stay in the graph."""
+    return _backward(Work(work.call, work.dtype), inputs, wanted, [gradient])
 
 
-@torch.library.register_fake("distlib::slopes")
-def _blank_slopes(
-    families: str, member: str, shape: Any, dtype: Any, inputs: list[Tensor], wanted: list[int]
-) -> list[Tensor]:
-    call, shapes = Call(families, member, tuple(shape)), [x.shape for x in inputs]
-    result = call.result_shape(shapes, torch.broadcast_shapes)
-    return [_empty(x, _working(dtype), inputs) for x in call.slope_shapes(result, shapes, wanted)]
+def _work_of(
+    families: str, member: str, shape: Any, dtype: Any, _: Any, has_value: bool, wanted: Any, pairs: Any
+) -> Work:
+    paired = tuple(zip(pairs[::2], pairs[1::2], strict=True))
+    return work_of(families, member, shape, dtype, has_value, tuple(wanted), paired)
 
 
-@torch.library.impl("distlib::value", ("cpu", "cuda"))
+@torch.library.register_fake("distlib::results")
+def _blank_results(*arguments: Any) -> list[Tensor]:
+    inputs = arguments[4]
+    results = _work_of(*arguments).results([x.shape for x in inputs], torch.broadcast_shapes)
+    return [
+        torch.empty(shape, dtype=getattr(torch, name), device=inputs[-1].device) for shape, name in results
+    ]
+
+
+@torch.library.impl("distlib::results", ("cpu", "cuda"))
 @untraced
-def _value(families: str, member: str, shape: Any, dtype: Any, inputs: list[Tensor]) -> Tensor:
-    # Integers have no NaN. A GPU is not waited for, since PyTorch refuses the least of them as an index.
-    checks_draws = not dtype.is_floating_point and inputs[-1].is_cpu
-    call = Call(families, member, tuple(shape), torch.get_num_threads(), checks_draws)
-    result = _result_shape(call, inputs)
-    if member != "sample":
-        return _tensor(call.value(_arrays(inputs)), result, dtype, inputs).to(dtype)
-    output = Output(out := _empty(result, dtype, inputs))
-    call.fill(_arrays(inputs), output.array, output.storage)
-    return out
+def _results(*arguments: Any) -> list[Tensor]:
+    return results_of(_work_of(*arguments), arguments[4])
 
 
-@torch.library.impl("distlib::slopes", ("cpu", "cuda"))
-@untraced
-def _slopes(
-    families: str, member: str, shape: Any, dtype: Any, inputs: list[Tensor], wanted: list[int]
-) -> list[Tensor]:
-    call = Call(families, member, tuple(shape), torch.get_num_threads())
-    shapes = call.slope_shapes(_result_shape(call, inputs), [x.shape for x in inputs], wanted)
-    slopes = call.finite_slopes(_arrays(inputs), wanted, str(dtype).removeprefix("torch."))
-    return [_tensor(slope, x, dtype, inputs) for slope, x in zip(slopes, shapes, strict=True)]
-
-
-def _result_shape(call: Call, inputs: list[Tensor]) -> Any:
-    shapes = [x.shape for x in inputs]
-    try:
-        return call.result_shape(shapes)
-    except ValueError:
-        call.check_shapes(shapes)
-        raise
-
-
-def _arrays(inputs: list[Tensor]) -> list[Any]:
-    """Return views of the plain host tensors, far sooner than distlib's general intake would."""
-    return [x.numpy(force=True) if x.is_cpu and x.dtype != torch.bfloat16 else x for x in inputs]
-
-
-def _working(dtype: Any) -> Any:
-    return torch.float64 if dtype == torch.float64 else torch.float32
-
-
-def _empty(shape: Any, dtype: Any, inputs: list[Tensor]) -> Tensor:
-    """Allocate on the parameters' device. A key stays on the host, so that no call waits for a GPU."""
-    return torch.empty(shape, dtype=dtype, device=inputs[-1].device)
-
-
-def _tensor(values: Array, shape: Any, dtype: Any, inputs: list[Tensor]) -> Tensor:
-    """Copy values into PyTorch's own memory, on their device and in the order of its stream."""
-    tensor = _empty(shape, _working(dtype), inputs)
-    if tensor.is_cpu:
-        with np.errstate(all="ignore"):
-            tensor.numpy()[...] = values
-        return tensor
-    view = Output(tensor).array
-    with computing_on(str(tensor.device), (view, values)):
-        view[...] = module_of(view).asarray(values)
-    return tensor
-
-
-def _aligned(call: _Arguments, inputs: Sequence[Tensor], axes: Sequence[int | None]) -> list[Tensor]:
+def _aligned(work: Work, inputs: Sequence[Tensor], axes: Sequence[int | None]) -> list[Tensor]:
     """Put the axis of ``torch.vmap`` before all of the batch's."""
     first = [x[None] if axis is None else x.movedim(axis, 0) for x, axis in zip(inputs, axes, strict=True)]
-    ranked = list(zip(first, call.ranks, strict=True))
-    most = max(x.dim() - rank for x, rank in ranked)
+    ranked = list(zip(first, work.call.ranks, strict=True))
+    most = max(1 + len(work.call.shape), *(x.dim() - rank for x, rank in ranked))
     return [x[:, *[None] * (most + rank - x.dim())] for x, rank in ranked]
 
 
-@torch.library.register_vmap("distlib::value")
-def _mapped_value(_: Any, axes: Any, *arguments: Any) -> tuple[Tensor, int]:
-    call = _Arguments(*arguments[:4])
-    return torch.ops.distlib.value(*call, _aligned(call, arguments[4], axes[4])), 0
+@torch.library.register_vmap("distlib::results")
+def _mapped_results(_: Any, axes: Any, *arguments: Any) -> tuple[list[Tensor], list[int]]:
+    inputs = _aligned(_work_of(*arguments), arguments[4], axes[4])
+    results = torch.ops.distlib.results(*arguments[:4], inputs, *arguments[5:])
+    return results, [0] * len(results)
 
 
 @torch.library.impl("distlib::refuse", ("cpu", "cuda"))
@@ -169,7 +105,7 @@ torch.library.register_vmap(
 
 
 class _Unknown(torch.autograd.Function):
-    """A second derivative times some changes: zeros of these shapes if they are all zero, or else an error.
+    """An absent derivative times some changes: zeros of these shapes if they are all zero, or else an error.
 
     It is linear, so its own derivatives are more of the same. ``hvp`` takes them at changes of zero.
     """
@@ -194,86 +130,92 @@ class _Unknown(torch.autograd.Function):
         raise NotImplementedError(ctx.refusal)
 
 
-class _Slopes(torch.autograd.Function):
-    """The slopes stay in the graph, so that a second derivative reaches them and fails."""
+class _Opaque:
+    """Holds a work, since torch.func would take a tuple apart."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+
+
+class _Results(torch.autograd.Function):
+    """A value, or its slopes, or its second slopes. The derivatives of each are the next."""
 
     @staticmethod
-    def forward(call: _Arguments, wanted: tuple[int, ...], *inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(torch.ops.distlib.slopes(*call, [x.detach() for x in inputs], wanted))
+    def forward(held: _Opaque, *inputs: Tensor) -> tuple[Tensor, ...]:
+        if state := torch._C._get_tracing_state():
+            # torch.jit.trace, which Pyro compiles with, records this Function but cannot record the operator.
+            torch._C._set_tracing_state(None)
+            try:
+                results = results_of(held.work, inputs)
+            finally:
+                torch._C._set_tracing_state(state)
+            return tuple(x.clone() for x in results)
+        (families, member, shape, *_), dtype, has_value, wanted, pairs, _ = held.work
+        options = has_value, wanted, [i for pair in pairs for i in pair]
+        arguments = families, member, shape, getattr(torch, dtype), [x.detach() for x in inputs]
+        return tuple(torch.ops.distlib.results(*arguments, *options))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        ctx.refusal = f"distlib has no second derivative of {inputs[0].families}'s {inputs[0].member}"
-        ctx.shapes = [x.shape for x in inputs[2:]]
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Any, ...]:
-        # torch.compile traces this whether or not it will be run, so it must fail only when it is.
-        pairs = zip(
-            _Unknown.apply(ctx.refusal, ctx.shapes, *gradients), ctx.needs_input_grad[2:], strict=True
-        )
-        return None, None, *(zero if is_wanted else None for zero, is_wanted in pairs)
-
-    @staticmethod
-    def jvp(ctx: Any, *_: Any) -> Any:
-        raise NotImplementedError(ctx.refusal)
-
-    @staticmethod
-    def vmap(
-        _: Any, axes: Any, call: _Arguments, wanted: tuple[int, ...], *inputs: Tensor
-    ) -> tuple[Any, int]:
-        return _Slopes.apply(call, wanted, *_aligned(call, inputs, axes[2:])), 0
-
-
-class _Value(torch.autograd.Function):
-    @staticmethod
-    def forward(call: _Arguments, *inputs: Tensor) -> Tensor:
-        return torch.ops.distlib.value(*call, [x.detach() for x in inputs])
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
         ctx.set_materialize_grads(False)
-        (families, member, shape, dtype), *saved = inputs
-        if Call(families, member).keeps_draws(dtype.itemsize):
-            # A copy, so that the caller may change the draws in place.
-            member, shape, saved[0] = "drawn", (), output.detach().clone()
-        ctx.call = _Arguments(families, member, shape, dtype)
-        ctx.save_for_backward(*saved)
-        ctx.save_for_forward(*saved)
+        ctx.work = inputs[0].work
+        ctx.save_for_backward(*inputs[1:])
+        ctx.save_for_forward(*inputs[1:])
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor | None) -> tuple[Any, ...]:
-        inputs, ranks = ctx.saved_tensors, ctx.call.ranks
-        gradients: list[Tensor | None] = [None] * len(inputs)
-        if gradient is not None:
-            wanted = tuple(i for i, wants in enumerate(ctx.needs_input_grad[1:]) if wants)
-            for i, slope in zip(wanted, _Slopes.apply(ctx.call, wanted, *inputs), strict=True):
-                term = _product(ctx, gradient[..., None] if ranks[i] else gradient, slope)
-                gradients[i] = term.sum_to_size(inputs[i].shape).to(inputs[i])
-        return None, *gradients
+    def backward(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
+        wanted = [i for i, wants in enumerate(ctx.needs_input_grad[1:]) if wants]
+        return None, *_backward(ctx.work, ctx.saved_tensors, wanted, gradients)
 
     @staticmethod
-    def jvp(ctx: Any, _: None, *tangents: Any) -> Tensor:
-        wanted = tuple(i for i, tangent in enumerate(tangents) if tangent is not None)
-        ranks, terms = ctx.call.ranks, []
-        for i, slope in zip(wanted, _Slopes.apply(ctx.call, wanted, *ctx.saved_tensors), strict=True):
-            term = _product(ctx, tangents[i], slope)
-            terms.append(term.sum(-1) if ranks[i] else term)
-        return sum(terms[1:], terms[0]).to(ctx.call.dtype)
+    def jvp(ctx: Any, _: None, *tangents: Any) -> tuple[Tensor, ...]:
+        work, moving = ctx.work, tuple(i for i, tangent in enumerate(tangents) if tangent is not None)
+        if refusal := work.refusal():
+            raise NotImplementedError(refusal)
+        # PyTorch turns this off here, which would hide these products from an outer forward mode.
+        with forward_ad._set_fwd_grad_enabled(True):
+            inputs = [forward_ad.unpack_dual(x, level=0).primal for x in ctx.saved_tensors]
+            slopes = iter(_slopes(work.next_order(moving), inputs))
+            totals = []
+            for _ in work.wanted or [None]:
+                terms = [carried(tangents[j], *next(slopes), _product) for j in moving]
+                totals.append(sum(terms[1:], terms[0]).to(getattr(torch, work.result_dtypes[0])))
+            return tuple(totals)
 
     @staticmethod
-    def vmap(_: Any, axes: Any, call: _Arguments, *inputs: Tensor) -> tuple[Tensor, int]:
-        return _Value.apply(call, *_aligned(call, inputs, axes[1:])), 0
+    def vmap(_: Any, axes: Any, held: _Opaque, *inputs: Tensor) -> tuple[Any, int]:
+        return _Results.apply(held, *_aligned(held.work, inputs, axes[1:])), 0
 
 
-# Function.apply would otherwise work each signature out at every call.
-for _function in _Slopes.forward, _Value.forward:
-    _function.__dict__["__signature__"] = inspect.signature(_function)
+# Function.apply would otherwise work the signature out at every call.
+_Results.forward.__dict__["__signature__"] = inspect.signature(_Results.forward)
 
 
-def _product(ctx: Any, change: Tensor, slope: Tensor) -> Tensor:
+def _slopes(work: Work, inputs: Sequence[Tensor]) -> list[tuple[Sequence[Tensor], tuple[int, int]]]:
+    """Return the planes of each, and its ranks."""
+    results = _Results.apply(_Opaque(work), *inputs)
+    return [(results[block.planes], block.ranks) for block in work.blocks]
+
+
+def _backward(
+    work: Work, inputs: Sequence[Tensor], wanted: Sequence[int], gradients: Sequence[Any]
+) -> list[Any]:
+    found: list[Any] = [None] * len(inputs)
+    if not (given := [x for x in gradients if x is not None]):
+        return found
+    if refusal := work.refusal():
+        # torch.compile traces this whether or not it will be run, so it must fail only when it is.
+        zeros = _Unknown.apply(refusal, [x.shape for x in inputs], *given)
+        return [zero if i in wanted else None for i, zero in enumerate(zeros)]
+    slopes = iter(_slopes(work.next_order(tuple(wanted)), inputs))
+    for gradient in gradients:
+        for j, (planes, ranks) in zip(wanted, slopes, strict=False):
+            if gradient is not None:
+                term = carried(gradient, planes, ranks[::-1], _product, True).sum_to_size(inputs[j].shape)
+                found[j] = term.to(inputs[j]) if found[j] is None else found[j] + term.to(inputs[j])
+    return found
+
+
+def _product(change: Tensor, slope: Tensor) -> Tensor:
     """Multiply, but let no infinite or undefined slope spoil an element that a mask has dropped."""
-    # A draw's slopes are finite, which spares them the slow choice.
-    if ctx.call.member == "drawn":
-        return change * slope
-    return change * torch.where(change == 0, slope.nan_to_num(0.0, 0.0, 0.0), slope)
+    return change * torch.where((change == 0) & ~slope.isfinite(), 0.0, slope)

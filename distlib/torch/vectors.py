@@ -1,99 +1,66 @@
-"""The categorical and the Dirichlet in PyTorch."""
+"""The laws in PyTorch whose parameters are vectors."""
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 from distlib.finite.weighted import rounding_of_sum
-from distlib.gradients.interface import CategoricalMembers, DirichletMembers
-from distlib.random.context import RngLike
-from distlib.torch.laws import Law, Univariate, divergence
-from distlib.torch.operators import evaluate
+from distlib.gradients.classes import family_classes
+from distlib.torch.laws import Law, Univariate
+from distlib.torch.operators import evaluate_constant
 from torch import Tensor
-from torch.distributions import constraints, register_kl
 
 
-class Categorical(CategoricalMembers[Tensor], Univariate, torch.distributions.Categorical):
-    """The categorical law. It is also PyTorch's class of that name, so a mixture takes it for its weights.
-
-    As there, its attributes are normalised, whichever parameter it was given.
-    """
-
-    arg_constraints: ClassVar[dict[str, Any]] = {"p": constraints.simplex, "logits": constraints.real_vector}
-
-    def __init__(
-        self,
-        p: Any = None,
-        *,
-        weights: Any = None,
-        logits: Any = None,
-        rng: RngLike = None,
-        validate_args: bool | None = None,
-    ) -> None:
-        Law.__init__(self, p, weights=weights, logits=logits, rng=rng, validate_args=validate_args)
-        self._num_events = self._param.shape[-1]
-
-    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        """Return int64 draws of the shape ``sample_shape + batch_shape``."""
-        return self._constant_draws(sample_shape, torch.int64)
+class _Weighted(Law):
+    """A law of a row of weights. As in PyTorch, its attributes are normalised, whichever it was given."""
 
     @property
-    def p(self) -> Tensor:
-        """The probabilities. Aliases: ``probs``, ``weights``."""
-        given = self._param
-        return given.softmax(-1) if self._is_log else given / given.sum(-1, keepdim=True)
-
-    probs = weights = p
-
-    @property
-    def logits(self) -> Tensor:
-        """Their logarithms."""
-        if self._is_log:
-            return self._param.log_softmax(-1)
-        # The inner choice keeps the logarithm of zero out of the gradient.
-        p = self.p
-        return torch.where(p == 0, -math.inf, torch.where(p == 0, 1, p).log())
-
-    @property
-    def _is_log(self) -> bool:
-        return self._names[0] == "logits"
+    def probs(self) -> Tensor:
+        """The probabilities."""
+        return self._in_form("p")
 
     @property
     def _param(self) -> Tensor:
-        """The parameter as it was given, under PyTorch's name for that."""
-        return self._parameters()[0]
+        """The row as it was given, under PyTorch's name for that."""
+        return self._parameters()[-1]
+
+    def _in_form(self, name: str) -> Tensor:
+        given, is_log = self._param, self._names[-1] == "logits"
+        if is_log:
+            return given.log_softmax(-1) if name == "logits" else given.softmax(-1)
+        p = given / given.sum(-1, keepdim=True)
+        # The inner choice keeps the logarithm of zero out of the gradient.
+        return torch.where(p == 0, -math.inf, torch.where(p == 0, 1, p).log()) if name == "logits" else p
 
     def _held(self, name: str) -> Any:
-        return super()._held("_param")
+        return super()._held("_param" if name in self._forms else name)
 
     def _replace(self, name: str, value: Any) -> None:
-        super()._replace("_param", value)
+        super()._replace("_param" if name in self._forms else name, value)
 
 
-class Dirichlet(DirichletMembers[Tensor], Law):
-    """`distlib.distributions.DirichletDistribution`, with the concentrations `alpha` along the last axis."""
+class _Index(_Weighted, Univariate, torch.distributions.Categorical):
+    """A law of an index into its row. It is also PyTorch's class, so a mixture takes it for its weights."""
 
-    arg_constraints: ClassVar[dict[str, Any]] = {"alpha": constraints.independent(constraints.positive, 1)}
-    support, has_rsample, _xp = constraints.simplex, True, torch
+    enumerate_support = torch.distributions.Categorical.enumerate_support
 
-    def __init__(self, alpha: Any, *, rng: RngLike = None, validate_args: bool | None = None) -> None:
-        super().__init__(alpha, rng=rng, validate_args=validate_args)
-        self._event_shape = self.alpha.shape[-1:]
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        """Return int64 draws of the shape ``sample_shape + batch_shape``."""
+        return self._draws(sample_shape, [x.detach() for x in self._inputs()], torch.int64, evaluate_constant)
 
-    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        """Return the draws of `sample`, with their gradient."""
-        return self._with_gradient(self.sample(sample_shape))
+    @property
+    def _num_events(self) -> int:
+        return int(self._inputs()[-1].shape[-1])
 
+
+class _Proportions(Law):
     def _validate_sample(self, value: Tensor) -> None:
         # PyTorch allows a sum to miss one by 1e-6, which is less than a 16-bit draw's rounding.
         total = value.detach().double().sum(-1, keepdim=True)
         is_near = (total - 1).abs() <= rounding_of_sum(value, self.event_shape[0])
         super()._validate_sample(value.detach() / torch.where(is_near, total, 1) if value.dim() else value)
 
-    def _of_marginals(self, member: str, *inputs: Tensor) -> Tensor:
-        return evaluate("Dirichlet marginal", member, list(inputs), self._dtype)
 
-
-register_kl(Categorical, Categorical)(divergence)
-register_kl(Dirichlet, Dirichlet)(divergence)
+CLASSES = list(family_classes({"index": _Index, "counts": _Weighted, "proportions": _Proportions}, __name__))
+globals().update({cls.__name__: cls for cls in CLASSES})

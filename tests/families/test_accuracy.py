@@ -19,6 +19,7 @@ def test_the_table_has_every_family():
     bases = {
         "CategoricalDistribution",
         "EmpiricalDistribution",
+        "MixedDistribution",
         "MixtureDistribution",
         "Distribution",
         "UnivariateDistribution",

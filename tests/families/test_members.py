@@ -3,6 +3,7 @@
 import copy
 import math
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import mpmath as mp
 import numpy as np
@@ -231,6 +232,7 @@ ASKED = {
     "isf": lambda law, x: law.isf(1e-5),
     "ilogsf": lambda law, x: law.ilogsf(-900),
     "limited mean": lambda law, x: law.limited_mean(x),
+    "crps": lambda law, x: law.crps(x),
     "support": lambda law, x: law.support_upper_bound,
     "variance": lambda law, x: law.variance,
     "entropy": lambda law, x: law.entropy,
@@ -264,7 +266,7 @@ def test_derived_laws_give_the_cpus_bits_on_a_gpu(family, gpu):
             continue  # the user's own NumPy code
         result, expected = ask(there, gpu.put(x)), ask(here, x)
         assert isinstance(result, gpu.xp.ndarray) or family.name == "TruncatedCauchy", name
-        if name in ("variance", "entropy", "mode"):
+        if name in ("variance", "entropy", "mode", "crps"):
             np.testing.assert_allclose(to_host(result), expected, 1e-14, err_msg=name)
         else:
             assert_same_bits(result, expected)
@@ -305,7 +307,9 @@ def test_a_sampler_hands_out_a_childs_draws(family):
     rng = Generator(4)
     draw = family(rng=rng).sampler()
     first = [draw() for _ in range(70)]
-    twins = pickle.loads(pickle.dumps(draw)), copy.deepcopy(draw), draw
+    with pytest.raises(TypeError, match="0 arguments"):
+        draw(1000)
+    twins = pickle.loads(pickle.dumps(draw)), copy.copy(draw), copy.deepcopy(draw), draw
     expected = family(rng=Generator(4).spawn(1)[0]).sample(500).tolist()
     assert all(first + [twin() for _ in range(430)] == expected for twin in twins)
     assert type(first[0]) is (int if family.is_discrete else float)
@@ -319,3 +323,21 @@ def test_samplers_differ_and_take_any_generator():
     assert len({Laws(np.random.default_rng(1)).Normal().sampler()() for _ in range(2)}) == 1
     with pytest.raises(ValueError, match=r"one law, got the batch shape \(2,\)"):
         laws.Normal([1, 2]).sampler()
+
+
+def test_a_sampler_outlives_an_interrupt_and_shares_its_draws_among_threads(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    draw, expected = (
+        Laws(Generator(2)).Normal().sampler(),
+        Laws(Generator(2).spawn(1)[0]).Normal().sample(80_001),
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(type(laws.Normal()), "sample", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            draw()
+    assert draw() == expected[0]
+    with ThreadPoolExecutor(4) as pool:
+        drawn = list(pool.map(lambda _: [draw() for _ in range(20_000)], range(4)))
+    np.testing.assert_array_equal(np.sort(drawn, axis=None), np.sort(expected[1:]))

@@ -15,7 +15,6 @@ from distlib.distributions import (
     CategoricalDistribution,
     EmpiricalDistribution,
     MixtureDistribution,
-    PoissonDistribution,
     UniformDiscreteDistribution,
 )
 from distlib.random import Generator
@@ -378,7 +377,6 @@ def test_what_an_empirical_law_cannot_give():
         (lambda: law * [1, 0], "scale must not be 0, got 0 at index 1"),
         (lambda: law.truncate([0, 0.6], 1), r"mass from low to high, got low=0\.6 and high=1 at index 1"),
         (lambda: law.truncate(1, 0), "low must be at most high"),
-        (lambda: MixtureDistribution(None, [law, PoissonDistribution(rate=1)]), r"whole numbers .* got 0\.5"),
     ):
         with pytest.raises(ValueError, match=message):
             call()

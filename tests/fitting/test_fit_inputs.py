@@ -222,7 +222,6 @@ def test_memory_is_a_small_multiple_of_the_data():
         (Weibull, [1, 2], {"fixed": {"shape": [1, -1]}}, "shape must be positive.*index 1"),
         (d.BinomialDistribution, [1, 2], {}, "n is a whole number, and must be given"),
         (Weibull, [1, 2], {"exposure": 2}, "exposure needs a Poisson"),
-        (Weibull, [1, 2], {"zero_inflated": True}, "needs a discrete family"),
         (d.MixtureDistribution, [1, 2], {"families": [Weibull, Poisson]}, "all continuous or all discrete"),
     ],
 )
@@ -429,3 +428,14 @@ def test_printed_digits_follow_the_standard_error():
     assert printed(d.NormalDistribution.fit(x[:, 0])) == pytest.approx(expected, abs=0.51)
     assert printed(d.NormalDistribution.fit(x)) == pytest.approx(sorted(x.mean(0)), abs=0.51)
     assert printed(d.UniformDistribution.fit(x[:, 0]))[0] == pytest.approx(x[:, 0].min(), abs=5.1)
+
+
+def test_exact_zeros_point_to_zero_inflation():
+    with pytest.warns(RuntimeWarning, match="zero_inflated=True"):
+        d.GammaDistribution.fit([0, 1, 2.5, 4])
+    with pytest.raises(ValueError, match="zero_inflated=True"):
+        d.LogNormalDistribution.fit([0, 1, 2.5, 4])
+    with pytest.raises(ValueError, match=r"at index 0$"):
+        d.LogNormalDistribution.fit([-1, 0, 2.5, 4])
+    with pytest.warns(RuntimeWarning, match="have none$"):
+        d.GammaDistribution.fit([0, 2, 2], weights=[0, 1, 1])

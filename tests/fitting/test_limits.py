@@ -31,6 +31,10 @@ CASES = [
     ("NoncentralF", 1 + 3 * LEVELS, {}, {"df2": INF}, lambda df, c: stats.ncx2(df, c, scale=1 / df), [9, 13]),
     ("NoncentralF", 1.5 / LEVELS, {}, {"df1": INF}, lambda a, s: stats.invgamma(a, scale=s), [2, 5]),
     ("SkewNormal", SKEWED, {}, {"location": 0, "shape": INF}, lambda s: stats.halfnorm(0, s), [1]),
+    ("GeneralizedGamma", 1 + SKEWED, {}, {"mu": 0, "sigma": 0, "q": -INF}, stats.pareto, [2]),
+    ("GeneralizedGamma", 1 / (1 + SKEWED), {}, {"mu": 0, "sigma": 0, "q": INF}, stats.powerlaw, [2]),
+    ("JohnsonSU", stats.gamma.ppf(LEVELS, 3), {}, {"scale": 0, "gamma": -INF}, stats.lognorm, [0.4, -1, 3]),
+    ("JohnsonSU", LEVELS, {"gamma": 0}, {"scale": INF, "delta": INF}, stats.norm, [0.4, 0.3]),
     ("TruncatedNormal", HEAVY, {"low": 0, "high": INF}, {"mu": -INF}, lambda s: stats.expon(0, s), [1]),
 ]
 

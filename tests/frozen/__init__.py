@@ -3,7 +3,8 @@
 ``digests.jsonl`` pins a long run of each sampler in the table. ``branches.jsonl`` pins the draws that take a
 branch which those runs miss, by their own parameters and position; ``python -m tools.unpinned`` finds them.
 ``derived.jsonl`` pins derived laws, ``vectors.jsonl`` the continuous laws of vectors, and ``tables.jsonl``
-the laws of categories and counts. ``choices.jsonl`` pins children, permutations and choices.
+the laws of categories and counts. ``choices.jsonl`` pins children, permutations and choices, and
+``atoms.jsonl`` laws with atoms, sums and compound laws.
 """
 
 import hashlib

@@ -3,6 +3,7 @@
 import json
 
 from tests import frozen
+from tests.helpers.atoms import ATOM_LAWS, atom_digest
 from tests.helpers.choices import CHOICES, choice_digest
 from tests.helpers.derived import DERIVED
 from tests.helpers.families import FAMILIES
@@ -43,3 +44,9 @@ with (frozen.FOLDER / "choices.jsonl").open("a") as file:
     for name in CHOICES:
         if name not in pinned:
             print(json.dumps([name, choice_digest(name)]), file=file)
+
+pinned = [row[0] for row in frozen.rows("atoms.jsonl")]
+with (frozen.FOLDER / "atoms.jsonl").open("a") as file:
+    for name in ATOM_LAWS:
+        if name not in pinned:
+            print(json.dumps([name, atom_digest(name)]), file=file)

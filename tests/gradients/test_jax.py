@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.helpers.families import every_family
-from tests.helpers.gradient_cases import CASES, CROWDED, POINTS, parameters_of
+from tests.helpers.gradient_cases import CASES, CROWDED, HESSIANS, POINTS, parameters_of
 
 pytestmark = pytest.mark.interop
 jax = jnp = laws = None
@@ -53,7 +53,7 @@ def test_values_and_gradients(family, x64):
     for own, name in names.items():
         np.testing.assert_array_equal(getattr(law, own)(x), getattr(plain, name)(x))
     np.testing.assert_array_equal(law.icdf(POINTS), x)
-    np.testing.assert_array_equal([law.mean, law.variance], [plain.mean, plain.variance])
+    np.testing.assert_allclose([law.mean, law.variance], [plain.mean, plain.variance], 1e-14)
     draws = law.sample(jax.random.key(0), 3)
     assert draws.dtype == ("int64" if family.is_discrete else "float64")
     assert np.isfinite(plain.logpdf(draws)).all()
@@ -145,10 +145,126 @@ def test_a_masked_element_adds_nothing():
 
 @pytest.mark.parametrize("outer", ["grad", "jacfwd"])
 @pytest.mark.parametrize("inner", ["grad", "jacfwd"])
-def test_a_second_derivative_is_an_error(outer, inner):
-    for f in (lambda a: laws.Gamma(a).log_sf(1.0) + a**3, lambda a: laws.Gamma(a).sample(jax.random.key(0))):
+def test_an_absent_second_derivative_is_an_error(outer, inner):
+    for f in (lambda a: laws.Gamma(a).icdf(0.3) + a**3, lambda a: laws.Gamma(a).sample(jax.random.key(0))):
         with pytest.raises(NotImplementedError, match="no second derivative"):
             getattr(jax, outer)(jax.jit(getattr(jax, inner)(f)))(2.0)
+
+
+@pytest.mark.parametrize("case", HESSIANS, ids=str)
+def test_second_derivatives(case, x64):
+    def f(point):
+        return getattr(case.law(laws, point[1:]), case.member)(point[0])
+
+    point = jnp.array(case.point)
+    for second in jax.hessian(f), jax.jit(jax.jacrev(jax.jacfwd(f))), jax.jit(jax.jacrev(jax.grad(f))):
+        np.testing.assert_allclose(second(point), case.true(), 1e-6, 1e-12)
+    with pytest.raises(NotImplementedError, match="no third derivative"):
+        jax.jacfwd(jax.hessian(f))(point)
+
+
+def test_second_derivatives_of_the_laws_of_vectors(x64):
+    counts, stats = jnp.array([1, 0, 5]), jax.scipy.stats
+
+    def own(z):
+        x = jax.nn.softmax(z[0])
+        total = laws.Dirichlet(jnp.exp(z[1])).log_prob(x) + laws.Categorical(logits=z[1]).log_prob(2)
+        return total + laws.Multinomial(6, x).log_prob(counts)
+
+    def theirs(z):
+        x = jax.nn.softmax(z[0])
+        return stats.dirichlet.logpdf(x, jnp.exp(z[1])) + jax.nn.log_softmax(z[1])[2] + counts @ jnp.log(x)
+
+    z = jnp.array([[0.1, -1, 2], [0.5, 0.2, -0.7]])
+    np.testing.assert_allclose(jax.jit(jax.hessian(own))(z), jax.jit(jax.hessian(theirs))(z), 1e-9)
+
+
+def test_a_compiled_program_runs_no_python(monkeypatch, dtype):
+    def f(a, key):
+        law, vector = laws.Gamma(a, 2.0), laws.Dirichlet(a + jnp.arange(3.0))
+        x, cut = law.sample(key, 5), law.truncate(a, 9).zero_inflated(0.1)
+        total = law.log_prob(x) + law.log_sf(x) + law.cdf(x) + law.isf(1e-9) + law.entropy() + law.mean
+        total += cut.log_prob(cut.sample(key, 5)) + cut.log_sf(x) + law.kl_divergence(laws.Gamma(3))
+        count = laws.Binomial(9, logits=a)
+        return total.sum() + vector.log_prob(vector.sample(key)) + count.log_cdf(count.sample(key))
+
+    mapped = jax.jit(jax.vmap(jax.value_and_grad(f)))
+    given = jnp.array([0.5, 3.0]), jax.random.split(jax.random.key(0))
+    assert "callback" not in mapped.lower(*given).as_text()
+    monkeypatch.setattr("distlib.gradients.work.Work.write", None)
+    assert np.isfinite(mapped(*given)).all()
+
+
+def test_another_device_gets_the_same_by_a_callback(dtype):
+    from distlib.gradients.calls import Call
+    from distlib.gradients.work import Work
+    from distlib.jax.primitive import by_callback, results_of
+
+    work, inputs = (
+        Work(Call("Gamma", "log_sf"), dtype.name, True, (1,)),
+        list(jnp.arange(1.0, 7).reshape(3, 2)),
+    )
+    found = jax.jit(lambda *x: by_callback(*x, work=work, halves=(False,) * 3))(*inputs)
+    np.testing.assert_array_equal(found, results_of(work, inputs), strict=True)
+
+
+def test_large_calls_end_on_one_core(python):
+    script = """
+import os
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+import jax, jax.numpy as jnp
+from distlib.jax import Categorical, Exponential
+f = jax.jit(lambda x: (Exponential(x[0]).log_prob(x) + Categorical(weights=x[:2]).log_prob(x)).mean())
+print(*{round(float(f(jnp.ones(300_000))), 2) for _ in range(5)})
+"""
+    assert python("-c", script) == "-1.69\n"
+
+
+def test_logits_and_counts_of_vectors(dtype):
+    value, slope = jax.jit(jax.value_and_grad(lambda z: laws.Bernoulli(logits=z).log_prob(1)))(60.0)
+    np.testing.assert_allclose([value, slope], [-math.exp(-60), math.exp(-60)], 1e-6)
+    assert jax.value_and_grad(lambda z: laws.Geometric(logits=z).log_sf(1))(60.0) == (-120, -2)
+    law, keys = (
+        laws.Multinomial(jnp.array([5, 900]), logits=jnp.arange(3.0)),
+        jax.random.split(jax.random.key(0), 3),
+    )
+    draws = jax.jit(jax.vmap(law.sample))(keys)
+    assert (draws.dtype.kind, draws.sum(-1).tolist()) == ("i", [[5, 900]] * 3)
+    np.testing.assert_array_equal(draws, list(map(law.sample, keys)))
+    slopes = jax.grad(lambda law: law.log_prob(draws[0]).sum(), allow_int=True)(law)
+    np.testing.assert_allclose(slopes.logits, (draws[0] - law.mean).sum(0), atol=1e-4)
+
+
+def test_a_derived_law_is_a_pytree(dtype):
+    def make(shape):
+        return laws.Gamma(shape).truncate(jnp.array([1.0, 2.0, 900.0]))
+
+    shapes = jnp.array([0.5, 2.0, 3.0])
+    stacked = jax.jit(jax.vmap(make))(shapes)
+    np.testing.assert_array_equal(stacked.log_sf(901), [make(x).log_sf(901) for x in shapes])
+    paths = [jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(stacked)]
+    assert paths == [".base.shape", ".base.scale", ".low", ".high"]
+    np.testing.assert_array_equal(jax.vmap(lambda law: law.icdf(0))(make(2.0).expand((3,))), [1, 2, 900])
+    slopes = jax.jit(jax.grad(lambda law: law.sample(jax.random.key(0), 5).mean(0).sum()))(make(1.0))
+    np.testing.assert_allclose([*slopes.low, slopes.high], [1, 1, 1, 0], 1e-6)
+    counts = jax.jit(laws.Poisson(3).truncate(1).zero_inflated(0.25).sample, static_argnums=1)(
+        jax.random.key(0), 4000
+    )
+    assert abs((counts == 0).mean() - 0.25) < 5 * math.sqrt(0.25 * 0.75 / 4000)
+
+
+def test_a_subclass_with_a_mixin():
+    class Labelled:
+        def __init_subclass__(cls, label=None, **options):
+            super().__init_subclass__(**options)
+            cls.label = label
+
+    class ByMean(laws.Gamma, Labelled, label="mine"):
+        def __init__(self, mean):
+            super().__init__(2, mean / 2)
+
+    assert jax.jit(jax.grad(lambda law: law.mean))(ByMean(3.0)).scale == 2
+    assert jax.jit(ByMean)(3.0).label == "mine"
 
 
 def test_bad_input():

@@ -45,7 +45,7 @@ HARD = {
     "Zipf": [(20, 0)],
 }
 # The oracle integrates these to about twenty digits, so their differences need long steps.
-INTEGRATED = ("FoldedNormal", "Noncentral", "Rice", "Skellam", "SkewNormal", "VonMises")
+INTEGRATED = ("FoldedNormal", "JohnsonSU", "Noncentral", "Rice", "Skellam", "SkewNormal", "VonMises")
 
 
 def slopes(family, member, row, places, put=np.asarray):

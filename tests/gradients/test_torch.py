@@ -13,7 +13,7 @@ import pytest
 from distlib import distributions
 from distlib.random import Generator
 from tests.helpers.families import BY_NAME, every_continuous, every_family
-from tests.helpers.gradient_cases import CASES, CROWDED, POINTS, parameters_of
+from tests.helpers.gradient_cases import CASES, CROWDED, HESSIANS, POINTS, parameters_of
 
 pytestmark = [pytest.mark.interop, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 torch = laws = None
@@ -131,7 +131,8 @@ def test_constraints_and_expansion(family):
     cls = getattr(laws, family.name)
     law = cls(**leaves(family), rng=0).expand((2, 3))
     assert isinstance(law, torch.distributions.Distribution)
-    assert list(inspect.signature(cls).parameters) == [*family.parameter_names, "rng", "validate_args"]
+    names = [name for name in inspect.signature(cls).parameters if name != "logits"]
+    assert names == [*family.parameter_names, "rng", "validate_args"]
     assert all(law.arg_constraints[name].check(getattr(law, name)).all() for name in family.parameter_names)
     x = law.sample((50,))
     assert x.shape == law.log_prob(x).shape == (50, *law.mean.shape) == (50, 2, 3)
@@ -228,11 +229,17 @@ def test_a_masked_element_adds_nothing():
     torch.where(torch.tensor([False, True]), laws.Poisson(rate).entropy(), 0).sum().backward()
     assert rate.grad[0] == 0 < rate.grad[1]
 
+    def masked(scale):
+        x = torch.tensor([math.nan, 3.0])
+        return torch.where(x == x, laws.Exponential(scale).log_sf(x), 0).sum()
 
-@pytest.mark.parametrize("name", ["log_sf", "icdf", "entropy", "rsample"])
-def test_a_second_derivative_is_an_error(name):
+    assert torch.func.hessian(masked)(leaf(1.0)).item() == pytest.approx(-6)
+
+
+@pytest.mark.parametrize("name", ["icdf", "entropy", "rsample"])
+def test_an_absent_second_derivative_is_an_error(name):
     def f(shape):
-        argument = [0.4] * (name in ("log_sf", "icdf"))
+        argument = [0.4] * (name == "icdf")
         return member(laws.Gamma(shape, rng=0), name, *argument) + shape**3
 
     func, shape = torch.func, leaf(2.0)
@@ -242,6 +249,7 @@ def test_a_second_derivative_is_an_error(name):
         lambda: torch.autograd.functional.vhp(f, shape, shape),
         lambda: torch.autograd.functional.hvp(lambda x: f(x).sum(), leaf([2.0, 2.0]), leaf([1.0, -1.0])),
         lambda: func.jacrev(func.jacrev(f))(shape),
+        lambda: func.jacfwd(func.jacrev(f), randomness="same")(shape),
         lambda: torch.autograd.grad(f(shape), shape, create_graph=True)[0].backward(),
         lambda: func.grad(func.grad(f))(shape),
         lambda: func.jvp(func.grad(f), (shape,), (shape,)),
@@ -250,6 +258,41 @@ def test_a_second_derivative_is_an_error(name):
     ):
         with pytest.raises(NotImplementedError, match="no second derivative"):
             second()
+
+
+@pytest.mark.parametrize("case", HESSIANS, ids=str)
+def test_second_derivatives(case):
+    def f(point):
+        return member(case.law(laws, point[1:]), case.member, point[0])
+
+    func, point, true = torch.func, leaf(case.point), torch.tensor(case.true())
+    for found in (
+        func.hessian(f)(point),
+        func.jacfwd(func.jacfwd(f))(point),
+        func.jacrev(func.jacfwd(f))(point),
+        func.jacrev(func.jacrev(f))(point),
+        torch.autograd.functional.hessian(f, point),
+        torch.autograd.functional.hessian(f, point, vectorize=True),
+        torch.stack([torch.autograd.functional.hvp(f, point, x)[1] for x in torch.eye(len(point)).double()]),
+    ):
+        torch.testing.assert_close(found, true, rtol=1e-6, atol=1e-12)
+    for third in func.jacrev(func.hessian(f)), func.jacfwd(func.hessian(f)):
+        with pytest.raises(NotImplementedError, match="no third derivative"):
+            third(point)
+
+
+def test_second_derivatives_of_the_laws_of_vectors():
+    def f(module, z):
+        x, alpha = z[0].softmax(-1), z[1:].exp()
+        total = module.Dirichlet(alpha).log_prob(x) + module.Categorical(logits=z[1:]).log_prob(
+            torch.tensor(2)
+        )
+        return (total + module.Multinomial(6, x).log_prob(torch.tensor([1.0, 0, 5]).double())).sum()
+
+    z = leaf([[0.1, -1, 2], [0.5, 0.2, -0.7], [3, 0, 1]])
+    true = torch.autograd.functional.hessian(lambda z: f(torch.distributions, z), z)
+    torch.testing.assert_close(torch.func.hessian(lambda z: f(laws, z))(z), true)
+    torch.testing.assert_close(torch.autograd.functional.hessian(lambda z: f(laws, z), z), true)
 
 
 def test_a_second_derivative_that_needs_only_slopes():
@@ -475,8 +518,7 @@ def test_a_compiled_transform_is_one_graph(transform):
     compiled = torch.compile(getattr(torch.func, transform)(f), fullgraph=True, backend="aot_eager")
     scale = leaf([1.0, 2.0])
     torch.testing.assert_close(slopes := compiled(scale), 3 / scale**2)
-    with pytest.raises(NotImplementedError, match="no second derivative"):
-        slopes.sum().backward()
+    torch.testing.assert_close(torch.autograd.grad(slopes.sum(), scale)[0], -6 / scale**3)
 
 
 @pytest.mark.parametrize(
@@ -638,12 +680,165 @@ def test_a_wider_point_meets_an_end_as_that_was_rounded():
         law.log_prob(points - 1e-7)
 
 
-def test_the_manuals_recipes_for_logits_hold_in_both_tails():
+def test_logits_hold_in_both_tails():
     D, z = torch.distributions, leaf([-60.0, -20.0, 0.5, 20.0, 60.0], torch.float32)
-    x, r = torch.tensor([[0.0], [1.0]]), 3.0
-    for own, theirs in (
-        (laws.Categorical(logits=torch.stack([torch.zeros_like(z), z], -1)), D.Bernoulli(logits=z.double())),
-        (laws.GammaPoisson(r * z.exp(), 1 / r), D.NegativeBinomial(r, logits=z.double())),
+    x, log_p, log_q = torch.tensor([[0.0], [1.0]]), *(-(sign * z.double()).exp().log1p() for sign in (-1, 1))
+    for law, true in (
+        (laws.Bernoulli(logits=z), x * log_p + (1 - x) * log_q),
+        (laws.Binomial(3, logits=z), x * (log_p + math.log(3)) + (3 - x) * log_q),
+        (laws.Geometric(logits=z), log_p + x * log_q),
+        (laws.NegativeBinomial(3, logits=z), 3 * log_p + x * (log_q + math.log(3))),
     ):
-        pair = own.log_prob(x), theirs.log_prob(x.double()).float()
-        torch.testing.assert_close(*[(y, torch.autograd.grad(y.sum(), z)) for y in pair])
+        for found, exact in zip(law.log_prob(x), true.float(), strict=True):
+            pairs = [(y, torch.autograd.grad(y.sum(), z, retain_graph=True)) for y in (found, exact)]
+            torch.testing.assert_close(*pairs, rtol=1e-6, atol=0)
+        torch.testing.assert_close((law.p, law.logits), (z.sigmoid(), z), rtol=1e-5, atol=0)
+    assert laws.Bernoulli(0.25).logits == pytest.approx(-math.log(3))
+    assert D.kl_divergence(laws.Bernoulli(0.5), laws.Bernoulli(logits=60)) == pytest.approx(30 - math.log(2))
+    with pytest.raises(TypeError, match="one of p, logits, got p and logits"):
+        laws.Binomial(3, 0.5, logits=0)
+    with pytest.raises(ValueError, match="logits must be a number, or inf, got -inf at index 1"):
+        laws.Geometric(logits=[0, -math.inf])
+
+
+@pytest.mark.parametrize("form", ["p", "weights", "logits"])
+def test_a_multinomial(form):
+    D, p = torch.distributions, torch.tensor([[0.125, 0.5, 0.375], [0.25, 0.125, 0.625]]).double()
+    row = {"p": p, "weights": 3 * p, "logits": p.log() + 2}[form].clone().requires_grad_()
+    law, theirs = laws.Multinomial(7, **{form: row}, rng=3), D.Multinomial(7, p)
+    plain = distributions.MultinomialDistribution(Generator(3), 7, **{form: row.detach()})
+    x = law.sample((5,))
+    assert x.tolist() == plain.sample((5, 2)).tolist()
+    for name, *argument in ("log_prob", x), ("entropy",), ("mean",), ("variance",), ("probs",):
+        torch.testing.assert_close(
+            member(law, name, *argument), member(theirs, name, *argument), rtol=1e-6, atol=0
+        )
+    assert abs(D.kl_divergence(law, theirs)).max() < 1e-14
+    with pytest.raises(ValueError, match="within the support"):
+        law.log_prob([9, 0, 0])
+
+    def members(row):
+        law = laws.Multinomial([7, 7], **{form: row}, validate_args=False)
+        other = laws.Multinomial(7, logits=row[0])
+        return law.log_prob(x), law.mean, law.variance, law.stddev, law.entropy(), law.kl_divergence(other)
+
+    assert torch.autograd.gradcheck(members, row, check_forward_ad=True, check_batched_grad=False)
+
+
+def test_a_divergence_with_pytorchs_twin():
+    D, a, b, c = torch.distributions, leaf([0.2, 0.7]), leaf(3.0), torch.tensor([0.4, 0.9]).double()
+    twins = [(name, (a, b), (c, 4 * c)) for name in ("Normal", "LogNormal", "Beta", "Cauchy", "Laplace")]
+    twins += [(name, (a,), (c,)) for name in ("Bernoulli", "Poisson", "Geometric", "Dirichlet")]
+    twins += [("Pareto", (1 + a, b), (c, c)), ("Uniform", (a, b), (-c, 9 * c)), ("Binomial", (5, a), (5, c))]
+    cases = [
+        (getattr(laws, name)(*own), *(getattr(D, name)(*x) for x in (own, other)))
+        for name, own, other in twins
+    ]
+    cases += [
+        (laws.Gamma(a, 1 / b), D.Gamma(a, b), D.Gamma(c, 2 * c)),
+        (laws.Exponential(1 / a), D.Exponential(a), D.Exponential(c)),
+        (laws.ChiSquared(a), D.Chi2(a), D.Chi2(c)),
+        (laws.InverseGamma(a, b), D.Gamma(a, b), D.InverseGamma(c, c)),
+        (laws.Bernoulli(a), D.Bernoulli(a), D.Bernoulli(logits=c)),
+        (laws.Binomial(5, logits=a), D.Binomial(5, logits=a), D.Binomial(5, c)),
+        (laws.NegativeBinomial(1, logits=a), D.Geometric(logits=a), D.NegativeBinomial(1, logits=c)),
+    ]
+    as_known = {D.InverseGamma: D.Gamma(c, c), D.NegativeBinomial: D.Geometric(logits=-c)}
+    for own, same, other in cases:
+        for order in 1, -1:
+            pairs = (own, other), (same, as_known.get(type(other), other))
+            found, true = (D.kl_divergence(*pair[::order]) for pair in pairs)
+            torch.testing.assert_close(found, true)
+            if true.isfinite().all():
+                torch.testing.assert_close(
+                    *(torch.autograd.grad(y.sum(), a, retain_graph=True) for y in (found, true))
+                )
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_subclass_with_a_mixin(is_first):
+    class Counted:
+        def __init_subclass__(cls, label=None, **options):
+            super().__init_subclass__(**options)
+            cls.label = label
+
+        def __init__(self, *arguments, **keywords):
+            super().__init__(*arguments, **keywords)
+            self.calls = 0
+
+        def shape(self):
+            return self.batch_shape
+
+    class ByMean(*(Counted, laws.Gamma)[:: 1 if is_first else -1], label="mine"):
+        def __init__(self, mean):
+            super().__init__(2, mean / 2)
+
+    mean = leaf([1.0, 4.0])
+    law = ByMean(mean).expand((3, 2))
+    assert (law.label, law.calls, law.shape(), type(law)) == ("mine", 0, (3, 2), ByMean)
+    assert list(inspect.signature(ByMean).parameters) == ["mean"]
+    assert torch.autograd.grad(law.mean.sum(), mean)[0].tolist() == [3, 3]
+    assert law.kl_divergence(laws.Gamma(2, 2))[0, 1] == 0 < law.truncate(1).rsample().min() - 1
+
+
+def test_derived_laws():
+    shape, low, share = leaf([2.0, 3.0]), leaf([[0.5], [1.0]]), leaf(0.3)
+    x = torch.tensor([1.5, 2.0]).double()
+
+    def members(shape, low, share):
+        base = laws.Weibull(shape, 2, rng=0)
+        cut, held, inflated = (
+            base.truncate(low, 4),
+            base.clip(low, 4),
+            base.truncate(low).zero_inflated(share),
+        )
+        found = [
+            member(law, name, x) for law in (cut, held, inflated) for name in ("log_prob", "cdf", "log_sf")
+        ]
+        draws = cut.rsample((3,)), held.rsample((9,))
+        return *found, *draws, held.log_prob(draws[1]), inflated.log_prob(0), inflated.isf(0.2)
+
+    assert torch.autograd.gradcheck(members, (shape, low, share), fast_mode=True, check_forward_ad=True)
+    law = laws.Gamma(shape).truncate(low).expand((3, 2, 2))
+    assert law.sample((5,)).shape == (5, 3, 2, 2) == (5, *pickle.loads(pickle.dumps(law)).log_sf(2).shape)
+    assert torch.distributions.biject_to(law.support)(torch.zeros(()))[0].tolist() == [[1.5] * 2, [2] * 2]
+    assert laws.Poisson(3).truncate(0.5, 3).enumerate_support().tolist() == [1, 2, 3]
+    assert repr(laws.Poisson(3).clip(high=2)) == "Poisson(rate: 3.0).clip(low: -inf, high: 2.0)"
+    with pytest.raises(ValueError, match="within the support"):
+        law.log_prob(0.1)
+    with pytest.raises(ValueError, match="must have mass"):
+        laws.Gamma(2).truncate(high=0)
+    with pytest.raises(NotImplementedError, match="a mixture"):
+        laws.Gamma(2).zero_inflated(0.5).rsample()
+    # A bound that was rounded to float32 is still the atom that a plain number means.
+    assert laws.Exponential().clip(0.1, 0.7).log_prob(0.7) == pytest.approx(-0.7)
+
+
+def test_a_derived_law_draws_as_the_plain_one_does():
+    for name, change in (
+        ("Gamma", lambda law: law.truncate(1, 4)),
+        ("Gamma", lambda law: law.truncate(900)),
+        ("Gamma", lambda law: law.clip(1, 4)),
+        ("Gamma", lambda law: law.truncate(1).zero_inflated(0.3)),
+        ("Poisson", lambda law: law.truncate(1).clip(high=5).zero_inflated(0.3)),
+    ):
+        own, plain = (
+            change(getattr(laws, name)(leaf(2.5), rng=7)),
+            change(BY_NAME[name]((2.5,), Generator(7))),
+        )
+        for _ in range(2):
+            np.testing.assert_allclose(own.sample((300,)), plain.sample(300), 1e-13)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_logits_and_derived_laws_compile():
+    def f(z):
+        law = laws.NegativeBinomial(3, logits=z).truncate(1).zero_inflated(0.2)
+        counts = laws.Multinomial(4, logits=z)
+        return (
+            law.log_prob(law.sample()),
+            laws.Normal(z).clip(0, 1).rsample(),
+            counts.log_prob(counts.sample()),
+        )
+
+    assert_compiles(f, [(torch.tensor([0.3, -1.0]),)], fullgraph=True)

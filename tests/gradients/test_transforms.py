@@ -228,7 +228,8 @@ def check(framework, use, names, rng):
     for transform in transforms:
         own, twin = transform.own(own), transform.twin(twin)
     x, y = (framework.array(rng.random(SHAPE)) for _ in range(2))
-    if sum(transform.differentiates for transform in transforms) < 2:
+    has_second = use.member in AT_POINTS and (use.family != "Categorical" or "log" in use.member)
+    if has_second or sum(transform.differentiates for transform in transforms) < 2:
         true = framework.numpy(twin(x, y))
         np.testing.assert_allclose(framework.numpy(own(x, y)), true, 1e-9, 1e-13, equal_nan=False)
     elif use.member != "sample":

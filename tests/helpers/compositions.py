@@ -38,6 +38,23 @@ class Smooth(NamedTuple):
         return mass[mass > 0] @ f(x[mass > 0])
 
 
+class Spotted(NamedTuple):
+    """A law with atoms, their places and masses, and the rest of it, whose `law` is None."""
+
+    law: object
+    atoms: np.ndarray
+    masses: np.ndarray
+    rest: Smooth
+
+    def integral(self, f, *cuts):
+        return self.masses @ f(self.atoms) + self.rest.integral(f, *cuts)
+
+    def then(self, law, atoms, masses, pdf, cuts):
+        atoms, places = np.unique(atoms, return_inverse=True)
+        masses = np.bincount(places, masses)
+        return Spotted(law, atoms[masses > 0], masses[masses > 0], Smooth(None, pdf, np.unique(cuts)))
+
+
 def counted(rng, depth):
     if depth == 0:
         start, kind = int(rng.choice([0, rng.integers(1000)])), rng.integers(4)
@@ -53,7 +70,7 @@ def counted(rng, depth):
         both = MixtureDistribution(None, [EmpiricalDistribution(values=values), laws.Bernoulli(0.5)], [9, 1])
         return Counted(both, 0.9 * p + 0.1 * stats.bernoulli(0.5).pmf(COUNTS))
     law, p = counted(rng, depth - 1)
-    match rng.integers(6):
+    match rng.integers(9):
         case 0:
             shift = int(rng.integers(-300, 300))
             return Counted(shift - law, np.roll(p[::-1], shift))
@@ -65,10 +82,24 @@ def counted(rng, depth):
             return Counted(law.zero_inflated(0.25), 0.75 * p + 0.25 * (COUNTS == 0))
         case 3:
             return Counted(law.order_statistic(2, 2), p * (2 * p.cumsum() - p))
+        case 4:
+            low, high = COUNTS[np.searchsorted(p.cumsum(), np.sort(rng.uniform(0.01, 0.99, 2)))]
+            return Counted(law.clip(low, high), np.bincount(COUNTS.clip(low, high) - COUNTS[0], p, p.size))
+        case 5:
+            other = counted(rng, 0)
+            return Counted(law - other.law, _added(p, other.p[::-1]))
+        case 6:
+            # One or two terms, so that the sum stays within the counts.
+            return Counted(law.compound(laws.Bernoulli(0.25) + 1), 0.75 * p + 0.25 * _added(p, p))
     other, weight = counted(rng, depth - 1), 10 ** rng.uniform(-5, 0)
     return Counted(
         MixtureDistribution(None, [law, other.law], [1, weight]), (p + weight * other.p) / (1 + weight)
     )
+
+
+def _added(p, q):
+    live = np.flatnonzero(q)
+    return np.roll(np.convolve(p, q[live[0] : live[-1] + 1])[: p.size], COUNTS[live[0]])
 
 
 def smooth(rng, depth):
@@ -122,3 +153,69 @@ def mixed(parts, weights):
         lambda x: sum(weight * part.pdf(x) for weight, part in zip(weights, parts, strict=True)),
         functools.reduce(np.union1d, (part.cuts for part in parts)),
     )
+
+
+def spotted(rng, depth):
+    if depth == 0:
+        law, pdf, cuts = smooth(rng, rng.integers(2))
+        case = Spotted(law, np.empty(0), np.empty(0), Smooth(None, pdf, cuts))
+    else:
+        case = spotted(rng, depth - 1)
+    law, atoms, masses, (_, pdf, cuts) = case
+    low, high = law.ppf(np.sort(rng.uniform(0.02, 0.98, 2)))
+    # A bound that is not a rounded atom.
+    low, high = low - 1e-5, high + 1e-5
+
+    def within(x):
+        return (x >= low) & (x <= high)
+
+    match rng.integers(8 if depth else 3):
+        case 0:
+            ends = case.integral(lambda x: x < low, low), case.integral(lambda x: x > high, high)
+            held = np.append(atoms, [low, high]), np.append(masses * within(atoms), ends)
+            return case.then(law.clip(low, high), *held, lambda x: pdf(x) * within(x), cuts.clip(low, high))
+        case 1:
+            held = np.append(atoms, 0), np.append(0.7 * masses, 0.3)
+            return case.then(law.zero_inflated(0.3), *held, lambda x: 0.7 * pdf(x), cuts)
+        case 2:
+            held = (
+                np.append(atoms, np.arange(6)),
+                np.append(masses, stats.binom(5, 0.4).pmf(np.arange(6))) / 2,
+            )
+            return case.then(
+                MixtureDistribution(None, [law, laws.Binomial(5, 0.4)]), *held, lambda x: pdf(x) / 2, cuts
+            )
+        case 3:
+            shift, scale = rng.normal(0, 10), rng.choice([-1, 1]) * 10 ** rng.uniform(-1, 1)
+            moved = shift + scale * law, shift + scale * atoms, masses
+            return case.then(*moved, lambda x: pdf((x - shift) / scale) / abs(scale), shift + scale * cuts)
+        case 4:
+            total = case.integral(within, low, high)
+            kept = law.truncate(low, high), atoms, masses * within(atoms) / total
+            return case.then(*kept, lambda x: pdf(x) * within(x) / total, cuts.clip(low, high))
+        case 5:
+            steps = rng.normal(size=3)
+            added = (
+                law + EmpiricalDistribution(values=steps),
+                np.add.outer(atoms, steps).ravel(),
+                np.repeat(masses, 3) / 3,
+            )
+            return case.then(
+                *added, lambda x: sum(pdf(x - step) for step in steps) / 3, np.add.outer(cuts, steps)
+            )
+        case 6:
+            held = np.append(atoms, 0), np.append(0.6 * masses, 0.4)
+            return case.then(law.compound(laws.Bernoulli(0.6)), *held, lambda x: 0.6 * pdf(x), cuts)
+    # The greater of two draws.
+    below = np.vectorize(lambda y: case.integral(lambda x: x <= y, y), otypes=[float])
+    edges = np.union1d(cuts, atoms.clip(cuts[0], cuts[-1]))
+    starts = below(edges)
+
+    def cdf(x):
+        start = (np.searchsorted(edges, x, "right") - 1).clip(0)
+        half = (x - edges[start])[:, None] / 2
+        nodes = edges[start, None] + half * (1 + _NODES)
+        return starts[start] + (pdf(nodes.ravel()).reshape(nodes.shape) * half) @ _WEIGHTS
+
+    greater = law.order_statistic(2, 2), atoms, masses * (2 * below(atoms) - masses)
+    return case.then(*greater, lambda x: 2 * pdf(x) * cdf(x), edges)

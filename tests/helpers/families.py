@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.helpers.rows import Family, Wild, bessel, counts, extremes, skewed
+from tests.helpers.rows import Family, Wild, bessel, counts, extremes, flexible, skewed
 
 INF = math.inf
 
@@ -309,7 +309,7 @@ _BOUNDS = {
 }
 FAMILIES = [
     *(row._replace(bound=_BOUNDS[row.name]) for row in _CLASSICAL),
-    *(row for group in (counts, extremes, bessel, skewed) for row in group.ROWS),
+    *(row for group in (counts, extremes, bessel, skewed, flexible) for row in group.ROWS),
 ]
 BY_NAME = {family.name: family for family in FAMILIES}
 

@@ -4,8 +4,12 @@ import math
 from typing import NamedTuple
 
 import mpmath as mp
+import numpy as np
 
 POINTS = [0.07, 0.43, 0.91]
+# Poisson counts, and the shape and the scale of their rate's gamma law before and after them.
+COUNTS, PRIOR = [3.0, 7.0, 4.0, 0.0, 6.0], (2.0, 2.0)
+POSTERIOR = PRIOR[0] + sum(COUNTS), 1 / (1 / PRIOR[1] + len(COUNTS))
 # Laws with much of their mass nearer to an end than a narrow type can tell.
 CROWDED = [
     ("Dirichlet", {"alpha": [0.05] * 10}),
@@ -81,5 +85,45 @@ CASES = [
         1e-12,
         "beta",
         _slope(lambda beta: _beta_quantile_near_one(2, beta, mp.mpf(1e-12)), 0.5),
+    ),
+]
+
+
+class Hessian(NamedTuple):
+    """A member at a point and then parameters, and its formula in mpmath."""
+
+    name: str
+    law: object
+    member: str
+    point: tuple
+    exact: object
+
+    def __str__(self):
+        return f"{self.name}-{self.member}"
+
+    @mp.workdps(50)
+    def true(self):
+        places = range(len(self.point))
+        orders = [[[(k == i) + (k == j) for k in places] for j in places] for i in places]
+        return np.array([[mp.diff(self.exact, self.point, x) for x in row] for row in orders], float)
+
+
+def _gamma_above(x, shape, scale):
+    return mp.gammainc(shape, x / scale, regularized=True)
+
+
+HESSIANS = [
+    Hessian(
+        "Gamma", lambda m, p: m.Gamma(*p), "log_sf", (2000.0, 2.5, 1.5), lambda *p: mp.log(_gamma_above(*p))
+    ),
+    Hessian(
+        "Normal", lambda m, p: m.Normal(*p), "log_cdf", (-80.0, 0.5, 2.0), lambda *p: mp.log(mp.ncdf(*p))
+    ),
+    Hessian(
+        "Truncated",
+        lambda m, p: m.Gamma(p[0]).truncate(p[1]),
+        "log_prob",
+        (901.0, 2.5, 900.0),
+        lambda x, shape, low: (shape - 1) * mp.log(x) - x - mp.log(mp.gammainc(shape, low)),
     ),
 ]

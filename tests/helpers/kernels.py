@@ -3,13 +3,15 @@
 import sys
 
 import numpy as np
+from scipy import special
 
 from distlib.core.backend import LOG, PLANES, SIGNED, UPPER
 from distlib.core.storage import STORAGES
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.intake import to_host
+from distlib.distributions import logits
 from tests.helpers.families import FAMILIES
-from tests.helpers.rows import Wild
+from tests.helpers.rows import Family, Wild
 
 AWKWARD = np.array(
     [
@@ -41,8 +43,38 @@ AWKWARD = np.array(
 FAMILY_OF = {family.cls._law: family for family in FAMILIES}
 
 
+class _ByLogits(Family):
+    """The row of a law of trials, for the kernels of its other form."""
+
+    @property
+    def cls(self):
+        return getattr(logits, self.name)
+
+    @classmethod
+    def of(cls, row):
+        def changed(parameters):
+            *first, p = parameters
+            return *first, float(special.logit(p))
+
+        def pick(pick):
+            *first, z = changed(row.pick(pick))
+            return *first, pick.choice(z, z, pick.between(-900, 900))
+
+        return cls(
+            f"{row.name}ByLogits",
+            pick,
+            None,
+            list(map(changed, row.samplers)),
+            tuple(map(changed, row.edges)),
+        )
+
+
+_FORMS = {cls._law: _ByLogits.of(FAMILY_OF[cls._form_of._law]) for cls in logits.BY_LOGITS}
+
+
 def family_of(kernel):
-    return FAMILY_OF.get(kernel.name.removesuffix(">").rpartition("<")[2])
+    law = kernel.name.removesuffix(">").rpartition("<")[2]
+    return FAMILY_OF.get(law) or _FORMS.get(law)
 
 
 def operands_for(kernel, count):
@@ -70,6 +102,7 @@ def modes_of(kernel):
         "Density": [0, LOG, PLANES],
         "Interval": [0, LOG, PLANES],
         "Slope": [LOG | PLANES, PLANES],
+        "Loss": [0, UPPER, PLANES],
         "Quantile": [0, UPPER, SIGNED],
     }
     return variants.get(kernel.name.partition("Kernel")[0], [PLANES if kernel.planes > 1 else 0])

@@ -46,7 +46,18 @@ MEETINGS = {
     "from_moments": lambda a, b: d.LogNormalDistribution.from_moments(mean=a, standard_deviation=b).mu,
     **{
         name: lambda a, b, name=name: getattr(Normal(mu=a), name)(b)
-        for name in ("pdf", "logcdf", "sf", "ppf", "isf", "hazard", "probability", "interval", "limited_mean")
+        for name in (
+            "pdf",
+            "logcdf",
+            "sf",
+            "ppf",
+            "isf",
+            "hazard",
+            "probability",
+            "interval",
+            "limited_mean",
+            "crps",
+        )
     },
     "ilogsf": lambda a, b: Normal(mu=a).ilogsf(-b),
     "interval's ends": lambda a, b: Normal().probability(a, b + 1),

@@ -193,13 +193,11 @@ def test_known_values(ask, expected, device):
         (lambda laws: laws.Normal() / 0, ValueError, "divisor must not be 0"),
         (lambda laws: laws.Normal() + INF, ValueError, "shift must be finite"),
         (lambda laws: laws.Normal() + "1", TypeError, "shift must hold real numbers"),
-        (lambda laws: laws.Normal() + laws.Normal(), TypeError, "unsupported operand"),
-        (lambda laws: laws.Normal() - laws.Normal(), TypeError, "unsupported operand"),
+        (lambda laws: laws.Normal() * laws.Normal(), TypeError, "unsupported operand"),
         (lambda laws: laws.Poisson(3) + 0.5, ValueError, "shift must be a whole number"),
         (lambda laws: 2 * laws.Poisson(3), ValueError, "scale must be 1 or -1"),
         (lambda laws: laws.Normal().log(), ValueError, "support starts at 0 or above"),
         (lambda laws: laws.Poisson(3).exp(), AttributeError, "exp"),
-        (lambda laws: laws.Normal().zero_inflated(0.1), AttributeError, "zero_inflated"),
         (
             lambda laws: laws.Poisson(3).zero_inflated(1.5),
             ValueError,
@@ -215,11 +213,6 @@ def test_known_values(ask, expected, device):
         (lambda laws: MixtureDistribution(), TypeError, "missing .* 'components'"),
         (lambda laws: MixtureDistribution(None, []), ValueError, "must not be empty"),
         (lambda laws: MixtureDistribution(None, [laws.Normal(), 3]), TypeError, "got 3 at index 1"),
-        (
-            lambda laws: MixtureDistribution(None, [laws.Normal(), laws.Poisson(1)]),
-            TypeError,
-            "all continuous or all",
-        ),
         (
             lambda laws: MixtureDistribution(None, apart(laws), [1, 2, 3]),
             ValueError,

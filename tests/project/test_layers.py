@@ -23,14 +23,16 @@ LAYERS = [
     {"kernels", "parameters"},
     {"flat"},
     {"numerics"},
-    {"model"},
+    {"model", "aggregate"},
     {"distributions"},
     {"derived"},
     {"finite"},
     {"multivariate"},
     {"fitting"},
     {"gradients", "distributed"},
-    {"torch", "jax"},
+    {"native"},
+    {"torch", "jax", "numba"},
+    {"pyro", "numpyro"},
 ]
 HEIGHTS = {name: height for height, layer in enumerate(LAYERS) for name in layer}
 # The files that must reach a higher folder. Those in Python do so within a function, or only for a type.
@@ -45,11 +47,13 @@ CLIMBS = {
     },
     # That, and the methods that give derived laws.
     "model/univariate.py": {"fitting", "derived"},
-    **{f"model/{name}.py": {"derived"} for name in ("continuous", "discrete")},
+    **{f"model/{name}.py": {"derived"} for name in ("continuous", "discrete", "mixed")},
     # `permutation` and `choice`.
     "random/generator.py": {"multivariate"},
     # A truncation is a categorical or an empirical law, and pickles keep those in multivariate/.
     "finite/law.py": {"multivariate"},
+    # It derives a child's key.
+    "cpu/extension.cpp": {"random"},
     # The back ends' loops are templates over a sampler's steps.
     **{
         f"{name}.hpp": {"random"}
@@ -84,7 +88,7 @@ def test_only_the_listed_files_climb():
         if path.suffix == ".py":
             used = folders_in(ast.walk(ast.parse(path.read_text())))
         else:
-            used = set(re.findall(r'#include "(\w+)/', path.read_text()))
+            used = set(re.findall(r'#include "\.\./(\w+)/', path.read_text()))
         if higher := not_below(path, used):
             found[f"{path.parent.name}/{path.name}"] = higher
     assert found == CLIMBS
@@ -130,7 +134,7 @@ def test_the_back_ends_include_no_family():
 
 def test_the_frameworks_name_no_univariate_family():
     families = "|".join(row.name for row in FAMILIES)
-    for folder in "gradients", "torch", "jax":
+    for folder in "gradients", "torch", "jax", "pyro", "numpyro", "numba", "native":
         for path in SOURCE_ROOT.glob(f"{folder}/*.py"):
             assert not re.search(rf"\b({families})(Distribution|Family|\")", path.read_text()), path
 
@@ -147,12 +151,18 @@ def test_a_class_must_declare_its_structs_parameters_in_order():
 def test_a_framework_is_an_extra_that_is_imported_on_use(python):
     script = """
 import importlib, sys
-sys.modules.update(torch=None, jax=None)
-import distlib.distributions, distlib.gradients.calls
-for name in "torch", "jax":
+sys.modules.update(torch=None, jax=None, pyro=None, numpyro=None, numba=None)
+import distlib.distributions, distlib.gradients.work
+for name in "torch", "jax", "pyro", "numpyro", "numba":
     try:
         importlib.import_module(f"distlib.{name}")
     except ImportError as error:
         print(error)
 """
-    assert re.findall(r"its \[(\w+)\] extra", python("-c", script)) == ["torch", "jax"]
+    assert re.findall(r"its \[(\w+)\] extra", python("-c", script)) == [
+        "torch",
+        "jax",
+        "pyro",
+        "numpyro",
+        "numba",
+    ]

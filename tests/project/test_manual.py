@@ -32,6 +32,8 @@ interop = pytest.mark.interop
         ("genes", 200, "200 of 200 converged"),
         pytest.param("torch_training", 256, "identical", marks=interop),
         pytest.param("censored_regression", 2000, "are recovered", marks=interop),
+        pytest.param("late_entry", 600, "are recovered", marks=interop),
+        pytest.param("tau_leaping", 2000, "give identical cells", marks=interop),
         pytest.param("dask_reduction", 10**8, "100% Completed", marks=interop),
     ],
 )
@@ -47,11 +49,15 @@ def test_each_example_is_in_the_manual():
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=[interop] if page in ("docs/gradients.md", "docs/interop.md") else [])
+        pytest.param(
+            page, marks=[interop] if page in ("docs/gradients.md", "docs/interop.md", "docs/loops.md") else []
+        )
         for page, text in PAGES.items()
         if "```pycon" in text
     ],
 )
+# PyTorch's first use of its forward mode warns of its own code.
+@pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
 def test_snippets(page):
     blocks = re.findall(r"```pycon\n(.*?)```", PAGES[page], re.DOTALL)
     test = doctest.DocTestParser().get_doctest("\n".join(blocks), {"__name__": "__main__"}, page, page, 0)

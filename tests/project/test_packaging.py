@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from numpy._core._multiarray_umath import __cpu_features__
 
+from tests.helpers import programs
+
 ROOT = Path(__file__).parents[2]
 DRAW = "from distlib.distributions import *; print(BinomialDistribution(rng=1, n=10, p=0.3).sample(5))"
 # The wheel has every instruction set, so clang compiles only the quickest to build.
@@ -90,6 +92,7 @@ def test_the_wheel_has_the_headers_and_types(wheel):
         for path in (ROOT / "distlib").glob(pattern)
     }
     assert needed | {name.replace("__init__.py", "py.typed") for name in needed} <= names
+    assert "distlib/native/include/distlib/distlib.hpp" in names
     assert "distlib/__init__.py" not in names
     assert wheel.stat().st_size < 10**7
 
@@ -139,6 +142,12 @@ def test_an_install_from_a_git_url_by_clang_for_a_current_python(tmp_path, pytho
     current("-m", "pip", "install", *options, f"git+{ROOT.as_uri()}", "numpy>=2.5", "scipy", *FOR_TESTS)
     assert "compiler identification is Clang" in (tmp_path / "pip.log").read_text()
     assert current("-c", DRAW) == python("-c", DRAW)
+    options = current("-m", "distlib.native", "clang++").split()
+    assert f"-I{tools}" in options[0]
+    programs.assert_host_gives_pythons_bits(
+        [tools / "bin/clang++", *options, "-O2", "-march=native"], tmp_path
+    )
+    programs.assert_inexact_options_fail([tools / "bin/clang++", *options], tmp_path)
     # The tests must be those of the commit that was installed.
     run("git", "clone", ROOT, "committed", cwd=tmp_path)
     assert_quick_tests_pass(current, tmp_path / "committed", tmp_path)

@@ -105,6 +105,13 @@ def test_saved_samplers_continue():
         assert [sampler() for _ in draws] == draws
 
 
+def test_saved_generalized_gamma_and_johnson_laws_continue():
+    saved = pickle.loads((frozen.FOLDER / "flexible-1.pkl").read_bytes())
+    assert len(saved) == 2
+    for law, draws in saved:
+        assert law.sample((2, *law.batch_shape)).tolist() == draws
+
+
 def test_saved_fits_keep_their_numbers():
     saved = pickle.loads((frozen.FOLDER / "fits-1.pkl").read_bytes())
     assert len(saved) >= 6

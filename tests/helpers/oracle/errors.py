@@ -166,14 +166,20 @@ class Judge:
 
     def _location(self):
         names = ("mu", "location", "low", "a", "high", "d")
-        if self.family.name in ("LogNormal", "LogUniform", "UniformDiscrete", "FoldedNormal"):
+        if self.family.name in (
+            "LogNormal",
+            "GeneralizedGamma",
+            "LogUniform",
+            "UniformDiscrete",
+            "FoldedNormal",
+        ):
             return 0
         named = zip(self.family.parameter_names, self.parameters, strict=True)
         return min((abs(value) for name, value in named if name in names and math.isfinite(value)), default=0)
 
     def _quantile_size(self, x, sensitivity):
         """Return the size of the quantile's terms, or what its conditioning makes of a rounding error."""
-        if self.family.name == "LogNormal":
+        if self.family.name in ("LogNormal", "GeneralizedGamma"):
             return abs(x) * (abs(self.parameters[0]) + abs(math.log(x) - self.parameters[0]))
         if self.family.name == "Uniform":
             return (

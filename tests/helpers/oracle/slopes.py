@@ -32,6 +32,7 @@ CLOSED = {
     "LogLogistic",
     "Burr",
     "Rayleigh",
+    "JohnsonSU",
 }
 # Rules of the fourth order: each point's offset in steps, and twelve times its weight.
 CENTRAL = ((-2, 1), (-1, -8), (1, 8), (2, -1))

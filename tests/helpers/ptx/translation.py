@@ -28,12 +28,13 @@ class Block:
 
 
 class Translation:
-    """The C `source` of a PTX module with one entry, which takes one argument, and its `blocks`."""
+    """The C `source` of a PTX module with one entry, and its `blocks`. The arguments lie end to end."""
 
     def __init__(self, ptx: str) -> None:
         self.blocks: list[Block] = []
         self._variables: list[Variable] = []
         text = re.sub(r"//.*|^\s*\.(version|target|address_size 64).*", "", ptx, flags=re.MULTILINE)
+        text = re.sub(r"\.extern \.func __assertfail[^;]*;", "", text)
         item = re.compile(
             r"\s*(?:\.visible |\.weak )?(?:"
             r"(?P<variable>\.(?:const|global|shared) [^=;]+)(?:= (?P<values>[^;]+))?;|"
@@ -42,7 +43,8 @@ class Translation:
             r"\s*(?:;|\{(?P<body>.*?)\n\}))",
             re.DOTALL,
         )
-        code, entries, at = [], [], 0
+        code = [f"static void {symbol('__assertfail')}(u8** message, ...) {{ trap(*message); }}"]
+        entries, at = [], 0
         while match := item.match(text, at):
             at = match.end()
             if match["variable"]:
@@ -62,8 +64,12 @@ class Translation:
         if text[at:].strip() or len(entries) != 1:
             raise UnsupportedError(f"{len(entries)} entries, then: {text[at:].strip()[:200]}")
 
-        ((entry, (x,)),) = entries
-        self.argument_size = x.size
+        ((entry, parameters),) = entries
+        self.argument_size, copies = 0, []
+        for x in parameters:
+            copies.append(f"{x}; memcpy({x.name}, argument + {self.argument_size}, {x.size});")
+            copies.append(f"declare_variable({x.name}, {x.size});")
+            self.argument_size += x.size
         declared = "".join(
             f"declare_{'shared' if v.space == 'shared' else 'variable'}({v.name}, {v.size});"
             for v in self._variables
@@ -72,8 +78,9 @@ class Translation:
             [
                 f'#define BLOCK_COUNT {len(self.blocks)}\n#include "machine.h"',
                 *code,
-                f"static void enter(void) {{ {x}; memcpy({x.name}, argument, {x.size});",
-                f"{declared} declare_variable({x.name}, {x.size}); {entry}({x.name}); }}",
+                f"static void enter(void) {{ {declared}",
+                *copies,
+                f"{entry}({', '.join(x.name for x in parameters)}); }}",
             ]
         )
 

@@ -114,7 +114,7 @@ class Family(NamedTuple):
 
     @property
     def snake_name(self):
-        return re.sub("(?<!^)(?=[A-Z])", "_", self.name).lower()
+        return re.sub("(?<=[a-z])(?=[A-Z])", "_", self.name).lower()
 
     @property
     def is_discrete(self):

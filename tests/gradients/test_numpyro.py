@@ -1,0 +1,163 @@
+"""distlib.numpyro against conjugate posteriors."""
+
+import importlib
+import inspect
+import math
+import pickle
+
+import numpy as np
+import pytest
+
+from tests.helpers.families import FAMILIES
+from tests.helpers.gradient_cases import COUNTS, POSTERIOR, PRIOR, parameters_of
+
+pytestmark = pytest.mark.interop
+jax = jnp = numpyro = infer = laws = None
+SHAPE, SCALE = POSTERIOR
+
+
+@pytest.fixture(autouse=True)
+def _imported():
+    global jax, jnp, numpyro, infer, laws
+    jax, numpyro = pytest.importorskip("jax"), pytest.importorskip("numpyro")
+    jnp, infer, laws = jax.numpy, numpyro.infer, importlib.import_module("distlib.numpyro")
+
+
+def model():
+    rate = numpyro.sample("rate", laws.Gamma(*PRIOR))
+    with numpyro.plate("counts", len(COUNTS)):
+        numpyro.sample("x", laws.Poisson(rate), obs=np.array(COUNTS))
+
+
+def trained(guide, loss):
+    svi = infer.SVI(model, guide, numpyro.optim.Adam(lambda step: 0.1 * 0.995**step), loss)
+    return svi.run(jax.random.key(0), 1000, progress_bar=False).params
+
+
+def test_every_law_is_numpyros():
+    assert {*laws.__all__, "Law", "Univariate"} == set(importlib.import_module("distlib.jax").__all__)
+    made = [getattr(laws, family.name)(**parameters_of(family)) for family in FAMILIES]
+    made += [laws.Dirichlet([1.0, 2]), laws.Categorical(logits=[1.0, 2]), laws.Multinomial(5, [0.5, 0.5])]
+    made += [
+        laws.Gamma(2).truncate(1).clip(high=3),
+        laws.Poisson(2).zero_inflated(0.5),
+        laws.Geometric(logits=1),
+    ]
+    for law in made:
+        assert isinstance(law, numpyro.distributions.Distribution)
+        assert type(pickle.loads(pickle.dumps(law))) is type(law) is getattr(laws, type(law).__name__)
+        handlers = numpyro.handlers
+        with (
+            handlers.trace() as trace,
+            handlers.seed(rng_seed=0),
+            numpyro.plate("a", 3),
+            numpyro.plate("b", 2),
+        ):
+            x = numpyro.sample("x", law)
+        expanded = trace["x"]["fn"]
+        assert x.shape == expanded.shape() == (2, 3, *law.event_shape)
+        assert np.isfinite(expanded.log_prob(x[0, 0])).tolist() == [[True] * 3] * 2
+        assert law.support(x).all()
+        assert law.is_discrete == (x.dtype.kind == "i")
+        if law.has_rsample:
+            inside = numpyro.distributions.biject_to(law.support)(jnp.full(x.shape[2:] and (1,), 0.3))
+            assert np.isfinite(law.log_prob(inside))
+    assert laws.Gamma(2).get_args() == {"shape": 2, "scale": 1}
+    assert list(inspect.signature(laws.Gamma).parameters) == ["shape", "scale", "validate_args"]
+
+
+def test_nuts():
+    chain = infer.MCMC(infer.NUTS(model), num_warmup=200, num_samples=4000, progress_bar=False)
+    chain.run(jax.random.key(0))
+    draws, deviation = chain.get_samples()["rate"], math.sqrt(SHAPE) * SCALE
+    # A quarter of the draws or more are effective.
+    assert abs(draws.mean() - SHAPE * SCALE) < 4 * deviation / math.sqrt(1000)
+    assert abs(draws.std() / deviation - 1) < 4 / math.sqrt(2000)
+    predicted = infer.Predictive(model, num_samples=2000)(jax.random.key(1))["rate"]
+    assert abs(predicted.mean() - PRIOR[0] * PRIOR[1]) < 4 * predicted.std() / math.sqrt(2000)
+
+
+@pytest.mark.parametrize("loss", ["Trace_ELBO", "TraceMeanField_ELBO"])
+def test_a_guide_of_the_posteriors_family_finds_it(loss):
+    def guide():
+        shape, mean = (numpyro.param(x, 10.0, constraint=laws.Gamma.arg_constraints["shape"]) for x in "ab")
+        numpyro.sample("rate", laws.Gamma(shape, mean / shape))
+
+    found = trained(guide, getattr(infer, loss)(100))
+    assert [found["a"], found["b"]] == pytest.approx([SHAPE, SHAPE * SCALE], rel=0.05)
+
+
+def test_a_laplace_approximation():
+    guide = infer.autoguide.AutoLaplaceApproximation(model)
+    normal = guide.get_posterior(trained(guide, infer.Trace_ELBO()))
+    assert normal.mean.item() == pytest.approx(math.log(SHAPE * SCALE), abs=1e-3)
+    assert normal.variance.item() == pytest.approx(1 / SHAPE, rel=1e-3)
+
+
+def test_supports_that_move_under_jit():
+    def inside(low, far):
+        made = (
+            laws.TruncatedNormal(low=low),
+            laws.Normal(low).truncate(high=low),
+            laws.Gamma(low).truncate(high=5),
+        )
+        made += laws.Pareto(low, 2), laws.Uniform(low, 2 * low), laws.T(3).truncate(low, 4)
+        return [numpyro.distributions.biject_to(law.support)(far) for law in made]
+
+    found = jax.jit(inside)(2.0, 0.0)
+    assert found == [3, 1, 2.5, 3, 3, 3]
+
+
+def test_a_scan_in_a_plate():
+    from numpyro.contrib.control_flow import scan
+
+    def walk(module, x):
+        def step(last, x):
+            with numpyro.plate("walkers", 3):
+                return numpyro.sample("x", module.Normal(last.mean(), 2.0), obs=x), None
+
+        scan(step, jnp.zeros(3), x)
+
+    x = jnp.arange(12.0).reshape(4, 3)
+    found, true = (infer.util.log_density(walk, (m, x), {}, {})[0] for m in (laws, numpyro.distributions))
+    assert float(found) == pytest.approx(float(true))
+
+
+def test_divergences_with_its_own_laws():
+    D = numpyro.distributions
+    pairs = [
+        (laws.Gamma(2, 0.5), D.Gamma(2, 2), D.Gamma(3, 5)),
+        (laws.Normal(1, 2).expand([2]), D.Normal(1, 2).expand([2]), D.Normal(0, 1)),
+        (laws.Beta(1, 2), D.Beta(1, 2), D.Beta(3, 0.5)),
+        (laws.Dirichlet([1.0, 2]), D.Dirichlet(jnp.array([1.0, 2])), D.Dirichlet(jnp.array([4.0, 2]))),
+        (
+            laws.Categorical(weights=[1, 3]),
+            *(D.Categorical(jnp.array(p)) for p in ([0.25, 0.75], [0.5, 0.5])),
+        ),
+    ]
+    for own, same, other in pairs:
+        np.testing.assert_allclose(
+            D.kl_divergence(own, other), D.kl_divergence(same, other), 1e-5, strict=True
+        )
+        np.testing.assert_allclose(D.kl_divergence(other, own), D.kl_divergence(other, same), 1e-5)
+    assert D.kl_divergence(laws.Bernoulli(0.5), D.Bernoulli(logits=60.0)) == pytest.approx(30 - math.log(2))
+    assert abs(D.kl_divergence(laws.NegativeBinomial(3, 0.25), D.NegativeBinomialProbs(3, 0.75))) < 1e-7
+
+
+def test_enumeration_under_jit():
+    def values(p):
+        return [law.enumerate_support(False) for law in (laws.Binomial(3, p), laws.Categorical([p, 1 - p]))]
+
+    assert [x.tolist() for x in jax.jit(values)(0.3)] == [[0, 1, 2, 3], [0, 1]]
+    with pytest.raises(NotImplementedError, match="same throughout"):
+        laws.Binomial([2, 3], 0.5).enumerate_support()
+
+
+def test_a_law_with_atoms_is_no_latent_site_for_a_transform():
+    for law in laws.Normal(0.0, 1.0).clip(low=0.0), laws.Normal().zero_inflated(0.9):
+        assert law.support(0.0)
+        with pytest.raises(NotImplementedError, match="has atoms"):
+            numpyro.infer.util.initialize_model(jax.random.key(0), lambda law=law: numpyro.sample("x", law))
+    assert numpyro.distributions.biject_to(laws.Normal().support)(3.0) == 3
+    assert laws.Binomial(9, 0.2).truncate(1, 3).has_enumerate_support
+    assert not laws.Poisson(2).truncate(1).has_enumerate_support

@@ -1,0 +1,1 @@
+"""The families inside users' own Numba, C++ and CUDA loops."""
