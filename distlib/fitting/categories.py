@@ -106,7 +106,7 @@ def fit_multinomial(
         log_likelihood = to_host(reduced("sum", _last(given, logs)))
         if is_common and ("p" not in fixed or np.ndim(each.p) == 1):
             return _fit(given, family(rng, xp.squeeze(trials, given.axis), **common), log_likelihood, **facts)
-    return _fit(given, each, log_likelihood, kept_axis=given.axis, plotter=_plot_shares, **facts)
+    return _fit(given, each, log_likelihood, kept_axis=given.axis, **facts)
 
 
 def fit_empirical(
@@ -133,11 +133,6 @@ def _in_a_fixed_order(cells: Array, weights: Array, length: int) -> Array:
     for step in (2**i for i in range((int(counts.max()) - 1).bit_length())):
         sums[step:] += xp.where(cells[step:] == cells[:-step], sums[:-step], 0.0)
     return xp.where(counts > 0, sums[counts.cumsum() - 1], 0.0)
-
-
-def _plot_shares(fit: Fit[MultinomialDistribution], _place: int, axes: Any) -> Any:
-    """Draw the law of one trial, since vectors with different sums have none in common."""
-    return CategoricalDistribution(weights=to_host(fit.law.p).sum(axis=0)).plot(ax=axes)
 
 
 def _require_within(name: str, batch: Shape, whose: str, shape: Shape) -> None:
@@ -196,13 +191,13 @@ def _no_estimates(given: VectorData, freedom: Array) -> dict[str, Any]:
 
 
 def _fit(given: VectorData, law: Distribution, log_likelihood: Array, **facts: Any) -> Fit[Any]:
-    facts.setdefault("plotter", given.plot)
     fit = Fit(
         law=law,
         log_likelihood=np.asarray(log_likelihood),
         size=np.asarray(to_host(given.size)),
         domains={"p": PROBABILITY},
         device=given.device,
+        source=given,
         **facts,
     )
     return given.finished(fit)

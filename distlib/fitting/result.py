@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Generic, Self, TypeVar
 
 import attrs
@@ -52,8 +52,9 @@ class Fit(Generic[Law]):
     _device: str = "cpu"
     # Where the law has the observations' axis, if it does.
     _kept_axis: int | None = None
-    # Takes the fit, its index in the original batch in C order, and the arguments of `plot`.
-    _plotter: Callable[..., Any] | None = None
+    # The data: a `Source`, or for vectors and categories a `VectorData`. A pickle has none.
+    _source: Any = None
+    # Each fit's index in the source's batch, in C order.
     _places: Array = attrs.Factory(lambda fit: np.arange(fit._size.size).reshape(fit._size.shape), True)
 
     @property
@@ -112,7 +113,7 @@ class Fit(Generic[Law]):
         intervals = self._intervals(confidence)
         return {name: (self._given(low), self._given(high)) for name, (low, high) in intervals.items()}
 
-    def plot(self, axes: Any = None) -> Any:
+    def plot(self, axes: Any = None, *, label: str | None = None, confidence: float | None = None) -> Any:
         """Draw one fit over its data, which must not have changed since, and return the matplotlib axes.
 
         A univariate fit has three panels: the density over a histogram, a Q-Q plot, and the survival function
@@ -127,9 +128,7 @@ class Fit(Generic[Law]):
             raise ValueError(f"plot takes one fit, got the batch shape {self.batch_shape}: use fit[index]")
         if not self._converged:
             raise ValueError("plot needs a fit that has converged, since any other has no law to draw")
-        if self._plotter is None:
-            raise ValueError("plot needs the data, which a fit loses when it is pickled")
-        return self._plotter(self, int(self._places), axes)
+        return self._data_for("plot").plot(self, axes, label, confidence)
 
     def __getitem__(self, index: Any) -> Self:
         """Return the fits at this index of the batch."""
@@ -161,10 +160,11 @@ class Fit(Generic[Law]):
     def __getstate__(self) -> dict[str, Any]:
         # Plain tuples, so that a pickle names no more modules than it must.
         domains = {name: tuple(domain) for name, domain in self._domains.items()}
-        return vars(self) | {"_plotter": None, "_device": "cpu", "_domains": domains}
+        return vars(self) | {"_source": None, "_device": "cpu", "_domains": domains}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved, _domains={name: Domain(*x) for name, x in saved["_domains"].items()})
+        domains = {name: Domain(*x) for name, x in saved["_domains"].items()}
+        vars(self).update(saved, _domains=domains, _source=None)
 
     def __repr__(self) -> str:
         lines = self._batch_lines() if self.batch_shape else self._lines()
@@ -216,6 +216,11 @@ class Fit(Generic[Law]):
     @property
     def _name(self) -> str:
         return _name_of(self.law)
+
+    def _data_for(self, member: str) -> Any:
+        if self._source is None:
+            raise ValueError(f"{member} needs the data, which a fit loses when it is pickled")
+        return self._source
 
     def _criterion(self, price: Array) -> Array:
         return price * self._freedom - 2 * self._log_likelihood

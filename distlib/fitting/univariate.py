@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -22,6 +21,7 @@ from distlib.fitting.models import Model
 from distlib.fitting.observations import advice_on_zeros
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
+from distlib.fitting.source import Source
 from distlib.flat.chunks import computing_on
 from distlib.parameters.parametrized import labelled
 from distlib.random.context import as_generator
@@ -138,7 +138,7 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
         freedom=found.freedom,
         device=device,
         kept_axis=axis if keeps_axis else None,
-        plotter=functools.partial(_plot, model, given, found.values),
+        source=Source(model, given, found, getattr(rng, "_threads", None)),
     )
 
 
@@ -147,12 +147,3 @@ def _usable(fixed: Array, domain: Any) -> Array:
     x: Array = np.ma.filled(np.ma.asarray(to_host(with_mask(fixed, "fixed")), float), np.nan)
     is_valid = (x >= domain.low) & (x <= domain.high) & ((np.floor(x) == x) | (not domain.whole))
     return np.where(is_valid, x, x[is_valid].max() if is_valid.any() else math.ceil(typical(domain)))
-
-
-def _plot(model: Model, given: Arguments, values: Array, fit: Fit[Any], place: int, axes: Any) -> Any:
-    from distlib.fitting.plotting import plot
-
-    index = np.unravel_index(place, given.batch_shape) if given.batch_shape else ()
-    cuts = [slice(i, i + 1) for i in index]
-    cuts.insert(given.axis, slice(None))
-    return plot(model, given.block(tuple(cuts)), values[index], fit._name, axes)

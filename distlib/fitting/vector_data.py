@@ -20,6 +20,7 @@ from distlib.fitting.result import Fit
 from distlib.flat.arrays import is_array
 from distlib.flat.chunks import computing_on, moved_to
 from distlib.flat.reductions import reduced
+from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.parameters.parametrized import labelled
 from distlib.parameters.tree import rebuilt
 
@@ -103,9 +104,12 @@ class VectorData(NamedTuple):
             fit.law = labelled(rebuilt(fit.law, voided_row, validate=False), labels)
         return fit._warned()
 
-    def plot(self, fit: Fit[Any], place: int, axes: Any) -> Any:
+    def plot(self, fit: Fit[Any], axes: Any, label: str | None, confidence: float | None) -> Any:
         """Draw one fit's law over its observations, thinned or repeated as their weights ask."""
-        index = np.unravel_index(place, self.size.shape or (1,))[: self.size.ndim]
+        if fit._kept_axis is not None:
+            # Vectors of counts with different sums have no law in common but that of one trial.
+            return CategoricalDistribution(weights=to_host(fit.law.p).sum(axis=0)).plot(ax=axes)
+        index = np.unravel_index(fit._places, self.size.shape or (1,))[: self.size.ndim]
         x, weights = (np.moveaxis(to_host(x), self.axis, 0)[:, *index] for x in (self.x, self.weights))
         count = int(min(_MOST_SHOWN, max(np.count_nonzero(weights), weights.sum())))
         indices = np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count * weights.sum())

@@ -61,7 +61,7 @@ def fit_dirichlet(
         domains={"alpha": SHAPE},
         freedom=length,
         device=given.device,
-        plotter=given.plot,
+        source=given,
     )
     return given.finished(fit)
 
@@ -212,7 +212,7 @@ def fit_normal(
         domains=dict.fromkeys(free, FINITE),
         freedom=sum(length if name == "mu" else length * (length + 1) // 2 for name in free),
         device=given.device,
-        plotter=given.plot,
+        source=given,
     )
     return given.finished(fit)
 

@@ -1,0 +1,81 @@
+"""What a univariate fit was made from, which its intervals, tests and plots read again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from distlib.core.arrays import Array, is_lazy, is_on_gpu, is_sparse
+from distlib.fitting.arguments import Arguments, with_mask
+from distlib.fitting.batches import group_of
+from distlib.fitting.models import Model
+from distlib.fitting.observations import Observations, observed
+from distlib.fitting.search import Solution
+from distlib.flat.arrays import module_of
+from distlib.model.points import as_doubles
+
+if TYPE_CHECKING:
+    from distlib.fitting.result import Fit
+
+# Dask and sparse arrays are read in blocks of about this many observations.
+_BLOCK = 2**23
+
+
+class Source(NamedTuple):
+    """A whole batch of fits. A place is a fit's index in it, in C order."""
+
+    model: Model
+    given: Arguments
+    found: Solution
+    threads: int | None
+
+    @property
+    def length(self) -> int:
+        """The number of observations in each fit, with those that are dropped."""
+        return self.given.shape[self.given.axis]
+
+    def solution(self, places: Array) -> Solution:
+        """Return that of some fits, along one axis."""
+        batch = self.given.batch_shape
+        return Solution(
+            *(x.reshape(self.found.size.size, *x.shape[len(batch) :])[places] for x in self.found)
+        )
+
+    def arguments(self, places: Array) -> Arguments:
+        """Return the arrays of some fits, in memory and with a row for each. What all share has one row."""
+        given = self.given
+        index = np.unravel_index(places, given.batch_shape) if given.batch_shape else ()
+
+        def rows(x: Array) -> Array:
+            lengths = x.shape[: given.axis] + x.shape[given.axis + 1 :]
+            own = [i if length > 1 else np.zeros(1, int) for i, length in zip(index, lengths, strict=True)]
+            if is_lazy(x) or is_sparse(x):
+                cuts = [slice(i.min(), i.max() + 1) for i in own]
+                cuts.insert(given.axis, slice(None))
+                x, own = x[tuple(cuts)], [i - i.min() for i in own]
+                x = x.toarray() if is_sparse(x) else with_mask(x, "data")
+            turned = x.transpose(*(i for i in range(x.ndim) if i != given.axis), given.axis)
+            if turned.size == turned.shape[-1]:
+                return turned.reshape(1, -1)
+            return turned[tuple(module_of(x).asarray(i) if is_on_gpu(x) else i for i in own)]
+
+        return given.each(rows)._replace(axis=1, shape=(places.size, self.length), labels=())
+
+    def observations(self, places: Array, device: str) -> Observations:
+        """Return those of some fits. Use it within `computing_on`."""
+        given = self.arguments(places)
+        return group_of(observed(given, self.model, device), given, (...,)).each(as_doubles)
+
+    def blocks(self, places: Array) -> Iterator[slice]:
+        """Cut a list of places into runs whose data fit in memory."""
+        step = max(_BLOCK // max(self.length, 1), 1)
+        return (slice(start, start + step) for start in range(0, places.size, step))
+
+    def plot(self, fit: Fit[Any], axes: Any, label: str | None, confidence: float | None) -> Any:
+        """Do the work of `Fit.plot`."""
+        from distlib.fitting.plotting import plot
+
+        place = fit._places.reshape(1)
+        return plot(self.model, self.arguments(place), self.solution(place).values[0], fit._name, axes)
