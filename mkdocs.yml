@@ -4,6 +4,7 @@ theme:
   font: false
 nav:
   - index.md
+  - Installation, devices and settings: setup.md
   - Guide: guide.md
   - Atoms, sums and compound laws: atoms.md
   - Fitting: fitting.md
@@ -22,6 +23,7 @@ nav:
   - API reference: reference.md
   - Architecture: architecture.md
   - Numerics: numerics.md
+  - The stream's layout: stream.md
 validation:
   omitted_files: warn
   anchors: warn

@@ -1,4 +1,4 @@
-// The key of the child whose label is a number. docs/reproducibility.md states the derivation, which is
+// The key of the child whose label is a number. docs/stream.md states the derivation, which is
 // frozen.
 #pragma once
 

@@ -1,4 +1,4 @@
-"""The key of a generator's child. docs/reproducibility.md states the derivation, which is frozen."""
+"""The key of a generator's child. docs/stream.md states the derivation, which is frozen."""
 
 import operator
 import reprlib

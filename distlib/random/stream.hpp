@@ -1,4 +1,4 @@
-// Which Philox block a draw reads. docs/reproducibility.md states the layout, which is frozen.
+// Which Philox block a draw reads. docs/stream.md states the layout, which is frozen.
 #pragma once
 
 #include "../random/philox.hpp"
