@@ -101,6 +101,31 @@ def climb(
     return found
 
 
+def ascend(
+    objective: Objective, indices: Array, chart: Chart, start: Array, tolerance: Array
+) -> tuple[Array, Array]:
+    """Return the point at which each start stops gaining more than its tolerance, and the height there.
+
+    That may be on a plateau or on the way to a limit, since unlike `climb` it gives no verdict.
+    """
+    values = start.clip(chart.low, chart.high)
+    height = np.nan_to_num(objective.value(indices, values), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
+    basis, stalls = np.tile(np.eye(values.shape[1]), (len(values), 1, 1)), np.zeros(len(values), int)
+    live = np.flatnonzero(np.isfinite(height) & (chart.low < chart.high).any(1))
+    for taken in range(_MOST_FINE_STEPS):
+        if not live.size:
+            break
+        here = _Point.at(objective, indices[live], chart.picked(live), values[live], basis[live], False)
+        curvature, before = here.curvature(objective, 1), height[live]
+        step = _step(here, curvature)
+        basis[live] = _whitened(here.basis, curvature)
+        values[live], height[live] = _along(objective, here, step, before, curvature)
+        is_level = height[live] - before < tolerance[live]
+        stalls[live] += is_level * (1 + (step.is_sound & (step.gain < tolerance[live]) & (taken > 0)))
+        live = live[(stalls[live] < 2) & np.isfinite(height[live])]
+    return values, height
+
+
 def _climb(
     objective: Objective, indices: Array, chart: Chart, start: Array, stay: bool, floor: Array, is_fine: bool
 ) -> tuple[Summit, Array]:

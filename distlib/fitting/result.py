@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Iterator
-from typing import Any, Generic, Self, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, overload
 
 import attrs
 import numpy as np
@@ -14,21 +15,36 @@ from distlib.dispatch.domains import PROBABILITY, Domain
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.labels import require_masks_agree, without_axis
 from distlib.dispatch.warnings import warn
-from distlib.distributions.normal import NormalDistribution
-from distlib.fitting.table import table
+from distlib.fitting.intervals import (
+    OF,
+    WALD,
+    ChangedDataError,
+    Intervals,
+    moved,
+    normal_reach,
+    wald_interval_of,
+)
+from distlib.fitting.printing import text_of_batch, text_of_one
+from distlib.fitting.targets import Target
 from distlib.flat.chunks import computing_on
 from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
 
+if TYPE_CHECKING:
+    from distlib.fitting.empirical import Empirical
+    from distlib.fitting.goodness import GoodnessOfFit
+
 Law = TypeVar("Law", bound=Distribution, covariant=True)
-_MOST_LINES = 12
+Method: TypeAlias = Literal["profile", "wald"]
+Function: TypeAlias = Callable[[Any], Any]
 
 
 @attrs.define(eq=False, repr=False, slots=False, kw_only=True)
 class Fit(Generic[Law]):
     """A maximum-likelihood fit, or an array of them. ``fit[index]`` picks from the array.
 
-    Its numbers are on the device that held the data. A pickle keeps all but the data, which `plot` needs.
+    Its numbers are on the device that held the data. A pickle keeps all but the data, which plots, tests
+    and the profile likelihood need.
 
     Attributes
     ----------
@@ -56,6 +72,7 @@ class Fit(Generic[Law]):
     _source: Any = None
     # Each fit's index in the source's batch, in C order.
     _places: Array = attrs.Factory(lambda fit: np.arange(fit._size.size).reshape(fit._size.shape), True)
+    _last_profiled: tuple[float, Intervals] | None = attrs.field(default=None, init=False)
 
     @property
     def batch_shape(self) -> Shape:
@@ -99,19 +116,92 @@ class Fit(Generic[Law]):
         """Whether the estimates are a maximum: a bool, or an array of them."""
         return self._given(self._converged) if self.batch_shape else bool(self._converged)
 
-    def interval(self, confidence: float = 0.95) -> dict[str, tuple[Values, Values]]:
-        """Return each free parameter's confidence interval, by name.
+    @property
+    def empirical(self) -> Empirical:
+        """The data's own distribution: the Kaplan-Meier estimate, or Turnbull's."""
+        from distlib.fitting.empirical import empirical
 
-        It is Wald's, taken on the logarithm of a positive parameter and the log odds of a probability, so it
-        stays within the domain. It is NaN where the standard error is.
+        return empirical(self)
+
+    @overload
+    def interval(
+        self, confidence: float = ..., of: None = ..., method: Method | None = ..., at: None = ...
+    ) -> dict[str, tuple[Values, Values]]: ...
+
+    @overload
+    def interval(
+        self, confidence: float = ..., of: Function = ..., method: Method | None = ..., at: Any = ...
+    ) -> tuple[Values, Values]: ...
+
+    def interval(
+        self,
+        confidence: float = 0.95,
+        of: Function | None = None,
+        method: Method | None = None,
+        at: Any = None,
+    ) -> Any:
+        """Return confidence intervals of the free parameters, or of a function of the law.
 
         Parameters
         ----------
         confidence : float
             From 0 to 1.
+        of : callable, optional
+            Takes a law and gives a number or an array, as ``lambda law: law.ppf(0.1)`` does. Each number has
+            an interval of its own.
+        method : {"profile", "wald"}, optional
+            By default the profile likelihood, calibrated for small samples. Wald's method is quicker, but is
+            right only for large samples, and gives NaN on an edge. It needs no data, so it is the default of a
+            fit that has been pickled.
+        at : mapping, optional
+            For a regression, the covariates of the laws that `of` is given, as for `predict`.
+
+        Returns
+        -------
+        dict or tuple
+            Each parameter's ``(low, high)`` by name, or with `of` one such pair. An end is the domain's, and
+            may be infinite, if the data set no bound on that side. Without a maximum it is NaN.
         """
-        intervals = self._intervals(confidence)
-        return {name: (self._given(low), self._given(high)) for name, (low, high) in intervals.items()}
+        if of is None and at is not None:
+            raise ValueError("at needs a function of the law, such as of=lambda law: law.mean")
+        found = self._intervals(confidence, method, None if of is None else Target(self, of, at))
+        ends = {name: (self._given(low), self._given(high)) for name, (low, high) in found.ends.items()}
+        return ends if of is None else ends[OF]
+
+    def predict(self, covariates: Mapping[str, Any]) -> Law:
+        """Return the law of each new row of a regression's covariates."""
+        raise ValueError(
+            "predict needs a fit with covariates: this one has the same law for every row, fit.law"
+        )
+
+    def bootstrap(self, count: int, *, rng: Any = None, progress: bool = False) -> Self:
+        """Return a batch of fits to resampled observations."""
+        from distlib.fitting.bootstrap import bootstrap
+
+        return bootstrap(self, count, rng, progress)
+
+    def goodness_of_fit(
+        self, statistic: str = "ad", *, count: int = 999, rng: Any = None, progress: bool = False
+    ) -> GoodnessOfFit:
+        """Test whether the data could have come from this family."""
+        from distlib.fitting.goodness import goodness_of_fit
+
+        return goodness_of_fit(self, statistic, count, rng, progress)
+
+    def to_frame(self, confidence: float = 0.95, method: Method | None = None) -> Any:
+        """Return the estimates, their standard errors and their intervals as a pandas DataFrame.
+
+        It has a row for each parameter. In a batch, that is the last level of the index, and the levels before
+        it are the fit's place, by the data's labels if it had any. ``attrs["method"]`` names the method.
+
+        Parameters
+        ----------
+        confidence, method
+            As for `interval`.
+        """
+        from distlib.fitting.frames import frame_of
+
+        return frame_of(self, self._intervals(confidence, method))
 
     def plot(self, axes: Any = None, *, label: str | None = None, confidence: float | None = None) -> Any:
         """Draw one fit over its data, which must not have changed since, and return the matplotlib axes.
@@ -160,58 +250,20 @@ class Fit(Generic[Law]):
     def __getstate__(self) -> dict[str, Any]:
         # Plain tuples, so that a pickle names no more modules than it must.
         domains = {name: tuple(domain) for name, domain in self._domains.items()}
-        return vars(self) | {"_source": None, "_device": "cpu", "_domains": domains}
+        return vars(self) | {"_source": None, "_last_profiled": None, "_device": "cpu", "_domains": domains}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         domains = {name: Domain(*x) for name, x in saved["_domains"].items()}
-        vars(self).update(saved, _domains=domains, _source=None)
+        vars(self).update(saved, _domains=domains, _source=None, _last_profiled=None)
 
     def __repr__(self) -> str:
-        lines = self._batch_lines() if self.batch_shape else self._lines()
-        if len(lines) > _MOST_LINES + 1:
-            lines[_MOST_LINES:] = [["...", *[""] * (len(lines[0]) - 1)]]
         if self.batch_shape:
-            title = f"{self._name}: fits of shape {self.batch_shape}"
-            summary = f"{np.count_nonzero(self._converged):,} of {self._size.size:,} converged"
-        else:
-            title = f"{self._name} fit to {self._size:,.10g} observations"
-            title += "" if self._converged else ": NOT CONVERGED"
-            summary = (
-                f"log-likelihood {self._log_likelihood:.2f}, AIC {self._criterion(2.0):.2f}, "
-                f"BIC {self._criterion(np.log(self._size)):.2f}"
-            )
-        return "\n".join([title, table(lines), summary] if len(lines) > 1 else [title, summary])
-
-    def _lines(self) -> list[list[str]]:
-        lines, intervals = [["", "estimate", "std. error", "95% from", "to"]], self._intervals(0.95)
-        for label, name, entry in self._entries():
-            columns = self._estimates[name], self._errors[name], *intervals[name]
-            estimate, error, low, high = (np.asarray(column)[entry] for column in columns)
-            # An edge has no error, but must not look the same as another, such as a support's other end.
-            gaps = [abs(float(x) - float(estimate)) for x in self._estimates.values() if not np.ndim(x)]
-            form = _form(estimate, error if error > 0 else min((x for x in gaps if x > 0), default=np.nan))
-            lines.append([label, f"{estimate:{form}}", f"{error:.4g}", f"{low:{form}}", f"{high:{form}}"])
-        return lines
-
-    def _batch_lines(self) -> list[list[str]]:
-        lines = [["", "least", "median", "greatest"]]
-        for label, name, entry in self._entries() if self._converged.any() else ():
-            ordered = np.sort(self._estimates[name][(self._converged, *entry)]).tolist()
-            median = ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2
-            errors = self._errors[name][(self._converged, *entry)]
-            form = _form(median, errors[errors > 0].max() if (errors > 0).any() else ordered[-1] - ordered[0])
-            lines.append([label, *(f"{x:{form}}" for x in (ordered[0], median, ordered[-1]))])
-        return lines
-
-    def _entries(self) -> list[tuple[str, str, Shape]]:
-        """Return the label, the parameter and the index of the first few numbers that were estimated."""
-        return [
-            (name + (str(list(entry)) if entry else ""), name, entry)
-            for name, x in self._estimates.items()
-            for entry, _ in zip(
-                np.ndindex(np.shape(x)[len(self.batch_shape) :]), range(_MOST_LINES + 1), strict=False
-            )
-        ]
+            return text_of_batch(self)
+        with computing_on("cpu"):
+            if self._source is not None and self._source.is_quick:
+                with contextlib.suppress(ChangedDataError):
+                    return text_of_one(self, self._profiled(0.95))
+            return text_of_one(self, self._wald_intervals(0.95))
 
     @property
     def _name(self) -> str:
@@ -225,24 +277,79 @@ class Fit(Generic[Law]):
     def _criterion(self, price: Array) -> Array:
         return price * self._freedom - 2 * self._log_likelihood
 
-    def _intervals(self, confidence: float) -> dict[str, tuple[Array, Array]]:
-        level = to_host(PROBABILITY.argument("confidence", confidence))
-        reach = NormalDistribution().isf((1 - level) / 2)
-
-        def moved(name: str, sign: int) -> Array:
-            domain, x, step = self._domains[name], self._estimates[name], sign * reach * self._errors[name]
-            low, high = domain.natural_ends
-            if high < np.inf and low > -np.inf:
-                odds = (high - x) / (x - low) * np.exp(-step / (x - low) - step / (high - x))
-                x = low + (high - low) / (1 + odds)
-            elif np.isfinite(end := low if low > -np.inf else high):
-                x = end + (x - end) * np.exp(step / (x - end))
-            else:
-                x = x + step
-            return np.clip(x, domain.low, domain.high)
-
+    def _intervals(self, confidence: Any, method: Method | None, target: Target | None = None) -> Intervals:
+        if method not in (None, "profile", "wald"):
+            raise ValueError(f"method must be 'profile' or 'wald', got {method!r}")
+        level = np.asarray(to_host(PROBABILITY.argument("confidence", confidence)), float)
+        if level.ndim:
+            return self._at_each_level(level, method, target)
+        is_wald = method == "wald" or (method is None and self._source is None)
         with computing_on("cpu"):
-            return {name: (moved(name, -1), moved(name, 1)) for name in self._estimates}
+            if target is None:
+                found = self._wald_intervals(float(level)) if is_wald else self._profiled(float(level))
+            elif is_wald:
+                count = target.estimates.shape[1]
+                covariance = to_host(self.covariance).reshape(self._size.size, count, count)
+                found = wald_interval_of(target, self._entry_domains(), covariance, float(level))
+            else:
+                found = self._data_for("the profile likelihood").intervals_of(self, float(level), target)
+        if found.reason:
+            warn(f"an interval of the {self._name} fit is NaN: {found.reason}", RuntimeWarning)
+        return found
+
+    def _at_each_level(self, levels: Array, method: Method | None, target: Target | None) -> Intervals:
+        """Return the intervals for confidences that broadcast against their ends."""
+        each = {x: self._intervals(x, method, target) for x in np.unique(levels).tolist() or [0.95]}
+        first, chosen = next(iter(each.values())), [levels == x for x in each]
+
+        def end(name: str, side: int) -> Array:
+            return np.select(chosen, [found.ends[name][side] for found in each.values()], np.nan)
+
+        return first._replace(ends={name: (end(name, 0), end(name, 1)) for name in first.ends})
+
+    def _profiled(self, confidence: float) -> Intervals:
+        """Return the parameters' intervals from the data. The last are kept, since each print needs them."""
+        if self._last_profiled is None or self._last_profiled[0] != confidence:
+            source = self._data_for("the profile likelihood")
+            self._last_profiled = confidence, source.intervals(self, confidence)
+        return self._last_profiled[1]
+
+    def _wald_intervals(self, confidence: float) -> Intervals:
+        return Intervals(self._wald_ends(confidence), WALD)
+
+    def _wald_ends(self, confidence: float) -> dict[str, tuple[Array, Array]]:
+        steps = {name: normal_reach(confidence) * x for name, x in self._errors.items()}
+        return {
+            name: (moved(self._domains[name], x, -steps[name]), moved(self._domains[name], x, steps[name]))
+            for name, x in self._estimates.items()
+        }
+
+    def _entries(self, named: Mapping[str, Array]) -> Array:
+        """Return arrays like the estimates as a row for each fit, in the order of the covariance."""
+        rows = [np.reshape(named[name], (self._size.size, math.prod(x))) for name, x in self._shapes.items()]
+        return np.concatenate([np.empty((self._size.size, 0)), *rows], 1)
+
+    def _named(self, entries: Array) -> dict[str, Array]:
+        """Undo `_entries`, with any axes before the last."""
+        parts = np.split(entries, np.cumsum([math.prod(x) for x in self._shapes.values()], dtype=int), -1)
+        pairs = zip(self._shapes.items(), parts, strict=False)
+        return {name: x.reshape(entries.shape[:-1] + shape) for (name, shape), x in pairs}
+
+    def _entry_domains(self) -> list[Domain]:
+        return [self._domains[name] for name, x in self._shapes.items() for _ in range(math.prod(x))]
+
+    @property
+    def _shapes(self) -> dict[str, Shape]:
+        """The shape of each parameter in one fit."""
+        return {name: np.shape(x)[len(self.batch_shape) :] for name, x in self._estimates.items()}
+
+    def _taken_in(self, at: Any) -> Any:
+        """Return a regression's covariates as `_law_with` needs them."""
+        return None if at is None else self.predict(at)
+
+    def _law_with(self, estimates: dict[str, Array], at: Any) -> Law:
+        """Return the unchecked law for other estimates, which broadcast against its batch."""
+        return _with_estimates(self.law, {name: on_device(x, self._device) for name, x in estimates.items()})
 
     def _given(self, array: Array) -> Values:
         values: Values = on_device(array, self._device)
@@ -268,12 +375,19 @@ def on_device(array: Array, device: str) -> Array:
         return import_cupy().asarray(np.array(array))
 
 
-def _form(value: float, error: float) -> str:
-    """Return a format of six digits, or of as many as reach the second digit of the error."""
-    if not 0 < error < abs(value) < np.inf:
-        return ".6g"
-    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
-    return f".{min(max(digits, 6), 17)}g"
+def _with_estimates(law: Law, estimates: dict[str, Array]) -> Law:
+    changed = {name: x for name, x in estimates.items() if name in law._names}
+    for name in law._part_names:
+        if type(held := getattr(law, name)) is tuple:
+            changed[name] = tuple(
+                _with_estimates(part, {key.removeprefix(f"{name}[{i}]."): x for key, x in estimates.items()})
+                for i, part in enumerate(held)
+            )
+        else:
+            changed[name] = _with_estimates(
+                held, {key: x for key, x in estimates.items() if key not in changed}
+            )
+    return law._with_parameters(changed | {"validate": False})
 
 
 def _name_of(law: Distribution) -> str:

@@ -17,10 +17,14 @@ from distlib.flat.arrays import module_of
 from distlib.model.points import as_doubles
 
 if TYPE_CHECKING:
+    from distlib.fitting.intervals import Intervals
     from distlib.fitting.result import Fit
+    from distlib.fitting.targets import Target
 
 # Dask and sparse arrays are read in blocks of about this many observations.
 _BLOCK = 2**23
+# The observations times the parameters of a fit whose profiles take about as long as users wait for a print.
+_QUICK = 2 * 10**5
 
 
 class Source(NamedTuple):
@@ -35,6 +39,24 @@ class Source(NamedTuple):
     def length(self) -> int:
         """The number of observations in each fit, with those that are dropped."""
         return self.given.shape[self.given.axis]
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether a fit is small enough for its profile likelihood to be printed."""
+        is_integrated = not self.model.has_scores and len(self.given.arrays) > 1
+        return self.length * self.found.values.shape[-1] <= _QUICK and not is_integrated
+
+    def intervals(self, fit: Fit[Any], confidence: float) -> Intervals:
+        """Return those of the parameters, from the profile likelihood."""
+        from distlib.fitting.profile_intervals import parameter_intervals
+
+        return parameter_intervals(self, fit, confidence)
+
+    def intervals_of(self, fit: Fit[Any], confidence: float, target: Target) -> Intervals:
+        """Return that of a function of the law."""
+        from distlib.fitting.profile_intervals import function_interval
+
+        return function_interval(self, fit, confidence, target)
 
     def solution(self, places: Array) -> Solution:
         """Return that of some fits, along one axis."""

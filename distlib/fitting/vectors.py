@@ -142,8 +142,8 @@ class NormalFit(Fit[Any]):
                 whole[..., span, span] = block
             return self._given(whole / np.where(self._converged, self._size, np.nan)[..., None, None])
 
-    def _intervals(self, confidence: float) -> dict[str, tuple[Array, Array]]:
-        intervals = super()._intervals(confidence)
+    def _wald_ends(self, confidence: float) -> dict[str, tuple[Array, Array]]:
+        intervals = super()._wald_ends(confidence)
         if (matrix := self._estimates.get("covariance")) is not None:
             # A variance's interval is taken on its logarithm.
             with computing_on("cpu"):

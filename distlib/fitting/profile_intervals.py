@@ -1,0 +1,188 @@
+"""The profile-likelihood intervals of univariate fits, from a fit's source to the ends that users see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.cpu.backend import threads_for
+from distlib.fitting.coordinates import Chart
+from distlib.fitting.intervals import OF, PROFILE, Intervals
+from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.observations import device_for
+from distlib.fitting.profile import Function, slopes_of
+from distlib.fitting.regions import Regions
+from distlib.flat.chunks import computing_on, keep_freed_memory
+
+if TYPE_CHECKING:
+    from distlib.fitting.result import Fit
+    from distlib.fitting.source import Source
+    from distlib.fitting.targets import Target
+
+# The observations that the ends of one pass read. A user's function is called for the whole batch at each step.
+_PASS, _PASS_OF_FUNCTION, _GPU_PASS = 2**18, 2**21, 2**24
+_LOST = "its profile likelihood could not be followed to the cutoff"
+
+Work = Callable[[Regions, Array, Array], Array]
+"""Takes some fits' regions, the fit of each task among those, and the tasks. It gives rows of lows and highs."""
+
+
+def parameter_intervals(source: Source, fit: Fit[Any], confidence: float) -> Intervals:
+    """Return those of the free parameters."""
+    entries = fit._entries(fit._estimates)
+    count, rank = entries.shape[1], source.found.values.shape[-1]
+    # Most estimates are one of the search's parameters, or a multiple of one, which can then be pinned.
+    half = _entries_at(source, np.full((1, rank), 0.5))
+    slopes = 4 * (_entries_at(source, 0.5 + np.eye(rank) / 4) - half)
+    columns, is_pinned = abs(slopes).argmax(0) if rank else [], np.count_nonzero(slopes, 0) == 1
+
+    def work(regions: Regions, fits: Array, tasks: Array) -> Array:
+        own, found = tasks % count, np.empty((2, tasks.size))
+        if (at := np.flatnonzero(is_pinned[own])).size:
+            slope = slopes[columns[own[at]], own[at]]
+            found[:, at] = (
+                half[0, own[at]] - slope / 2 + slope * _of_columns(regions, fits[at], columns[own[at]])
+            )
+        if (at := np.flatnonzero(~is_pinned[own])).size:
+            found[:, at] = _of_function(
+                regions,
+                fits[at],
+                lambda i, values: _entries_at(source, values)[np.arange(i.size), own[at[i]]],
+            )
+        return np.sort(found, 0)
+
+    fits = np.repeat(np.arange(fit._size.size), count)
+    ends, reason = _found(source, fit, confidence, fits, entries.reshape(-1), work, source.model.has_scores)
+    lows, highs = (fit._named(x.reshape(*fit.batch_shape, count)) for x in ends)
+    return Intervals({name: (lows[name], highs[name]) for name in lows}, PROFILE, reason)
+
+
+def function_interval(source: Source, fit: Fit[Any], confidence: float, target: Target) -> Intervals:
+    """Return that of each element of a function of the law."""
+
+    def work(regions: Regions, fits: Array, tasks: Array) -> Array:
+        return _of_function(regions, fits, lambda i, values: target(tasks[i], _entries_at(source, values)))
+
+    ends, reason = _found(source, fit, confidence, target.fits, target.values, work, False)
+    return Intervals({OF: (ends[0].reshape(target.shape), ends[1].reshape(target.shape))}, PROFILE, reason)
+
+
+def _found(
+    source: Source,
+    fit: Fit[Any],
+    confidence: float,
+    fits: Array,
+    estimates: Array,
+    work: Work,
+    may_share: bool,
+) -> tuple[Array, str]:
+    """Return the ends of each task, which has a fit and an estimate, and why any are NaN."""
+    model, ends = source.model, np.full((2, fits.size), np.nan)
+    is_wanted = np.reshape(fit._converged, -1)[fits] & ~np.isnan(estimates) & (confidence == confidence)
+    if confidence == 0 or not source.found.values.shape[-1]:
+        return np.where(is_wanted, estimates, ends), ""
+    tasks = np.flatnonzero(is_wanted)
+    tasks = tasks[np.argsort(fits[tasks], kind="stable")]
+    device = device_for(source.given, model)
+    room = _GPU_PASS if device != "cpu" else _PASS if may_share else _PASS_OF_FUNCTION
+    step = max(room // (2 * source.length), 1)
+
+    def solve(own: Array) -> None:
+        members, local = np.unique(fits[own], return_inverse=True)
+        places = fit._places.reshape(-1)[members]
+        with computing_on(device, source.given.everything):
+            likelihood = Likelihood(model, source.observations(places, device))
+            regions = Regions(likelihood, source.solution(places), min(confidence, 1 - 2**-53))
+            for start in range(0, own.size, step):
+                some = slice(start, start + step)
+                ends[:, own[some]] = work(regions, local[some], own[some])
+
+    keep_freed_memory()
+    groups = list(_groups(tasks, fits[tasks], step))
+    workers = threads_for(tasks.size * source.length, source.threads) if may_share and device == "cpu" else 1
+    with ThreadPoolExecutor(workers) as pool:
+        list((pool.map if workers > 1 and len(groups) > 1 else map)(solve, groups))
+    ends = np.array([np.minimum(ends[0], estimates), np.maximum(ends[1], estimates)])
+    return ends, _LOST if np.isnan(ends[:, tasks]).any() else ""
+
+
+def _groups(tasks: Array, fits: Array, step: int) -> Iterator[Array]:
+    """Cut tasks that are sorted by their fits into runs of about so many, which keep each fit's together."""
+    starts = np.unique(np.searchsorted(fits, fits[::step]))
+    return iter(np.split(tasks, starts[1:]) if tasks.size else ())
+
+
+def _entries_at(source: Source, values: Array) -> Array:
+    """Return rows of the search's parameters as rows of the estimates that a fit reports."""
+    from distlib.fitting.univariate import _mixture_in
+
+    names = [name for name in source.model.domains if name not in source.given.fixed]
+    if mixture := _mixture_in(source.model):
+        nothing = np.zeros((*values.shape, 1))
+        named = mixture.with_weights(dict(zip(names, values.T, strict=True)), nothing, nothing[..., 0])[0]
+        return np.column_stack(list(named.values()))
+    return values
+
+
+def _of_columns(regions: Regions, fits: Array, columns: Array) -> Array:
+    """Return the ends of some of the search's parameters."""
+    ends, found = regions.ends(fits, columns, None)
+    at, chart = (np.arange(ends.sign.size), ends.target), ends.chart
+    domains = [regions.likelihood.model.domains[name] for name in regions.likelihood.names]
+    low, high = np.array([x.natural_ends for x in domains])[ends.target].T
+    values, farthest = chart.reported(found.values)[at], np.where(ends.sign > 0, high, low)
+    values = np.where(found.is_unbounded | np.isnan(values), farthest, values)
+    values = (values + ends.sign * regions.blur[ends.problems, ends.target]).clip(low, high)
+    return np.where(found.is_found, values, np.nan).reshape(2, -1)
+
+
+def _of_function(regions: Regions, fits: Array, function: Function) -> Array:
+    """Return the ends of the elements of a function, which has one for each of these fits."""
+    elements, chart = np.arange(fits.size), regions.chart.picked(fits)
+    followed = _Smoothed(function, chart, regions.origin[fits], regions.root[fits])
+    ends, found = regions.ends(fits, elements, followed)
+    values = ends.sign * function(ends.target, found.values)
+    if (blur := regions.blur[ends.problems]).any():
+        slopes = slopes_of(followed, ends.target, ends.chart, found.values, ends.root)
+        blurred = found.values + ends.sign[:, None] * np.sign(slopes) * blur
+        values = np.fmax(values, ends.sign * function(ends.target, blurred))
+    values = np.where(found.is_unbounded & ~followed.is_rough[ends.target], np.inf, values)
+    return np.where(found.is_found, ends.sign * values, np.nan).reshape(2, -1)
+
+
+class _Smoothed:
+    """A function, but for a plane in place of each element that has no slope, such as a count's quantile."""
+
+    def __init__(self, function: Function, chart: Chart, origin: Array, root: Array) -> None:
+        self._function, self._chart, self._origin = function, chart, origin
+        elements, errors = np.arange(len(origin)), np.hypot.reduce(root, 2)
+        units, here = np.where(errors > 0, np.minimum(errors, 1), 0.25), function(elements, origin)
+
+        def rises(at: Array, length: float) -> Array:
+            own = chart.picked(at)
+            moves = (own.moved(origin[at], length * units[at] * x) for x in np.eye(origin.shape[1]))
+            return np.stack(
+                [np.where(x == here[at], 0, x - here[at]) for x in (function(at, x) for x in moves)], 1
+            )
+
+        # An edge allows a move only one way.
+        is_moved = np.where(chart.is_on_edge(origin), 1, 2) <= (rises(elements, 1e-4) != 0) * 1 + (
+            rises(elements, -1e-4) != 0
+        )
+        self.is_rough, self._slopes = ~is_moved.any(1), np.zeros(origin.shape)
+        for length in 2, 6:
+            if (at := np.flatnonzero(self.is_rough & ~self._slopes.any(1))).size:
+                across = np.nan_to_num(rises(at, length) - rises(at, -length), posinf=1e100, neginf=-1e100)
+                self._slopes[at] = across / abs(across).max(1, keepdims=True, initial=5e-324) / units[at]
+
+    def __call__(self, elements: Array, values: Array) -> Array:
+        is_rough, found = self.is_rough[elements], np.empty(elements.size)
+        found[~is_rough] = self._function(elements[~is_rough], values[~is_rough])
+        if (at := elements[is_rough]).size:
+            steps = self._chart.picked(at).between(self._origin[at], values[is_rough])
+            found[is_rough] = (self._slopes[at] * steps).sum(1)
+        return found

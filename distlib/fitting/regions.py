@@ -1,0 +1,192 @@
+"""The confidence regions of a group of univariate fits, and what their profiles must know of the model."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from distlib.core.arrays import Array
+from distlib.dispatch.intake import to_host
+from distlib.fitting.calibration import cutoffs_of
+from distlib.fitting.coordinates import Chart
+from distlib.fitting.intervals import ChangedDataError
+from distlib.fitting.knots import Knots
+from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.newton import ascend
+from distlib.fitting.profile import Ends, Found, Function, Held, Profile
+from distlib.fitting.search import Solution
+from distlib.fitting.starts import chart_at, stacked, widened
+from distlib.flat.arrays import module_of
+from distlib.flat.reductions import reduced
+
+# A member of the family that is within this deviance of a limit serves as the origin of its profiles.
+_NEAR_LIMIT, _MOST_APPROACHES = 0.5, 24
+_GRID = 24
+
+
+class Regions:
+    """Those of fits that have converged. Use it within `computing_on`."""
+
+    def __init__(self, likelihood: Likelihood, found: Solution, confidence: float) -> None:
+        self.likelihood, self.found = likelihood, found
+        model, data, search, names = likelihood.model, likelihood.data, likelihood.search, likelihood.names
+        self.top = likelihood.value(np.arange(found.size.size), found.values)
+        if not np.allclose(self.top, found.log_likelihood / found.size, rtol=1e-7, atol=1e-7):
+            raise ChangedDataError("the data have changed since the fit, whose profile likelihood needs them")
+        self.cutoffs = cutoffs_of(likelihood, found, confidence)
+        self.origin, self.is_at_limit = found.values.copy(), np.zeros(found.size.size, bool)
+        for limit in search.limits:
+            if limit.held in names:
+                self._approach(names.index(limit.held), limit.tends[limit.held])
+        self.chart = self._chart_at(likelihood, self.origin)
+        self.origin = self.origin.clip(self.chart.low, self.chart.high)
+        is_free = found.has_error & ~self.is_at_limit[:, None]
+        self.root = np.where(is_free[:, :, None], found.root / self.chart.slope(self.origin)[:, :, None], 0)
+        moving_ends = [x for x, is_on in zip(search.support or (), data.is_censored, strict=False) if is_on]
+        self.corners = np.isin(names, [*search.kinks, *(map(str, moving_ends) if search.jumps else ())])
+        self.has_rival_peaks = bool(search.limits or search.squared or model.components > 1)
+
+    @functools.cached_property
+    def starts(self) -> Array:
+        """The family's own starts, by fits by parameters."""
+        return stacked(self.likelihood, self.likelihood.model.estimate(self.likelihood.data.points).values)[0]
+
+    @functools.cached_property
+    def knots(self) -> Knots:
+        """The places at which the likelihood bends."""
+        return Knots(self.likelihood)
+
+    @functools.cached_property
+    def blur(self) -> Array:
+        """How far rounding may have moved each parameter that follows single observations.
+
+        Ties show that data are rounded. Their least gap is then taken for the step, and half of it is the blur.
+        """
+        data, search = self.likelihood.data, self.likelihood.search
+        follows = np.isin(self.likelihood.names, [*search.kinks, *map(str, search.support or ())])
+        if not follows.any():
+            return np.zeros(self.origin.shape)
+        xp = module_of(data.x)
+        is_exact = data.kept(
+            xp.ones(data.x.shape, bool) if data.upper is None else data.x == data.upper, False
+        )
+        is_exact = is_exact & (data.x != 0) if data.has_atom else is_exact
+        ordered = xp.sort(xp.where(is_exact, data.x, np.inf), axis=1)
+        gaps = xp.concatenate([ordered[:, 1:] - ordered[:, :-1], ordered[:, :1] + np.inf], axis=1)
+        is_tied = (gaps == 0) if data.weights is None else (gaps == 0) | (is_exact & (data.weights >= 2))
+        step = to_host(reduced("min", xp.where(gaps > 0, gaps, np.inf)))
+        return np.where(to_host(reduced("any", is_tied)) & (step < np.inf), step / 2, 0)[:, None] * follows
+
+    def ends(self, fits: Array, targets: Array, function: Function | None) -> tuple[Ends, Found]:
+        """Return the lower end of each target, and then the upper ones."""
+        fits, sign = np.tile(fits, 2), np.repeat([-1.0, 1.0], fits.size)
+        own = self.origin[fits], self.root[fits], self.top[fits], self.found.size[fits]
+        ends = Ends(fits, self.chart.picked(fits), *own, self.cutoffs.common[fits], sign, np.tile(targets, 2))
+        profile = _FitProfile(self, function)
+        if function is None:
+            ends = ends._replace(cutoff=self.cutoffs.own[fits, ends.target])
+        else:
+            ends = ends._replace(cutoff=self.cutoffs.of_target(fits, _shares(profile, ends)))
+        return ends, profile.found(ends)
+
+    def _chart_at(self, likelihood: Likelihood, values: Array) -> Chart:
+        chart, search = chart_at(likelihood, values), likelihood.search
+        if search.support and search.support[0] in likelihood.names:
+            # A fit keeps a jump within the truncation, but the data allow it to be anywhere below.
+            j = likelihood.names.index(str(search.support[0]))
+            chart.low[:, j] = likelihood.model.domains[likelihood.names[j]].low
+            chart.low_edge[:, j] = np.nan
+        return chart
+
+    def _approach(self, j: int, tends: float) -> None:
+        """Find an origin for the fits at a limit, which is too far out for any slope to lead back from it."""
+        estimates = self.found.estimates[:, j]
+        is_there = (abs(estimates) == tends) & ~self.found.has_error[:, j] & ~self.is_at_limit
+        if not (live := np.flatnonzero(is_there)).size:
+            return
+        self.is_at_limit[live], values, names = True, self.starts[0, live], self.likelihood.names
+        if self.likelihood.search.support and not self.likelihood.data.is_complete:
+            values = widened(self.likelihood.picked(live), values)
+        if tends == np.inf:
+            values[:, j] = np.copysign(np.maximum(abs(values[:, j]), 1), estimates[live])
+        for _ in range(_MOST_APPROACHES):
+            likelihood, size = self.likelihood.picked(live), self.found.size[live]
+            chart = chart_at(likelihood, values)
+            chart = chart.pinned(
+                (np.arange(len(names)) == j) | np.isin(names, likelihood.search.kinks), values
+            )
+            values, height = ascend(likelihood, np.arange(live.size), chart, values, 1e-4 / size)
+            is_near = 2 * size * (self.top[live] - height) < _NEAR_LIMIT
+            self.origin[live[is_near]], live, values = values[is_near], live[~is_near], values[~is_near]
+            if not live.size:
+                break
+            values[:, j] = values[:, j] * 3 if tends == np.inf else tends + (values[:, j] - tends) / 3
+
+
+class _FitProfile(Profile):
+    def __init__(self, regions: Regions, function: Function | None) -> None:
+        super().__init__(regions.likelihood, function)
+        self._regions, self._likelihood, self.corners = regions, regions.likelihood, regions.corners
+        # In complete data, a lone corner stays where it is whatever the scale.
+        is_still = (
+            function is None and self._likelihood.data.is_complete and not self._likelihood.search.support
+        )
+        self.is_single_peaked = not (regions.has_rival_peaks or (regions.corners.any() and not is_still))
+
+    def repaired(self, ends: Ends, values: Array, is_held: Array) -> Array:
+        """Keep the ends of the support and the corners between them in their order."""
+        search, names = self._likelihood.search, self._likelihood.names
+        if not (search.support and search.kinks):
+            return values
+        values, unit = values.copy(), 1e-3 * ends.chart.unit
+        order = [names.index(x) for x in (search.support[0], *search.kinks, search.support[1]) if x in names]
+        for place, held in enumerate(order):
+            for sign, others in (-1, order[:place]), (1, order[place + 1 :]):
+                for j in others:
+                    is_past = is_held[:, held] & (sign * (values[:, j] - values[:, held]) <= 0)
+                    values[:, j] = np.where(is_past, values[:, held] + sign * unit[:, j], values[:, j])
+        return values
+
+    def searched(self, ends: Ends, held: Held, start: Array) -> Array:
+        """Also climb from the family's own starts, and with each corner at knots all over its range."""
+        regions, starts = self._regions, [start, ends.origin]
+        if regions.has_rival_peaks and self._likelihood.model.components == 1:
+            starts += list(regions.starts[:, ends.problems])
+        best = self._best_of(ends, held, np.array(starts)) if regions.has_rival_peaks else start
+        for j in np.flatnonzero(self.corners):
+            middle = regions.knots.below(ends.problems, ends.origin[:, j])
+            # A corner's standard error spans about the root of the number of knots.
+            gap = np.ceil(
+                8 * np.sqrt(regions.knots.below(ends.problems, np.full(middle.size, np.inf))) / _GRID
+            )
+            starts = np.repeat(best[None], _GRID + 1, 0)
+            for i in range(_GRID):
+                knot = regions.knots.at(ends.problems, middle + (i - _GRID // 2) * gap.astype(int))
+                starts[1 + i, :, j] = np.where(held.is_pinned[:, j], np.nan, knot)
+            best = self._best_of(ends, held, starts, np.arange(best.shape[1]) == j)
+        return self.climbed(ends, held, best)[0] if self.corners.any() else best
+
+    def _best_of(self, ends: Ends, held: Held, starts: Array, is_kept: Array = False) -> Array:
+        """Return the best end of the climbs from starts by ends. One that is not finite is left out."""
+        starts = np.where(held.is_pinned & ~np.isnan(starts), starts[0], starts)
+        which, each = np.nonzero(np.isfinite(starts).all(2))
+        tiled, every, heights = ends.picked(each), held.picked(each), np.full(starts.shape[:2], -np.inf)
+        tried = self.repaired(tiled, starts[which, each], is_kept & ~every.is_pinned.any(1, keepdims=True))
+        starts[which, each], found = self.climbed(tiled, every, tried, moves_corners=False)
+        # What is higher than the maximum itself is on its way to a pole.
+        heights[which, each] = np.where(tiled.deviance(found) > -1e-2, found, -np.inf)
+        return starts[heights.argmax(0), np.arange(starts.shape[1])]
+
+
+def _shares(profile: Profile, ends: Ends) -> Array:
+    """Return how much of each target's uncertainty goes with each parameter: about a squared correlation."""
+    slopes, chart = profile.slopes(ends, ends.origin), ends.chart
+    aim = (ends.root * slopes[:, :, None]).sum(1)
+    smooth = np.hypot.reduce(aim, 1, keepdims=True)
+    correlations = np.nan_to_num((ends.root * aim[:, None]).sum(2) / smooth / np.hypot.reduce(ends.root, 2))
+    # A parameter on an edge moves only inward, by about as much as costs one and a half in log-likelihood.
+    is_inward = np.where(slopes > 0, ends.origin <= chart.low, ends.origin >= chart.high)
+    sharp = np.where(is_inward, np.nan_to_num(1.5 * abs(slopes / profile.gradient(ends))), 0)
+    total = smooth + sharp.sum(1, keepdims=True)
+    return np.nan_to_num((correlations**2 * smooth + (sharp > 0) * (total - smooth)) / total)

@@ -1,0 +1,98 @@
+"""A user's function of the fitted law, as a function of the estimates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from distlib.core.arrays import Array, Shape
+from distlib.dispatch.intake import as_array, to_host
+
+if TYPE_CHECKING:
+    from distlib.fitting.result import Fit
+
+# Up to this many laws, a call costs mostly its Python.
+_CALL = 2**12
+
+
+class Target:
+    """Each number that the function gives is an element, with an interval of its own.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        That of the function's result.
+    values, fits, estimates : numpy.ndarray
+        For each element in C order: its value, its fit's flat index, and a row of that fit's estimates.
+    """
+
+    def __init__(self, fit: Fit[Any], function: Callable[[Any], Any], at: Any) -> None:
+        if not callable(function):
+            raise TypeError(
+                f"of must be a function of the law, such as lambda law: law.mean, got {function!r}"
+            )
+        self._fit, self._function, self._at = fit, function, fit._taken_in(at)
+        law = fit.law if at is None else fit.predict(at)
+        values = _numbers(function(law))
+        fits = np.arange(fit._size.size).reshape(fit.batch_shape)
+        fits = fits if fit._kept_axis is None else np.expand_dims(fits, fit._kept_axis)
+        self.shape, self.values = values.shape, values.reshape(-1)
+        if _broadcasts(fits.shape, self.shape):
+            self.fits = np.broadcast_to(fits, self.shape).reshape(-1)
+        elif fits.size == 1 or _broadcasts(fit.batch_shape, self.shape):
+            self.fits = np.resize(fits, self.values.size)
+        else:
+            raise ValueError(
+                f"of must give a number for each fit, in a shape that ends with {law.batch_shape}, "
+                f"got the shape {self.shape}"
+            )
+        entries = fit._entries(fit._estimates)
+        self.estimates = entries[self.fits]
+        # One call serves many elements, and several trials of each, if they may be given laws of their own.
+        self._slots, self._base = (
+            np.arange(self.values.size),
+            self.estimates.reshape(*self.shape, entries.shape[1]),
+        )
+        self._most_trials = max(_CALL // max(self.values.size, 1), 1)
+        if not (_broadcasts(law.batch_shape, self.shape) and self._is_elementwise()):
+            # The function then gets laws like the fit's own, and the elements of one fit take turns.
+            self._slots, self._base, self._most_trials = self.fits, entries[fits], 1
+
+    def __call__(self, elements: Array, estimates: Array) -> Array:
+        """Return the value of each of these elements, which may repeat, at its own row of estimates."""
+        slots, found = self._slots[elements], np.empty(elements.size)
+        order, turns = np.argsort(slots, kind="stable"), np.empty_like(slots)
+        turns[order] = np.arange(slots.size) - np.searchsorted(slots[order], slots[order])
+        for first in range(0, turns.max(initial=-1) + 1, self._most_trials):
+            now = np.flatnonzero((turns >= first) & (turns < first + self._most_trials))
+            trials = turns[now] - first
+            entries = np.repeat(self._base[None], trials.max() + 1, 0)
+            entries.reshape(len(entries), -1, entries.shape[-1])[trials, slots[now]] = estimates[now]
+            found[now] = self._everywhere(entries)[trials, elements[now]]
+        return found
+
+    def _everywhere(self, entries: Array) -> Array:
+        """Return all the elements' values in each trial."""
+        law = self._fit._law_with(self._fit._named(entries if len(entries) > 1 else entries[0]), self._at)
+        return _numbers(self._function(law)).reshape(len(entries), self.values.size)
+
+    def _is_elementwise(self) -> bool:
+        """Return whether each element reads only its own law, unlike those of a sum, a stack or a float."""
+        is_kept = np.add.outer([0, 0, 1], self._slots) % 2 == 0
+        is_kept[0] = True
+        factors = np.where(is_kept, 1, 0.999).reshape(3, *self.shape, 1)
+        try:
+            found = self._everywhere(self._base * factors)
+        except (TypeError, ValueError, IndexError):
+            return False
+        return bool(np.isclose(found, self.values, rtol=1e-6, atol=0, equal_nan=True)[is_kept].all())
+
+
+def _numbers(result: Any) -> Array:
+    return np.asarray(to_host(as_array(result, "the result of `of`")), np.float64)
+
+
+def _broadcasts(shape: Shape, to: Shape) -> bool:
+    return len(shape) <= len(to) and all(a in (1, b) for a, b in zip(shape[::-1], to[::-1], strict=False))
