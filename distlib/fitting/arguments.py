@@ -20,6 +20,8 @@ from distlib.flat.chunks import moved_to
 from distlib.flat.reductions import reduced
 
 Named = dict[str, Array]
+COLUMN = "the covariate of "
+"""With a slope's name after it, the name of that slope's column."""
 
 
 class Arguments(NamedTuple):
@@ -56,6 +58,13 @@ class Arguments(NamedTuple):
     def everything(self) -> tuple[Array, ...]:
         """All the arrays."""
         return (*self.arrays.values(), *self.fixed.values())
+
+    @property
+    def known(self) -> Named:
+        """What a model's law takes beside the free parameters: the fixed ones, an exposure and covariates."""
+        return self.fixed | {
+            name: x for name, x in self.arrays.items() if name.startswith(("exposure", COLUMN))
+        }
 
     @property
     def batch_shape(self) -> Shape:
@@ -109,6 +118,11 @@ def with_mask(value: Any, name: str) -> Array:
     # A narrow scalar keeps its type, which says how it was rounded.
     operand = value if isinstance(value, np.float32 | np.float16) else as_operand(value, name)
     return operand if is_on_gpu(operand) else np.asarray(operand)
+
+
+def on_host(array: Array) -> Array:
+    """Return one of the arguments as doubles in host memory, with NaN for what is masked."""
+    return np.ma.filled(np.ma.asarray(to_host(with_mask(array, "fixed")), float), np.nan)
 
 
 def frequencies(weights: Array, masks: Iterable[Array], device: str, origin: Shape = ()) -> Array:

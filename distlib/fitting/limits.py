@@ -8,7 +8,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.fitting.coordinates import Chart
-from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.likelihood import Likelihood, likelihood_of
 from distlib.fitting.models import FamilyModel
 from distlib.fitting.newton import Summit, climb
 from distlib.fitting.starts import chart_at, climb_from, stacked, widened
@@ -57,7 +57,7 @@ def _try_limit(whole: Likelihood, limit: Limit, best: Best, indices: Array) -> N
     tends[:, np.isin(names, list(limit.tends))] = [limit.tends[x] for x in names if x in limit.tends]
 
     search = whole.search._replace(locations=tuple(x for x in whole.search.locations if x not in limit.tends))
-    far = Likelihood(
+    far = likelihood_of(
         whole.model,
         likelihood.data,
         search._replace(support=limit.support, jumps=True, is_logarithmic=limit.is_logarithmic)

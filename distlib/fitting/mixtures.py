@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -92,6 +92,10 @@ class _Blend:
             rest = values[name] * ratios[i] + (1 - values[name]) * rest
         return scores
 
+    def reported(self, values: Array) -> Array:
+        """Return the estimates that the free parameters stand for, which are those themselves."""
+        return values
+
     def support(self, known: Named) -> tuple[Array, Array]:
         """Return the least and the greatest value that any law with these known parameters can take."""
         lows, highs = zip(*(part.support(own) for _, part, own in self._each(known)), strict=True)
@@ -102,7 +106,7 @@ class _Blend:
         for i, (prefix, part, own) in enumerate(self._each(values)):
             for inner in part.search.limits:
                 if (prefix + inner.held, inner.start) == (limit.held, limit.start):
-                    chance = data.mapped(lambda x, values, i=i: self._chances(x, values)[i], values).x
+                    chance = data.mapped(lambda x, values, i=i: self.chances(x, values)[i], values).x
                     starts = part.toward(inner, self._points_of(i, data, chance), own)
                     return {prefix + name: x for name, x in starts.items()}
         raise KeyError(limit.held)
@@ -136,7 +140,7 @@ class _Blend:
         whole = self._whole(values, logs)
         return [np.exp(log - whole) for log in logs]
 
-    def _chances(self, x: Array, values: Named) -> list[Array]:
+    def chances(self, x: Array, values: Named) -> list[Array]:
         """Return the probability that each part gave the point."""
         return [a * b for a, b in zip(self._weights(values), self._ratios(values, x), strict=True)]
 
@@ -181,7 +185,7 @@ class ZeroInflatedModel(_Blend):
 
     def alternatives(self, data: Points, values: Named, steps: int) -> Named:
         """Return the base's other starts, from the points that it accounts for."""
-        chance = data.mapped(lambda x, values: self._chances(x, values)[1], values).x
+        chance = data.mapped(lambda x, values: self.chances(x, values)[1], values).x
         return self.base.alternatives(self._points_of(1, data, chance), values, steps)
 
     def is_degenerate(self, data: Points, values: Named, indices: Array) -> Array:
@@ -268,7 +272,7 @@ class MixtureModel(_Blend):
         """Return starts in which one component has left its points to the others, and taken a window."""
         xp, cuts = module_of(data.x), []
         columns = {name: xp.asarray(x[:, None]) if x.ndim == 1 else x for name, x in values.items()}
-        before = [xp.where(x > 0, x, 0.0) + 1e-100 for x in self._chances(data.x, columns | data.known)]
+        before = [xp.where(x > 0, x, 0.0) + 1e-100 for x in self.chances(data.x, columns | data.known)]
         for is_inside, free in itertools.product(windows(unrolled(data, self.period)), range(len(before))):
             share = ~is_inside / sum(x for i, x in enumerate(before) if i != free)
             cuts.append([(is_inside if i == free else x * share) + _TRACE for i, x in enumerate(before)])
@@ -278,7 +282,7 @@ class MixtureModel(_Blend):
         """Return where a density has closed in on no more observations than it has parameters."""
         if self.is_discrete:
             return np.zeros(indices.size, bool)
-        counts = data.counted.means(self._chances, values, indices=indices) * data.counted.size[indices]
+        counts = data.counted.means(self.chances, values, indices=indices) * data.counted.size[indices]
         free = self._free(data)
         return ((counts < free + 0.5) & (free > 1)).any(0)
 
@@ -289,11 +293,11 @@ class MixtureModel(_Blend):
         points, count = data.points.counted, len(self.parts)
 
         def moments(x: Array, values: Named) -> list[Array]:
-            chances = self._chances(x, values)
+            chances = self.chances(x, values)
             return [*chances, *(chance * x for chance in chances)]
 
         def sides(x: Array, values: Named, centres: Named, is_exact: Array) -> list[Array]:
-            pairs = zip(self._chances(x, values), centres.values(), strict=True)
+            pairs = zip(self.chances(x, values), centres.values(), strict=True)
             return [chance * side for chance, at in pairs for side in (x < at, x > at, is_exact)]
 
         shares, sums = points.means(moments, values, indices=indices).reshape(2, count, -1)
@@ -304,13 +308,17 @@ class MixtureModel(_Blend):
         # However the mean of tied points is rounded, one side of it is empty.
         return ((np.minimum(below, above) < _EMPTY) & (exact > 0.5) & (self._free(data) > 1)).any(0)
 
-    def spelt_out(self, given: Named) -> Named:
-        """Return fixed parameters by their full names, with shares in the place of any weights."""
-        fixed: Named = {}
+    def everywhere(self, given: Mapping[str, Any], names: Collection[str] = ()) -> Named:
+        """Return the same, with a bare name in each component that has it: as a parameter, or among these."""
+        found: Named = {}
         for name, x in given.items():
-            everywhere = [prefix + name for prefix in self.prefixes if prefix + name in self.domains]
-            fixed |= {full: given.get(full, x) for full in everywhere or [name]}
-        if "weights" not in fixed:
+            full = [prefix + name for prefix in self.prefixes if prefix + name in (names or self.domains)]
+            found |= {each: given.get(each, x) for each in full or [name]}
+        return found
+
+    def spelt_out(self, given: Named, names: Collection[str]) -> Named:
+        """Return fixed parameters by their full names, with shares in the place of any weights."""
+        if "weights" not in (fixed := self.everywhere(given, names)):
             return fixed
         weights: Array = np.asarray(to_host(as_operand(fixed["weights"], "weights")), np.float64)
         POSITIVE.check("weights", weights, weights)
@@ -318,9 +326,8 @@ class MixtureModel(_Blend):
             raise ValueError(
                 f"weights must have {len(self.parts)} along the last axis, got the shape {weights.shape}"
             )
-        shares = weights / np.cumsum(weights[..., ::-1], -1)[..., ::-1]
         rest = {name: x for name, x in fixed.items() if name != "weights"}
-        return rest | {name: shares[..., i] for i, name in enumerate(self.shares)}
+        return rest | dict(zip(self.shares, shares_of(weights), strict=True))
 
     def with_weights(self, values: Named, root: Array, has_error: Array) -> tuple[Named, Array, Array]:
         """Return the same with weights, which come last, in the place of the shares."""
@@ -368,7 +375,7 @@ class MixtureModel(_Blend):
         values = self._from_chances(data, [xp.concatenate(chances) for chances in zip(*cuts, strict=True)])
         for _ in range(steps):
             columns = {name: xp.asarray(x[:, None]) for name, x in values.items()} | data.known
-            values = self._from_chances(data, self._chances(data.x, columns), values)
+            values = self._from_chances(data, self.chances(data.x, columns), values)
         return {name: x.reshape(len(cuts), fits) for name, x in values.items()}
 
     def _from_chances(self, data: Points, chances: list[Array], before: Named | None = None) -> Named:
@@ -384,6 +391,18 @@ class MixtureModel(_Blend):
         return values | {
             name: np.nan_to_num(sizes[i] / left[i]).clip(1e-4, 1 - 1e-4) for i, name in enumerate(self.shares)
         }
+
+
+def mixture_in(model: Any) -> MixtureModel | None:
+    """Return the mixture that a model is, or that it wraps."""
+    while hasattr(model, "base"):
+        model = model.base
+    return model if isinstance(model, MixtureModel) else None
+
+
+def shares_of(weights: Array) -> Array:
+    """Return the shares, along the first axis, that give the weights along the last."""
+    return np.moveaxis(weights / np.cumsum(weights[..., ::-1], -1)[..., ::-1], -1, 0)[:-1]
 
 
 def _joined(starts: list[Named]) -> Named:

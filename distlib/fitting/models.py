@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Model(Protocol):
-    """A family, or a mixture of them."""
+    """A family, or what is made of families: a mixture, a shifted or zero-inflated law, a regression."""
 
     name: str
     domains: dict[str, Domain]
@@ -47,6 +47,9 @@ class Model(Protocol):
 
     def scores(self, values: Named, x: Array, upper: Array = None) -> Named:
         """Return its derivatives."""
+
+    def reported(self, values: Array) -> Array:
+        """Return the estimates that the free parameters along the last axis stand for. The map is linear."""
 
     def support(self, known: Named) -> tuple[Array, Array]:
         """Return the least and the greatest value that any law with these known parameters can take."""
@@ -122,6 +125,10 @@ class FamilyModel:
         if "exposure" in values and (name := self.search.exposed):
             scores[name] = scores[name] * values["exposure"]
         return scores
+
+    def reported(self, values: Array) -> Array:
+        """Return the estimates that the free parameters stand for, which are those themselves."""
+        return values
 
     def support(self, known: Named) -> tuple[Array, Array]:
         """Return the least and the greatest value that any law with these known parameters can take."""

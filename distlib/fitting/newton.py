@@ -35,7 +35,11 @@ NOISE = 1e-13
 
 
 class Objective(Protocol):
-    """The mean log-likelihood of each problem. `indices` says which problems the parameters belong to."""
+    """The mean log-likelihood of each problem. `indices` says which problems the parameters belong to.
+
+    It may also have ``hessian(indices, values, chart)``, the negative Hessian in the chart's coordinates.
+    That takes the place of differences, for each problem for which it is finite.
+    """
 
     def room(self, count: int) -> int:
         """Return how many points of each of this many problems are best asked about in one call."""
@@ -188,6 +192,8 @@ class _Point(NamedTuple):
     basis: Array
     """Directions, in the columns of an upper triangle. Only a parameter's own takes it off an edge."""
     slopes: Array
+    stated: Array
+    """The curvature that the objective has given, or None."""
     is_fine: bool
     """Whether differences are of the second order and steps follow a ridge, at a few times the cost."""
 
@@ -204,20 +210,34 @@ class _Point(NamedTuple):
         basis = basis * (sign * np.maximum(1, grain / (_PROBE * abs(lengths))))[:, None]
         basis = np.where(~own & (chart.is_on_edge(values)[:, :, None] | is_pinned[:, None]), 0, basis)
         slopes = _times(basis.swapaxes(1, 2), gradient)
-        return cls(indices, chart, values, gradient, grain, basis, slopes, is_fine)
+        stated = None
+        if hasattr(objective, "hessian") and not (is_fine or is_pinned.all()):
+            is_unused = is_pinned[:, None] | is_pinned[:, :, None]
+            stated = (
+                basis.swapaxes(1, 2)
+                @ np.where(is_unused, 0, objective.hessian(indices, values, chart))
+                @ basis
+            )
+        return cls(indices, chart, values, gradient, grain, basis, slopes, stated, is_fine)
 
     def picked(self, indices: Array) -> _Point:
         if indices.size == self.problems.size:
             return self
-        values, gradient, grain, basis, slopes = (x[indices] for x in self[2:-1])
+        values, gradient, grain, basis, slopes = (x[indices] for x in self[2:-2])
         problems, chart = self.problems[indices], self.chart.picked(indices)
-        return _Point(problems, chart, values, gradient, grain, basis, slopes, self.is_fine)
+        stated = None if self.stated is None else self.stated[indices]
+        return _Point(problems, chart, values, gradient, grain, basis, slopes, stated, self.is_fine)
 
     def curvature(self, objective: Objective, factor: int) -> Array:
         """Return the negative Hessian in the basis, by forward differences."""
         if self.is_fine:
             return 2 * self._differences(objective, 4 * factor) - self._differences(objective, 8 * factor)
-        return self._differences(objective, factor)
+        if self.stated is None:
+            return self._differences(objective, factor)
+        curvature = self.stated.copy()
+        if (rest := np.flatnonzero(~np.isfinite(curvature).all((1, 2)))).size:
+            curvature[rest] = self.picked(rest)._differences(objective, factor)
+        return curvature
 
     def _differences(self, objective: Objective, factor: int) -> Array:
         is_pinned, steps, changes = self.chart.low == self.chart.high, self.basis.copy(), 0 * self.basis

@@ -12,7 +12,7 @@ from distlib.core.arrays import Array, Shape
 from distlib.core.cached import cached
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import NOT_NAN, NOT_NEGATIVE, Domain, require
-from distlib.fitting.arguments import Arguments, Named, refuse_empty
+from distlib.fitting.arguments import COLUMN, Arguments, Named, refuse_empty
 from distlib.fitting.circular import into_window
 from distlib.fitting.guesses import typical
 from distlib.fitting.models import Model
@@ -137,10 +137,14 @@ def observed(given: Arguments, model: Model, device: str, origin: Shape = ()) ->
         wide = x.astype(np.float64) if x.dtype.kind == "f" else x
         holds = (wide >= domain.low) & (wide <= domain.high) & (_is_whole(x) if domain.whole else True)
         check(holds, f"{name} must be {domain.description}", **{name: x})
-    known = given.fixed | {name: x for name, x in arrays.items() if name == "exposure"}
+    known = given.known
+    for name, x in known.items():
+        if name.startswith(COLUMN) and not (is_finite := np.isfinite(x)).all():
+            check(is_finite, f"{name} must be finite, unless its row has a weight of 0 or is masked", x=x)
+            known[name] = xp.where(is_finite, x, 0.0)
     least, greatest = (_like(end, data) for end in model.support(known))
     if (np.isnan(least) & ~xp.asarray(is_dropped)).any():
-        model.law({name: typical(domain) for name, domain in model.domains.items()} | given.fixed)
+        model.law({name: typical(domain) for name, domain in model.domains.items()} | known)
 
     ends = map(str, model.search.support or ())
     for side, name in (*enumerate(("truncation[0]", "truncation[1]")), *enumerate(ends)):
@@ -191,8 +195,12 @@ def observed(given: Arguments, model: Model, device: str, origin: Shape = ()) ->
     )
 
 
+def _is_inflated(model: Model) -> bool:
+    return not model.domains.keys().isdisjoint(("zero_probability", "zero_probability.intercept"))
+
+
 def _has_atom(model: Model) -> bool:
-    return "zero_probability" in model.domains and not model.is_discrete
+    return _is_inflated(model) and not model.is_discrete
 
 
 def advice_on_zeros(model: Model, arrays: Named) -> str:
@@ -232,7 +240,7 @@ def _windowed(
     low, high = (arrays[f"truncation[{side}]"].astype(np.float64) for side in (0, 1))
     window = {"low": low, "high": high}
     check(low <= high if model.is_discrete else low < high, "truncation must have mass in it", **window)
-    if "zero_probability" in model.domains and not ((low <= 0) & (high >= 0)).any():
+    if _is_inflated(model) and not ((low <= 0) & (high >= 0)).any():
         raise ValueError(
             "zero_inflated needs a truncation that allows 0, since any other hides the extra zeros"
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.likelihood import Likelihood, likelihood_of
 from distlib.fitting.limits import Best, try_limits
 from distlib.fitting.starts import climb_from, stacked
 
@@ -52,7 +52,7 @@ def _climbed(likelihood: Likelihood, starts: Array) -> tuple[Best, Array]:
 def _gains(whole: Likelihood, best: Best, indices: Array, steps: int, climbs: int) -> Array:
     """Climb from the highest few alternatives, in place, and return where that has found a new maximum."""
     likelihood, here = whole.picked(indices), best.summit.picked(indices)
-    few = Likelihood(whole.model, likelihood.data.thinned(_ENOUGH))
+    few = likelihood_of(whole.model, likelihood.data.thinned(_ENOUGH))
     current = few.named(here.values)
     others = stacked(few, current | whole.model.alternatives(few.data.guesses, current, steps))[0]
     heights = _heights(few, others)[0]

@@ -392,5 +392,6 @@ def _with_estimates(law: Law, estimates: dict[str, Array]) -> Law:
 
 def _name_of(law: Distribution) -> str:
     if parts := " + ".join(_name_of(part) for _, part in law._parts()):
-        return f"zero-inflated {parts}" if law._part_names == ("base",) else parts
+        kind = "shifted" if "shift" in law._names else "zero-inflated"
+        return f"{kind} {parts}" if law._part_names == ("base",) else parts
     return type(law).__name__.removesuffix("Distribution")

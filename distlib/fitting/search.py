@@ -9,14 +9,19 @@ import numpy as np
 from distlib.core.arrays import Array, Shape
 from distlib.fitting.arguments import Named
 from distlib.fitting.knots import with_corners
-from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.likelihood import Likelihood, likelihood_of
 from distlib.fitting.limits import Best, try_limits
 from distlib.fitting.models import Model
 from distlib.fitting.newton import climb
 from distlib.fitting.observations import Observations
+from distlib.fitting.regression import RegressionModel
 from distlib.fitting.restarts import climb_mixture
 from distlib.fitting.starts import chart_at, climb_from, stacked
 from distlib.flat.arrays import module_of
+
+# One observation's standard error for a coefficient, on its own scale, past which only rounding has ended a
+# climb: the data are separated, or a column is constant in the rows of this fit.
+_UNTOLD = 1e5
 
 
 class Solution(NamedTuple):
@@ -24,7 +29,10 @@ class Solution(NamedTuple):
 
     estimates: Array
     values: Array
-    """The law's parameters. They are the estimates, unless the law stands in for a limit."""
+    """The law's parameters. They are the estimates, unless the law stands in for a limit.
+
+    Both, and the root, are in the model's own terms, which `Model.reported` maps to the caller's.
+    """
     root: Array
     """A square root of the covariance."""
     has_error: Array
@@ -44,7 +52,7 @@ class Solution(NamedTuple):
 
 def solve(model: Model, data: Observations) -> Solution:
     """Find the maximum of each fit."""
-    likelihood = Likelihood(model, data)
+    likelihood = likelihood_of(model, data)
     if data.size.all():
         return _solved(likelihood)
     whole = Solution.of_nothing(data.size.shape, len(likelihood.names))
@@ -71,6 +79,9 @@ def _solved(likelihood: Likelihood) -> Solution:
     if (moved := np.flatnonzero(converged & (values != found.values).any(1))).size:
         height[moved] = likelihood.value(moved, values[moved])
     converged &= np.isfinite(height)
+    if isinstance(model, RegressionModel):
+        is_coefficient = np.isin(likelihood.names, list(model.owners))
+        converged &= (abs(found.root[:, is_coefficient]) < _UNTOLD).all((1, 2))
     if data.upper is not None and not model.is_discrete:
         # With nothing exact, a law that is sure of every interval lies on a plateau, and not on a peak.
         converged &= (data.exact_range[0] < np.inf) | (height < -1e-12)
@@ -107,7 +118,7 @@ def _highest(likelihood: Likelihood) -> Best:
         pinned = chart.pinned(np.isin(likelihood.names, model.search.kinks), start)
         found = climb(likelihood, np.arange(len(start)), pinned, start, stay=True)
         return Best(found._replace(is_maximum=found.is_maximum & is_valid[0]), chart, tends)
-    if model.components > 1:
+    if model.components > 1 and not isinstance(model, RegressionModel):
         return climb_mixture(likelihood, starts)
     found, chart, _ = climb_from(likelihood, starts, estimate.has_many_peaks)
     try_limits(likelihood, best := Best(found, chart, tends))

@@ -14,9 +14,11 @@ from distlib.fitting.arguments import Named
 from distlib.fitting.coordinates import Chart
 from distlib.fitting.guesses import typical
 from distlib.fitting.knots import Knots, climb_over_knots, inside
-from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.likelihood import Likelihood, likelihood_of
 from distlib.fitting.newton import Summit, climb
 from distlib.fitting.observations import Observations
+from distlib.fitting.regression import RegressionModel
+from distlib.fitting.trends import Effect
 from distlib.model.estimation import Search
 from distlib.model.points import Points
 
@@ -45,7 +47,7 @@ def climb_from(
         starts = np.concatenate([starts, widened(likelihood, starts)])
     has_many_peaks = np.broadcast_to(has_many_peaks, starts.shape[1])
     if (has_many_peaks.all() or not data.is_complete) and data.x.shape[1] > 2 * _ENOUGH:
-        few = Likelihood(likelihood.model, data.thinned(_ENOUGH), likelihood.search)
+        few = likelihood_of(likelihood.model, data.thinned(_ENOUGH), likelihood.search)
         rough, _, is_contested = _best_climb(few, starts, has_many_peaks, is_held)
         starts = np.concatenate([np.where(rough.is_maximum[:, None], rough.values, starts[0])[None], starts])
         found = _best_climb(likelihood, starts, has_many_peaks & ~rough.is_maximum, is_held)
@@ -138,6 +140,9 @@ def chart_at(likelihood: Likelihood, start: Array) -> Chart:
 def _length(likelihood: Likelihood, name: str, starts: Named) -> Array:
     """Return how far a parameter that has no natural zero must move to change the law."""
     search, data, plain = likelihood.search, likelihood.data.points, np.maximum(abs(starts[name]), 1)
+    if isinstance(model := likelihood.model, RegressionModel) and (owner := model.owners.get(name)):
+        has_units = owner.parameter in (*search.locations, *search.squared) and owner.link.is_identity
+        return data.spread if has_units or model.trends.effects.get(owner.parameter) is Effect.SHIFTS else 1.0
     if not likelihood.model.has_scores:
         # A user's law has only its start or its support to show that a parameter is a location.
         return np.where((starts[name] == data.median) | (name in (search.support or ())), data.spread, plain)

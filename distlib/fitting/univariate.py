@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,28 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import PROBABILITY
-from distlib.dispatch.intake import to_host
 from distlib.dispatch.labels import without_axis
-from distlib.fitting.arguments import Arguments, Named, checked_fixed, with_mask
+from distlib.fitting.arguments import COLUMN, Arguments, Named, checked_fixed, on_host
 from distlib.fitting.batches import solved
+from distlib.fitting.covariates import Table, coefficients_of, with_covariates
 from distlib.fitting.guesses import typical
-from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel
+from distlib.fitting.mixtures import ZeroInflatedModel, mixture_in
 from distlib.fitting.models import Model
 from distlib.fitting.observations import advice_on_zeros
+from distlib.fitting.prediction import RegressionFit
+from distlib.fitting.regression import RegressionModel, require_smooth
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
+from distlib.fitting.shifted import ShiftedModel
 from distlib.fitting.source import Source
 from distlib.flat.chunks import computing_on
 from distlib.parameters.parametrized import labelled
 from distlib.random.context import as_generator
+
+_SEPARATED = (
+    ". Nor have data that the covariates separate, as where a group's outcomes are all alike, its counts all "
+    "zero or its values all censored"
+)
 
 
 def fit(
@@ -39,28 +48,39 @@ def fit(
     truncation: Any = None,
     fixed: Mapping[str, Any] | None = None,
     exposure: Any = None,
+    covariates: Mapping[str, Any] | None = None,
     zero_inflated: bool = False,
+    shifted: bool = False,
     rng: Any = None,
     progress: bool = False,
 ) -> Fit[Any]:
     """Do the work of `UnivariateDistribution.fit`."""
     if exposure is not None and not model.search.exposed:
         raise ValueError(f"exposure needs a Poisson or gamma-Poisson family, got {model.name}")
-    if zero_inflated not in (False, True, None):
-        raise TypeError(
-            f"zero_inflated must be True or False, got {zero_inflated!r}: to set it, fix zero_probability"
-        )
+    for name, flag, added in (
+        ("zero_inflated", zero_inflated, "zero_probability"),
+        ("shifted", shifted, "shift"),
+    ):
+        if flag not in (False, True, None):
+            raise TypeError(f"{name} must be True or False, got {flag!r}: to set it, fix {added}")
+    if shifted:
+        model = ShiftedModel(model)
     if zero_inflated:
         model = ZeroInflatedModel(model)
     arrays = {"data": data, "weights": weights, "upper": upper, "exposure": exposure}
     arrays |= {"right_censored": right_censored, "left_censored": left_censored} | _window(truncation)
-    given = Arguments.of(arrays, _checked(model, fixed), axis)
+    tables = _tables(model, covariates)
+    given = Arguments.of(arrays, _checked(model, fixed, tables), axis)
+    if tables:
+        given, predictors = with_covariates(given, tables, model.domains)
+        model = RegressionModel(model, predictors, given.fixed)
     rng = as_generator(rng)
     solution = solved(model, given, getattr(rng, "_threads", None), progress)
     with computing_on("cpu"):
         result = _result(model, given, solution, rng)
     is_lost = not result.batch_shape and not solution.converged
     advice = advice_on_zeros(model, given.unmasked("cpu", ()).arrays) if is_lost else ""
+    advice = advice or (_SEPARATED if tables else "")
     with computing_on("cpu"):
         return result._warned(advice)
 
@@ -78,22 +98,36 @@ def _window(truncation: Any) -> Named:
     }
 
 
-def _checked(model: Model, fixed: Any) -> Named:
-    if mixture := _mixture_in(model):
-        own = [name for name in model.domains if name not in mixture.shares]
-        bare = [name.rpartition(".")[2] for name in own]
-        known = mixture.spelt_out(checked_fixed(fixed, dict.fromkeys([*own, *bare, "weights"])))
+def _tables(model: Model, covariates: Any) -> dict[str, Table]:
+    """Return each parameter's covariates, in the order of the parameters. One that has None has none."""
+    if not isinstance(covariates := {} if covariates is None else covariates, Mapping):
+        example = f"{{{next(iter(model.domains))!r}: X}}"
+        raise TypeError(f"covariates must map parameters to their columns, as {example} does")
+    mixture = mixture_in(model)
+    covariates = mixture.everywhere(covariates) if mixture else covariates
+    names = [name for name in model.domains if not (mixture and name in mixture.shares)]
+    if unknown := [name for name in covariates if name not in names]:
+        raise ValueError(f"covariates must name parameters among ({', '.join(names)}), got {unknown[0]!r}")
+    names = [name for name in names if covariates.get(name) is not None]
+    for name in names:
+        require_smooth(model, name)
+    return {name: Table.of(covariates[name], name) for name in names}
+
+
+def _checked(model: Model, fixed: Any, tables: Mapping[str, Table]) -> Named:
+    names = [*model.domains, *(x for name, table in tables.items() for x in coefficients_of(name, table))]
+    if mixture := mixture_in(model):
+        own = [name for name in names if name not in mixture.shares]
+        bare = [name.partition("].")[2] or name for name in own]
+        known = mixture.spelt_out(checked_fixed(fixed, dict.fromkeys([*own, *bare, "weights"])), own)
     else:
-        known = checked_fixed(fixed, model.domains)
+        known = checked_fixed(fixed, names)
+    if both := [name for name in tables if name in known]:
+        raise ValueError(f"{both[0]} cannot be fixed and have covariates: fix {both[0]}.intercept or a slope")
     for name, domain in model.domains.items():
         if domain.whole and name not in known:
             raise ValueError(f"{name} is a whole number, and must be given: fixed={{{name!r}: ...}}")
     return known
-
-
-def _mixture_in(model: Model) -> MixtureModel | None:
-    inner = model.base if isinstance(model, ZeroInflatedModel) else model
-    return inner if isinstance(inner, MixtureModel) else None
 
 
 def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[Any]:
@@ -103,6 +137,14 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
     fixed = {name: _usable(x, model.domains[name]) for name, x in given.fixed.items()}
     keeps_axis = any(x.shape[axis] > 1 for x in fixed.values())
     parameters = {name: np.expand_dims(x, axis) for name, x in values.items()} | fixed
+    kind: Callable[..., Fit[Any]] = Fit
+    # Unchecked, a law whose parameters are NaN gives NaN.
+    base, validate = model, not np.isnan(found.values).any()
+    if isinstance(model, RegressionModel):
+        kind = functools.partial(RegressionFit, **_for_prediction(model, given, parameters))
+        columns = {name: on_host(x) for name, x in given.arrays.items() if name.startswith(COLUMN)}
+        # A dropped row may have missing covariates.
+        base, parameters, keeps_axis, validate = model.base, model.natural(parameters | columns), True, False
     if not keeps_axis:
         parameters = {name: np.squeeze(x, axis) for name, x in parameters.items()}
     if not names:
@@ -110,13 +152,12 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
         batch = given.shape if keeps_axis else given.batch_shape
         parameters[first] = np.broadcast_to(parameters[first], batch)
     placed = {name: on_device(x, device) for name, x in parameters.items()}
-    # Unchecked, a law whose parameters are NaN gives NaN.
-    law = model.law(placed, rng=rng, validate=not np.isnan(found.values).any())
+    law = base.law(placed, rng=rng, validate=validate)
     law = labelled(law, given.labels if keeps_axis else without_axis(given.labels, axis, len(given.shape)))
 
-    values = dict(zip(names, np.moveaxis(found.estimates, -1, 0), strict=True))
-    root, has_error = found.root, found.has_error
-    if mixture := _mixture_in(model):
+    values = dict(zip(names, np.moveaxis(model.reported(found.estimates), -1, 0), strict=True))
+    root, has_error = model.reported(found.root.swapaxes(-1, -2)).swapaxes(-1, -2), found.has_error
+    if mixture := mixture_in(model):
         values, root, has_error = mixture.with_weights(values, root, has_error)
     flat_errors = np.where(has_error, np.hypot.reduce(root, -1, initial=0), np.nan)
     covariance = np.where(
@@ -126,7 +167,7 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
     for name, x in values.items():
         length = math.prod(x.shape[found.size.ndim :])
         errors[name], start = flat_errors[..., start : start + length].reshape(x.shape), start + length
-    return Fit(
+    return kind(
         law=law,
         estimates=values,
         errors=errors,
@@ -142,8 +183,19 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
     )
 
 
+def _for_prediction(model: RegressionModel, given: Arguments, parameters: Named) -> dict[str, Any]:
+    """Return what a `RegressionFit` holds beyond any other fit."""
+    values = {}
+    for name, x in parameters.items():
+        first = x[(slice(None),) * given.axis + (slice(1),)]
+        if first.size and (x.shape[given.axis] == 1 or (x == first).all()):
+            values[name] = np.broadcast_to(first.squeeze(given.axis), given.batch_shape).reshape(-1)
+    predictors = [(name, tuple(link), *rest) for name, link, *rest in model.predictors.values()]
+    return {"predictors": predictors, "values": values}
+
+
 def _usable(fixed: Array, domain: Any) -> Array:
     """Return a fixed parameter on the host, with a valid value wherever a dropped observation had none."""
-    x: Array = np.ma.filled(np.ma.asarray(to_host(with_mask(fixed, "fixed")), float), np.nan)
+    x = on_host(fixed)
     is_valid = (x >= domain.low) & (x <= domain.high) & ((np.floor(x) == x) | (not domain.whole))
     return np.where(is_valid, x, x[is_valid].max() if is_valid.any() else math.ceil(typical(domain)))

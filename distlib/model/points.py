@@ -38,7 +38,7 @@ class Points:
     run: Callable[..., Iterable[Any]] = map
 
     def means(
-        self, function: Callable[..., Sequence[Array]], *arguments: Any, indices: Array = None
+        self, function: Callable[..., Iterable[Array]], *arguments: Any, indices: Array = None
     ) -> Array:
         """Return the weighted mean of each array in ``function(x, *arguments)``, along the first axis.
 

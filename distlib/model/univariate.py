@@ -408,7 +408,9 @@ class UnivariateDistribution(Primitives):
         truncation: tuple[ArrayLike, ArrayLike] | None = None,
         fixed: Mapping[str, ArrayLike] | None = None,
         exposure: ArrayLike | None = None,
+        covariates: Mapping[str, Any] | None = None,
         zero_inflated: bool = False,
+        shifted: bool = False,
         rng: Any = None,
         progress: bool = False,
     ) -> Fit[Self]:
@@ -436,8 +438,15 @@ class UnivariateDistribution(Primitives):
             Parameters that are known, by name. They may differ by observation. Whole numbers must be given.
         exposure : array_like, optional
             For a Poisson or gamma-Poisson law, a factor on each observation's mean.
+        covariates : mapping, optional
+            For some parameters, a frame or an array of observations by columns, which all the fits share.
+            Such a parameter is an intercept plus the columns times their slopes: through its logarithm if it
+            is positive, and its log odds if it is a probability. Those have names like ``"scale.intercept"``
+            and ``"scale.age"``, or ``"scale.x0"`` for an array, and may be fixed.
         zero_inflated : bool
             Whether the law has extra zeros, with the parameter ``zero_probability``.
+        shifted : bool
+            For a family on the positive numbers, whether its support begins at the parameter ``shift``.
         rng : optional
             The fitted law's generator. The fit uses no random numbers, but keeps to its number of threads.
         progress : bool
@@ -471,7 +480,9 @@ class UnivariateDistribution(Primitives):
             truncation=truncation,
             fixed=fixed,
             exposure=exposure,
+            covariates=covariates,
             zero_inflated=zero_inflated,
+            shifted=shifted,
             rng=rng,
             progress=progress,
         )
