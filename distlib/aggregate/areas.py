@@ -14,7 +14,7 @@ from distlib.numerics.estimates import Estimate, refined, row_means
 from distlib.numerics.panels import Panels, mean_at_nodes
 
 _DEPTHS = np.array([0.7, 2, 4, 8, 14, 22, 32])
-# An open end is followed until the tail has fallen by the exponential of this, and is a power from there on.
+# An open end is followed until the tail has fallen by a factor of exp(_FALL), and is a power from there on.
 _FALL, _MOST_DOUBLINGS = 36.0, 60
 _MOST_STEPS, _NEAR_STEPS, _MOST_ATOMS, _GRID = 2**22, 2**15, 2**12, 3 * 2**15
 
@@ -70,7 +70,7 @@ def _between(law: Aggregate, tail: _LogTail, low: Array, high: Array, upper: boo
 
 
 def _by_steps(tail: _LogTail, low: Array, high: Array) -> Array:
-    """Sum the tail over each step of a lattice, on which it is level."""
+    """Sum the tail over each step of a lattice, on which it is constant."""
     steps = np.arange(np.floor(low.min()), np.floor(high.max()) + 1)
     heights, totals = np.exp(tail(steps)), np.empty(low.size)
     for i, (start, end) in enumerate(zip(low, high, strict=True)):

@@ -11,9 +11,9 @@ from distlib.flat.law import FlatLaw
 from distlib.flat.scaled import Tail
 
 COUNT_DEPTH = 125.0
-"""Counts are left out where their tail is below the exponential of minus this."""
+"""Counts are left out where their tail is below ``exp(-COUNT_DEPTH)``."""
 FEW_COUNTS = 2**12
-"""A run that would start below this starts at the least count that there is."""
+"""A run of counts that would start below this starts at the lower end of their support instead."""
 _MOST_COUNTS, _MOST_THINNING = 2**23, 2**26
 # A plan needs the generating function only roughly, so it takes the counts in so many groups.
 _GROUPS = 256
@@ -28,7 +28,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, law: FlatLaw) -> "Counts":
-        """Return those of one discrete law."""
+        """Return the counts of one discrete law."""
         first, last = law._quantile(Tail(np.array([1.0, -1.0]), -COUNT_DEPTH))
         # The least counts give atoms, which should be right however light they are.
         first = float(law._support()[0]) if first < FEW_COUNTS else first
@@ -38,7 +38,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def mixed(cls, parts: list[tuple[float, "Counts"]]) -> "Counts":
-        """Return those of a mixture."""
+        """Return the counts of a mixture, given each component's share and counts."""
         first, last = min(x.first for _, x in parts), max(x.last for _, x in parts)
         if last - first > _MOST_COUNTS:
             return parts[0][1]._replace(lost=1.0)
@@ -55,21 +55,21 @@ class Counts(NamedTuple):
 
     @property
     def counts(self) -> Array:
-        """All of them."""
+        """Every count of the run."""
         return np.arange(self.first, self.last + 1.0)
 
     def log_mass(self, counts: Array) -> Array:
-        """Return that of any whole numbers."""
+        """Return the log masses of any whole numbers, which are -inf outside the run."""
         index = np.asarray(counts, np.intp) - self.first
         return np.where((index >= 0) & (index < self.logs.size), self.logs.take(index, mode="clip"), -np.inf)
 
     def from_count(self, least: int) -> "Counts":
-        """Return the same without the counts below this."""
+        """Return the run without the counts below `least`."""
         skipped = max(least - self.first, 0)
         return self._replace(first=self.first + skipped, logs=self.logs[skipped:])
 
     def thinned(self, kept: float, log_binomial: Callable[[Array, Array], Array]) -> "Counts":
-        """Return those of the events that are each kept with a probability, given the binomial masses."""
+        """Return the counts of the events that are each kept with a probability, by binomial thinning."""
         n = self.counts[self.logs > -np.inf]
         reach = math.ceil(16 * math.sqrt(self.last * kept * (1 - kept)) + 90)
         width = min(2 * reach + 1, self.last + 1)
@@ -120,7 +120,7 @@ class Counts(NamedTuple):
 
 
 def _polynomial(coefficients: Array, z: Array) -> Array:
-    """Evaluate it in blocks of about the root of its length, so that most of the work is a matrix product."""
+    """Evaluate a polynomial of n terms in blocks of sqrt(n), so that most of the work is a matrix product."""
     width = math.isqrt(coefficients.size - 1) + 1
     blocks = np.zeros(-(-coefficients.size // width) * width)
     blocks[: coefficients.size] = coefficients

@@ -17,13 +17,12 @@ from distlib.flat.law import FlatLaw
 from distlib.flat.wide import Point
 from distlib.numerics import decimals
 from distlib.numerics.convolution import Query, convolved
+from distlib.numerics.decimals import ROUNDING
 
-# The most sums of atoms that are listed, for each number of terms with a density. Past the second number,
-# only those that have weight to speak of are.
+# The most sums of atoms that are listed, for each number of terms with a density. Past _LIGHT_SUMS, only
+# those of some weight are.
 _MOST_SUMS, _LIGHT_SUMS = (2**22, 2**12, 2**9), 2**14
 _PAIRS_AT_ONCE = 2**18
-ROUNDING = 2.0**-44
-"""A draw adds rounded terms, so it may lie this share of its size from its atom."""
 
 
 class Terms(NamedTuple):
@@ -40,7 +39,7 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, severity: Severity, counts: Counts, dense: int) -> "Terms":
-        """List them."""
+        """List the outcomes that have so many terms with a density, by their sums of atoms."""
         atoms, atomic = severity.atoms, severity.atoms.masses.sum()
         # Sums of several atoms are built up from none.
         start = counts.first - dense if counts.first >= FEW_COUNTS else 0

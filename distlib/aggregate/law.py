@@ -11,7 +11,7 @@ import numpy as np
 
 from distlib.aggregate import steps
 from distlib.aggregate.counts import Counts
-from distlib.aggregate.few_terms import ROUNDING, Terms
+from distlib.aggregate.few_terms import Terms
 from distlib.aggregate.light_atoms import LightAtoms
 from distlib.aggregate.series import Plan, Series, Values
 from distlib.aggregate.severity import Measure, Severity
@@ -19,10 +19,11 @@ from distlib.aggregate.window import Window
 from distlib.core.arrays import Array
 from distlib.core.cached import cached
 from distlib.numerics.atoms import neighbours_among
+from distlib.numerics.decimals import ROUNDING
 from distlib.numerics.estimates import Estimate
 
 _DEPTH = 80.0
-"""Past a tail of the exponential of minus this, the law is only continued roughly."""
+"""Where a tail is below ``exp(-_DEPTH)``, it is only extrapolated roughly."""
 _TARGET = 2e-8
 # Each attempt's frequencies, and the least number of terms with a density that it leaves to the series.
 _ATTEMPTS = ((2**9, 2), (2**11, 2), (2**13, 2), (2**13, 3), (2**15, 3), (2**17, 3))
@@ -40,7 +41,7 @@ class Aggregate:
         self.mean_count = float(np.exp(counts.logs) @ counts.counts)
         self._terms: dict[int, Terms] = {}
         self._windows: dict[tuple[float, float], Window] = {}
-        self._plans: dict[tuple[float, float, float], Plan] = {}
+        self._plans: dict[tuple[float, float], Plan] = {}
         self._series: dict[tuple[float, float, float, int, int], Series] = {}
 
     def terms(self, dense: int) -> Terms:
@@ -104,7 +105,7 @@ class Aggregate:
 
     @cached
     def _reached(self) -> Array:
-        """That, for the first steps of a lattice law whose terms are positive and leave gaps."""
+        """A table of `last_sum`, for the first steps of a lattice law whose positive terms leave gaps."""
         return steps.last_sums(self.severity, self.counts)
 
     @cached
@@ -406,10 +407,9 @@ class Aggregate:
         return np.floor(x / widths) * widths, widths
 
     def _plan(self, start: float, end: float) -> Plan:
-        key = start, end, 0.0
-        if key not in self._plans:
-            self._plans[key] = self._new_plan(start, end)
-        return self._plans[key]
+        if (start, end) not in self._plans:
+            self._plans[start, end] = self._new_plan(start, end)
+        return self._plans[start, end]
 
     def _new_plan(self, start: float, end: float) -> Plan:
         # A cut is a corner of what is left, so it must lie well away from the tile.

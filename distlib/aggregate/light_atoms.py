@@ -16,7 +16,9 @@ _MOST_PAIRS, _PAIRS_AT_ONCE, _MOST_LISTED = 2**23, 2**18, 5
 
 
 class LightAtoms(Severity):
-    """It serves for tails alone. Its points are in the whole severity's steps, but need not be whole.
+    """A severity whose light atoms stand in for a density. It gives only tails.
+
+    Its points are measured in the whole severity's steps, but need not be whole numbers.
 
     Attributes
     ----------

@@ -73,9 +73,9 @@ class Values(NamedTuple):
 
     values: Array
     blur: Array
-    """What more frequencies would lessen."""
+    """The error that more frequencies would lessen."""
     floor: Array
-    """What a narrower tile would."""
+    """The error that a narrower tile would lessen."""
 
 
 class Series:

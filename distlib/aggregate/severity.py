@@ -116,12 +116,12 @@ class Severity:
         return self.atom_side(x, upper) + self.rest_side(x, upper)
 
     def atom_side(self, x: Array, upper: Array) -> Array:
-        """Return the atoms' share of that."""
+        """Return the atoms' share of `side`."""
         count = np.searchsorted(self.atoms.x, x, "right")
         return np.where(upper, self._atom_sides[1][count], self._atom_sides[0][count])
 
     def rest_side(self, x: Array, upper: Array) -> Array:
-        """Return the share of the rest."""
+        """Return the share of `side` that is not in atoms."""
         if not self.share:
             return np.zeros(np.shape(x))
         count = np.searchsorted(self.zeros_too.x, x, "right")
@@ -154,7 +154,7 @@ class Severity:
         return self.law._rough_quantile(level)[0]
 
     def cuts(self, depth: float) -> tuple[float, float]:
-        """Return the points past which each tail is below the exponential of minus a depth."""
+        """Return the points past which each tail is below ``exp(-depth)``."""
         if not self.share:
             return self.ends
         levels = Tail(np.array([1.0, -1.0]), math.log(self.kept) - depth)
@@ -167,7 +167,7 @@ class Severity:
         )
 
     def typical(self, level: float) -> float:
-        """Return the size that so small a share of the terms pass."""
+        """Return the size that a term exceeds with the probability `level`."""
         if not self.share:
             order = np.argsort(-abs(self.atoms.x))
             return float(abs(self.atoms.x[order[np.searchsorted(self.atoms.masses[order].cumsum(), level)]]))

@@ -26,7 +26,7 @@ class Echo(NamedTuple):
 
 
 def echo(severity: Severity, window_of: Callable[[float, float], Window]) -> Echo:
-    """Look for it in the transform of all but the largest terms."""
+    """Look for an `Echo` in the transform of all but the largest terms."""
     size = severity.typical(0.1)
     window = window_of(-4 * size, 4 * size) if severity.may_echo() else None
     if window is None or window.is_empty:
@@ -62,7 +62,7 @@ def last_sums(severity: Severity, counts: Counts) -> Array:
 
 
 def _sums(start: Array, term: Array, count: int) -> Array:
-    """Return which steps can be reached from some, by adding so many terms that each take one of others."""
+    """Return which steps can be reached from those in `start`, by adding `count` of those in `term`."""
 
     def added(a: Array, b: Array) -> Array:
         return np.fft.irfft(np.fft.rfft(a, 2 * a.size) * np.fft.rfft(b, 2 * a.size))[: a.size] > 0.5

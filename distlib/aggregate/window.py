@@ -16,7 +16,7 @@ from distlib.numerics.estimates import log_sums
 
 # The terms of Taylor's series for a wave within a cell, of which there are four for each frequency.
 _ORDERS, _CELLS = 13, 4
-# Chernoff's bounds are kept close down to the exponential of minus this.
+# Chernoff's bounds are kept close down to exp(-_DEEPEST).
 _DEEPEST, _MOST_ROUNDS = 450.0, 12
 _FIRST_TILTS = 4.0 ** np.arange(-3, 11)
 
@@ -118,7 +118,7 @@ class Window:
         return top + math.log(whole), results[0] / whole, results[1] / whole
 
     def lattice_transform(self, tilt: float, period: int) -> tuple[float, Array]:
-        """Return the same for a lattice law, up to the frequency of its own steps."""
+        """Return what `transforms` does, for a lattice law and up to the frequency of its own steps."""
         x, masses = self.severity.every_count(self.low, self.high)
         logs = tilt * x + np.log(masses)
         values = np.fft.rfft(

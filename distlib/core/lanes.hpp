@@ -52,6 +52,7 @@ inline Mask is_positive(Real x) { return x > 0.0 && x < infinity; }
 inline Mask is_whole(Real x) { return x == floor(x) && abs(x) <= greatest_count; }
 inline Mask is_count(Real x) { return x >= 0.0 && is_whole(x); }
 
+// Frozen: a sampler reads these two.
 inline Real next_up(Real x) {
   x += 0.0;  // leaves no negative zero
   return select(x < 0.0, from_bits(to_bits(x) - u64(1)), from_bits(to_bits(x) + u64(1)));

@@ -24,9 +24,9 @@ constexpr int rank_of = is_same<T, Real> || is_same<T, double>       ? 0
                         : is_same<T, Matrix> || is_same<T, Matrices> ? 2
                                                                      : -1;
 template <class T, class = void>
-constexpr u32 family_of = 0;
+constexpr u32 family_number_of = 0;
 template <class T>
-constexpr u32 family_of<T, decltype(void(T::family))> = T::family;
+constexpr u32 family_number_of<T, decltype(void(T::family_number))> = T::family_number;
 
 template <auto function, class = decltype(function)>
 struct RowKernel;
@@ -35,8 +35,8 @@ template <auto function, class Result, class... Arguments>
 struct RowKernel<function, Result (*)(Arguments...)> {
   static constexpr bool returns = !is_same<Result, void>;
   static constexpr int arity = ((rank_of<Arguments> >= 0) + ...) - !returns;
-  static constexpr u32 family = (family_of<Arguments> + ...);
-  static_assert(0 < arity && arity <= (family ? positions_operand : max_operands));
+  static constexpr u32 family_number = (family_number_of<Arguments> + ...);
+  static_assert(0 < arity && arity <= (family_number ? positions_operand : max_operands));
   using Pack = RowPack<arity + 1>;
 
   // A digit for each operand, and one for the output.
@@ -76,7 +76,7 @@ struct RowKernel<function, Result (*)(Arguments...)> {
   static T argument(const RowLaunch& launch, const Pack& pack, int lane) {
     if constexpr (is_same<T, Scratch>) {
       return pack.scratch;
-    } else if constexpr (family_of<T> != 0) {
+    } else if constexpr (family_number_of<T> != 0) {
       return {pack.positions, pack.key};
     } else {
       Matrices all = rows<j>(launch, pack);

@@ -337,7 +337,7 @@ NB_MODULE(_native, module) {
       .def_prop_ro("header", [](const Kernel& kernel) { return kernel.header; })
       .def_ro("arity", &Kernel::arity)
       .def_prop_ro("parameters", [](const Kernel& kernel) { return kernel.parameters; })
-      .def_ro("family", &Kernel::family)
+      .def_ro("family", &Kernel::family_number)
       .def_ro("planes", &Kernel::planes)
       .def_ro("samples", &Kernel::samples)
       .def("run", run)

@@ -12,8 +12,8 @@ struct Kernel {
   int planes;  // of a function's planes variant
   bool samples;
   void (*run)(const Launch&, i64 begin, i64 end);  // over a range of elements in C order
-  int family = 0;                                  // a sampler's number in the stream's tag
-  const char* parameters = "";                     // and the names of its operands, parted by commas
+  int family_number = 0;                           // a sampler's number in the stream's tag
+  const char* parameters = "";  // a sampler's names, parted by commas; a row kernel's event ranks, as digits
 };
 
 struct Build {

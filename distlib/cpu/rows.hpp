@@ -88,7 +88,7 @@ DISTLIB_FLATTEN void each_row(const Launch& batch, i64 begin, i64 end) {
   for (; begin < end; begin += lane_count) {
     pack.count = end - begin < lane_count ? int(end - begin) : lane_count;
     cursor.take(pack);
-    if (Rows::family && launch.has_positions) {
+    if (Rows::family_number && launch.has_positions) {
       u64 listed[lane_count];
       list_positions(launch, begin, pack.count, listed);
       pack.positions = load<Bits>(listed);
@@ -101,7 +101,14 @@ template <class Rows>
 constexpr typename Rows::Ranks ranks_of;
 
 // An entry of the table in kernels.cpp.in.
-#define ROWS(Rows, header) \
-  {#Rows, header, Rows::arity, 1, Rows::family != 0, each_row<Rows>, Rows::family, ranks_of<Rows>.digits},
+#define ROWS(Rows, header)   \
+  {#Rows,                    \
+   header,                   \
+   Rows::arity,              \
+   1,                        \
+   Rows::family_number != 0, \
+   each_row<Rows>,           \
+   Rows::family_number,      \
+   ranks_of<Rows>.digits},
 
 }  // namespace distlib::DISTLIB_TARGET

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from distlib.aggregate.areas import area
 from distlib.aggregate.counts import Counts
-from distlib.aggregate.few_terms import ROUNDING
 from distlib.aggregate.law import Aggregate
 from distlib.aggregate.severity import Severity
 from distlib.core.arrays import Array, Values
 from distlib.core.cached import cached
 from distlib.core.tracing import untraced
+from distlib.derived.closed_forms import with_rule
 from distlib.derived.sum import as_term
 from distlib.derived.total import Total, scaled
 from distlib.dispatch.domains import NOT_NAN, PROBABILITY
@@ -31,6 +31,7 @@ from distlib.model.resolution import resolved
 from distlib.model.univariate import UnivariateDistribution
 from distlib.numerics import doubt
 from distlib.numerics.atoms import neighbours_among
+from distlib.numerics.decimals import ROUNDING
 from distlib.numerics.estimates import Estimate
 from distlib.numerics.interpolation import gauss_integral
 
@@ -38,7 +39,11 @@ _MOST_STEPS = 2**21
 
 
 class Aggregated(Total):
-    """A method whose name ends in ``of_one`` is for one law, and takes the store of what is made for it."""
+    """A sum whose functions are those of a compound law.
+
+    A method whose name ends in ``of_one`` serves one law of the batch. It takes that law's ``store``, a dict
+    that keeps what has been prepared for it.
+    """
 
     def _term_and_count(self) -> tuple[UnivariateDistribution, UnivariateDistribution]:
         """Return the laws of one term and of their number, for one law."""
@@ -270,7 +275,7 @@ class Aggregated(Total):
 
 
 class MixedAggregated(Aggregated, MixedDistribution):
-    """One that has atoms, and is not on the integers."""
+    """An `Aggregated` law that has atoms, and is not on the integers."""
 
     def _density_of_one(self, store: dict[str, Any], x: Array, lo: Array) -> Estimate:
         law = self._aggregate(store)
@@ -329,8 +334,8 @@ def _thinned(count: Any, kept: float) -> Any:
     """Return the law of the number of terms that are not zero, if its family has a formula for that."""
     if kept == 1:
         return count
-    laws = [count, *getattr(count, "_equivalents", list)()]
-    return next((law._thinned(kept) for law in laws if hasattr(law, "_thinned")), None)
+    law = with_rule(count, "_thinned")
+    return None if law is None else law._thinned(kept)
 
 
 def _counts(count: Any, kept: float) -> Counts:

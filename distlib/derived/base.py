@@ -21,7 +21,7 @@ from distlib.parameters.tree import has_lazy_leaves
 # A quantile that has kept less than this share of its level's digits is solved for.
 _LEAST_SHARE = 2.0**-9
 ROUGH = _LEAST_SHARE / 2
-"""The share to give for a quantile that is only a good start."""
+"""The share of digits that `_rough_quantile` reports for a quantile that is only a good first guess."""
 
 
 class Composite(UnivariateDistribution):

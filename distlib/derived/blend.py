@@ -1,4 +1,4 @@
-"""The functions of a weighted sum of laws."""
+"""The functions that mixtures and zero-inflated laws share."""
 
 import functools
 from collections.abc import Callable
@@ -10,13 +10,12 @@ from distlib.core.arrays import Array
 from distlib.core.backend import LOG
 from distlib.core.cached import cached
 from distlib.core.tracing import untraced
-from distlib.cpu.instruction_sets import KERNELS
 from distlib.derived.base import Composite, peaks_of
 from distlib.derived.blend_moments import NEEDS, blended_moment
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import patched, where
-from distlib.flat.chunks import Place, elementwise
+from distlib.flat.chunks import UNIFORM, Place, elementwise
 from distlib.flat.law import Ends, FlatLaw
 from distlib.flat.losses import NO_LOSSES, Losses
 from distlib.flat.scaled import ZERO, Scaled, Tail
@@ -146,7 +145,7 @@ class Blend(Composite):
 
     def _draw(self, place: Place) -> Array:
         # Only one law's draw is kept at each position, so they can all have the same key.
-        u, own = place.substream(0).drawn(KERNELS["Uniform"], 0.0, 1.0), place.substream(1)
+        u, own = place.substream(0).drawn(UNIFORM, 0.0, 1.0), place.substream(1)
         draws, passed = self._laws[0]._draw(own), self._shares[0]
         for law, share in zip(self._laws[1:], self._shares[1:], strict=True):
             threshold = where(share == 0, np.inf, passed)

@@ -25,8 +25,14 @@ def repeated(forms: list["Form"], count: Array) -> list["Form"]:
     return [(law._copies(count), Point(count * shift.hi, count * shift.lo)) for law, shift in forms]
 
 
+def with_rule(law: Any, rule: str) -> Any:
+    """Return the law, or an equal one of another family, that has the method of this name. Or else None."""
+    laws = [law, *getattr(law, "_equivalents", list)()]
+    return next((equal for equal in laws if hasattr(equal, rule)), None)
+
+
 def law_of(forms: list["Form"]) -> "UnivariateDistribution | None":
-    """Return the law that the first of some forms stands for."""
+    """Return the first closed form as a law, with its shift. Return None if there is no form."""
     from distlib.derived.affine import ContinuousAffine, DiscreteAffine
 
     if not forms:

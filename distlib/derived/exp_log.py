@@ -6,12 +6,11 @@ from typing import Any, cast
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.cpu.instruction_sets import KERNELS
 from distlib.derived.transformed import Transformed
 from distlib.dispatch.domains import require
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.flat.arrays import filled, patched, where
-from distlib.flat.chunks import Place
+from distlib.flat.chunks import UNIFORM, Place
 from distlib.flat.law import Ends
 from distlib.flat.scaled import ZERO, Scaled, Tail
 from distlib.flat.wide import Point, Span
@@ -68,8 +67,8 @@ def _density_at_zero(base: UnivariateDistribution, zero: Array) -> Scaled:
     """Return the limit of the base's density over exp(x), as x falls."""
     rate, power = decay(base, zero - 1)
     growth = where(abs(rate - 1) > _TIE, 1 - rate, where(abs(power) > 1e-3, power, 0.0))
-    level = base._density(zero - 4096).times(Scaled(1.0, 4096.0))
-    return where(growth == 0, level, Scaled(where(growth > 0, np.inf, 0 * level.factor)))  # type: ignore[no-any-return]
+    limit = base._density(zero - 4096).times(Scaled(1.0, 4096.0))
+    return where(growth == 0, limit, Scaled(where(growth > 0, np.inf, 0 * limit.factor)))  # type: ignore[no-any-return]
 
 
 @family
@@ -153,7 +152,7 @@ class Logged(Transformed):
         y = super()._draw(place)
         if not (is_far := abs(y) > _FAR).any():
             return y
-        return patched(y, is_far, redrawn, self, y, place.substream(3).drawn(KERNELS["Uniform"], 0.0, 1.0))
+        return patched(y, is_far, redrawn, self, y, place.substream(3).drawn(UNIFORM, 0.0, 1.0))
 
 
 @family

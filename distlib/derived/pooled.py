@@ -5,12 +5,13 @@ negative binomial is one of logarithmic clusters, and the sum is a Poisson sum o
 """
 
 import functools
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from distlib.derived.affine import Affine
 from distlib.derived.aggregated import Aggregated, MixedAggregated
+from distlib.derived.closed_forms import with_rule
 from distlib.derived.compound import DiscreteCompound, MixedCompound
 from distlib.derived.mixture import MixtureDistribution
 from distlib.derived.sum import Sum, add
@@ -21,7 +22,7 @@ from distlib.parameters.declaration import family
 
 
 class _Line(NamedTuple):
-    """A compound law, and the scalings of it from the innermost on."""
+    """One of the compound laws in a sum: its term, its count, and its scalings from the innermost on."""
 
     base: UnivariateDistribution
     counted: UnivariateDistribution
@@ -59,36 +60,31 @@ def _are_alike(lines: list[_Line]) -> bool:
 
 
 def _has_clusters(line: _Line) -> bool:
-    """Return whether they serve. Clusters of terms with a density are slower than a convolution."""
-    return isinstance(line.counted, PoissonDistribution) or (
-        line.base._is_discrete and _clustered(line.counted) is not None
-    )
+    """Return whether a line is worth pooling as a Poisson number of clusters."""
+    if getattr(line.counted, "_has_unit_clusters", False):
+        return True
+    # A cluster of several terms that have a density is slower than a convolution.
+    return line.base._is_discrete and with_rule(line.counted, "_clusters") is not None
 
 
-def _both(first: UnivariateDistribution, second: UnivariateDistribution) -> UnivariateDistribution:
+def _total_count(first: UnivariateDistribution, second: UnivariateDistribution) -> UnivariateDistribution:
     total = cast(Sum, add(first, second))
     return total if total._closed is None or np.isnan(total._closed._support()[0]) else total._closed
 
 
-def _clustered(count: Any) -> Any:
-    """Return the same law in a family that has `_clusters`, if there is one."""
-    laws = [count, *getattr(count, "_equivalents", list)()]
-    return next((law for law in laws if hasattr(law, "_clusters")), None)
-
-
 @family
 class Pooled(Aggregated, Sum):
-    """It draws as a sum does, and has the functions of a compound law."""
+    """A sum of compound laws. It draws as any sum does, but has the functions of one compound law."""
 
     _is_one_term = True
 
     def _term_and_count(self) -> tuple[UnivariateDistribution, UnivariateDistribution]:
         lines = _lines(self)
         if _are_alike(lines):
-            return lines[0].base, functools.reduce(_both, (line.counted for line in lines))
+            return lines[0].base, functools.reduce(_total_count, (line.counted for line in lines))
         rates, clusters = [], []
         for line in lines:
-            rate, size = _clustered(line.counted)._clusters()
+            rate, size = with_rule(line.counted, "_clusters")._clusters()
             rates.append(float(rate))
             clusters.append(line.term() if size is None else line.term().compound(size))
         mixture = MixtureDistribution(None, clusters, rates if any(rates) else [1.0] * len(rates))

@@ -59,7 +59,7 @@ def add(
 
 
 def as_term(compute: Callable[[], Any]) -> Any:
-    """Return a result for which laws are asked as terms of a longer sum."""
+    """Return ``compute()``, during which `IS_TERM` is set."""
     token = IS_TERM.set(True)
     try:
         return compute()
@@ -235,7 +235,7 @@ class Sum(Total):
 
     @cached
     def _has_losses(self) -> bool:
-        """Whether both have, and one is so costly to ask that integrating the sum would be slow."""
+        """Whether both terms have losses, and one is so costly that integrating the sum would be slow."""
         pair = self.first, self.second
         return (
             not self._is_discrete
@@ -317,9 +317,9 @@ class ContinuousSum(Sum, ContinuousDistribution):
         def limit(law: ContinuousSum, x: Point, inwards: Array) -> Estimate:
             near, far = (Sum._log_densities(law, x.minus(Point(-inwards * 2.0**-n))) for n in (40, 34))
             rise = near.logs - far.logs
-            is_level = abs(rise) < 1e-6
-            logs = np.where(is_level, near.logs, np.where(rise > 0, np.inf, -np.inf))
-            return Estimate(logs, np.where(is_level, near.errors, 0.0))
+            is_constant = abs(rise) < 1e-6
+            logs = np.where(is_constant, near.logs, np.where(rise > 0, np.inf, -np.inf))
+            return Estimate(logs, np.where(is_constant, near.errors, 0.0))
 
         # At an end there is nothing to integrate over, but two poles may still leave a density there.
         found, (low, high) = super()._log_densities(x), self._support()

@@ -13,7 +13,7 @@ from distlib.numerics import anchored, doubt
 from distlib.numerics.estimates import Estimate, refined, row_means
 from distlib.numerics.panels import Panels, mean_at_nodes
 
-# A law without a lower end is cut where its cdf is the exponential of minus this.
+# A law without a lower end is cut where its cdf is exp(-_DEPTH).
 _DEPTH = 60.0
 
 

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
-from distlib.aggregate.few_terms import ROUNDING
 from distlib.core.arrays import Array
 from distlib.core.cached import cached
 from distlib.core.tracing import untraced
@@ -22,6 +21,7 @@ from distlib.flat.scaled import Scaled, Tail
 from distlib.flat.wide import Point, Span
 from distlib.model import summaries
 from distlib.model.univariate import UnivariateDistribution
+from distlib.numerics.decimals import ROUNDING
 from distlib.parameters.tree import leaves, nodes
 
 T = TypeVar("T")
@@ -124,7 +124,7 @@ class Total(Composite):
         return self._either(lambda law, level: law._quantile(level), solved, level.factor, level)
 
     def _losses_by(self, of_one: Callable[..., Any], x: Array) -> Losses:
-        """Return those of the closed form, or else ``of_one(one law, its store, its points)``."""
+        """Return the losses of the closed form, or else ``of_one(one law, its store, its points)``."""
 
         def closed(law: UnivariateDistribution, x: Array) -> Losses:
             return law._losses(x) if law._has_losses else Losses(*[x * np.nan] * len(NO_LOSSES))
@@ -158,7 +158,7 @@ class Total(Composite):
     @cached
     def _prepared(self) -> dict[bytes, dict[str, Any]]:
         """What is costly to make for one law, by its parameters. All chunks of a batch share it."""
-        return {} if self._twin_of is None else self._twin_of._prepared
+        return {} if self._shares_tables_with is None else self._shares_tables_with._prepared
 
     def _each_law(self, count: int) -> Iterator[tuple[Self, dict[str, Any], Array]]:
         """Yield each distinct law of a flat batch, a store for what is made for it, and its indices."""

@@ -13,7 +13,7 @@ from distlib.flat.wide import Point, Span
 
 
 class Mapped(Derived):
-    """Its points are the images of its base's."""
+    """A law whose values are the images of its base's under a monotone map."""
 
     def _image(self, x: Array) -> Array:
         raise NotImplementedError
@@ -51,10 +51,10 @@ class Mapped(Derived):
 
 
 class Transformed(Mapped):
-    """Asks its base at a point's preimage, which it does not round."""
+    """A mapped law that asks its base at a point's preimage, which it does not round."""
 
     def _preimage(self, y: Array) -> tuple[Array, Array]:
-        """Return that of a double, as a sum of two."""
+        """Return the preimage of a double, as a sum of two doubles."""
         raise NotImplementedError
 
     def _preimage_length(self, y: Array, length: Array) -> Array:

@@ -25,7 +25,7 @@ _MOST_LISTED = 2**16
 
 @family
 class View(Derived):
-    """It has its base's support and quantiles."""
+    """A law with the support and the quantiles of its base."""
 
     def __repr__(self) -> str:
         return repr(self.base)

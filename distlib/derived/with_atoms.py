@@ -25,7 +25,7 @@ from distlib.parameters.declaration import family
 
 
 class MixedTransformed(Transformed, MixedDistribution):
-    """Its atoms lie at the rounded images of its base's, as its draws do."""
+    """A transformed law whose atoms lie at the rounded images of its base's, as its draws do."""
 
     def _in_base(self, y: Point) -> Point:
         return preimage_among_atoms(self.base, super()._in_base(y), y, self._image, self._reverses)

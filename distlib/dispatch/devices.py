@@ -31,7 +31,7 @@ def default_device() -> str:
     """Return what ``"auto"`` means when no array decides."""
     if (text := setting("DISTLIB_DEVICE")) and (device := parse_device(text, "DISTLIB_DEVICE")) != "auto":
         return device
-    # The first is remembered, and spares a small call on a machine with no GPU the rest.
+    # The probe's answer is cached, so on a machine with no GPU a small call asks nothing more.
     return "cpu" if runtime._probe() or runtime.why_unusable() else "cuda"
 
 

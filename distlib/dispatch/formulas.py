@@ -1,7 +1,7 @@
 """What a summary's formula uses so that it also gives its slopes.
 
 A formula's ``xp`` is NumPy or CuPy, or else the namespace of gradients/formulas.py, whose numbers carry their
-slopes. That has a function for each of these.
+slopes. That namespace has a hook for each function here.
 """
 
 import functools

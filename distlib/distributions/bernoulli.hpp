@@ -32,7 +32,7 @@ struct BernoulliSampler {
 
 template <>
 struct Sampling<Bernoulli> : SamplingDefaults {
-  static constexpr u32 family = 30;
+  static constexpr u32 family_number = 30;
   using Direct = BernoulliSampler;
 };
 

@@ -116,7 +116,7 @@ struct BurrSampler {
 
 template <>
 struct Sampling<Burr> : SamplingDefaults {
-  static constexpr u32 family = 40;
+  static constexpr u32 family_number = 40;
   using Direct = BurrSampler;
 };
 

@@ -54,7 +54,7 @@ struct GeneralizedExtremeValueSampler {
 
 template <>
 struct Sampling<GeneralizedExtremeValue> : SamplingDefaults {
-  static constexpr u32 family = 35;
+  static constexpr u32 family_number = 35;
   static constexpr Ends ends = Ends::included;
   using Direct = GeneralizedExtremeValueSampler;
 };

@@ -61,7 +61,7 @@ struct GeneralizedParetoSampler : RoughPowerTransform {
 
 template <>
 struct Sampling<GeneralizedPareto> : SamplingDefaults {
-  static constexpr u32 family = 36;
+  static constexpr u32 family_number = 36;
   static constexpr Ends ends = Ends::included;
   using Direct = GeneralizedParetoSampler;
 };

@@ -45,7 +45,7 @@ struct GeometricSampler {
 
 template <>
 struct Sampling<Geometric> : SamplingDefaults {
-  static constexpr u32 family = 6;
+  static constexpr u32 family_number = 6;
   using Direct = GeometricSampler;
 };
 

@@ -27,7 +27,7 @@ struct GumbelSampler : Gumbel {
 
 template <>
 struct Sampling<Gumbel> : SamplingDefaults {
-  static constexpr u32 family = 22;
+  static constexpr u32 family_number = 22;
   using Direct = GumbelSampler;
 };
 

@@ -110,7 +110,7 @@ struct JohnsonSUSampler {
 
 template <>
 struct Sampling<JohnsonSU> : SamplingDefaults {
-  static constexpr u32 family = 52;
+  static constexpr u32 family_number = 52;
   using Direct = JohnsonSUSampler;
 };
 

@@ -47,7 +47,7 @@ struct LogLogisticSampler {
 
 template <>
 struct Sampling<LogLogistic> : SamplingDefaults {
-  static constexpr u32 family = 39;
+  static constexpr u32 family_number = 39;
   using Direct = LogLogisticSampler;
 };
 

@@ -47,7 +47,7 @@ struct LogNormalSampler {
 
 template <>
 struct Sampling<LogNormal> : SamplingDefaults {
-  static constexpr u32 family = 3;
+  static constexpr u32 family_number = 3;
   using Direct = LogNormalSampler<Real>;
   using DirectSingle = LogNormalSampler<Single>;
 };

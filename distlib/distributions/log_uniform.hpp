@@ -56,7 +56,7 @@ struct LogUniformSampler {
 
 template <>
 struct Sampling<LogUniform> : SamplingDefaults {
-  static constexpr u32 family = 25;
+  static constexpr u32 family_number = 25;
   static constexpr Ends ends = Ends::included;
   using Direct = LogUniformSampler;
 };

@@ -88,7 +88,7 @@ struct OfRarerOutcome : Sampler {
 template <>
 struct Sampling<BinomialByLogits>
     : SamplingOfCounts<OfRarerOutcome<BinomialCounts>, OfRarerOutcome<BinomialRejection>,
-                       Sampling<Binomial>::family> {};
+                       Sampling<Binomial>::family_number> {};
 
 struct NegativeBinomialByLogits : Discrete {
   Real r, logits;
@@ -122,7 +122,7 @@ struct NegativeBinomialByLogitsSampler : GammaPoisson {
 
 template <>
 struct Sampling<NegativeBinomialByLogits>
-    : SamplingByRejection<NegativeBinomialByLogitsSampler, Sampling<NegativeBinomial>::family> {};
+    : SamplingByRejection<NegativeBinomialByLogitsSampler, Sampling<NegativeBinomial>::family_number> {};
 
 struct GeometricByLogits : Discrete {
   Real logits;

@@ -38,7 +38,7 @@ struct NormalSampler {
 
 template <>
 struct Sampling<Normal> : SamplingDefaults {
-  static constexpr u32 family = 2;
+  static constexpr u32 family_number = 2;
   static constexpr bool direct_is_affine = true;
   using Direct = NormalSampler<Real>;
   using DirectSingle = NormalSampler<Single>;

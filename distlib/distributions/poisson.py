@@ -39,6 +39,7 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
 
     _twin = "Poisson", lambda law: (law.rate,)
     _has_exact_mean = True
+    _has_unit_clusters = True
     _family_support = COUNTS
     _search = Search(exposed="rate")
     _dtypes = CountRule(_reach, unbounded=True)

@@ -60,7 +60,7 @@ struct UniformSampler {
 
 template <>
 struct Sampling<Uniform> : SamplingDefaults {
-  static constexpr u32 family = 4;
+  static constexpr u32 family_number = 4;
   static constexpr bool direct_is_affine = true;
   static constexpr Ends ends = Ends::excluded;
   using Direct = UniformSampler<Real>;

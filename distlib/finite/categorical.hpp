@@ -13,11 +13,11 @@ namespace distlib::DISTLIB_TARGET {
 
 constexpr i64 block_length = 496;  // mirrored in table.py
 
-// `levels` and `ends` are the first two numbers of each of `join_blocks`' sums.
-inline Real category_by_blocks(Real u, Real row, Matrices weights, Matrices levels, Matrices ends,
+// `exponents` and `ends` are the first two numbers of each of `join_blocks`' sums.
+inline Real category_by_blocks(Real u, Real row, Matrices weights, Matrices exponents, Matrices ends,
                                double is_log, Matrices labels, double has_labels) {
   const i64 size = weights.first.size, length = size < block_length ? size : block_length;
-  const Real level = Picked(levels, row)[0], target = u * Picked(ends, row)[ends.first.size - 1];
+  const Real exponent = Picked(exponents, row)[0], target = u * Picked(ends, row)[ends.first.size - 1];
   Real first = 0.0;
   Wide sum = Real(0.0);
   if (size > block_length) {
@@ -31,7 +31,7 @@ inline Real category_by_blocks(Real u, Real row, Matrices weights, Matrices leve
   Mask pending = uniformly(true);
   DISTLIB_KEEP_LOOP
   for (i64 j = 0; j < length; ++j) {
-    Real term = select(start + double(j) >= first, Units(is_log).term(block[j], level), 0.0);
+    Real term = select(start + double(j) >= first, Units(is_log).term(block[j], exponent), 0.0);
     sum = loose_sum(sum, term);
     category = select(pending && term > 0.0, start + double(j), category);
     pending = pending && sum.hi + sum.lo < target;
@@ -40,12 +40,13 @@ inline Real category_by_blocks(Real u, Real row, Matrices weights, Matrices leve
   return has_labels != 0 ? entry(row, category, labels) : only_if(row == row, category);
 }
 
-inline void block_thresholds(Vectors weights, Real level, Real before, Real end, double is_log, Vectors out) {
+inline void block_thresholds(Vectors weights, Real exponent, Real before, Real end, double is_log,
+                             Vectors out) {
   Wide sum = before;
   Real last = 0.0;
   DISTLIB_KEEP_LOOP
   for (i64 j = 0; j < out.size; ++j) {
-    Real term = Units(is_log).term(weights[j], level);
+    Real term = Units(is_log).term(weights[j], exponent);
     sum = loose_sum(sum, term);
     last = select(term > 0.0, double(j), last);
     out.set(j, min(sum.hi + sum.lo, end));

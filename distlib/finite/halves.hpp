@@ -1,5 +1,5 @@
-// The tree of a row's halves, down which halving.hpp shares out a count. Its nodes are listed a level at a
-// time from the root.
+// The tree of a row's halves, down which halving.hpp shares out a count. Its nodes are listed breadth
+// first, from the root.
 #pragma once
 
 #include "../finite/shares.hpp"

@@ -115,10 +115,9 @@ inline void halve_along(const Draw& draw, const Vector& lefts, const Vector& rig
 }
 
 // split(count, left, right, stream) draws how much of a count stays in the left half, given the node's two
-// numbers. NaN marks an invalid
-// law.
-template <auto split, u32 family>
-inline void halve(const Draws<family>& draws, Real count, const Vectors& lefts, const Vectors& rights,
+// numbers. NaN marks an invalid law.
+template <auto split, u32 family_number>
+inline void halve(const Draws<family_number>& draws, Real count, const Vectors& lefts, const Vectors& rights,
                   Scratch counts, const Vectors& out) {
   if (out.size > most_in_scratch || !any(count > 0.0)) {
     DISTLIB_KEEP_LOOP

@@ -44,7 +44,7 @@ class Ranked(Table):
         return Scaled(*self._share("weight_share", row, self._weight_at(row, x)))
 
     def wide_log_mass(self, row: Array, x: Array) -> tuple[Array, Array]:
-        """Return its logarithm as two doubles."""
+        """Return log P(X = x) as two doubles."""
         hi, lo = self._share("weight_log_share", row, self._weight_at(row, x))
         return hi, lo
 
@@ -65,7 +65,7 @@ class Ranked(Table):
         return self._reversed._run(row, 0.0, self.size - count) if upper else self._run(row, 0.0, count)
 
     def tail(self, row: Array, count: Array) -> Tail:
-        """Return both."""
+        """Return the probabilities of the first `count` categories and of the rest."""
         return Tail.of_sides(self.side(row, count, False), self.side(row, count, True))
 
     def first_reaching(self, row: Array, level: Array, upper: Array, log: bool) -> Array:
@@ -173,5 +173,5 @@ def ranked(table: Table) -> Ranked:
             labels, weights = (xp.take_along_axis(call("identity", x=x), order, 1) for x in (labels, weights))
         else:
             labels = xp.sort(labels, axis=1)
-    given = {"values": labels, "weights": weights, "level": table.totals[:, 0], "is_log": table.is_log}
+    given = {"values": labels, "weights": weights, "exponent": table.totals[:, 0], "is_log": table.is_log}
     return Ranked(call_rows("merge_ties", (table.size,), **given), labels, bool(table.is_log), table.threads)

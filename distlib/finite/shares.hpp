@@ -36,12 +36,13 @@ inline Real block_entropy(Vectors weights, Vectors total, double is_log) {
   const WeightSum whole = WeightSum::read(total);
   const Real log_sum = log_wide(whole.sum).rounded(), inverse = 1.0 / whole.sum.hi;
   auto term = [&](auto read) {
-    Real weight = read(weights), level = read(whole.level), p = units.term(weight, level) * read(inverse);
-    // No logit is above the level, and no sum of theirs below one, so these terms do not cancel.
+    Real weight = read(weights), exponent = read(whole.exponent),
+         p = units.term(weight, exponent) * read(inverse);
+    // No logit is above the exponent, and no sum of theirs below one, so these terms do not cancel.
     Real surprise = units.are_logits
-                        ? read(log_sum) + (level - weight)
+                        ? read(log_sum) + (exponent - weight)
                         : -WeightSum::of(units, weight)
-                               .share_of(units, {level, {read(whole.sum.hi), read(whole.sum.lo)}})
+                               .share_of(units, {exponent, {read(whole.sum.hi), read(whole.sum.lo)}})
                                .log();
     return select(p > 0.0, p * surprise, 0.0);
   };
@@ -70,8 +71,9 @@ inline void run_share(Real row, Real first, Real end, Matrices weights, Matrices
   WeightSum run = before(end);
   if (any(first > 0.0)) {
     WeightSum earlier = before(first);
-    Real enough = run.sum.hi * select(earlier.level == run.level, 0x1p-40, 0x1p-6);
-    run.sum = select(first > 0.0, run.sum - earlier.sum * units.unit(earlier.level - run.level), run.sum);
+    Real enough = run.sum.hi * select(earlier.exponent == run.exponent, 0x1p-40, 0x1p-6);
+    run.sum =
+        select(first > 0.0, run.sum - earlier.sum * units.unit(earlier.exponent - run.exponent), run.sum);
     // Where the difference has cancelled, the run is summed afresh.
     Mask pending = first < end && run.sum.hi < enough;
     run = select(pending, WeightSum::empty(units), run);
@@ -88,7 +90,7 @@ inline void run_share(Real row, Real first, Real end, Matrices weights, Matrices
 }
 
 // Gives the last of each run of equal values the weight of them all, in a unit that keeps it finite.
-inline void merge_ties(Vectors values, Vectors weights, Real level, double is_log, Vectors out) {
+inline void merge_ties(Vectors values, Vectors weights, Real exponent, double is_log, Vectors out) {
   const Units units(is_log);
   WeightSum run = WeightSum::empty(units);
   DISTLIB_KEEP_LOOP
@@ -97,8 +99,9 @@ inline void merge_ties(Vectors values, Vectors weights, Real level, double is_lo
     Mask is_last = j + 1 < values.size ? values[j] != values[j + 1] : uniformly(true);
     Real sum = run.sum.hi + run.sum.lo;
     // Large logits are moved to zero first, where they have room for the logarithm's digits.
-    Real merged = units.are_logits ? (run.level - select(abs(level) > 1024.0, level, 0.0)) + log(sum)
-                                   : times_power_of_two(sum, run.level - select(level > 960.0, 64.0, 0.0));
+    Real merged = units.are_logits
+                      ? (run.exponent - select(abs(exponent) > 1024.0, exponent, 0.0)) + log(sum)
+                      : times_power_of_two(sum, run.exponent - select(exponent > 960.0, 64.0, 0.0));
     out.set(j, select(is_last, merged, units.none()));
     run = select(is_last, WeightSum::empty(units), run);
   }

@@ -1,4 +1,4 @@
-"""Draws without replacement, as sorts that either device can do. docs/stream.md freezes the results.
+"""Draws without replacement, as sorts that either device can do. docs/stream.md states the frozen results.
 
 Call each in `computing_on`.
 """

@@ -21,7 +21,7 @@ from distlib.model.univariate import UnivariateDistribution
 
 
 class Sums:
-    """Has a summary for each row of a table. Use it within `computing_on` that table's device."""
+    """The summaries of each row of a table. Use it within `computing_on` that table's device."""
 
     def __init__(self, table: Ranked) -> None:
         # The table keeps this, and a cycle would hold their memory after the law has gone.
@@ -44,7 +44,7 @@ class Sums:
 
     @cached
     def standard_deviation(self) -> Array:
-        """Its square root."""
+        """The standard deviation."""
         return self.xp.sqrt(self._central(2)) * self._unit
 
     @cached
@@ -83,7 +83,7 @@ class Sums:
 
     @cached
     def after(self) -> Array:
-        """What the rest add."""
+        """What the categories after the first 0, 1, 2, ... add to the mean."""
         return self._running((self.p * self._points)[:, ::-1])[:, ::-1]
 
     @cached
@@ -93,7 +93,7 @@ class Sums:
 
     @cached
     def squared_areas(self) -> tuple[Array, Array]:
-        """The same under their squares."""
+        """The `areas` under the squares of those functions."""
         return self._areas(2)
 
     def _areas(self, power: int) -> tuple[Array, Array]:
@@ -131,7 +131,7 @@ class Sums:
 
 
 def limited_mean(law: Tabulated, limit: Array) -> Array:
-    """Take flat values."""
+    """Return the mean of ``min(X, limit)``, for flat values."""
     table, row = law._ranked(limit), law._row
     count = table.count(row, limit)
     above = table.side(row, count, True).value()
@@ -143,7 +143,7 @@ def limited_mean(law: Tabulated, limit: Array) -> Array:
 
 
 def expected_shortfall(law: Tabulated, level: Array) -> Array:
-    """Take flat values."""
+    """Return the mean of the quantile function above a level, for flat values."""
     table, row, quantile = law._ranked(level), law._row, law.ppf(level)
     count = table.count(row, quantile)
     above = table.side(row, count, True).value()
@@ -153,14 +153,14 @@ def expected_shortfall(law: Tabulated, level: Array) -> Array:
 
 
 def losses(law: Tabulated, x: Array) -> Losses:
-    """Take flat values."""
+    """Return the means of the law's parts on each side of x, for flat values."""
     below, above = _areas_beside(law, x, squared=False)
     mean = entry(law._ranked(x).sums.mean[:, None], law._row)
     return Losses.of(limited_mean(law, x), Summed.of(below), Summed.of(above), mean)
 
 
 def crps(law: Tabulated, y: Array) -> Array:
-    """Take flat values."""
+    """Return the continuous ranked probability score, for flat values."""
     below, above = _areas_beside(law, y, squared=True)
     return below + above
 

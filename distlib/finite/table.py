@@ -12,13 +12,13 @@ from distlib.core.arrays import Array, Shape, is_on_gpu, without_repeats
 from distlib.core.backend import Backend
 from distlib.core.cached import cached
 from distlib.core.storage import FLOAT64, STORAGES, Storage, storage_of
-from distlib.cpu.instruction_sets import KERNELS, ROW_KERNELS
+from distlib.cpu.instruction_sets import ROW_KERNELS
 from distlib.dispatch.devices import backend_for, device_of, gpu_named
 from distlib.dispatch.kernels import THREADS, call
 from distlib.dispatch.rows import call_rows, unplaced
 from distlib.finite.halving import SPLITS
 from distlib.flat.arrays import module_of
-from distlib.flat.chunks import Index, Place, computing_on, in_chunks, moved_to
+from distlib.flat.chunks import UNIFORM, Index, Place, computing_on, in_chunks, moved_to
 from distlib.flat.scaled import Scaled
 from distlib.random.context import DrawContext
 
@@ -39,7 +39,7 @@ class Tables:
     Attributes
     ----------
     weights, labels
-        The second are the categories' values, or None if those are 0, 1, 2, ...
+        The labels are the categories' values, or None if those are 0, 1, 2, ...
     batch
         The shape of the distinct rows. A table has them in C order.
     """
@@ -105,7 +105,7 @@ class Table:
 
     @property
     def totals(self) -> Array:
-        """Each row's level, and its sum in that level's unit as two doubles: NaN if a weight is invalid."""
+        """Each row's `WeightSum` (weights.hpp): an exponent and two doubles, or NaN for an invalid weight."""
         return self._running_blocks[:, -1]
 
     def shares(self) -> Scaled:
@@ -162,17 +162,17 @@ class Table:
 
         # Whatever would refuse the call does so here, before any position is taken.
         if not on_host or is_on_gpu(out):
-            backend.sample(KERNELS["Uniform"], out[None][:0], storage, (0.0, 1.0), unplaced)
+            backend.sample(UNIFORM, out[None][:0], storage, (0.0, 1.0), unplaced)
         chunk = out.size if at_once else _CPU_CHUNK if on_host else _GPU_CHUNK
         if on_host and 0 < out.size <= chunk:
             u = np.empty(out.shape)
-            backend_for("cpu", 1).sample(KERNELS["Uniform"], u, FLOAT64, (0.0, 1.0), context.place)
+            backend_for("cpu", 1).sample(UNIFORM, u, FLOAT64, (0.0, 1.0), context.place)
             return write(out, u, rows)
         placement = context.place(out.size)
 
         def work(index: Index) -> None:
             at = Place.of(placement, out.shape, index, context.device)
-            u = at.drawn(KERNELS["Uniform"], 0.0, 1.0).reshape(at.shape)
+            u = at.drawn(UNIFORM, 0.0, 1.0).reshape(at.shape)
             write(out[index], u, rows if type(rows) is float else rows[index])
 
         in_chunks(work, (), out.shape, context.device, context.threads, chunk)

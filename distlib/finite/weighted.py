@@ -42,7 +42,10 @@ _HELD_AS = {dtype: dtype if dtype.kind == "f" else FLOAT64.dtype for dtype in RE
 
 
 class _Entries(Domain):
-    """Long rows are summed anyway, which finds any invalid entry. Their copy keeps its narrow type."""
+    """The domain of a row's entries. It checks none, since the row's sum shows any that is invalid.
+
+    A copy keeps its narrow element type.
+    """
 
     __slots__ = ()
 
@@ -142,12 +145,12 @@ class Weighted(Distribution):
             operands += (float(number),)
         row = frozen_copy(row, dtype)
         total = total_of(row, 1.0 if form == "logits" else 0.0)
-        level, units, _ = total.tolist()
+        exponent, units, _ = total.tolist()
         if form == "p":
-            # Unlike NumPy's, Python's power of two would raise an error for the highest level.
-            level = min(level, 1023.0)
+            # Unlike NumPy's, Python's power of two would raise an error for the highest exponent.
+            exponent = min(exponent, 1023.0)
             taken["_tolerance"] = max(fields.get("_tolerance", 0.0), _rounding(dtype, size))
-        if not _is_sound(level, units, taken.get("_tolerance", 0.0)):
+        if not _is_sound(exponent, units, taken.get("_tolerance", 0.0)):
             return False
         fields.update(taken)
         fields[form], fields["_operands"], fields["_short_total"] = row, (*operands, row), total
@@ -238,9 +241,9 @@ class Weighted(Distribution):
             )
 
 
-def _is_sound(level: Array, total: Array, tolerance: float) -> Array:
+def _is_sound(exponent: Array, total: Array, tolerance: float) -> Array:
     """Return whether a row's sum is above 0, or with a tolerance whether it is that near 1."""
-    return abs(total * 2.0**level - 1) <= tolerance if tolerance else total > 0
+    return abs(total * 2.0**exponent - 1) <= tolerance if tolerance else total > 0
 
 
 def as_row_operand(row: Array, device: str) -> Array:
@@ -267,16 +270,16 @@ class BoundRule(DtypeRule):
     default: ClassVar[Storage] = INT64
 
     greatest: Callable[[Any], Array]
-    """Gives that for each of a batch of laws."""
+    """Gives the greatest count of each of a batch of laws."""
     reach: Callable[[Any], float] = lambda _: math.inf
     """Bounds them all, without a look at any."""
 
     def needs_check(self, storage: Storage) -> bool:
-        """They always fit int64."""
+        """Check any type but int64, which holds every count."""
         return storage is not INT64
 
     def check(self, law: Any, storage: Storage) -> None:
-        """Quote the first that would not fit."""
+        """Quote the first law's greatest count that would not fit."""
         if self.reach(law) <= storage.greatest_whole:
             return
         with in_doubles(self.greatest(law._settled())) as (_, (greatest,)):

@@ -41,13 +41,13 @@ def each(change: Change, thing: Any, event_rank: int = 0) -> Any:
     if not law._has_arrays:
         return law
     law = law._for_chunks()
-    twin = with_changes(
+    changed = with_changes(
         law, lambda x, rank: each(change, x, rank), lambda x: each(change, x), {"validate": False}
     )
-    vars(twin).update({name: each(change, getattr(law, name)) for name in law._carried}, _is_settled=True)
+    vars(changed).update({name: each(change, getattr(law, name)) for name in law._carried}, _is_settled=True)
     if law._part_names:
-        vars(twin).update(_has_arrays=True, _is_host_only=law._is_host_only, _depth=law._depth)
-    return twin
+        vars(changed).update(_has_arrays=True, _is_host_only=law._is_host_only, _depth=law._depth)
+    return changed
 
 
 def taken(thing: T, indices: Array) -> T:

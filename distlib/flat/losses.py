@@ -14,7 +14,10 @@ _MOST_CANCELLATION = 256
 
 
 class Summed(NamedTuple):
-    """A number, and the size of the terms that it was summed from, to which its error is in proportion."""
+    """A number, and the size of the terms that it was summed from, to which its error is in proportion.
+
+    It mirrors the struct in kernels/losses.hpp, whose two planes the kernels give and take.
+    """
 
     value: Array
     size: Array
@@ -60,12 +63,12 @@ class Losses(NamedTuple):
 
     @classmethod
     def of(cls, limited: Array, below: Summed, above: Summed, mean: Array) -> Losses:
-        """Take the two sides whole."""
+        """Return the losses, given `below` and `above` with the sizes of their terms."""
         return cls(limited, *below, *above, mean)
 
     @classmethod
     def of_areas(cls, x: Array, below: Array, above: Array, mean: Array) -> Losses:
-        """Take the area on each side of x."""
+        """Return the losses, given accurate areas below and above x, from which the limited mean follows."""
         limited = Summed.of(x).minus(Summed.of(below)).or_better(Summed.of(mean).minus(Summed.of(above)))
         return cls.of(limited.kept(), Summed.of(below), Summed.of(above), mean)
 

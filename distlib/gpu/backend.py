@@ -79,7 +79,7 @@ class Gpu:
         place: Callable[[int], Placement],
         scratch: int,
     ) -> None:
-        """Do the same with a row kernel's results."""
+        """Fill an array with a row kernel's results, as `sample` does with draws."""
         launch = functools.partial(self._run_rows, kernel, storage, scratch)
         self._fill(launch, kernel, out, storage, operands, place, event_ranks(kernel))
 

@@ -13,7 +13,7 @@ inline void each_row(const RowLaunch& launch) {
   pack.scratch = {launch.scratch + first_item(), launch.workers};
   DISTLIB_KEEP_LOOP
   for (i64 item = first_item(); item < launch.size; item += launch.workers) {
-    pack.positions = launch.position + (Rows::family ? launch.listed_position(item) : 0);
+    pack.positions = launch.position + (Rows::family_number ? launch.listed_position(item) : 0);
     Key own;
     pack.key = has_keys ? &(own = launch.key_of(item)) : &launch.key;
     pack.data[Rows::arity] = launch.out.data;

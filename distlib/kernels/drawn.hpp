@@ -22,7 +22,7 @@ struct DrawnSampler {
 
 template <>
 struct Sampling<Drawn> : SamplingDefaults {
-  static constexpr u32 family = 0;
+  static constexpr u32 family_number = 0;
   static constexpr Ends ends = Ends::included;
   using Direct = DrawnSampler;
 };

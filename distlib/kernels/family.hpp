@@ -29,14 +29,14 @@ struct Transformation {
 
 template <class Law, u32 number, class Source, Ends kind = Ends::ignored>
 struct SamplingByTransformation : SamplingDefaults {
-  static constexpr u32 family = number;
+  static constexpr u32 family_number = number;
   static constexpr Ends ends = kind;
   using Direct = Transformation<Law, Source>;
 };
 
 template <class Sampler, u32 number>
 struct SamplingByRejection : SamplingDefaults {
-  static constexpr u32 family = number;
+  static constexpr u32 family_number = number;
   using Rejection = Sampler;
 };
 

@@ -8,7 +8,7 @@
 //     Tail tail(Real x) const;              for x where neither tail is zero; whole for a discrete law
 //     Real quantile(Level) const;           for a discrete law, a guess
 //     Slopes<n> score(Real x) const;        for finite x in the support; see slopes.hpp
-//     Slopes<n> velocity(Real x) const;        the same, but for a discrete law any whole x
+//     Slopes<n> velocity(Real x) const;     the same, but for a discrete law any whole x
 // A lane whose answer is already known gets NaN, so loops should end on NaN.
 #pragma once
 

@@ -13,6 +13,7 @@
 namespace distlib::DISTLIB_TARGET {
 
 // A number, and the size of the terms that it was summed from, to which its error is in proportion.
+// flat/losses.py mirrors this, `better` and `most_cancellation`, for the laws that are written in Python.
 struct Summed {
   Real value, size;
 
@@ -73,7 +74,7 @@ inline Losses losses_from_size_bias(Real x, Real mean, const Tail& own, const Ta
           Summed::of(of_mean.second) - of_x.second};
 }
 
-// From the lesser of the two sides, which is the one away from the mean.
+// From the lesser of `below` and `above`, which is the one on the side of x away from the mean.
 inline Losses losses_from_lesser(Real x, Real mean, Real lesser) {
   Real greater = lesser + abs(x - mean);
   return {min(x, mean) - lesser, Summed::of(select(x < mean, lesser, greater)),

@@ -1,4 +1,5 @@
-// The derivatives that a law gives, in x and in each parameter. slopes.py makes those of its tails from them.
+// The derivatives that a law gives, in x and in each parameter. model/slopes.py makes those of its tails from
+// them.
 //
 // A score is the gradient of the log-density. A velocity is -(dF/dparameter) / density: how fast a quantile
 // moves. It stays moderate where both of those underflow. In the place of x, a continuous law's velocity has

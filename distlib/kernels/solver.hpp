@@ -1,4 +1,5 @@
-// The steps of the search for a quantile of any continuous law. solver.py evaluates the law between them.
+// The steps of the search for a quantile of any continuous law. numerics/solver.py evaluates the law between
+// them.
 #pragma once
 
 #include "../kernels/law.hpp"
@@ -42,7 +43,7 @@ inline Search search_step(Search last, Residual residual, Real round) {
   Real scale = max(abs(x), 0x1p-6 / slope);
   Mask converged = (abs(excess) < 1e-7 && length * square(shrinkage) <= 0x1p-53 * scale) ||
                    (abs(excess) < 0x1p-44 && length <= 0x1p-30 * abs(x));
-  // Where the tail is level, a step by its rounding error could go anywhere.
+  // Where the tail is constant, a step by its rounding error could go anywhere.
   Mask is_noise = !converged && abs(excess) <= 0x1p-50, settled = has_slope && (converged || is_noise);
   newton = select(is_noise && has_slope, x, newton);
   Real first = next_up(low), final = next_down(high);

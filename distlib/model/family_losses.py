@@ -65,14 +65,14 @@ def _by_size_bias(law: Any, x: Array, mean: Array, tail: Tail) -> Array:
 
 
 def limited_mean(law: Any, limit: Array) -> Array:
-    """Go straight to a family's kernel, as the next does."""
+    """Return the limited mean from the family's kernel, or NaN where it cancels too much."""
     with law._in_doubles() as (xp, parameters):
         mean = _mean(law, xp, parameters)
     return _run(law, 0, "limit", limit, mean, *_NO_PAIR)
 
 
 def crps(law: Any, y: Array) -> Array:
-    """Return the score, or NaN."""
+    """Return the score from the family's kernel, or NaN where it cancels too much."""
     mean, half_difference, least = pair_means(law)
     return _run(law, _SCORE, "y", y, mean, *half_difference, least)
 

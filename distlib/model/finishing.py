@@ -79,7 +79,7 @@ def _finished_quantile(law: Primitives, q: Array, *, upper: bool, log: bool) -> 
                 # An atom must agree with the tails as they are rounded, as a count must.
                 atom = filled(law._atoms_about(np.nextafter(x, -np.inf))[0], x)
                 x = patched(x, cast(Any, law)._is_heavy(atom, level), if_reached, law, x, atom, q)
-            # The tails are level across a gap. Where their rounded value is q, the least x is its start.
+            # The tails are constant across a gap. Where their rounded value is q, the least x is its start.
             start = _last_end_before(law, x)
             return (
                 x
@@ -127,4 +127,4 @@ WORDS = {
     "Interval": "probability",
     "Quantile": "quantile",
 }
-"""What a warning calls each."""
+"""What a warning calls each kind of function."""

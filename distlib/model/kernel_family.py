@@ -66,8 +66,9 @@ class KernelFamily(UnivariateDistribution):
     A family that is closed under addition has ``_plus(other)`` for another law of its own, ``_copies(n)`` for
     the sum of n, and perhaps ``_scaled_by(factor)``. A special case of such a family gives `_equivalents`.
     A family of counts may have ``_thinned(p)``, the law of the events that are each kept with chance p.
-    If one law of it is a Poisson sum, ``_clusters()`` gives the rate and the terms' law, or None for ones.
-    All take and give flat laws whose locations are zero, with NaN for a parameter where the rule fails.
+    If its counts are a Poisson number of clusters, ``_clusters()`` gives their rate and the law of their
+    sizes, or None if each is one event. All these rules take and give flat laws whose locations are zero,
+    with NaN for a parameter where the rule fails.
     """
 
     _law: ClassVar[str]
@@ -88,6 +89,8 @@ class KernelFamily(UnivariateDistribution):
     _twin: ClassVar[tuple[str, Callable[[Any], tuple[Any, ...]]] | None] = None
     # Whether the mean is a parameter, so that a point's distance from it has no rounding error.
     _has_exact_mean: ClassVar[bool] = False
+    # Whether each of its `_clusters` is a single event.
+    _has_unit_clusters: ClassVar[bool] = False
     _carried = ()
     _is_host_only = False
     _is_approximate = False

@@ -27,26 +27,26 @@ _ROUGHNESS = 2.0**8
 
 
 def limited_mean(law: UnivariateDistribution, limit: Array) -> Values:
-    """Do the work of the member of this name, as the next two do."""
+    """Do the work of `UnivariateDistribution.limited_mean`."""
     law._check_tails()
     return _completed(law, "limited_mean", law._closed_limited_mean, limit=limit)
 
 
 def expected_shortfall(law: UnivariateDistribution, level: Array) -> Values:
-    """Take a checked level."""
+    """Do the work of `UnivariateDistribution.expected_shortfall`."""
     law._check_tails()
     return _completed(law, "expected_shortfall", law._closed_shortfall, level=level)
 
 
 def crps(law: UnivariateDistribution, y: Array) -> Values:
-    """Take an operand."""
+    """Do the work of `UnivariateDistribution.crps`."""
     law._check_tails()
     broadcast_named([("y", np.shape(y)), ("the law", law.batch_shape)])
     return _completed(law, "crps", law._closed_crps, y=y)
 
 
 def crps_from_losses(law: UnivariateDistribution, y: Array) -> Array:
-    """Return the score, or NaN."""
+    """Return the score from the law's closed-form losses, or NaN where those cancel too much."""
 
     def score(law: UnivariateDistribution, y: Array, *pair_means: Array) -> Array:
         return call("score_from_losses", y=y, at=law._losses(y)[:5], pair_means=pair_means)
@@ -57,7 +57,7 @@ def crps_from_losses(law: UnivariateDistribution, y: Array) -> Array:
 
 
 def shortfall_from_losses(law: UnivariateDistribution, level: Array) -> Array:
-    """Return the shortfall of a flat law, or NaN."""
+    """Return a flat law's shortfall from its closed-form losses, or NaN where those cancel too much."""
 
     def inside(law: UnivariateDistribution, level: Array) -> Array:
         x = law._quantile(Tail.of_probability(level, False))

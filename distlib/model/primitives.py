@@ -16,7 +16,7 @@ from distlib.dispatch.devices import backend_for, device_of
 from distlib.dispatch.kernels import call
 from distlib.dispatch.rows import unplaced
 from distlib.flat.arrays import clipped, each, filled, patched, where
-from distlib.flat.chunks import Index, Place, computing_on, elementwise, in_chunks
+from distlib.flat.chunks import UNIFORM, Index, Place, computing_on, elementwise, in_chunks
 from distlib.flat.law import Ends
 from distlib.flat.losses import Losses
 from distlib.flat.scaled import Scaled, Tail
@@ -93,7 +93,7 @@ class Primitives(Structure):
         return user_laws.quantile(self, level)
 
     def _rough_quantile(self, level: Tail) -> tuple[Array, Array]:
-        """Return the same without solving for it, and the share of the level's digits that it has kept."""
+        """Return `_quantile` without a search, and the share of the level's digits that it has kept."""
         return self._quantile(level), 1.0
 
     def _support_intervals(self) -> list[Ends]:
@@ -101,7 +101,7 @@ class Primitives(Structure):
 
     def _draw(self, place: Place) -> Array:
         """Return draws as float64 values; by default, the quantiles of uniform ones."""
-        u = place.substream(0).drawn(KERNELS["Uniform"], 0.0, 1.0)
+        u = place.substream(0).drawn(UNIFORM, 0.0, 1.0)
         if self._is_host_only and not user_laws.has_quantile(self):
             return clipped(self._prepared_inverse.at(self, u), *self._support())
         return self._quantile(Tail.of_probability(u, False))
@@ -129,13 +129,15 @@ class Primitives(Structure):
 
     @cached
     def _survey(self) -> tuple[Any, Array]:
-        return user_laws.survey_of(self) if self._twin_of is None else self._twin_of._survey
+        original = self._shares_tables_with
+        return user_laws.survey_of(self) if original is None else original._survey
 
     @cached
     def _prepared_inverse(self) -> Any:
         from distlib.numerics.inverse import prepared
 
-        return prepared(self) if self._twin_of is None else self._twin_of._prepared_inverse
+        original = self._shares_tables_with
+        return prepared(self) if original is None else original._prepared_inverse
 
     def _solved(self, level: Tail, start: Array, bracket: Ends | None = None) -> Array:
         """Return the quantile from a first guess, by the law's own tails."""

@@ -20,7 +20,7 @@ from distlib.model.distribution import Distribution
 
 
 class Structure(Distribution):
-    """The members take and give flat values, but for `_peaks`."""
+    """A law's support, atoms, corners and components. All but `_peaks` take and give flat values."""
 
     # For a family of angles, the length of a turn.
     _period: ClassVar[float | None] = None

@@ -31,7 +31,7 @@ Law = TypeVar("Law", bound="UnivariateDistribution")
 
 
 def generic(law: UnivariateDistribution, name: str) -> Values:
-    """Return one of the properties."""
+    """Return the summary of this name for a law that has no formula for it."""
 
     def compute(law: UnivariateDistribution, name: str) -> Values:
         peaks = law._peaks() if name == "mode" else []
@@ -56,7 +56,7 @@ def integrated(law: UnivariateDistribution, name: str, /, **arguments: Any) -> V
 
 
 def completed(law: UnivariateDistribution, name: str, known: Array, /, **arguments: Any) -> Values:
-    """Return the same, but only compute it where what is known is NaN."""
+    """Return the `known` values of a summary, with those that are NaN replaced by its integral."""
     from distlib.numerics import integrals
 
     def integral(law: UnivariateDistribution, known: Array, *rest: Any) -> Any:

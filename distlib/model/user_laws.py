@@ -43,7 +43,7 @@ def support(law: Primitives) -> tuple[Array, Array]:
 
 
 def density(law: Primitives, x: Array) -> Scaled:
-    """Ask the law. A power-law tail goes on as such where its formula has underflowed or cancelled."""
+    """Return the user's density. A power-law tail is extrapolated where its formula underflows or cancels."""
 
     def continued(law: Primitives, x: Array, own: Scaled) -> Scaled:
         survey, rows = _surveyed(law, x)
@@ -72,7 +72,7 @@ def _own_density(law: Primitives, x: Array) -> Scaled:
 
 
 def side(law: Primitives, x: Array, upper: Array) -> Scaled:
-    """Return one side of each point."""
+    """Return P(X <= x), or where `upper` P(X > x)."""
     x, (low, high) = np.floor(x) if law._is_discrete else x, law._support()
     is_inside = (x >= low if law._is_discrete else x > low) & (x < high) & np.isfinite(x)
     result = Scaled(where(np.isnan(x), x, where((x >= high) == upper, 0.0, 1.0)))
@@ -82,7 +82,7 @@ def side(law: Primitives, x: Array, upper: Array) -> Scaled:
 
 
 def interval(law: Primitives, span: Span) -> Scaled:
-    """Integrate the density."""
+    """Return the probability of an interval, by integrating the density."""
     from distlib.numerics.masses import log_masses
 
     smooth, *ends = _smoothed(law, span.start.hi, span.end.hi)

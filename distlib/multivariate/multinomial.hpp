@@ -46,13 +46,13 @@ inline Real log_factorial_rest(Real k) {
                 stirling_error_from_one(from_one) + fma(0.5, log_of_normal(from_one), half_log_two_pi), 0.0);
 }
 
-// Minus the logarithm of a Poisson mass at x, whose mean is `scale` times the weight in the level's units.
-DISTLIB_OUTLINE Wide poisson_surprise(Real x, Real weight, Real level, Wide scale, Units units) {
-  Wide term = units.term(weight, level);
+// Minus the logarithm of a Poisson mass at x, whose mean is `scale` times the weight in the exponent's units.
+DISTLIB_OUTLINE Wide poisson_surprise(Real x, Real weight, Real exponent, Wide scale, Units units) {
+  Wide term = units.term(weight, exponent);
   Mask is_seen = x > 0.0;
   if (!any(is_seen)) return scale * term;
   const WeightSum own = WeightSum::of(units, weight);
-  const Wide log_term = own.log_share_of(units, {level, Real(1.0)});
+  const Wide log_term = own.log_share_of(units, {exponent, Real(1.0)});
   // An error in the mean counts sqrt(n) times over, so the exponential needs a second double.
   Wide refined = term;
   if (units.are_logits)
@@ -70,7 +70,7 @@ inline Real multinomial_log_density(Vectors x, Real n, Vectors weights, Vectors 
   auto term = [&](auto read) {
     Real count = read(x);
     Mask is_fit = is_count(count);
-    return Pair<Wide>{poisson_surprise(select(is_fit, count, 0.0), read(weights), read(whole.level),
+    return Pair<Wide>{poisson_surprise(select(is_fit, count, 0.0), read(weights), read(whole.exponent),
                                        {read(scale.hi), read(scale.lo)}, Units(is_log)),
                       select(is_fit || is_nan(count), count, infinity)};
   };

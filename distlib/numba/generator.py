@@ -106,7 +106,7 @@ def position_of(context: Any, builder: Any, rng: Any) -> tuple[Any, Any]:
 
 
 def is_negative(builder: Any, kind: Any, value: Any) -> Any:
-    """Emit that test of an integer, which may be unsigned."""
+    """Emit a test of whether an integer, whose type may be unsigned, is negative."""
     return cgutils.is_neg_int(builder, value) if kind.signed else cgutils.false_bit
 
 

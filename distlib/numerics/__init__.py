@@ -1,1 +1,1 @@
-"""What a law falls back on: quadrature, sums, inverses and modes."""
+"""What a law falls back on: quadrature, sums, convolutions, inverses and modes."""

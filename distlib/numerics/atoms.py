@@ -32,7 +32,7 @@ def neighbours_among(atoms: Array, x: Array) -> Ends:
 
 
 def neighbours_among_sums(first: Array, second: Array, x: Array) -> Ends:
-    """Return the same among the sums of one of each of two lists, without listing those."""
+    """Return `neighbours_among` all the sums of one number from each list, without listing the sums."""
     fewer, more = sorted((first, second), key=len)
     padded, (before, after) = np.concatenate([[-np.inf] * 2, more, [np.inf] * 2]), np.empty((2, x.size))
     for i, point in enumerate(x):

@@ -52,7 +52,7 @@ def wrapped(x: Array, start: Array, turn: float) -> Array:
 
 
 def echoes(laws: Ladder, others: Ladder, turn: float) -> Array:
-    """Return the features of the other laws, as they recur within the turn of each of component here."""
+    """Return the features of the other laws, as they recur within the turn of each component of these."""
     points = others.features()
     starts = laws.columns([part._support()[0] for _, part in laws.law._components()])
     return wrapped(points[:, None], starts[..., None], turn).reshape(laws.count, -1)

@@ -12,22 +12,24 @@ from distlib.flat.arrays import where
 PLACES = 6
 NEAR = 1e-15
 """A number that is within this share of a decimal stands for it."""
+ROUNDING = 2.0**-44
+"""A sum of other atoms is rounded at each term, so a draw may lie this share of its size from its atom."""
 _UNITS = 10.0**PLACES
 
 
 def in_units(x: Array) -> Array:
-    """Return a whole number of units of the last place, or NaN."""
+    """Return x as a whole number of millionths, or NaN if it is no such decimal."""
     units = np.rint(x * _UNITS)
     return where((abs(x * _UNITS - units) <= NEAR * abs(units)) & (abs(units) < 2.0**48), units, np.nan)
 
 
 def of_units(units: Array, otherwise: Array) -> Array:
-    """Return the number that has so many, if they have been counted exactly."""
+    """Return the decimal that has so many units, or `otherwise` where they were not counted exactly."""
     return where(abs(units) < 2.0**53, units / _UNITS, otherwise)
 
 
 def plus(a: Array, b: Array) -> Array:
-    """Add."""
+    """Add as decimals where both are, and otherwise as doubles."""
     return of_units(in_units(a) + in_units(b), a + b)
 
 

@@ -47,7 +47,7 @@ def doubted(logs: Array, errors: Array, allowed: float = ACCURACY) -> Array:
 
 
 def is_shaken() -> bool:
-    """Note a doubt, and return whether this is the run in which it is to show."""
+    """Note a doubt, and return whether this is the second run, in which estimates move by their errors."""
     if (run := _RUN.get()) is None:
         return False
     run.met_doubt = True

@@ -9,8 +9,8 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.numerics.panels import NODES, Panels
 
-# A panel's estimated error is that of a kink. Terms that are themselves estimates are no smoother than the
-# second number, and past the third depth they are only roughly right.
+# A panel's estimated error is that of a kink. Terms that are themselves estimates are no smoother than
+# _NESTED_TOLERANCE, and below exp(-_NESTED_DEPTH) they are only roughly right.
 _TOLERANCE, _NESTED_TOLERANCE, _NESTED_DEPTH = 1e-10, 2e-9, 200
 _MOST_ROUNDS, _MOST_PANELS = 80, 2**9
 TERMS_AT_ONCE = 2**17
@@ -50,8 +50,8 @@ def row_means(logs: Array, rule: Callable[[Array], tuple[Array, Array]]) -> tupl
     means, errors = rule(np.where(is_finite[:, None], np.exp(logs - top[:, None]), 1))
     # A large logarithm is rounded coarsely. Far out, it is all that can be told of the result.
     noise = np.where(abs(top) < 1e11, 1e-14 * abs(top), 0)
-    is_level = (abs(top) > 1e9) & (top - logs.min(axis=1) < 1e-11 * abs(top))
-    return top, abs(means), np.where(is_finite & ~is_level, np.maximum(errors - noise, 0), 0)
+    is_constant = (abs(top) > 1e9) & (top - logs.min(axis=1) < 1e-11 * abs(top))
+    return top, abs(means), np.where(is_finite & ~is_constant, np.maximum(errors - noise, 0), 0)
 
 
 def refined(

@@ -1,4 +1,4 @@
-"""How fast a moment changes as mass is moved to a point, from everywhere in proportion."""
+"""A moment's influence function: how fast it changes as mass is moved to a point from everywhere else."""
 
 from typing import Protocol
 
@@ -19,7 +19,7 @@ class _Moments(Protocol):
 
 
 def influence(law: _Moments, name: str) -> tuple[Array, Array, tuple[Array, ...]]:
-    """Return that function as a polynomial in ``(x - centre) / unit``: those two, and its coefficients."""
+    """Return a centre, a unit, and the function's coefficients as a polynomial in ``(x - centre) / unit``."""
     if name == "mean":
         return law.mean, 1.0, (0.0, 1.0)
     if name == "variance":

@@ -31,7 +31,7 @@ def repeated(law: FlatLaw, count: int, times: int) -> FlatLaw:
 
 
 class Ladder:
-    """Prepares `count` flat laws. Each array has a row for each law.
+    """Some quantiles and other key points of `count` flat laws. Each array has a row for each law.
 
     Attributes
     ----------
@@ -83,7 +83,7 @@ class Ladder:
         return self.columns(self.law._atoms())
 
     def distinct_atoms(self) -> Array:
-        """Return the same, with each only once."""
+        """Return the `atoms`, with NaN for each repeat."""
         atoms = np.sort(self.atoms(), axis=1)
         atoms[:, 1:][atoms[:, 1:] == atoms[:, :-1]] = np.nan
         return atoms

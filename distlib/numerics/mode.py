@@ -131,9 +131,9 @@ def _middle_of_top(law: FlatLaw, peak: Array, grid: Array) -> Array:
     left = np.where(is_low & (grid < peak[:, None]), grid, grid[:, :1]).max(axis=1)
     right = np.where(is_low & (grid > peak[:, None]), grid, grid[:, -1:]).min(axis=1)
     left, right = (_last_within(drop, peak, outside) for outside in (left, right))
-    is_level = drop(_sections(left, right)) < _DROP / 100
-    is_flat = is_level[:, 1] & is_level[:, -2]
-    middle = np.where(is_level[:, 0], left, np.where(is_level[:, -1], right, left / 2 + right / 2))
+    is_constant = drop(_sections(left, right)) < _DROP / 100
+    is_flat = is_constant[:, 1] & is_constant[:, -2]
+    middle = np.where(is_constant[:, 0], left, np.where(is_constant[:, -1], right, left / 2 + right / 2))
     return np.where(np.isfinite(top.log()), np.where(is_flat, left / 2 + right / 2, middle), peak)
 
 

@@ -16,7 +16,7 @@ from distlib.flat.arrays import taken
 from distlib.flat.law import FlatLaw
 
 Integrand = Callable[[Array, Array], Array]
-"""Takes the owners of some rows of points, in order, and the points."""
+"""Takes the number of the integral that owns each row of points, in rising order, and those rows."""
 
 NODES = 17
 FARTHEST = 2.0**1022
@@ -176,7 +176,7 @@ def mean_at_nodes(values: Array, weights: Array = _WEIGHTS[0]) -> tuple[Array, A
 
 
 def grain(x: Array) -> Array:
-    """Return the spacing of doubles."""
+    """Return the spacing of doubles at x: one ulp."""
     return np.spacing(abs(x))
 
 

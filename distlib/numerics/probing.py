@@ -39,7 +39,7 @@ def breaks(laws: Ladder, integrand: Integrand, first: Array, last: Array) -> Arr
         sizes[cells], roughness[cells] = abs(values[..., 4]), abs(np.einsum("ijk,k", values, _DIFFERENCE))
     size = np.nansum(np.where(sizes < np.inf, sizes * _MASSES, 0), axis=1, keepdims=True)
     is_rough = ~(roughness <= 1e-12 * sizes + 1e-13 * size / _MASSES)
-    # Even steps hold equal masses only where the density is level.
+    # Even steps hold equal masses only where the density is constant.
     is_uneven = abs(np.diff(np.log(widths))) > 0.15
     is_rough |= (np.pad(is_uneven, ((0, 0), (1, 0))) | np.pad(is_uneven, ((0, 0), (0, 1)))) & (_MASSES > 1e-4)
 

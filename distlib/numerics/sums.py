@@ -57,7 +57,7 @@ def summed(laws: Ladder, integrand: Integrand, panels: Panels) -> Array:
 
 
 def over_atoms(laws: Ladder, integrand: Integrand) -> Array:
-    """Return the same for the atoms of tables and mixed laws, which need not be whole."""
+    """Return what `summed` does, over the atoms of tables and mixed laws, which need not be whole."""
     atoms = laws.distinct_atoms() if laws.law._is_mixed else laws.atoms()
     owner, places = np.nonzero(np.isfinite(atoms))
     both = terms(laws, integrand, owner, atoms[owner, places])

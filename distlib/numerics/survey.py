@@ -52,7 +52,7 @@ class OnLattice(NamedTuple):
 
 
 class Survey:
-    """Equal laws in the batch are looked at once. Each member has a row for each of the distinct ones."""
+    """Tables of a batch of users' laws. Equal laws are looked at once, and share a row of each table."""
 
     def __init__(self, law: Any, density: Callable[[Any, Array], Scaled]) -> None:
         self._law, self._own_density = law, density
@@ -63,7 +63,7 @@ class Survey:
 
     @cached
     def table(self) -> MassTable:
-        """Their probabilities."""
+        """The laws' probabilities. A density that does not add up to 1 is refused here."""
         law, rows = self._distinct
         table = MassTable(law, self.smoothed)
         is_wrong = ~(abs(table.total - 1) <= _NORMALISATION)

@@ -283,8 +283,8 @@ class Parametrized:
         return max((law._depth + 1 for _, law in self._parts()), default=0)
 
     @cached
-    def _twin_of(self) -> Self | None:
-        """The law that `with_rng` made this one from. It keeps what is costly to prepare, for all such."""
+    def _shares_tables_with(self) -> Self | None:
+        """The law that `with_rng` made this one from. It keeps the costly tables that they share."""
         return None
 
     @cached

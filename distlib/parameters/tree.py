@@ -44,18 +44,18 @@ def with_changes(law: L, change: Change, change_part: Callable[[Any], Any], fiel
 
 def on_generator(law: L, rng: RngLike) -> L:
     """Return a law with this generator in every node. It shares the parameters and what follows from them."""
-    twin, kind = object.__new__(type(law)), type(law)
+    made, kind = object.__new__(type(law)), type(law)
     fields: dict[str, Any] = vars(law) | law._held_fields() | {"rng": rng}
-    fields["_twin_of"] = law if law._twin_of is None else law._twin_of
+    fields["_shares_tables_with"] = law if law._shares_tables_with is None else law._shares_tables_with
     for name in law._part_names:
         held = fields[name]
         is_many = type(held) is tuple
         fields[name] = tuple(on_generator(x, rng) for x in held) if is_many else on_generator(held, rng)
     for name, value in fields.items():
-        # A computed twin holds the former generator, and so may what a user's class has cached.
+        # The `_computed` law holds the former generator, and so may what a user's class has cached.
         if name != "_computed" and not isinstance(getattr(kind, name, None), functools.cached_property):
-            object.__setattr__(twin, name, value)
-    return twin
+            object.__setattr__(made, name, value)
+    return made
 
 
 def first_generator(own: RngLike, parts: Iterable[Parametrized]) -> RngLike:

@@ -153,7 +153,7 @@ struct CachedCountInversion : Counts {
 
 template <class Counts, class Sampler, u32 number>
 struct SamplingOfCounts : SamplingDefaults {
-  static constexpr u32 family = number;
+  static constexpr u32 family_number = number;
   using Direct = CountInversion<Counts>;
   using DirectCached = CachedCountInversion<Counts>;
   using Rejection = Sampler;

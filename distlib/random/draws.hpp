@@ -46,12 +46,12 @@ class Draw {
 template <u32 number>
 struct Draws {
   static_assert(number < 256, "a family's number has eight bits");
-  static constexpr u32 family = number;
+  static constexpr u32 family_number = number;
   Bits positions;
   const Key* key;
 
   // The same as substream(0).
-  Stream stream() const { return Stream::of(*key, family, Precision::float64).at(positions); }
+  Stream stream() const { return Stream::of(*key, family_number, Precision::float64).at(positions); }
   Substream substream(u32 substream_number) const { return {stream(), substream_number}; }
   Draw of_lane(int lane) const {
     return {__builtin_bit_cast(u64, Lanes::of(from_bits(positions)).lane[lane]), stream().tag, *key};

@@ -52,7 +52,7 @@ struct SamplingDefaults {
   static constexpr Ends ends = Ends::ignored;
 };
 
-// Each specialisation also has `family`, its number in the stream's tag.
+// Each specialisation also has a `family_number`, which goes in the stream's tag.
 template <class Law>
 struct Sampling;
 
@@ -94,7 +94,7 @@ inline V or_nan(Mask valid, V x) {
 template <class Law>
 inline Stream stream_of(const Key& key, Format format) {
   Precision precision = format.is_narrow() ? Precision::float32 : Precision::float64;
-  return Stream::of(key, Sampling<Law>::family, Law::is_discrete ? Precision::discrete : precision);
+  return Stream::of(key, Sampling<Law>::family_number, Law::is_discrete ? Precision::discrete : precision);
 }
 
 template <class Law>
@@ -157,7 +157,7 @@ struct Confinement {
     if constexpr (ends != Ends::ignored) {
       Real low = law.lower(), high = law.upper();
       Real first = ends == Ends::excluded ? next_up(low) : low;
-      Real last = ends == Ends::excluded ? -next_up(-high) : high;
+      Real last = ends == Ends::excluded ? next_down(high) : high;
       if (format.is_narrow()) {
         first = round_up(first, format);
         last = -round_up(-last, format);
@@ -178,10 +178,6 @@ struct Confinement {
   }
 
  private:
-  static Real next_up(Real x) {
-    x += 0.0;  // leaves no negative zero
-    return select(x < 0.0, from_bits(to_bits(x) - u64(1)), from_bits(to_bits(x) + u64(1)));
-  }
   static Real spacing(Real x, Format format) {
     Real power = from_bits(to_bits(x) & u64(0x7ff0000000000000));
     return clamp(power * format.epsilon, format.least_subnormal, 0x1p900);

@@ -18,8 +18,8 @@ struct Stream {
   const Key* key;
   const Block* known = nullptr;  // this counter's block, if a loop of the CPU has computed it ahead
 
-  static Stream of(const Key& key, u32 family, Precision precision) {
-    return {0u, 0u, family << 24 | u32(precision) << 22, &key};
+  static Stream of(const Key& key, u32 family_number, Precision precision) {
+    return {0u, 0u, family_number << 24 | u32(precision) << 22, &key};
   }
   Stream at(Bits block) const { return {low_word(block), high_word(block), tag, key}; }
   // For blocks with the same high word as `near`. In a loop, part of Philox's first rounds is then constant.
