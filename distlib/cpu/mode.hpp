@@ -36,10 +36,11 @@ class DefaultFloatingPointMode {
 };
 
 // Setting the mode would double the cost of a single draw. So a short function asks whether it is in force,
-// and otherwise calls itself through this.
+// and otherwise calls itself through this. It is static, or the linker could give a processor without AVX
+// the copy of a build that has it.
 template <class Result, class... Arguments>
-__attribute__((noinline, cold)) Result in_default_mode(Result (*function)(Arguments...),
-                                                       Arguments... arguments) {
+static __attribute__((noinline, cold)) Result in_default_mode(Result (*function)(Arguments...),
+                                                              Arguments... arguments) {
   // A compiler would move arithmetic that it can see across the change of mode.
   Result (*volatile unseen)(Arguments...) = function;
   DefaultFloatingPointMode mode;
