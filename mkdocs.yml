@@ -22,6 +22,7 @@ nav:
   - Soundness: soundness.md
   - API reference: reference.md
   - Architecture: architecture.md
+  - Testing: testing.md
   - Numerics: numerics.md
   - The stream's layout: stream.md
 validation:

@@ -71,7 +71,7 @@ inline FourMoments<Number> extreme_value_moments(Number location, Number scale, 
   differences.add_log_gamma(constant<Number>(1.0), 1);
   FourMoments<Number> moments = moments_from(differences, Scaled::of(value_of(scale)).over(abs(xi)),
                                              [&](double order) { return fma(-order, xi, 1.0) > 0.0; });
-  // The fit keeps the mean's digits where it passes the location, at a shape of -1.
+  // log_factorial_of_small keeps the mean's digits where it passes the location, at a shape of -1.
   auto log_mean = differences.of_order[0];
   log_mean = select(is_between(xi, -2.0, 0.5), with_value(log_mean, log_factorial_of_small(-xi)), log_mean);
   moments.mean = select(xi < 1.0, power_transformed(location, scale, shape, log_mean / xi), infinity);

@@ -59,7 +59,7 @@ def _matching_angles(data: Points, location: Array, scale: Array) -> dict[str, A
 
 
 def _slope_in_bend(data: Points, bend: Array) -> Array:
-    """Return that of a shifted log-normal's profile likelihood.
+    """Return the slope, in the bend, of a shifted log-normal's profile likelihood.
 
     With ``u = (x - mean) / deviation``, its normal variable is ``log1p(bend * u) / bend``. That is smooth
     through the normal law, where the threshold passes from one infinity to the other.

@@ -60,7 +60,8 @@ inline Number nakagami_log_mean_ratio(Number shape) {
   return log_mean_ratio(shape);
 }
 
-// The formulas cancel as the shape grows, the kurtosis as its cube, so fits take over from 1/2.
+// The formulas cancel as the shape grows, the kurtosis as its cube, so rational approximations take over from
+// 1/2.
 template <class Number>
 inline Pair<Number> nakagami_skewness_and_kurtosis(Number shape) {
   Number t = 1.0 / shape, log_mean = nakagami_log_mean_ratio(shape), variance = -expm1(2.0 * log_mean);

@@ -74,7 +74,7 @@ struct ShiftedSquares : GammaHats<1> {
 template <>
 struct Sampling<NoncentralChiSquared> : SamplingByRejection<ShiftedSquares, 42> {};
 
-// With y half the point, the density is level where y = order + w, and w is the rate times a ratio of Bessel
+// With y half the point, the density peaks where y = order + w, and w is the rate times a ratio of Bessel
 // functions. That is concave in y, so Newton's method falls to the root from above.
 inline Real noncentral_chi_squared_mode(Real df, Real noncentrality) {
   Real shape = 0.5 * df, order = shape - 1.0, x = 0.5 * noncentrality;

@@ -210,7 +210,7 @@ struct ShiftedNormalOverChi : GammaHats<1> {
 template <>
 struct Sampling<NoncentralT> : SamplingByRejection<ShiftedNormalOverChi, 47> {};
 
-// The density is level where x is noncentrality sqrt(df / (df + 1)) times the bell's mean over its root
+// The density peaks where x is noncentrality sqrt(df / (df + 1)) times the bell's mean over its root
 // mean square. That ratio hardly depends on x, so each round gains a digit or more.
 inline Real noncentral_t_mode(Real df, Real noncentrality) {
   Real bound = noncentrality * sqrt(df / (df + 1.0)), x = bound;

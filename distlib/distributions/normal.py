@@ -22,7 +22,7 @@ from distlib.special.lengths import distance_over, unit_for
 def _slopes_of_divergence(
     xp: Any, _: Array, mu: Array, sigma: Array, other_mu: Array, other_sigma: Array
 ) -> tuple[Array, ...]:
-    """Return them in a third of the steps that duals take, since a VAE asks at every one of its own."""
+    """Return the divergence's slopes in a third of the steps of dual numbers, since VAEs ask so often."""
     unit = unit_for(xp, mu, other_mu)
     z, total = (mu * unit - other_mu * unit) / other_sigma / unit, (sigma / other_sigma + 1) / other_sigma
     in_mu, rise = z / other_sigma, sigma - other_sigma

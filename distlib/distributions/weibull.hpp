@@ -68,7 +68,7 @@ inline Number weibull_deviation(Number shape, Number scale) {
   return scaled_exp(scaled(log_second, 0.5)).times(root).times(scale).value();
 }
 
-// The raw moments cancel as the shape grows, so fits take over from one.
+// The raw moments cancel as the shape grows, so rational approximations take over from one.
 template <class Number>
 inline Pair<Number> weibull_skewness_and_kurtosis(Number shape) {
   // Both have overflowed long before this bound.

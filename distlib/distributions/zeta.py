@@ -56,7 +56,7 @@ class _HeavyTailRule(CountRule):
 
 
 def _central_moment(xp: Any, exponent: Array, order: int) -> Array:
-    """Go by the moments about one, where a steep law has nearly all its mass."""
+    """Return a central moment from the moments about one, where a steep law has nearly all its mass."""
     sums = [call_in(xp, "hurwitz_zeta", s=exponent - power, a=2.0) for power in range(order + 1)]
     total, moments = 1 + sums[0], [1.0]
     for _ in range(order):

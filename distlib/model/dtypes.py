@@ -149,7 +149,7 @@ class CountRule(DtypeRule):
         """Yield the types that hold the reach."""
         low, high = self._reach(law, parameters)
         if self.unbounded:
-            # These tails are monotone in each parameter, so a corner of the extents has the longest.
+            # These tails are monotone in each parameter, so some combination of extremes has the longest.
             operands = math.nextafter(NEGLIGIBLE, 0), *np.ix_(*parameters)
             high = evaluate(law._kernels["Quantile"], UPPER, operands, ("q", *law._names)).max()
         return (name for name, storage in STORAGES.items() if _holds_counts(storage, low, high))

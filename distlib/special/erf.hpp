@@ -38,7 +38,7 @@ inline Real normal_mass_from_zero(Wide z) {
 // knows each to full relative accuracy gets that for z too.
 // Frozen: a sampler reads this.
 inline Real normal_deviate(Real tail, Real centre) {
-  // One fit in this variable (Giles 2011) spans all but a few draws in ten thousand.
+  // One approximation in this variable (Giles 2011) spans all but a few draws in ten thousand.
   Real w = -log_of_normal(4.0 * fma(-tail, tail, tail));
   Real z = centre * rational(w, central_quantile_numerator, central_quantile_denominator);
   Mask far = w > central_quantile_limit;
