@@ -15,6 +15,7 @@ from distlib.distributions.folded_normal import FoldedNormalDistribution
 from distlib.distributions.t import TDistribution
 from distlib.fitting.intervals import normal_reach
 from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.regression import RegressionModel
 from distlib.fitting.search import Solution
 
 # With so much for each event fewer, a binomial's exact coverage stays above 92% from 10 trials on.
@@ -53,9 +54,9 @@ def count_cutoff(confidence: float, variance: Array) -> Array:
 
 def cutoffs_of(likelihood: Likelihood, found: Solution, confidence: float) -> Cutoffs:
     """Return those of a group of fits."""
-    model, data, names = likelihood.model, likelihood.data, likelihood.names
-    # A regression's coefficients are named after the law's parameter that they make.
-    owners = [name.partition(".")[0] if "[" not in name.partition(".")[0] else name for name in names]
+    model, names = likelihood.model, likelihood.names
+    predictors = model.owners if isinstance(model, RegressionModel) else {}
+    owners = [predictors[name].parameter if name in predictors else name for name in names]
     is_atom = np.equal(owners, "zero_probability") & (not model.is_discrete)
     shaping = {owner for owner, x in zip(owners, is_atom, strict=True) if not x}
     size, freedom, reach = _informative(likelihood), found.freedom - is_atom.sum(), normal_reach(confidence)

@@ -12,7 +12,8 @@ from distlib.core.arrays import Array
 from distlib.cpu.backend import threads_for
 from distlib.fitting.coordinates import Chart
 from distlib.fitting.intervals import OF, PROFILE, Intervals
-from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.likelihood import likelihood_of
+from distlib.fitting.mixtures import mixture_in
 from distlib.fitting.observations import device_for
 from distlib.fitting.profile import Function, slopes_of
 from distlib.fitting.regions import Regions
@@ -95,7 +96,7 @@ def _found(
         members, local = np.unique(fits[own], return_inverse=True)
         places = fit._places.reshape(-1)[members]
         with computing_on(device, source.given.everything):
-            likelihood = Likelihood(model, source.observations(places, device))
+            likelihood = likelihood_of(model, source.observations(places, device))
             regions = Regions(likelihood, source.solution(places), min(confidence, 1 - 2**-53))
             for start in range(0, own.size, step):
                 some = slice(start, start + step)
@@ -118,10 +119,9 @@ def _groups(tasks: Array, fits: Array, step: int) -> Iterator[Array]:
 
 def _entries_at(source: Source, values: Array) -> Array:
     """Return rows of the search's parameters as rows of the estimates that a fit reports."""
-    from distlib.fitting.univariate import _mixture_in
-
+    values = source.model.reported(values)
     names = [name for name in source.model.domains if name not in source.given.fixed]
-    if mixture := _mixture_in(source.model):
+    if mixture := mixture_in(source.model):
         nothing = np.zeros((*values.shape, 1))
         named = mixture.with_weights(dict(zip(names, values.T, strict=True)), nothing, nothing[..., 0])[0]
         return np.column_stack(list(named.values()))
