@@ -28,7 +28,7 @@ def _reach(mu: Extent, dispersion: Extent) -> tuple[float, float]:
 
 
 class _ReachRule(CountRule):
-    """A huge dispersion moves the mass back to zero, so the longest tail need not be at extreme parameters."""
+    """A huge dispersion moves the mass back to zero, so the longest tail may lie between the extremes."""
 
     def sure_to_hold(self, law: KernelFamily, parameters: list[Extent], sizes: list[Extent]) -> Iterator[str]:
         return CountRule(self.reach).sure_to_hold(law, parameters, sizes)
