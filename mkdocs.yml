@@ -16,6 +16,7 @@ nav:
   - Coming from SciPy, NumPy or Commons: migrating.md
   - Gradients in PyTorch and JAX: gradients.md
   - Other libraries: interop.md
+  - Worked examples: examples.md
   - Reproducibility: reproducibility.md
   - Accuracy: accuracy.md
   - Performance: performance.md

@@ -42,7 +42,7 @@ def test_examples(name, size, says, python):
 
 
 def test_each_example_is_in_the_manual():
-    page = PAGES["docs/interop.md"]
+    page = PAGES["docs/examples.md"]
     assert not [path.name for path in (ROOT / "examples").glob("*.py") if f"{path.name}`" not in page]
 
 
