@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distlib.core.arrays import Array
+from distlib.core.arrays import Array, Values
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.warnings import warn
 from distlib.fitting.arguments import Arguments, with_mask
@@ -28,9 +28,12 @@ class Comparison(tuple[Fit[Any], ...]):
     ----------
     set_aside : mapping
         For each family that could not have given the data, by name, the reason.
+    p_values : tuple or None
+        If they were asked for, that of each fit's `Fit.goodness_of_fit`, in the same order.
     """
 
     set_aside: Mapping[str, str] = MappingProxyType({})
+    p_values: tuple[Values, ...] | None = None
 
     def __repr__(self) -> str:
         lines, totals = [["", "parameters", "log-likelihood", "AIC", "above best", ""]], _totals(self)
@@ -39,11 +42,23 @@ class Comparison(tuple[Fit[Any], ...]):
             note = "" if not failed else f"{failed:,} not converged" if fit.batch_shape else "not converged"
             freedom = np.max(fit._freedom, initial=0)
             lines.append([fit._name, str(freedom), *(f"{x:.2f}" for x in figures), note])
+        if self.p_values is not None:
+            # For a batch, the number of fits that are rejected says most.
+            is_batch = bool(self[0].batch_shape)
+            cells = (f"{int((p <= 0.05).sum()):,}" if is_batch else f"{p:.3f}" for p in self.p_values)
+            for line, cell in zip(lines, ["p ≤ 0.05" if is_batch else "p-value", *cells], strict=True):
+                line.insert(-1, cell)
         reasons = (f"{name} is set aside: {reason}" for name, reason in self.set_aside.items())
         return "\n".join([table(lines), *reasons])
 
 
-def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], **options: Any) -> Comparison:
+def compare(
+    data: ArrayLike,
+    families: Iterable[type[UnivariateDistribution]],
+    *,
+    p_values: bool = False,
+    **options: Any,
+) -> Comparison:
     """Fit each family to the same data, and rank the fits by AIC.
 
     Parameters
@@ -52,8 +67,12 @@ def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], *
         For a batch, the rank is by the sum of the AIC, over the fits in which every family converged.
     families : iterable of classes
         A list with both continuous and discrete ones warns, since a density and a mass cannot be compared.
+    p_values : bool
+        Whether to test each fit too, by `Fit.goodness_of_fit`, since the best of them may still fit badly.
+        The tests draw from `rng`.
     **options
-        As for `UnivariateDistribution.fit`. Each family takes those of the `fixed` parameters that it has.
+        As for `UnivariateDistribution.fit`. Each family takes those of the `fixed` parameters and of the
+        `covariates` that it has.
 
     Returns
     -------
@@ -74,18 +93,19 @@ def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], *
             raise TypeError(f"families must be classes of distributions, got {family!r} at index {i}")
     if len({getattr(family, "_is_discrete", None) for family in listed}) > 1:
         warn("a density and a mass have different units, so their AIC cannot be compared", UserWarning)
-    fixed: Mapping[str, Any] = options.pop("fixed", None) or {}
-    # Any name that no family has goes to them all, to be refused.
-    shared = fixed.keys() - {name for family in listed for name in family._names}
+    if p_values not in (False, True):
+        raise TypeError(f"p_values must be True or False, got {p_values!r}")
     fits, set_aside = [], {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "the .* fit did not converge", RuntimeWarning)
         for family in listed:
-            own = {name: x for name, x in fixed.items() if name in shared or name in family._names}
+            own = {
+                key: _own(options[key], family, listed) for key in ("fixed", "covariates") if key in options
+            }
             try:
                 if period := family._period:
                     _require_one_turn(period, data, options)
-                fits.append(family.fit(data, **(options | {"fixed": own} if own else options)))
+                fits.append(family.fit(data, **options | own))
             except SupportError as error:
                 set_aside[family.__name__.removesuffix("Distribution")] = str(error)
     if not any(np.any(fit._converged) or not fit._size.size for fit in fits):
@@ -94,7 +114,18 @@ def compare(data: ArrayLike, families: Iterable[type[UnivariateDistribution]], *
     ranks = [(_failures(fit), np.nan_to_num(aic)) for fit, (_, aic) in zip(fits, _totals(fits), strict=True)]
     comparison = Comparison(fits[i] for i in sorted(range(len(fits)), key=ranks.__getitem__))
     comparison.set_aside = set_aside
+    if p_values:
+        progress = options.get("progress", False)
+        comparison.p_values = tuple(fit.goodness_of_fit(progress=progress).p_value for fit in comparison)
     return comparison
+
+
+def _own(named: Any, family: type[UnivariateDistribution], listed: Sequence[Any]) -> Any:
+    """Return the entries for one family. What is no family's goes to them all, to be taken or refused."""
+    if not isinstance(named, Mapping):
+        return named
+    others = {name for other in listed for name in other._names} - set(family._names)
+    return {name: x for name, x in named.items() if str(name).partition(".")[0] not in others}
 
 
 def _failures(fit: Fit[Any]) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.fitting.arguments import Named
 from distlib.fitting.models import Model
+from distlib.fitting.records import Records
 
 _MOST_LAWS, _HALVINGS = 256, 20
 
@@ -23,13 +24,19 @@ class Marginal(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, model: Model, values: Named, weights: Array, windows: Array, span: Array) -> Marginal:
-        """Return it within a span, from each observation's parameters, weight and the ends of its window."""
+    def of(cls, data: Records, free: Array, span: Array) -> Marginal:
+        """Return it within a span, from one fit's observations and the row of its free parameters."""
+
+        def column(x: Array) -> Array:
+            return np.broadcast_to(x, data.x.shape)[0]
+
+        model, values = data.model, {name: column(x) for name, x in data.named(free).items()}
+        weights, *windows = map(column, (data.weights, data.low, data.high))
         varying = [x for x in values.values() if np.ndim(x) and (x != x[0]).any()]
         picked, totals = np.zeros(1, int), np.ones(1)
         if varying:
             # An observation stands for all those with its parameters that its window hid.
-            hidden = -model.logs(values, *windows) if np.isfinite(windows).any() else np.zeros(1)
+            hidden = -model.logs(values, *windows) if data.is_truncated else np.zeros(1)
             picked, totals = _representatives(varying, weights * np.exp(hidden - hidden.max()))
         own = {name: np.broadcast_to(x, weights.shape)[picked] for name, x in values.items()}
         whole = cls(model, own, np.log(totals), *span)

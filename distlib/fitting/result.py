@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, cast, overload
 
 import attrs
 import numpy as np
@@ -175,15 +175,43 @@ class Fit(Generic[Law]):
         )
 
     def bootstrap(self, count: int, *, rng: Any = None, progress: bool = False) -> Self:
-        """Return a batch of fits to resampled observations."""
+        """Return a batch of fits to resampled observations, with a new first axis.
+
+        A row is drawn whole, with its censoring, truncation, exposure and covariates. One with a weight of 3
+        counts as three, and a dropped one is never drawn. The fits of a batch are resampled independently.
+
+        Parameters
+        ----------
+        count : int
+            The number of resamples. One that has no maximum has not `converged`, as in any batch.
+        rng : optional
+            A generator, which moves by one position, or a seed. By default the fitted law's generator, and
+            if it has none the resamples differ at each call.
+        progress : bool
+            Whether to show a bar, which needs tqdm.
+        """
         from distlib.fitting.bootstrap import bootstrap
 
-        return bootstrap(self, count, rng, progress)
+        return cast(Self, bootstrap(self, count, rng, progress))
 
     def goodness_of_fit(
         self, statistic: str = "ad", *, count: int = 999, rng: Any = None, progress: bool = False
     ) -> GoodnessOfFit:
-        """Test whether the data could have come from this family."""
+        """Test whether the data could have come from this family.
+
+        Data are simulated from the fitted law, are censored, truncated and rounded as the real data were, and
+        are fitted again. So the p-value allows for the parameters having been estimated.
+
+        Parameters
+        ----------
+        statistic : {"ad", "ks", "cvm"}
+            Anderson and Darling's, which weighs the tails most; Kolmogorov and Smirnov's; or Cramér and von
+            Mises's.
+        count : int
+            The number of simulated data sets for each fit. The least possible p-value is ``1 / (count + 1)``.
+        rng, progress : optional
+            As for `bootstrap`.
+        """
         from distlib.fitting.goodness import goodness_of_fit
 
         return goodness_of_fit(self, statistic, count, rng, progress)
@@ -207,12 +235,18 @@ class Fit(Generic[Law]):
         """Draw one fit over its data, which must not have changed since, and return the matplotlib axes.
 
         A univariate fit has three panels: the density over a histogram, a Q-Q plot, and the survival function
-        over the Kaplan-Meier curve. Each allows for censoring and truncation.
+        over the Kaplan-Meier curve. Each allows for censoring and truncation. A regression's panels show its
+        residuals, which are standard normal if the model is right.
 
         Parameters
         ----------
         axes : sequence of matplotlib.axes.Axes, optional
-            One for each panel. By default a new figure's.
+            One for each panel. By default a new figure's. Each fit drawn on them takes the next colour.
+        label : str, optional
+            The fit's name in the legend. By default its family's.
+        confidence : float, optional
+            Adds a band about the survival function, which is its `interval` at each point. For a regression,
+            the bands are where the residuals should lie with this probability.
         """
         if self.batch_shape:
             raise ValueError(f"plot takes one fit, got the batch shape {self.batch_shape}: use fit[index]")

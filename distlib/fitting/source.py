@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -34,6 +34,8 @@ class Source(NamedTuple):
     given: Arguments
     found: Solution
     threads: int | None
+    made: Callable[[Array], Arguments] | None = None
+    """What gives `arguments`, if they are too many to keep, as a bootstrap's weights are."""
 
     @property
     def length(self) -> int:
@@ -67,6 +69,8 @@ class Source(NamedTuple):
 
     def arguments(self, places: Array) -> Arguments:
         """Return the arrays of some fits, in memory and with a row for each. What all share has one row."""
+        if self.made:
+            return self.made(places)
         given = self.given
         index = np.unravel_index(places, given.batch_shape) if given.batch_shape else ()
 
@@ -99,5 +103,4 @@ class Source(NamedTuple):
         """Do the work of `Fit.plot`."""
         from distlib.fitting.plotting import plot
 
-        place = fit._places.reshape(1)
-        return plot(self.model, self.arguments(place), self.solution(place).values[0], fit._name, axes)
+        return plot(self, fit, axes, label, confidence)

@@ -106,14 +106,20 @@ class VectorData(NamedTuple):
 
     def plot(self, fit: Fit[Any], axes: Any, label: str | None, confidence: float | None) -> Any:
         """Draw one fit's law over its observations, thinned or repeated as their weights ask."""
+        if confidence is not None:
+            raise ValueError("confidence needs a fit of a family on the line: see interval for this one")
+        style: dict[str, Any] = {} if label is None else {"label": label}
         if fit._kept_axis is not None:
             # Vectors of counts with different sums have no law in common but that of one trial.
-            return CategoricalDistribution(weights=to_host(fit.law.p).sum(axis=0)).plot(ax=axes)
+            return CategoricalDistribution(weights=to_host(fit.law.p).sum(axis=0)).plot(ax=axes, **style)
         index = np.unravel_index(fit._places, self.size.shape or (1,))[: self.size.ndim]
         x, weights = (np.moveaxis(to_host(x), self.axis, 0)[:, *index] for x in (self.x, self.weights))
         count = int(min(_MOST_SHOWN, max(np.count_nonzero(weights), weights.sum())))
         indices = np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count * weights.sum())
-        return fit.law.plot(ax=axes, samples=x[indices])
+        axes = fit.law.plot(ax=axes, samples=x[indices], **style)
+        if label is not None and (panel := np.ravel(axes)[-len(np.atleast_1d(axes))]).collections:
+            panel.legend()
+        return axes
 
 
 @contextlib.contextmanager
