@@ -1,17 +1,25 @@
 """The beta distribution."""
 
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
-from distlib.dispatch.domains import SHAPE
+from distlib.dispatch.domains import POSITIVE, SHAPE, Domain, require
 from distlib.dispatch.formulas import call_in, with_slopes
 from distlib.dispatch.kernels import call
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.moments import given_moments
 from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import labelled
+from distlib.random.context import RngLike
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
+
+_INSIDE = Domain("above 0 and below 1", POSITIVE.low, 1 - 2.0**-53)
 
 
 def slopes_of_mean(xp: Any, mean: Array, alpha: Array, beta: Array) -> tuple[Array, Array]:
@@ -40,6 +48,29 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
     _twin = "Beta", lambda law: (law.concentration1, law.concentration0)
     _family_support = Support(0, 1)
     _mirror = ("beta", "alpha")
+
+    @classmethod
+    def from_moments(cls, rng: RngLike = None, *, mean: ArrayLike, standard_deviation: ArrayLike) -> Self:
+        """Return the beta distribution that has these moments.
+
+        Parameters
+        ----------
+        rng : Generator, NumPy, CuPy or PyTorch generator, seed or None
+            As for the constructor.
+        mean : array_like
+            Above 0 and below 1.
+        standard_deviation : array_like
+            Above 0 and below ``sqrt(mean * (1 - mean))``, which a law on just 0 and 1 would have.
+        """
+        moments = {"mean": mean, "standard_deviation": standard_deviation}
+        with given_moments(mean, standard_deviation, _INSIDE) as (centre, spread):
+            # The variance itself may underflow.
+            total = centre / spread * ((1 - centre) / spread) - 1
+            require(total > 0, "standard_deviation must be below sqrt(mean * (1 - mean))", **moments)
+            alpha, beta = centre * total, (1 - centre) * total
+            is_held = (np.minimum(alpha, beta) >= SHAPE.low) & (np.maximum(alpha, beta) <= SHAPE.high)
+            require(is_held, f"the moments must give shapes {SHAPE.description}", **moments)
+        return labelled(cls(rng=rng, alpha=alpha, beta=beta), (), **moments)
 
     @staticmethod
     @with_slopes(slopes_of_mean)

@@ -3,17 +3,21 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
-from distlib.dispatch.domains import POSITIVE, SHAPE
+from distlib.dispatch.domains import POSITIVE, SHAPE, require
 from distlib.dispatch.formulas import call_in
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import where
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
+from distlib.model.moments import given_moments
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.parameters.parametrized import labelled
+from distlib.random.context import RngLike
 from distlib.special.entropy import gamma_entropy
 
 
@@ -49,6 +53,26 @@ class GammaDistribution(ContinuousFamily, law="Gamma"):
     _dtypes = FloatRule(
         scales=("scale",), typical=("the mean, shape * scale,", lambda xp, shape, scale: shape * scale)
     )
+
+    @classmethod
+    def from_moments(cls, rng: RngLike = None, *, mean: ArrayLike, standard_deviation: ArrayLike) -> Self:
+        """Return the gamma distribution that has these moments.
+
+        Parameters
+        ----------
+        rng : Generator, NumPy, CuPy or PyTorch generator, seed or None
+            As for the constructor.
+        mean, standard_deviation : array_like
+            Both are above 0.
+        """
+        moments = {"mean": mean, "standard_deviation": standard_deviation}
+        with given_moments(mean, standard_deviation, POSITIVE) as (centre, spread):
+            ratio = centre / spread
+            shape, scale = ratio * ratio, spread / ratio
+            is_held = (shape >= SHAPE.low) & (shape <= SHAPE.high) & (scale > 0) & (scale < np.inf)
+            rule = f"the moments must give a shape {SHAPE.description}, and a scale that a double can hold"
+            require(is_held, rule, **moments)
+        return labelled(cls(rng=rng, shape=shape, scale=scale), (), **moments)
 
     @staticmethod
     def _mean(xp: Any, shape: Array, scale: Array) -> Array:

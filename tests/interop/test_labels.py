@@ -43,6 +43,7 @@ def rows_like(a):
 MEETINGS = {
     "constructor": lambda a, b: Normal(mu=a, sigma=b).mean,
     "unchecked": lambda a, b: Normal(mu=a, sigma=b, validate=False).mean,
+    "gamma moments": lambda a, b: d.GammaDistribution.from_moments(mean=a, standard_deviation=b).shape,
     "from_moments": lambda a, b: d.LogNormalDistribution.from_moments(mean=a, standard_deviation=b).mu,
     **{
         name: lambda a, b, name=name: getattr(Normal(mu=a), name)(b)
