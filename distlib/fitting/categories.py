@@ -13,7 +13,9 @@ from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.labels import labels_of, matched
 from distlib.fitting.arguments import checked_fixed
 from distlib.fitting.result import Fit, on_device
+from distlib.fitting.shares import Shares
 from distlib.fitting.vector_data import VectorData, vector_data
+from distlib.fitting.vector_inference import Inference
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
 from distlib.flat.reductions import reduced
@@ -181,23 +183,25 @@ def _proportions(counts: Array) -> tuple[Array, dict[str, Any]]:
             products = -inner[..., :, None] * inner[..., None, :] / total[..., None]
             covariance = np.where(np.eye(size, dtype=bool), variances[..., None], products)
         facts = {"estimates": {"p": p}, "errors": {"p": np.sqrt(variances)}, "covariance": covariance}
-        return p, facts | {"converged": converged[..., 0], "freedom": size - 1}
+        return p, facts | {"converged": converged[..., 0], "freedom": size - 1, "inference": Shares(counts)}
 
 
 def _no_estimates(given: VectorData, freedom: Array) -> dict[str, Any]:
     batch = given.size.shape
     facts = {"estimates": {}, "errors": {}, "covariance": np.empty((*batch, 0, 0))}
-    return facts | {"converged": np.ones(batch, bool), "freedom": freedom}
+    return facts | {"converged": np.ones(batch, bool), "freedom": freedom, "inference": Inference()}
 
 
-def _fit(given: VectorData, law: Distribution, log_likelihood: Array, **facts: Any) -> Fit[Any]:
+def _fit(
+    given: VectorData, law: Distribution, log_likelihood: Array, inference: Inference, **facts: Any
+) -> Fit[Any]:
     fit = Fit(
         law=law,
         log_likelihood=np.asarray(log_likelihood),
         size=np.asarray(to_host(given.size)),
         domains={"p": PROBABILITY},
         device=given.device,
-        source=given,
+        source=given._replace(inference=inference),
         **facts,
     )
     return given.finished(fit)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,17 +16,22 @@ from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.labels import Labels, axis_number, labels_of, matched, of_batch, without_axis
 from distlib.fitting.arguments import frequencies, refuse_empty, with_mask
+from distlib.fitting.intervals import OF, PROFILE, ChangedDataError, Intervals
 from distlib.fitting.layout import laid_out
 from distlib.fitting.result import Fit
+from distlib.fitting.targets import Target
+from distlib.fitting.vector_inference import Inference
 from distlib.flat.arrays import is_array
 from distlib.flat.chunks import computing_on, moved_to
-from distlib.flat.reductions import reduced
+from distlib.flat.reductions import first_greatest, reduced
 from distlib.multivariate.categorical import CategoricalDistribution
 from distlib.parameters.parametrized import labelled
 from distlib.parameters.tree import rebuilt
 
 # A plot shows at most this many observations.
 _MOST_SHOWN = 5000
+# The most numbers in one pass of a likelihood.
+_BLOCK = 2**18
 
 
 class VectorData(NamedTuple):
@@ -44,6 +50,27 @@ class VectorData(NamedTuple):
     """Any number that was given for each vector."""
     rounding: float
     """The spacing at 1 of the type that the data came in, or 0 for whole numbers."""
+    inference: Inference = Inference()
+    """How the law that was fitted finds its intervals."""
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether a printed fit may wait for its intervals."""
+        return self.inference.is_quick
+
+    def intervals(self, fit: Fit[Any], confidence: float) -> Intervals:
+        """Return those of the parameters."""
+        return _settled(
+            functools.partial(self.inference.intervals, fit), confidence, fit._estimates, fit._converged
+        )
+
+    def intervals_of(self, fit: Fit[Any], confidence: float, target: Target) -> Intervals:
+        """Return those of a function of the law."""
+        values, converged = (
+            x.reshape(target.shape) for x in (target.values, np.ravel(fit._converged)[target.fits])
+        )
+        work = functools.partial(self.inference.intervals_of, fit, target=target)
+        return _settled(work, confidence, {OF: values}, converged & ~np.isnan(values))
 
     def labels_with(self, fixed: Mapping[str, Any], ranks: Mapping[str, int]) -> Labels:
         """Return the labels of the fits, unless those of a parameter that is fixed for each one disagree."""
@@ -76,7 +103,31 @@ class VectorData(NamedTuple):
             ..., None
         ]
 
-    def finished(self, fit: Fit[Any]) -> Fit[Any]:
+    def in_rows(self, places: Array) -> tuple[Array, Array]:
+        """Return some fits on the host, as fits by coordinates by observations, and the observations' shares.
+
+        A dropped observation is a copy of one that is kept.
+        """
+        index = np.unravel_index(places, self.size.shape or (1,))
+        x, weights = (np.moveaxis(to_host(x), self.axis, -1) for x in (self.x, self.weights))
+        x, weights = (np.ascontiguousarray((a if self.size.ndim else a[None])[index]) for a in (x, weights))
+        kept = np.take_along_axis(x, weights.argmax(1)[:, None, None], 2)
+        return np.where(weights[:, None] > 0, x, kept), weights / weights.sum(1, keepdims=True)
+
+    def require_unchanged(self, fit: Fit[Any]) -> None:
+        """Refuse to go on if the caller's array no longer gives these fits their likelihoods."""
+        x, shares = self.in_rows(np.ravel(fit._places))
+        logs = to_host(
+            fit.law.log_density(np.moveaxis(x, 2, 0).reshape(x.shape[2], *fit.batch_shape, x.shape[1]))
+        )
+        now, before = (
+            (logs.reshape(shares.T.shape) * shares.T).sum(0),
+            np.ravel(fit._log_likelihood / fit._size),
+        )
+        if not np.isclose(now, before, rtol=1e-6, atol=1e-6)[np.ravel(fit._converged)].all():
+            raise ChangedDataError("the data have changed since the fit, whose profile likelihood needs them")
+
+    def finished(self, fit: Fit[Any], advice: str = "") -> Fit[Any]:
         """Return the fit with NaN in place of whatever was found without a maximum or without data."""
         labels = self.labels if fit._kept_axis is not None else self.labels_with({}, {})
         fit.law = labelled(fit.law, labels)
@@ -102,7 +153,7 @@ class VectorData(NamedTuple):
 
         with computing_on(self.device):
             fit.law = labelled(rebuilt(fit.law, voided_row, validate=False), labels)
-        return fit._warned()
+        return fit._warned(advice)
 
     def plot(self, fit: Fit[Any], axes: Any, label: str | None, confidence: float | None) -> Any:
         """Draw one fit's law over its observations, thinned or repeated as their weights ask."""
@@ -177,6 +228,58 @@ def vector_data(
         quoted = x[..., 0] if of_numbers else x
         taken.require(xp.isfinite(quoted), "data must be finite", quoted)
         yield taken
+
+
+def mean_along_first(xp: Any, values: Array, shares: Array) -> Array:
+    """Return the weighted mean over the observations, as `VectorData.kept` gives them."""
+    # NumPy sums by pairs only along a contiguous axis, and a running sum loses digits.
+    return reduced("sum", xp.ascontiguousarray(xp.moveaxis(values * shares, 0, -1)))
+
+
+def mean_of(given: VectorData, x: Array, shares: Array) -> Array:
+    """Average the differences from one observation, so that a constant coordinate stays exact."""
+    xp = given.xp
+    origin = xp.take_along_axis(x, xp.broadcast_to(first_greatest(shares, 0), x.shape[1:])[None], axis=0)[0]
+    return origin + mean_along_first(xp, x - origin, shares)
+
+
+def check_shapes(known: Mapping[str, Array], ranks: Mapping[str, int], batch: Shape, length: int) -> None:
+    """Refuse a fixed number, vector or matrix that is neither one for all the fits nor one for each."""
+    for name, value in known.items():
+        event, shape = (length,) * ranks.get(name, 0), getattr(value, "shape", ())
+        pairs = zip(shape[::-1], (batch + event)[::-1], strict=False)
+        broadcasts = len(shape) <= len(batch + event) and all(own in (1, wanted) for own, wanted in pairs)
+        if not broadcasts or (len(event) == 2 and shape[-2:] != event):
+            for_each = f", or {batch + event} for one in each fit" if batch else ""
+            raise ValueError(f"a fixed {name} must have the shape {event}{for_each}, got {shape}")
+
+
+def in_one_row(value: Array, batch: Shape, event: Shape = ()) -> Array:
+    """Return a fixed parameter on the host, with the fits along its first axis."""
+    return np.broadcast_to(to_host(value), batch + event).reshape(-1, *event)
+
+
+def in_blocks(work: Callable[[Array], Array], count: int, numbers: int) -> Array:
+    """Give `work` the indices of a few problems at a time, which have so many numbers each."""
+    step = max(_BLOCK // numbers, 1)
+    return np.concatenate([work(rows) for rows in np.split(np.arange(count), range(step, count, step))])
+
+
+def _settled(
+    work: Callable[[float], Intervals], confidence: float, estimates: Mapping[str, Array], is_wanted: Array
+) -> Intervals:
+    """Return intervals that hold their estimates, with a reason only if one that is wanted is NaN."""
+    if not (confidence > 0 and is_wanted.any() and estimates):
+        points = {name: np.where(confidence >= 0, x, np.nan) for name, x in estimates.items()}
+        return Intervals({name: (x, x) for name, x in points.items()}, PROFILE)
+    with computing_on("cpu"):
+        found = work(min(confidence, 1 - 2**-53))
+    ends = {
+        name: (np.minimum(found.ends[name][0], x), np.maximum(found.ends[name][1], x))
+        for name, x in estimates.items()
+    }
+    is_lost = any(np.isnan(np.asarray(end)[is_wanted]).any() for pair in ends.values() for end in pair)
+    return Intervals(ends, found.method, found.reason if is_lost else "")
 
 
 def _checked_axis(axis: int, shape: Shape) -> int:

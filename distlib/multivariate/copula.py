@@ -1,10 +1,11 @@
 """Any marginals, joined by a Gaussian or a t copula."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array, Shape
 from distlib.core.cached import cached
@@ -16,20 +17,22 @@ from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.rows import sample_rows
 from distlib.dispatch.warnings import warn
-from distlib.flat.arrays import clipped, each, filled, module_of, patched, where
+from distlib.flat.arrays import clipped, each, module_of, where
 from distlib.flat.chunks import Index, Place, computing_on, elementwise, in_chunks
-from distlib.flat.scaled import Tail
 from distlib.model import user_laws
 from distlib.model.dtypes import DtypeRule
 from distlib.model.primitives import write_draws
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate import cube, elliptical
 from distlib.multivariate.factor import diagonal_of
-from distlib.multivariate.latent import Latent, log_joint_density
+from distlib.multivariate.latent import Latent, latent_at, log_joint_density
 from distlib.parameters.declaration import REQUIRED, Parameter, family, parameter, part
 from distlib.parameters.parametrized import shortly
 from distlib.parameters.tree import first_generator, rebuilt
-from distlib.random.context import DrawContext
+from distlib.random.context import DrawContext, RngLike
+
+if TYPE_CHECKING:
+    from distlib.fitting import Fit
 
 # The diagonal of a correlation matrix that was computed in float32 is this near to one.
 _DIAGONAL_ERROR = 2.0**-21
@@ -89,6 +92,40 @@ class CopulaDistribution(elliptical.MatrixLaw):
         marginals = _checked(self.marginals)
         vars(self).update(marginals=marginals, rng=first_generator(self.rng, marginals))
         super().__attrs_post_init__()
+
+    @classmethod
+    @untraced
+    def fit(
+        cls,
+        data: ArrayLike,
+        marginals: Sequence[type[UnivariateDistribution] | UnivariateDistribution],
+        *,
+        axis: int | str = 0,
+        weights: ArrayLike | None = None,
+        fixed: Mapping[str, ArrayLike] | None = None,
+        rng: RngLike = None,
+    ) -> "Fit[Self]":
+        """Maximise the likelihood of the vectors over the marginals, the correlation and `df` together.
+
+        Parameters
+        ----------
+        data : array_like
+            Vectors along the last axis.
+        marginals : sequence of families or laws
+            A continuous one for each coordinate. A family is fitted, and a law is taken as known.
+        axis : int or str
+            That of the observations, or its name in xarray data. The other axes are independent fits.
+        weights : array_like, optional
+            A frequency for each vector. A weight of 0 or a mask drops a vector, even one of NaN.
+        fixed : dict, optional
+            Known parameters, for all the fits or for each. ``{"df": np.inf}`` gives the Gaussian copula.
+            The others are ``"correlation"`` and the marginals' own, such as ``"marginals[0].mu"``.
+        rng : optional
+            The fitted law's generator.
+        """
+        from distlib.fitting.copula import fit_copula
+
+        return fit_copula(cls, data, marginals, axis, weights, fixed, rng)
 
     def __repr__(self) -> str:
         parameters = f"correlation={shortly(self.correlation)}, df={shortly(self.df)}"
@@ -165,7 +202,7 @@ class CopulaDistribution(elliptical.MatrixLaw):
         columns = []
         for i, marginal in enumerate(self.marginals):
             marginal._check_tails()
-            columns += elementwise(_latent_at, marginal, planes=3, x=x[..., i][()], df=self._operands[1])
+            columns += elementwise(latent_at, marginal, planes=3, x=x[..., i][()], df=self._operands[1])
         with in_doubles(self._operands[1], self._operands[0], *columns) as (xp, (df, matrix, *columns)):
             batch = np.broadcast_shapes(x.shape[:-1], self.batch_shape)
             t, excess, rest = (_stacked(xp, columns[i::3], batch) for i in range(3))
@@ -257,18 +294,6 @@ def _coordinates(z: Array, log_radius: Array, df: Array, *marginals: Any) -> Ite
     for row, marginal in zip(z, marginals, strict=True):
         level = Latent.of_product(row, log_radius).tail(df)
         yield where(np.isnan(level.factor), np.nan, clipped(marginal._quantile(level), *marginal._support()))
-
-
-def _latent_at(law: UnivariateDistribution, x: Array, df: Array) -> tuple[Array, Array, Array]:
-    """Return the latent variable at x, and the logarithm of the law's density over that variable's.
-
-    At an end of the support the variable is infinite, and its density is taken at zero.
-    """
-    level = Tail(*filled(law._tail(x), x))
-    is_end = level.small.is_zero()
-    latent = patched(Latent(filled(0.0, x), filled(0.0, x)), ~is_end, Latent.at, level, df)
-    rest = law._density(x).log() - latent.log_density(df)
-    return where(is_end, np.inf, latent.t), latent.excess, rest
 
 
 def _stacked(xp: Any, columns: Sequence[Array], batch: Shape) -> Array:

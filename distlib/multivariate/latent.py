@@ -14,6 +14,7 @@ from distlib.distributions.normal import NormalDistribution
 from distlib.distributions.t import TDistribution
 from distlib.flat.arrays import filled, module_of, patched, where
 from distlib.flat.scaled import Tail
+from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate import elliptical
 from distlib.multivariate.factor import Factor
 
@@ -54,6 +55,18 @@ class Latent(NamedTuple):
     def log_density(self, df: Array) -> Array:
         """Return the logarithm of its own density, but for the part that `log_joint_density` has."""
         return standard(df)._density(self.t).log()
+
+
+def latent_at(law: UnivariateDistribution, x: Array, df: Array) -> tuple[Array, Array, Array]:
+    """Return the latent variable at x, and the logarithm of the law's density over that variable's.
+
+    At an end of the support the variable is infinite, and its density is taken at zero.
+    """
+    level = Tail(*filled(law._tail(x), x))
+    is_end = level.small.is_zero()
+    latent = patched(Latent(filled(0.0, x), filled(0.0, x)), ~is_end, Latent.at, level, df)
+    rest = law._density(x).log() - latent.log_density(df)
+    return where(is_end, np.inf, latent.t), latent.excess, rest
 
 
 def log_joint_density(latents: Latent, df: Array, factor: Factor) -> Array:

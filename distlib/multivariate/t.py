@@ -1,14 +1,22 @@
 """The multivariate t distribution."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from numpy.typing import ArrayLike
 
 from distlib.core.arrays import Array
+from distlib.core.tracing import untraced
 from distlib.dispatch.domains import DEGREES, FINITE
 from distlib.distributions.t import TDistribution
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.elliptical import Elliptical
 from distlib.multivariate.factor import diagonal_of
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.random.context import RngLike
+
+if TYPE_CHECKING:
+    from distlib.fitting import Fit
 
 
 @family
@@ -33,6 +41,36 @@ class MultivariateTDistribution(Elliptical):
     scale_matrix: Parameter = parameter(FINITE, event_rank=2)
 
     _matrix_name = "scale_matrix"
+
+    @classmethod
+    @untraced
+    def fit(
+        cls,
+        data: ArrayLike,
+        *,
+        axis: int | str = 0,
+        weights: ArrayLike | None = None,
+        fixed: Mapping[str, ArrayLike] | None = None,
+        rng: RngLike = None,
+    ) -> "Fit[Self]":
+        """Fit by maximum likelihood. `df` is infinite where the tails are no heavier than a normal law's.
+
+        Parameters
+        ----------
+        data : array_like
+            Vectors along the last axis.
+        axis : int or str
+            That of the observations, or its name in xarray data. The other axes are independent fits.
+        weights : array_like, optional
+            A frequency for each vector. A weight of 0 or a mask drops a vector, even one of NaN.
+        fixed : dict, optional
+            A known ``"df"``, ``"location"`` or ``"scale_matrix"``, for all the fits or for each.
+        rng : optional
+            The fitted law's generator.
+        """
+        from distlib.fitting.multivariate_t import fit_t
+
+        return fit_t(cls, data, axis, weights, fixed, rng)
 
     @property
     def _df(self) -> Array:

@@ -141,3 +141,28 @@ def test_a_peak_close_to_the_weibull_limit():
     )
     assert below < at > above
     assert fit.log_likelihood == pytest.approx(at, abs=1e-8)
+
+
+def test_a_t_and_a_copula_of_stock_returns():
+    prices = np.transpose([column("datasets", "EuStockMarkets", name) for name in ("DAX", "CAC", "FTSE")])
+    returns = np.diff(np.log(prices), axis=0)
+    t = d.MultivariateTDistribution.fit(returns)
+    exact = stats.multivariate_t(t.law.location, t.law.scale_matrix, t.law.df).logpdf(returns).sum()
+    assert t.log_likelihood == pytest.approx(exact, rel=1e-12)
+    # That law is a t copula of t marginals, all with the same df.
+    marginals = [d.TDistribution] * 3
+    tied = dict.fromkeys(["df", *(f"marginals[{i}].df" for i in range(3))], t.law.df)
+    assert d.CopulaDistribution.fit(returns, marginals, fixed=tied).log_likelihood == pytest.approx(
+        exact, rel=1e-12
+    )
+    assert exact < d.CopulaDistribution.fit(returns, marginals).log_likelihood < exact + 30
+
+
+def test_a_copula_of_insured_expenses():
+    x = np.transpose([column("sampleSelection", "RandHIE", name) for name in ("outpdol", "drugdol")])
+    x = x[(x > 0).all(1)][:2000]
+    fit = d.CopulaDistribution.fit(x, [d.LogNormalDistribution] * 2, fixed={"df": np.inf})
+    logs = np.log(x)
+    exact = stats.multivariate_normal(logs.mean(0), np.cov(logs.T, bias=True)).logpdf(logs).sum() - logs.sum()
+    assert fit.log_likelihood == pytest.approx(exact, rel=1e-12)
+    assert d.CopulaDistribution.fit(x, [d.BurrDistribution, d.GammaDistribution]).converged

@@ -90,9 +90,9 @@ def test_the_stated_covariance_is_the_spread_of_the_estimates(family):
     assert abs((np.cov(estimates.T) - stated.mean(axis=0)) / scale).max() < 5 * np.sqrt(2 / count)
 
 
-def test_a_variances_interval_stays_positive():
+def test_walds_interval_of_a_variance_stays_positive():
     fit = Normal.fit([[1, 2], [2, 5], [0, 1], [4, 4]])
-    low, high = fit.interval()["covariance"]
+    low, high = fit.interval(method="wald")["covariance"]
     reach = stats.norm.isf(0.025) * np.sqrt(2 / 4)
     np.testing.assert_allclose([low[1, 1], high[1, 1]], 2.5 * np.exp([-reach, reach]), 1e-14)
     assert low[0, 1] < 0

@@ -43,7 +43,7 @@ CLIMBS = {
     "derived/mixture.py": {"fitting"},
     **{
         f"multivariate/{name}.py": {"fitting"}
-        for name in ("categorical", "dirichlet", "empirical", "multinomial", "normal")
+        for name in ("categorical", "copula", "dirichlet", "empirical", "multinomial", "normal", "t")
     },
     # That, and the methods that give derived laws.
     "model/univariate.py": {"fitting", "derived"},
