@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,8 +75,13 @@ class Table(NamedTuple):
     def copied(self) -> Array:
         """Return a new host array of columns by rows, with NaN for what is masked."""
         copy = np.empty((len(self.columns), self.length))
-        for row, column in zip(copy, self.columns.values(), strict=True):
-            row[:] = moved_to("cpu", column)
+        columns = [moved_to("cpu", x) for x in self.columns.values()]
+        # A block at a time, so that a matrix stored by rows is fetched from memory once.
+        for start, (row, column) in itertools.product(
+            range(0, self.length, _BLOCK), zip(copy, columns, strict=True)
+        ):
+            row[start : start + _BLOCK] = column[start : start + _BLOCK]
+        for row, column in zip(copy, columns, strict=True):
             if np.ma.is_masked(column):
                 row[column.mask] = np.nan
         return copy
@@ -206,13 +212,24 @@ class _Spread(NamedTuple):
 
     @classmethod
     def of(cls, columns: Array, free: Array, rows: Array, is_centred: bool) -> _Spread:
+        def blocks() -> Iterator[Array]:
+            for start in range(0, rows.size, _BLOCK):
+                block, is_used = columns[:, start : start + _BLOCK], rows[start : start + _BLOCK]
+                block = block if free.size == len(block) else block[free]
+                yield block if is_used.all() else block.compress(is_used, axis=1)
+
         count = np.count_nonzero(rows)
-        centres = np.array([columns[j].mean(where=rows) if is_centred else 0.0 for j in free])
-        # The column of ones takes up the rounding of the means.
+        centres = sum(x.sum(1) for x in blocks()) / count if is_centred else np.zeros(free.size)
+        products = sum((centred := x - centres[:, None]) @ centred.T for x in blocks()) / count
+        sizes = np.sqrt(np.diagonal(products))
+        if ((sizes > 1e-9 * abs(centres) + 1e-100) & (sizes < 1e100)).all():
+            correlations = products / sizes / sizes[:, None]
+            if np.linalg.eigvalsh(correlations)[0] > _NEARLY_COLLINEAR**2:
+                return cls(centres, np.linalg.cholesky(correlations).T * sizes)
+        # Squares lose half the digits that tell such columns apart. The ones take up the means' rounding.
         root: Array = np.zeros((free.size + is_centred,) * 2)
-        for start in range(0, rows.size, _BLOCK):
-            block = columns[free, start : start + _BLOCK].compress(rows[start : start + _BLOCK], axis=1)
-            block = np.vstack([np.ones((int(is_centred), block.shape[1])), block - centres[:, None]])
+        for x in blocks():
+            block = np.vstack([np.ones((int(is_centred), x.shape[1])), x - centres[:, None]])
             root = np.linalg.qr(np.hstack([root.T, block]).T, mode="r")
         return cls(centres, root[-free.size :, -free.size :] / math.sqrt(count))
 
@@ -222,10 +239,11 @@ class _Spread(NamedTuple):
 
     @property
     def matrix(self) -> Array:
-        """What gives the centred columns a variance of one."""
+        """What gives the centred columns a variance of about one."""
         correlated = self.root / self.deviations
         if np.linalg.svd(correlated, compute_uv=False)[-1] > _NEARLY_COLLINEAR:
-            return np.diag(1 / self.deviations)
+            # A power of two does not depend on the order in which BLAS has added.
+            return np.diag(np.exp2(-np.round(np.log2(self.deviations))))
         return np.triu(np.linalg.inv(correlated)) / self.deviations[:, None]
 
     def serves(self, part: _Spread) -> bool:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,13 @@ class Link(NamedTuple):
             return self.high - np.exp(-linear)
         return np.minimum(self.low + (self.high - self.low) / (1 + np.exp(-linear)), self.greatest)
 
+    def moved(self, value: Array, step: Array) -> tuple[Array, Array]:
+        """Return the parameter after a tiny step along the line, and the step as it was rounded."""
+        if self.is_logarithm:
+            return value * (1 + step), step
+        moved = value + self.slope(value) * step
+        return moved, moved - value if self.is_identity else step
+
     def slope(self, value: Array) -> Array:
         """Return the parameter's derivative along the line. It is that of the value as it was rounded."""
         if self.is_identity:
@@ -93,15 +101,11 @@ class Predictor(NamedTuple):
 
     def linear(self, values: Named) -> Array:
         """Return each observation's parameter on the link's scale."""
-        return self.trend(values, self.slopes) + values[self.intercept]
+        return _added(self.trend(values, self.slopes), values[self.intercept])
 
-    def trend(self, values: Named, slopes: Iterable[str]) -> Array:
+    def trend(self, values: Named, slopes: Sequence[str]) -> Array:
         """Return the sum of some of the columns times their slopes."""
-        first, *others = [*slopes] or [""]
-        total = values[first] * values[COLUMN + first] if first else 0.0
-        for name in others:
-            total = total + values[name] * values[COLUMN + name]
-        return total
+        return functools.reduce(_added, (values[x] * values[COLUMN + x] for x in slopes)) if slopes else 0.0
 
     def standardised(self, columns: Array) -> Named:
         """Turn the caller's columns, along the first axis, into the fit's own, in place. Name those."""
@@ -138,3 +142,10 @@ class Predictor(NamedTuple):
 
     def _at_centres(self, values: Named) -> Array:
         return sum(x * values[name] for name, x in zip(self.slopes, self.centres, strict=True) if x)
+
+
+def _added(total: Array, term: Array) -> Array:
+    """Add to a temporary, in place if it is a host array that is large enough."""
+    if type(total) is np.ndarray and total.shape == np.broadcast(total, term).shape:
+        return np.add(total, term, out=total)
+    return total + term

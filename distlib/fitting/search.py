@@ -8,6 +8,7 @@ import numpy as np
 
 from distlib.core.arrays import Array, Shape
 from distlib.fitting.arguments import Named
+from distlib.fitting.direct import climb_directly, is_smooth
 from distlib.fitting.knots import with_corners
 from distlib.fitting.likelihood import Likelihood, likelihood_of
 from distlib.fitting.limits import Best, try_limits
@@ -15,6 +16,7 @@ from distlib.fitting.models import Model
 from distlib.fitting.newton import climb
 from distlib.fitting.observations import Observations
 from distlib.fitting.regression import RegressionModel
+from distlib.fitting.regression_likelihood import RegressionLikelihood
 from distlib.fitting.restarts import climb_mixture
 from distlib.fitting.starts import chart_at, climb_from, stacked
 from distlib.flat.arrays import module_of
@@ -120,8 +122,11 @@ def _highest(likelihood: Likelihood) -> Best:
         return Best(found._replace(is_maximum=found.is_maximum & is_valid[0]), chart, tends)
     if model.components > 1 and not isinstance(model, RegressionModel):
         return climb_mixture(likelihood, starts)
-    found, chart, _ = climb_from(likelihood, starts, estimate.has_many_peaks)
-    try_limits(likelihood, best := Best(found, chart, tends))
+    if isinstance(likelihood, RegressionLikelihood) and is_smooth(likelihood, estimate):
+        best = climb_directly(likelihood, starts)
+    else:
+        best = Best(*climb_from(likelihood, starts, estimate.has_many_peaks)[:2], tends)
+    try_limits(likelihood, best)
     return best
 
 

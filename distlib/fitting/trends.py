@@ -18,7 +18,7 @@ from distlib.fitting.models import Model
 from distlib.fitting.predictors import Predictor
 from distlib.flat.arrays import module_of
 from distlib.model.estimation import Estimate
-from distlib.model.points import Points
+from distlib.model.points import Points, inner_product
 
 _ENOUGH, _MOST_FANS = 2**12, 4
 # A start on an edge of its domain is moved this far inside, where its link is finite.
@@ -60,7 +60,9 @@ class Trends:
                 for column in x.columns
                 if f"{leader.parameter}.{column}" in found
             }
-            slopes.insert(0, level | pooled | data.known)
+            # Wild values can mislead least squares, but not in the logarithms of counts.
+            is_sure = self.effects[leader.parameter] is Effect.EXPOSES and self._base.components == 1
+            slopes = [level | pooled | data.known, *([] if is_sure else [level])]
         starts, has_many_peaks = [], False
         for values in slopes:
             estimate = self._base.estimate(self.without(data, values))
@@ -158,20 +160,22 @@ def _least_squares(data: Points, predictor: Predictor, effect: Effect) -> Named:
         return {}
     pairs = np.triu_indices(len(free) + 1)
 
-    def products(x: Array, known: Named, centre: Array) -> Iterator[Array]:
-        offset = predictor.trend(known, fixed)
-        if effect is Effect.SHIFTS:
-            y = x - centre - offset
-        elif effect is Effect.SCALES:
-            y = np.log(x / centre) - offset
+    def sums(weights: Array, x: Array, known: Named, centre: Array) -> Iterator[Array]:
+        if effect is Effect.EXPOSES:
+            y = np.log((x + 0.5) / known["exposure"] if "exposure" in known else x + 0.5)
         else:
-            y = np.log((x + 0.5) / known.get("exposure", 1.0)) - offset
-        xp = module_of(x)
-        y, columns = xp.where(np.isfinite(y), y, 0.0), [xp.ones((1, 1)), *(known[COLUMN + x] for x in free)]
-        yield from (y * column for column in columns)
-        yield from (columns[i] * columns[j] for i, j in zip(*pairs, strict=True))
+            y = x - centre if effect is Effect.SHIFTS else np.log(x / centre)
+        xp, columns = module_of(x), [None, *(known[COLUMN + name] for name in free)]
+        y = y - predictor.trend(known, fixed) if fixed else y
+        weights = xp.ones((1, x.shape[1])) * (1.0 if weights is None else weights)
+        y = xp.where(np.isfinite(y), y * weights, 0.0)
+        yield from (inner_product(y, column) for column in columns)
+        for i, first in enumerate(columns):
+            term = weights if first is None else weights * first
+            yield from (xp.broadcast_to(inner_product(term, column), len(x)) for column in columns[i:])
 
-    means = np.nan_to_num(data.means(products, data.known, data.centre).T)
+    centre = None if effect is Effect.EXPOSES else data.centre
+    means = np.nan_to_num(data.sums(sums, data.known, centre, indices=np.arange(data.size.size)).T)
     gram = np.zeros((len(means), len(free) + 1, len(free) + 1))
     gram[:, pairs[0], pairs[1]] = gram[:, pairs[1], pairs[0]] = means[:, len(free) + 1 :]
     # A column may be constant in a selection of the rows.

@@ -17,10 +17,14 @@ from distlib.flat.reductions import reduced
 
 # A row is summed in blocks of a fixed length, so that its sums are the same in any batch and on any threads.
 _CPU_BLOCK, _GPU_BLOCK = 2**15, 2**24
+# `sums` makes many calls for each block, so its blocks are longer.
+_CPU_SUMS = 2**16
 # Up to this many points, a pass costs mostly its calls, and on a GPU its one wait.
 _CPU_PASS, _GPU_PASS = 2**12, 2**22
 # Quantiles only start a search, for which this many points are enough.
 _ENOUGH = 2**15
+# BLAS shares a longer dot product out among threads, whose number would then change its bits.
+_DOT_BLOCK = 2**13
 
 
 @attrs.frozen(slots=False, eq=False)
@@ -54,6 +58,23 @@ class Points:
 
         return self._added(totals) / self.size[... if indices is None else indices]
 
+    def sums(self, function: Callable[..., Iterable[Array]], *arguments: Any, indices: Array) -> Array:
+        """Do as `means`, for a ``function(weights, x, *arguments)`` that gives each row's weighted sums.
+
+        Its `x` has a row for each of the indices. On the CPU it gets as many at once as stay in the cache.
+        """
+        xp = module_of(self.x)
+        step = max(_CPU_SUMS // self.x.shape[1] if xp is np else indices.size, 1)
+
+        def totals(some: slice, block: slice) -> Array:
+            own = (_of_fits(a, some) for a in (self.weights, self.x, *arguments))
+            weights, x, *given = (_cut(a, indices[some], block, xp) for a in own)
+            x = xp.broadcast_to(x, (indices[some].size, x.shape[1]))
+            return _joined(list(function(weights, x, *given)), xp)
+
+        parts = (functools.partial(totals, slice(i, i + step)) for i in range(0, indices.size, step))
+        return np.concatenate([self._added(part, _CPU_SUMS) for part in parts], axis=1) / self.size[indices]
+
     def mean(self, function: Callable[..., Array], *arguments: Any) -> Array:
         """Return the weighted mean of ``function(x, *arguments)``."""
         return self.means(lambda *given: [function(*given)], *arguments)[0]
@@ -82,8 +103,11 @@ class Points:
             # Without an axis, CuPy would use a scan whose order of addition changes from run to run.
             sums = (xp.cumsum(weights[i], 0, np.float64) for i in range(weights.shape[0]))
             places = xp.stack([xp.searchsorted(x, levels * x[-1], side="right") for x in sums])
-        picked = self.each(lambda a: xp.take_along_axis(a, places, axis=1) if a.shape[1] > 1 else a)
-        return attrs.evolve(picked, weights=None)
+
+        def picked(a: Array) -> Array:
+            return a.take(places[0], axis=1) if len(places) == 1 else xp.take_along_axis(a, places, axis=1)
+
+        return attrs.evolve(self.each(lambda a: picked(a) if a.shape[1] > 1 else a), weights=None)
 
     def picked(self, indices: Array) -> Self:
         """Return some of the fits, by their indices in increasing order."""
@@ -219,11 +243,11 @@ class Points:
         weights = xp.take_along_axis(xp.broadcast_to(self.weights, order.shape), order, axis=1)
         return xp.take_along_axis(self.x, order, axis=1), xp.cumsum(weights, axis=1, dtype=np.float64)
 
-    def _added(self, totals: Callable[[slice], Array]) -> Array:
-        return to_host(functools.reduce(np.add, self._over_blocks(totals)))
+    def _added(self, totals: Callable[[slice], Array], cpu_block: int = _CPU_BLOCK) -> Array:
+        return to_host(functools.reduce(np.add, self._over_blocks(totals, cpu_block)))
 
-    def _over_blocks(self, work: Callable[[slice], Any]) -> list[Any]:
-        length = _GPU_BLOCK if is_on_gpu(self.x) else _CPU_BLOCK
+    def _over_blocks(self, work: Callable[[slice], Any], cpu_block: int = _CPU_BLOCK) -> list[Any]:
+        length = _GPU_BLOCK if is_on_gpu(self.x) else cpu_block
         blocks = [slice(start, start + length) for start in range(0, self.x.shape[1], length)]
         return list((self.run if len(blocks) > 1 else map)(work, blocks))
 
@@ -233,14 +257,34 @@ def as_doubles(array: Array) -> Array:
     return module_of(array).ascontiguousarray(array if is_on_gpu(array) else np.asarray(array, float, "C"))
 
 
+def inner_product(term: Array, column: Array = None) -> Array:
+    """Return the sum along each row of a term, times any column."""
+    if column is None or is_on_gpu(term):
+        return reduced("sum", as_doubles(term if column is None else term * column))
+    count, rest = divmod(term.shape[1], _DOT_BLOCK)
+    total = (term[:, None, -rest:] @ column[:, -rest:, None])[:, 0, 0] if rest else 0.0
+    if count:
+        left, right = (x[:, : count * _DOT_BLOCK].reshape(len(x), count, 1, -1) for x in (term, column))
+        total = total + (left @ right.swapaxes(2, 3))[..., 0, 0].sum(1)
+    return total
+
+
+def _of_fits(argument: Any, some: slice) -> Any:
+    """Cut the host arrays that have an entry for each fit."""
+    if isinstance(argument, dict):
+        return {name: _of_fits(a, some) for name, a in argument.items()}
+    return argument[some] if getattr(argument, "ndim", 0) == 1 else argument
+
+
 def _cut(argument: Any, indices: Array, block: slice, xp: Any) -> Any:
     if isinstance(argument, dict):
         return {name: _cut(a, indices, block, xp) for name, a in argument.items()}
     if getattr(argument, "ndim", 0) < 2:
         return xp.asarray(np.ascontiguousarray(argument)[:, None]) if np.ndim(argument) else argument
     cut = argument[:, block] if argument.shape[1] > 1 else argument
-    if indices is not None and cut.shape[0] > 1 and not np.array_equal(indices, np.arange(cut.shape[0])):
-        cut = cut[xp.asarray(indices)]
+    if indices is not None and cut.shape[0] > 1:
+        is_run = indices.size and np.array_equal(indices, np.arange(indices[0], indices[0] + indices.size))
+        cut = cut[indices[0] : indices[-1] + 1] if is_run else cut[xp.asarray(indices)]
     return as_doubles(cut)
 
 

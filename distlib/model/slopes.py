@@ -99,10 +99,9 @@ def of_interval(law: KernelFamily, low: Array, high: Array) -> tuple[Array, ...]
     """Return the derivatives of log P(low < X <= high) in the parameters, for flat bounds."""
     scores: tuple[Array, ...] = filled((0.0,) * len(law._names), low)
     has_low, has_high = low > -np.inf, high < np.inf
-    scores = patched(scores, has_low & ~has_high, lambda law, x: law._derivatives("log_sf", x)[1:], law, low)
-    scores = patched(
-        scores, ~has_low & has_high, lambda law, x: law._derivatives("log_cdf", x)[1:], law, high
-    )
+    law._check_tails()
+    scores = patched(scores, has_low & ~has_high, lambda law, x: of_tail("log_sf", law, x)[1:], law, low)
+    scores = patched(scores, ~has_low & has_high, lambda law, x: of_tail("log_cdf", law, x)[1:], law, high)
     return patched(scores, has_low & has_high, _of_bounded, law, low, high)
 
 
