@@ -219,7 +219,7 @@ class _Spread(NamedTuple):
                 yield block if is_used.all() else block.compress(is_used, axis=1)
 
         count = np.count_nonzero(rows)
-        centres = sum(x.sum(1) for x in blocks()) / count if is_centred else np.zeros(free.size)
+        centres: Array = sum(x.sum(1) for x in blocks()) / count if is_centred else np.zeros(free.size)
         products = sum((centred := x - centres[:, None]) @ centred.T for x in blocks()) / count
         sizes = np.sqrt(np.diagonal(products))
         if ((sizes > 1e-9 * abs(centres) + 1e-100) & (sizes < 1e100)).all():

@@ -63,7 +63,11 @@ def test_a_normal_mean_is_least_squares(rows):
 
 
 def test_censoring_truncation_and_weights_combine():
-    entry, is_right, is_left = LIVES * (np.arange(N) % 3) / 4, LIVES > 4, (LIVES < 0.5) & (np.arange(N) % 3 == 0)
+    entry, is_right, is_left = (
+        LIVES * (np.arange(N) % 3) / 4,
+        LIVES > 4,
+        (LIVES < 0.5) & (np.arange(N) % 3 == 0),
+    )
     time = np.where(is_left, 0.5, np.where(is_right, np.maximum(4, entry + 0.1), LIVES))
     options = {"right_censored": is_right, "left_censored": is_left, "truncation": (entry, None)}
     fit = Weibull.fit(time, covariates={"scale": X, "shape": GROUP}, weights=WEIGHTS, **options)
@@ -151,7 +155,8 @@ def test_fixed_coefficients():
     offset = Poisson.fit(y, covariates={"rate": np.c_[X, np.log(EXPOSURE)]}, fixed={"rate.x2": 1})
     assert_same(offset, Poisson.fit(y, covariates={"rate": X}, exposure=EXPOSURE))
     own_ones = Poisson.fit(y, covariates={"rate": DESIGN}, fixed={"rate.intercept": 0})
-    assert_same(own_ones, full := Poisson.fit(y, covariates={"rate": X}))
+    full = Poisson.fit(y, covariates={"rate": X})
+    assert_same(own_ones, full)
     known = Poisson.fit(y, covariates={"rate": X}, fixed=full.parameters)
     assert known.log_likelihood == pytest.approx(full.log_likelihood)
     grid = Poisson.fit(y[:, None], covariates={"rate": X}, fixed={"rate.x0": [0, full.parameters["rate.x0"]]})
@@ -311,7 +316,9 @@ def test_ends_and_corners_stand_beside_covariates():
     shapes = [-np.log(np.log(y[rows] / y.min()).mean()) for rows in (~GROUP, GROUP)]
     assert_allclose(estimates(fit), [y.min(), shapes[0], shapes[1] - shapes[0]], 1e-7)
     fit = d.LaplaceDistribution.fit(REALS, covariates={"scale": GROUP})
-    best = max(sum(-N / 2 * np.log(2 * np.e * abs(REALS[x] - at).mean()) for x in (GROUP, ~GROUP)) for at in REALS)
+    best = max(
+        sum(-N / 2 * np.log(2 * np.e * abs(REALS[x] - at).mean()) for x in (GROUP, ~GROUP)) for at in REALS
+    )
     assert fit.log_likelihood == pytest.approx(best)
 
 

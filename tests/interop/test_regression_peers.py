@@ -67,7 +67,9 @@ def test_lifetimes_with_censoring_and_late_entry(family, name, peer, their_names
         fixed={f"{plain}.intercept": 0},
     )
     own = [(their_names[0], x) for x in ("Intercept", *columns)]
-    order = [(their_names[1], "Intercept"), *own] if family is Weibull else [*own, (their_names[1], "Intercept")]
+    order = (
+        [(their_names[1], "Intercept"), *own] if family is Weibull else [*own, (their_names[1], "Intercept")]
+    )
     assert_matches(fit, other.params_[order], other.standard_errors_[order], other.log_likelihood_, 1e-3)
     assert_allclose(fit.predict({name: frame, plain: [1]}).median, other.predict_median(frame), 1e-3)
 
@@ -163,7 +165,9 @@ def test_dask_and_xarray_give_the_same_bits():
     wanted = Poisson.fit(counts, axis=1, covariates={"rate": x})
     lazy = Poisson.fit(da.from_array(counts, (2, 20)), axis=1, covariates={"rate": da.from_array(x, 10)})
     columns = xr.DataArray(x, {"term": ["a", "b"]}, ("cell", "term"))
-    named = Poisson.fit(xr.DataArray(counts, dims=("gene", "cell")), axis="cell", covariates={"rate": columns})
+    named = Poisson.fit(
+        xr.DataArray(counts, dims=("gene", "cell")), axis="cell", covariates={"rate": columns}
+    )
     assert list(named.parameters) == ["rate.intercept", "rate.a", "rate.b"]
     for fit in lazy, named:
         assert_array_equal(list(fit.parameters.values()), list(wanted.parameters.values()))
