@@ -3,13 +3,14 @@
 from typing import Any
 
 from distlib.core.arrays import Array
-from distlib.dispatch.domains import PROBABILITY
-from distlib.distributions.binomial import BinomialDistribution
+from distlib.dispatch.domains import NOT_NAN, PROBABILITY
+from distlib.distributions.binomial import BinomialByLogits, BinomialDistribution
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special import log_odds
 
 
 @family
@@ -63,3 +64,44 @@ class BernoulliDistribution(DiscreteFamily, law="Bernoulli"):
     @staticmethod
     def _estimate(data: Points) -> Estimate:
         return Estimate.exactly(p=data.centre)
+
+
+@family
+class BernoulliByLogits(DiscreteFamily, law="BernoulliByLogits"):
+    """The same law with ``logits`` in the place of `p`, for PyTorch and JAX."""
+
+    logits: Parameter = parameter(NOT_NAN)
+
+    _form_of = BernoulliDistribution
+    _twin = "Bernoulli", lambda law: (law.logits,)
+    _family_support = Support(0, 1)
+
+    _mean = staticmethod(log_odds.probability)
+    _divergence = staticmethod(log_odds.divergence_of_trial)
+
+    @staticmethod
+    def _variance(xp: Any, logits: Array) -> Array:
+        return log_odds.variance(xp, 1.0, logits)
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, logits: Array) -> dict[tuple[int, int], Array]:
+        has_slope = 1.0 if member == "log_prob" else xp.where((x >= 0) & (x < 1), 1.0, 0.0)
+        return {(1, 1): -log_odds.variance(xp, has_slope, logits)}
+
+    @staticmethod
+    def _skewness(xp: Any, logits: Array) -> Array:
+        return BinomialByLogits._skewness(xp, 1.0, logits)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, logits: Array) -> Array:
+        return BinomialByLogits._excess_kurtosis(xp, 1.0, logits)
+
+    @staticmethod
+    def _entropy(xp: Any, logits: Array) -> Array:
+        return log_odds.mean_of_trial(
+            xp, logits, -log_odds.log_probability(xp, logits), -log_odds.log_probability(xp, -logits)
+        )
+
+    @staticmethod
+    def _mode(xp: Any, logits: Array) -> Array:
+        return xp.where(logits > 0, 1.0, 0.0)

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.dispatch.domains import COUNT, PROBABILITY
+from distlib.dispatch.domains import COUNT, NOT_NAN, PROBABILITY
 from distlib.dispatch.formulas import call_in
 from distlib.dispatch.kernels import call
 from distlib.flat.arrays import where
@@ -14,6 +14,7 @@ from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special import log_odds
 from distlib.special.entropy import entropy_of_counts
 
 
@@ -102,3 +103,53 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
     @staticmethod
     def _estimate(data: Points) -> Estimate:
         return Estimate.exactly(p=data.centre / data.given("n", None))
+
+
+@family
+class BinomialByLogits(DiscreteFamily, law="BinomialByLogits"):
+    """The same law with ``logits`` in the place of `p`, for PyTorch and JAX."""
+
+    n: Parameter = parameter(COUNT)
+    logits: Parameter = parameter(NOT_NAN)
+
+    _form_of = BinomialDistribution
+    _twin = "Binomial", lambda law: (law.total_count, law.logits)
+    _family_support = Support(0, "n")
+    _partial = ("entropy", "divergence")
+
+    @staticmethod
+    def _mean(xp: Any, n: Array, logits: Array) -> Array:
+        return n * log_odds.probability(xp, logits)
+
+    @staticmethod
+    def _variance(xp: Any, n: Array, logits: Array) -> Array:
+        return log_odds.variance(xp, n, logits)
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, n: Array, logits: Array) -> dict[tuple[int, int], Array]:
+        return {(2, 2): -log_odds.variance(xp, n, logits)} if member == "log_prob" else {}
+
+    @staticmethod
+    def _skewness(xp: Any, n: Array, logits: Array) -> Array:
+        deviation = xp.sqrt(n) * log_odds.deviation(xp, logits)
+        return xp.where(deviation > 0, log_odds.lean(xp, logits) / deviation, xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, n: Array, logits: Array) -> Array:
+        variance = log_odds.variance(xp, n, logits)
+        return xp.where(variance > 0, 1 / variance - 6 / n, xp.nan)
+
+    @staticmethod
+    def _entropy(xp: Any, n: Array, logits: Array) -> Array:
+        law, parameters = BinomialByLogits, (xp, n, logits)
+        deviation = xp.sqrt(law._variance(*parameters))
+        return entropy_of_counts(xp, deviation, law._skewness(*parameters), law._excess_kurtosis(*parameters))
+
+    @staticmethod
+    def _mode(xp: Any, n: Array, logits: Array) -> Array:
+        return BinomialDistribution._mode(xp, n, log_odds.probability(xp, logits))
+
+    @staticmethod
+    def _divergence(xp: Any, n: Array, logits: Array, other_n: Array, other: Array) -> Array:
+        total = xp.where(n == 0, 0.0, n * log_odds.divergence_of_trial(xp, logits, other))
+        return xp.where(n == other_n, total, xp.nan)

@@ -4,13 +4,18 @@ from typing import Any
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import POSITIVE_PROBABILITY
-from distlib.distributions.negative_binomial import NegativeBinomialDistribution
+from distlib.distributions.negative_binomial import (
+    POSSIBLE_LOGITS,
+    NegativeBinomialByLogits,
+    NegativeBinomialDistribution,
+)
 from distlib.model.dtypes import CountRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special import log_odds
 
 
 @family
@@ -86,3 +91,50 @@ class GeometricDistribution(DiscreteFamily, law="Geometric"):
     @staticmethod
     def _estimate(data: Points) -> Estimate:
         return Estimate.exactly(p=1 / (1 + data.centre))
+
+
+@family
+class GeometricByLogits(DiscreteFamily, law="GeometricByLogits"):
+    """The same law with ``logits`` in the place of `p`, for PyTorch and JAX."""
+
+    logits: Parameter = parameter(POSSIBLE_LOGITS)
+
+    _form_of = GeometricDistribution
+    _twin = "Geometric", lambda law: (law.logits,)
+    _family_support = COUNTS
+
+    @staticmethod
+    def _mean(xp: Any, logits: Array) -> Array:
+        return NegativeBinomialByLogits._mean(xp, 1.0, logits)
+
+    @staticmethod
+    def _variance(xp: Any, logits: Array) -> Array:
+        return NegativeBinomialByLogits._variance(xp, 1.0, logits)
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, logits: Array) -> dict[tuple[int, int], Array]:
+        trials = xp.maximum(xp.floor(x) + 1, 0)
+        return {} if member == "log_cdf" else {(1, 1): -log_odds.variance(xp, trials, logits)}
+
+    @staticmethod
+    def _skewness(xp: Any, logits: Array) -> Array:
+        return NegativeBinomialByLogits._skewness(xp, 1.0, logits)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, logits: Array) -> Array:
+        return NegativeBinomialByLogits._excess_kurtosis(xp, 1.0, logits)
+
+    @staticmethod
+    def _entropy(xp: Any, logits: Array) -> Array:
+        of_failures = -xp.exp(-logits) * log_odds.log_probability(xp, -logits)
+        return xp.where(
+            logits < -700, 1.0, xp.where(logits < xp.inf, of_failures, 0.0)
+        ) - log_odds.log_probability(xp, logits)
+
+    @staticmethod
+    def _mode(xp: Any, logits: Array) -> Array:
+        return 0.0
+
+    @staticmethod
+    def _divergence(xp: Any, logits: Array, other: Array) -> Array:
+        return NegativeBinomialByLogits._divergence_to_success(xp, logits, other)

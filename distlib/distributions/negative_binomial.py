@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.dispatch.domains import POSITIVE_PROBABILITY, SHAPE
+from distlib.dispatch.domains import FINITE, POSITIVE_PROBABILITY, SHAPE, Domain
 from distlib.dispatch.extents import Extent
 from distlib.dispatch.formulas import call_in, only_at
 from distlib.dispatch.kernels import call
@@ -18,7 +18,11 @@ from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
 from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special import log_odds
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
+
+POSSIBLE_LOGITS = Domain("a number, or inf", FINITE.low, math.inf)
+"""The log odds of a success that must come in the end."""
 
 
 def _reach(r: Extent, p: Extent) -> tuple[float, float]:
@@ -132,3 +136,59 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
     def _estimate(data: Points) -> Estimate:
         r = data.given("r", data.centre / np.maximum(data.deviation**2 / data.centre - 1, 0.01))
         return Estimate.near(r=r, p=r / (r + data.centre))
+
+
+@family
+class NegativeBinomialByLogits(DiscreteFamily, law="NegativeBinomialByLogits"):
+    """The same law with ``logits`` in the place of `p`, for PyTorch and JAX."""
+
+    r: Parameter = parameter(SHAPE)
+    logits: Parameter = parameter(POSSIBLE_LOGITS)
+
+    _form_of = NegativeBinomialDistribution
+    _twin = "NegativeBinomial", lambda law: (law.total_count, -law.logits)
+    _family_support = COUNTS
+    _partial = ("entropy", "divergence")
+
+    @staticmethod
+    def _mean(xp: Any, r: Array, logits: Array) -> Array:
+        return r * xp.exp(-logits)
+
+    @staticmethod
+    def _variance(xp: Any, r: Array, logits: Array) -> Array:
+        return r * xp.exp(-logits) / log_odds.probability(xp, logits)
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, r: Array, logits: Array) -> dict[tuple[int, int], Array]:
+        of_mass = {(1, 2): log_odds.probability(xp, -logits), (2, 2): -log_odds.variance(xp, r + x, logits)}
+        return of_mass if member == "log_prob" else {}
+
+    @staticmethod
+    def _skewness(xp: Any, r: Array, logits: Array) -> Array:
+        q = log_odds.probability(xp, -logits)
+        return xp.where(q > 0, (1 + q) / xp.sqrt(q) / xp.sqrt(r), xp.nan)
+
+    @staticmethod
+    def _excess_kurtosis(xp: Any, r: Array, logits: Array) -> Array:
+        return xp.where(logits < xp.inf, (6 + log_odds.probability(xp, logits) * xp.exp(logits)) / r, xp.nan)
+
+    @staticmethod
+    def _entropy(xp: Any, r: Array, logits: Array) -> Array:
+        # The series that this takes are for wide laws, to which a rounded p does no harm.
+        return xp.where(
+            logits < 0, NegativeBinomialDistribution._entropy(xp, r, log_odds.probability(xp, logits)), xp.nan
+        )
+
+    @staticmethod
+    def _mode(xp: Any, r: Array, logits: Array) -> Array:
+        return xp.maximum(xp.ceil((r - 1) * xp.exp(-logits)) - 1, 0)
+
+    @staticmethod
+    def _divergence(xp: Any, r: Array, logits: Array, other_r: Array, other: Array) -> Array:
+        closed = r * NegativeBinomialByLogits._divergence_to_success(xp, logits, other)
+        return xp.where(r == other_r, only_at(xp, closed, r, other_r), xp.nan)
+
+    @staticmethod
+    def _divergence_to_success(xp: Any, logits: Array, other: Array) -> Array:
+        # Each success takes 1 / p trials on average.
+        return log_odds.divergence_of_trial(xp, logits, other) / log_odds.probability(xp, logits)

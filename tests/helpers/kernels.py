@@ -9,7 +9,7 @@ from distlib.core.backend import LOG, PLANES, SIGNED, UPPER
 from distlib.core.storage import STORAGES
 from distlib.cpu.instruction_sets import KERNELS
 from distlib.dispatch.intake import to_host
-from distlib.distributions import logits
+from distlib.gradients.families import OTHER_FORMS
 from tests.helpers.families import FAMILIES
 from tests.helpers.rows import Family, Wild
 
@@ -48,7 +48,7 @@ class _ByLogits(Family):
 
     @property
     def cls(self):
-        return getattr(logits, self.name)
+        return next(cls for cls in OTHER_FORMS if cls._law == self.name)
 
     @classmethod
     def of(cls, row):
@@ -69,7 +69,7 @@ class _ByLogits(Family):
         )
 
 
-_FORMS = {cls._law: _ByLogits.of(FAMILY_OF[cls._form_of._law]) for cls in logits.BY_LOGITS}
+_FORMS = {cls._law: _ByLogits.of(FAMILY_OF[cls._form_of._law]) for cls in OTHER_FORMS}
 
 
 def family_of(kernel):

@@ -7,8 +7,8 @@ from distlib import _native
 from distlib.core.backend import event_ranks
 from distlib.cpu.instruction_sets import KERNELS, ROW_KERNELS, SUPPORTED
 from distlib.dispatch.devices import backend_for
-from distlib.distributions.logits import BY_LOGITS
 from distlib.gpu.compiler import rows_source
+from distlib.gradients.families import OTHER_FORMS
 from tests.gpu.test_nvrtc import assert_compiles_exactly
 from tests.helpers.launches import CPU, MARGIN, difference
 from tests.helpers.row_calls import recorded
@@ -61,7 +61,7 @@ def test_each_compiles_for_sm_90(kernel):
 
 def test_no_other_header_uses_a_samplers_number():
     # Another form of a family draws from that family's stream.
-    headers, forms = {}, {cls._law: cls._form_of._sampler.family for cls in BY_LOGITS}
+    headers, forms = {}, {cls._law: cls._form_of._sampler.family for cls in OTHER_FORMS}
     for kernel in (*KERNELS.values(), *ROW_KERNELS.values()):
         if kernel.name in forms:
             assert kernel.family == forms[kernel.name]
