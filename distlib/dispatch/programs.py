@@ -20,8 +20,8 @@ from distlib.core.symbols import Symbol, Trace
 
 # The parts of an array, beside an index along its last axis.
 NUMBER, ROW = -1, -2
-# The registers of so many elements stay in the first-level cache.
-_TILE = 256
+# The registers of so many elements stay in the first-level cache, and a short program's of twice as many.
+_TILE, _FEW_REGISTERS = 256, 40
 
 _Choices = tuple[tuple[int, bool], ...]
 """The conditions, by their symbols' numbers, on whose sides alone a step is needed."""
@@ -59,7 +59,8 @@ def text_of(trace: Trace, outputs: Sequence[tuple[Any, int]], sample_rank: int =
         return places[_whole(x).number] + (x.variant if x.name == "plane" else 0), x.width
 
     count = max((place + trace.symbols[number].width for number, place in places.items()), default=0)
-    lines: list[Sequence[Any]] = [(count, len(order.guards), trace.row_length, sample_rank, _TILE)]
+    tile = _TILE * 2 if count <= _FEW_REGISTERS else _TILE
+    lines: list[Sequence[Any]] = [(count, len(order.guards), trace.row_length, sample_rank, tile)]
     for x in order.given:
         what = (x.variant,) if x.name == "constant" else (x.variant // 64, x.variant % 64 + ROW)
         lines.append((x.name, *what, places[x.number]))

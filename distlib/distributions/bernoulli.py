@@ -11,6 +11,7 @@ from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special import log_odds
+from distlib.special.curvatures import Curvature, of_power
 
 
 @family
@@ -62,6 +63,10 @@ class BernoulliDistribution(DiscreteFamily, law="Bernoulli"):
         return [BinomialDistribution(None, 1, self.p, validate=False)]
 
     @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, p: Array) -> Curvature:
+        return {(1, 1): of_power(xp, x, p) + of_power(xp, 1 - x, 1 - p)} if member == "log_prob" else {}
+
+    @staticmethod
     def _estimate(data: Points) -> Estimate:
         return Estimate.exactly(p=data.centre)
 
@@ -84,7 +89,7 @@ class BernoulliByLogits(DiscreteFamily, law="BernoulliByLogits"):
         return log_odds.variance(xp, 1.0, logits)
 
     @staticmethod
-    def _curvature(xp: Any, member: str, x: Array, logits: Array) -> dict[tuple[int, int], Array]:
+    def _curvature(xp: Any, member: str, x: Array, logits: Array) -> Curvature:
         has_slope = 1.0 if member == "log_prob" else xp.where((x >= 0) & (x < 1), 1.0, 0.0)
         return {(1, 1): -log_odds.variance(xp, has_slope, logits)}
 

@@ -15,6 +15,7 @@ from distlib.model.points import Points
 from distlib.model.support import Support
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special import log_odds
+from distlib.special.curvatures import Curvature, of_power
 from distlib.special.entropy import entropy_of_counts
 
 
@@ -101,6 +102,10 @@ class BinomialDistribution(DiscreteFamily, law="Binomial"):
         return call("count_half_difference", variance=mean * (1 - p), bend=-4 * p * (1 - p))
 
     @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, n: Array, p: Array) -> Curvature:
+        return {(2, 2): of_power(xp, x, p) + of_power(xp, n - x, 1 - p)} if member == "log_prob" else {}
+
+    @staticmethod
     def _estimate(data: Points) -> Estimate:
         return Estimate.exactly(p=data.centre / data.given("n", None))
 
@@ -126,7 +131,7 @@ class BinomialByLogits(DiscreteFamily, law="BinomialByLogits"):
         return log_odds.variance(xp, n, logits)
 
     @staticmethod
-    def _curvature(xp: Any, member: str, x: Array, n: Array, logits: Array) -> dict[tuple[int, int], Array]:
+    def _curvature(xp: Any, member: str, x: Array, n: Array, logits: Array) -> Curvature:
         return {(2, 2): -log_odds.variance(xp, n, logits)} if member == "log_prob" else {}
 
     @staticmethod

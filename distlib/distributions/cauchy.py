@@ -9,6 +9,7 @@ from distlib.core.arrays import Array
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import LocationScaleFamily
 from distlib.model.points import Points
+from distlib.special.curvatures import Curvature, located
 from distlib.special.lengths import distance_over, log_distance
 
 
@@ -74,6 +75,15 @@ class CauchyDistribution(LocationScaleFamily, law="Cauchy"):
 
     def _scaled_by(self, factor: Array) -> Self:
         return self._with(scale=abs(factor) * self.scale)
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, location: Array, scale: Array) -> Curvature:
+        if member != "log_prob":
+            return {}
+        z = (x - location) / scale
+        share = 1 / (1 + z * z)
+        first = xp.where(share > 1e-290, -2 * z * share, xp.nan)
+        return located(member, z, first, 2 * share * (1 - 2 * share), scale)
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -11,6 +11,7 @@ from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special.curvatures import Curvature
 
 
 @family
@@ -68,6 +69,11 @@ class ExponentialDistribution(ContinuousFamily, law="Exponential"):
     @staticmethod
     def _expected_shortfall(xp: Any, level: Array, scale: Array) -> Array:
         return scale * (1 - xp.log1p(-level))
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, scale: Array) -> Curvature:
+        in_scale = (float(member == "log_prob") - 2 * x / scale) / scale / scale
+        return {} if member == "log_cdf" else {(0, 0): 0.0, (0, 1): 1 / scale / scale, (1, 1): in_scale}
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

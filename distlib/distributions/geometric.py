@@ -16,6 +16,7 @@ from distlib.model.points import Points
 from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special import log_odds
+from distlib.special.curvatures import Curvature, of_power
 
 
 @family
@@ -89,6 +90,12 @@ class GeometricDistribution(DiscreteFamily, law="Geometric"):
         )
 
     @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, p: Array) -> Curvature:
+        if member == "log_prob":
+            return {(1, 1): of_power(xp, 1.0, p) + of_power(xp, x, 1 - p)}
+        return {(1, 1): of_power(xp, xp.floor(x) + 1, 1 - p)} if member == "log_sf" else {}
+
+    @staticmethod
     def _estimate(data: Points) -> Estimate:
         return Estimate.exactly(p=1 / (1 + data.centre))
 
@@ -112,7 +119,7 @@ class GeometricByLogits(DiscreteFamily, law="GeometricByLogits"):
         return NegativeBinomialByLogits._variance(xp, 1.0, logits)
 
     @staticmethod
-    def _curvature(xp: Any, member: str, x: Array, logits: Array) -> dict[tuple[int, int], Array]:
+    def _curvature(xp: Any, member: str, x: Array, logits: Array) -> Curvature:
         trials = xp.maximum(xp.floor(x) + 1, 0)
         return {} if member == "log_cdf" else {(1, 1): -log_odds.variance(xp, trials, logits)}
 

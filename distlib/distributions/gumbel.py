@@ -9,6 +9,7 @@ from distlib.core.arrays import Array
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import LocationScaleFamily
 from distlib.model.points import Points
+from distlib.special.curvatures import Curvature, in_log_hazard, located
 
 _ZETA_OF_THREE = 1.2020569031595942
 
@@ -35,13 +36,11 @@ class GumbelDistribution(LocationScaleFamily, law="Gumbel"):
         return math.pi / math.sqrt(6) * scale
 
     @staticmethod
-    def _curvature(
-        xp: Any, member: str, x: Array, location: Array, scale: Array
-    ) -> dict[tuple[int, int], Array]:
-        u = xp.exp((location - x) / scale)
-        hazard = xp.where(u < 1000, u / xp.expm1(u), 0.0)
-        of_upper = xp.where(u < 1e-4, u * (u / 6 - 0.5), hazard * (1 - xp.minimum(u, 1000) - hazard))
-        return LocationScaleFamily._in_location(of_upper if member == "log_sf" else -u, scale)
+    def _curvature(xp: Any, member: str, x: Array, location: Array, scale: Array) -> Curvature:
+        # The standard law is that of -log E, so its tails change sides.
+        z, mirrored = (x - location) / scale, {"log_cdf": "log_sf", "log_sf": "log_cdf"}.get(member, member)
+        first, second = in_log_hazard(xp, mirrored, xp.exp(-z))
+        return located(member, z, -first, second, scale)
 
     @staticmethod
     def _skewness(xp: Any, location: Array, scale: Array) -> Array:

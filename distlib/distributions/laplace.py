@@ -8,6 +8,7 @@ from distlib.dispatch.formulas import call_in
 from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import LocationScaleFamily
 from distlib.model.points import Points
+from distlib.special.curvatures import Curvature, located
 from distlib.special.lengths import distance_over
 
 
@@ -80,6 +81,11 @@ class LaplaceDistribution(LocationScaleFamily, law="Laplace"):
         return location + scale * xp.where(
             level == 0, 0.0, xp.where(level < 0.5, depth * level / (1 - level), depth)
         )
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, location: Array, scale: Array) -> Curvature:
+        z = (x - location) / scale
+        return located(member, z, -xp.sign(z), 0.0, scale) if member == "log_prob" else {}
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -19,6 +19,7 @@ from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import labelled, taken_in
 from distlib.random.context import RngLike
+from distlib.special.curvatures import Curvature, located
 from distlib.special.entropy import NORMAL_ENTROPY
 
 
@@ -103,6 +104,14 @@ class LogNormalDistribution(ContinuousFamily, law="LogNormal"):
     @staticmethod
     def _mean_minimum(xp: Any, mean: Array, mu: Array, sigma: Array) -> Array:
         return call("log_normal_pair_means", mean=mean, sigma=sigma)[1]
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, mu: Array, sigma: Array) -> Curvature:
+        z = (xp.log(x) - mu) / sigma
+        first, second = NormalDistribution._standard_slopes(xp, member, z)
+        in_log = located(member, z, first, second, sigma)
+        in_point = (in_log[0, 0] - first / sigma + float(member == "log_prob")) / x / x
+        return in_log | {(0, 0): in_point, (0, 1): in_log[0, 1] / x, (0, 2): in_log[0, 2] / x}
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

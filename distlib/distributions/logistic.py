@@ -9,6 +9,7 @@ from distlib.core.arrays import Array
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import LocationScaleFamily
 from distlib.model.points import Points
+from distlib.special.curvatures import Curvature, located
 
 
 class LogisticDistribution(LocationScaleFamily, law="Logistic"):
@@ -33,11 +34,14 @@ class LogisticDistribution(LocationScaleFamily, law="Logistic"):
         return math.pi / math.sqrt(3) * scale
 
     @staticmethod
-    def _curvature(
-        xp: Any, member: str, x: Array, location: Array, scale: Array
-    ) -> dict[tuple[int, int], Array]:
-        odds = xp.exp(-abs(x - location) / scale)
-        return LocationScaleFamily._in_location(-(1 + (member == "log_prob")) * odds / (1 + odds) ** 2, scale)
+    def _curvature(xp: Any, member: str, x: Array, location: Array, scale: Array) -> Curvature:
+        z = (x - location) / scale
+        odds = xp.exp(-abs(z))
+        below, above = (xp.where(side > 0, 1.0, odds) / (1 + odds) for side in (z, -z))
+        if member == "log_prob":
+            first = xp.sign(z) * xp.expm1(-abs(z)) / (1 + odds)
+            return located(member, z, first, -2 * below * above, scale)
+        return located(member, z, above if member == "log_cdf" else -below, -below * above, scale)
 
     @staticmethod
     def _skewness(xp: Any, location: Array, scale: Array) -> Array:

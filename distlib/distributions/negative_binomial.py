@@ -17,8 +17,10 @@ from distlib.model.estimation import FAR, Estimate, Limit, Search
 from distlib.model.kernel_family import DiscreteFamily
 from distlib.model.points import Points
 from distlib.model.support import COUNTS
+from distlib.numerics.polygamma import rise_of_gap
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.special import log_odds
+from distlib.special.curvatures import Curvature, of_power
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
 POSSIBLE_LOGITS = Domain("a number, or inf", FINITE.low, math.inf)
@@ -29,6 +31,11 @@ def _reach(r: Extent, p: Extent) -> tuple[float, float]:
     # Bernstein's inequality, for an upper tail that falls like that of a gamma law of scale 1 / p.
     failures = r.greatest * (1 - p.least)
     return 0, (failures + 12 * math.sqrt(failures) + 70) / p.least
+
+
+def _curvature_in_r(x: Array, r: Array) -> Array:
+    """Return ``trigamma(r + x) - trigamma(r)``."""
+    return rise_of_gap(r, r + x, x, 1) - x / (r + x) / r
 
 
 def _toward_poisson(data: Points) -> dict[str, Array]:
@@ -133,6 +140,16 @@ class NegativeBinomialDistribution(DiscreteFamily, law="NegativeBinomial"):
         return call("count_half_difference", variance=mean / p, bend=4 * (1 - p) / p / p)
 
     @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, r: Array, p: Array) -> Curvature:
+        if member != "log_prob":
+            return {}
+        return {
+            (1, 1): _curvature_in_r(x, r),
+            (1, 2): 1 / p,
+            (2, 2): of_power(xp, r, p) + of_power(xp, x, 1 - p),
+        }
+
+    @staticmethod
     def _estimate(data: Points) -> Estimate:
         r = data.given("r", data.centre / np.maximum(data.deviation**2 / data.centre - 1, 0.01))
         return Estimate.near(r=r, p=r / (r + data.centre))
@@ -159,9 +176,11 @@ class NegativeBinomialByLogits(DiscreteFamily, law="NegativeBinomialByLogits"):
         return r * xp.exp(-logits) / log_odds.probability(xp, logits)
 
     @staticmethod
-    def _curvature(xp: Any, member: str, x: Array, r: Array, logits: Array) -> dict[tuple[int, int], Array]:
-        of_mass = {(1, 2): log_odds.probability(xp, -logits), (2, 2): -log_odds.variance(xp, r + x, logits)}
-        return of_mass if member == "log_prob" else {}
+    def _curvature(xp: Any, member: str, x: Array, r: Array, logits: Array) -> Curvature:
+        if member != "log_prob":
+            return {}
+        across, in_logits = log_odds.probability(xp, -logits), -log_odds.variance(xp, r + x, logits)
+        return {(1, 1): _curvature_in_r(x, r), (1, 2): across, (2, 2): in_logits}
 
     @staticmethod
     def _skewness(xp: Any, r: Array, logits: Array) -> Array:

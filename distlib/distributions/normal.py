@@ -6,15 +6,19 @@ from typing import Any, Self
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.core.backend import LOG
 from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.formulas import call_in, with_slopes
-from distlib.dispatch.kernels import call
+from distlib.dispatch.intake import as_operand
+from distlib.dispatch.kernels import call, evaluate
+from distlib.flat.arrays import polynomial
 from distlib.model.dtypes import FloatRule
 from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import REAL_LINE
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special.curvatures import Curvature, located
 from distlib.special.entropy import NORMAL_ENTROPY
 from distlib.special.lengths import distance_over, unit_for
 
@@ -99,6 +103,27 @@ class NormalDistribution(ContinuousFamily, law="Normal"):
     @staticmethod
     def _expected_shortfall(xp: Any, level: Array, mu: Array, sigma: Array) -> Array:
         return call("normal_shortfall", level=level, mu=mu, sigma=sigma)
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, mu: Array, sigma: Array) -> Curvature:
+        z = (x - mu) / sigma
+        return located(member, z, *NormalDistribution._standard_slopes(xp, member, z), sigma)
+
+    @staticmethod
+    def _standard_slopes(xp: Any, member: str, z: Array) -> tuple[Array, Array]:
+        """Return two derivatives of a member of the standard law."""
+        if member == "log_prob":
+            return -z, -1.0
+        sign = 1.0 if member == "log_cdf" else -1.0
+        z = sign * z
+        log_tail = evaluate(
+            NormalDistribution._kernels["Tail"], LOG, (as_operand(z, "x"), 0.0, 1.0), ("x",) * 3
+        )
+        rate = xp.exp(-z * z / 2 - log_tail) / math.sqrt(2 * math.pi)
+        # Far out, the rate's excess over -z cancels, and has an asymptotic series.
+        excess = xp.where(z < -25, polynomial(1 / z / z, (-1, 2, -10, 74, -706, 8162)) / z, z + rate)
+        rate = xp.where(z < -25, excess - z, rate)
+        return sign * rate, -rate * excess
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

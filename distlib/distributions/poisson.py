@@ -15,6 +15,7 @@ from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special.curvatures import Curvature, of_power
 from distlib.special.entropy import entropy_of_counts
 
 
@@ -95,6 +96,10 @@ class PoissonDistribution(DiscreteFamily, law="Poisson"):
     @staticmethod
     def _half_difference(xp: Any, mean: Array, rate: Array) -> Array:
         return call("count_half_difference", variance=rate, bend=0.0)
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, rate: Array) -> Curvature:
+        return {(1, 1): of_power(xp, x, rate)} if member == "log_prob" else {}
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -13,6 +13,7 @@ from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special.curvatures import Curvature, in_log_hazard
 from distlib.special.gamma import regularized_gamma_q
 
 
@@ -68,6 +69,10 @@ class WeibullDistribution(ContinuousFamily, law="Weibull"):
         return -mean * xp.expm1(-math.log(2) / shape)
 
     @staticmethod
+    def _hazard(log_sf: Array, x: Array, shape: Array, scale: Array) -> Array:
+        return -log_sf * shape / x
+
+    @staticmethod
     def _mean_minimum(xp: Any, mean: Array, shape: Array, scale: Array) -> Array:
         return mean * xp.exp2(-1 / shape)
 
@@ -75,6 +80,22 @@ class WeibullDistribution(ContinuousFamily, law="Weibull"):
     def _expected_shortfall(xp: Any, level: Array, shape: Array, scale: Array) -> Array:
         share = regularized_gamma_q(xp.where(shape > 1e-3, 1 + 1 / shape, xp.nan), -xp.log1p(-level))
         return WeibullDistribution._mean(xp, shape, scale) * xp.where(level == 1, xp.inf, share / (1 - level))
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, shape: Array, scale: Array) -> Curvature:
+        span = xp.where(abs(x - scale) < scale / 2, xp.log1p((x - scale) / scale), xp.log(x) - xp.log(scale))
+        hazard, is_density = xp.exp(shape * span), member == "log_prob"
+        first, second = in_log_hazard(xp, member, hazard)
+        in_point = (1 - shape) * (1 + shape * hazard) if is_density else shape * (shape * second - first)
+        across = shape * span * second + first
+        return {
+            (0, 0): in_point / x / x,
+            (0, 1): across / x,
+            (0, 2): -shape * second / x * shape / scale,
+            (1, 1): span * span * second - float(is_density) / shape / shape,
+            (1, 2): -across / scale,
+            (2, 2): shape * (shape * second + first) / scale / scale,
+        }
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

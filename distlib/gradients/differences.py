@@ -174,7 +174,8 @@ def second_slopes_by_differences(
             if (at := np.flatnonzero(moving[place])).size:
                 carries = (x == inputs[place])[at] & (place in atoms)
                 variable = _Variable(slopes, [y[at] for y in inputs], place, 2.0**-50, carries)
-                columns[place].take(at, variable.slopes(unit[at], room[at], reach[at]), True)
+                start = np.fmin(unit, _span(member, value, own[places.index(place)]))
+                columns[place].take(at, variable.slopes(start[at], room[at], reach[at]), True)
 
         def entry(i: int, j: int) -> Array:
             a, b = places.index(i), places.index(j)
@@ -269,6 +270,20 @@ def _scales(
         else:
             scales.append((np.where(room < np.inf, room, 1.0), room, np.fmax(abs(own), 1)))
     return [(a, b, c) for a, b, c, _ in (np.broadcast_arrays(*each, x) for each in scales)]
+
+
+def _span(member: str, value: Array, slope: Array) -> Array:
+    """Return a move that changes a function by a few times its own size, or NaN.
+
+    A narrow law changes far sooner than its parameters' units say. A longer step could pass over all of that,
+    and agree with itself beyond.
+    """
+    if member == "log_prob":
+        size = np.maximum(abs(value), 1)
+    else:
+        size = -value if member.startswith("log_") else np.minimum(value, 1 - value)
+    span = 4 * size / abs(slope)
+    return np.where(span > 0, span, np.nan)
 
 
 def _nearest(*distances: Array) -> Array:

@@ -13,7 +13,7 @@ from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import call, in_doubles
 from distlib.finite.weighted import rounding_of_sum
 from distlib.flat.arrays import module_of, where
-from distlib.gradients.family import Family
+from distlib.gradients.family import Family, where_possible
 from distlib.gradients.linear import by_others
 from distlib.gradients.special_slopes import slopes_of_beta_divergence
 from distlib.gradients.univariate import UnivariateFamily
@@ -61,7 +61,7 @@ class DirichletFamily(Family[DirichletDistribution]):
             in_alpha = (
                 _log_share(x, others) - _log_share(alpha, rest) + rise_of_gap(alpha, alpha + rest, rest)
             )
-            return _where_possible(value, where(alpha == 1, 0.0, (alpha - 1) / x), in_alpha)
+            return where_possible(value[..., None], where(alpha == 1, 0.0, (alpha - 1) / x), in_alpha)
 
     def second_slopes(self, member: str, law: DirichletDistribution, x: Array) -> dict[tuple[int, int], Any]:
         """Return those of the logarithm of the density."""
@@ -70,7 +70,7 @@ class DirichletFamily(Family[DirichletDistribution]):
             total = alpha + rest
             own = rise_of_gap(alpha, total, rest, 1) - rest / total / alpha
             of_total, in_x = call("trigamma", x=total), where(alpha == 1, 0.0, (1 - alpha) / x / x)
-            in_x, across, own, of_total = _where_possible(value, in_x, 1 / x, own, of_total)
+            in_x, across, own, of_total = where_possible(value[..., None], in_x, 1 / x, own, of_total)
             return {(0, 0): in_x, (0, 1): across, (1, 1): by_others(own, of_total, 1.0, alpha > rest)}
 
     def slopes_of_summary(
@@ -121,9 +121,3 @@ def _with_others(law: DirichletDistribution, *vectors: Array) -> list[tuple[Arra
 
 def _log_share(share: Array, rest: Array) -> Array:
     return where(share > rest, -np.log1p(rest / share), np.log(share) - np.log(share + rest))
-
-
-def _where_possible(log_density: Array, *slopes: Array) -> list[Array]:
-    """Give the logarithm of zero no slopes."""
-    value = log_density[..., None]
-    return [where(value == -np.inf, 0.0, where(value == value, x, value)) for x in slopes]

@@ -150,6 +150,13 @@ class Family(Generic[L]):
         return law
 
 
+def where_possible(logarithm: Array, *slopes: Array) -> tuple[Array, ...]:
+    """Return the slopes of a logarithm, but 0 where it is that of zero, and NaN where it is NaN."""
+    return tuple(
+        where(logarithm == -np.inf, 0.0, where(logarithm == logarithm, x, logarithm)) for x in slopes
+    )
+
+
 def _edges(domain: Domain) -> tuple[int, ...]:
     if domain.whole or domain.low < 0:
         return ()

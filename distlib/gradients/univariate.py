@@ -9,12 +9,14 @@ from distlib.core.arrays import Array
 from distlib.core.backend import LOG, UPPER
 from distlib.core.storage import Storage
 from distlib.core.symbols import Symbol, UntraceableError, seldom_any, trace_of
+from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
-from distlib.flat.arrays import where
-from distlib.gradients.family import QUANTILES, Family
+from distlib.flat.arrays import patched, where
+from distlib.flat.chunks import elementwise
+from distlib.gradients.family import QUANTILES, Family, where_possible
 from distlib.gradients.summaries import summary_slopes
 from distlib.model.kernel_family import KernelFamily
-from distlib.model.slopes import log_tail, of_draw
+from distlib.model.slopes import log_tail, of_draw, of_tail
 from distlib.model.support import Computed
 
 # A quantile is coarse if its next double would move its tail by more than this share.
@@ -56,7 +58,7 @@ class UnivariateFamily(Family[KernelFamily]):
 
     def value_beside_slopes(self, member: str, law: KernelFamily, x: Array) -> Array:
         """Return a tail's logarithm from the tail that its slopes are divided by."""
-        if member in ("log_cdf", "log_sf") and trace_of(x):
+        if member in ("log_cdf", "log_sf") and trace_of(x) and not self._is_by_hazard(member):
             return log_tail(law, x, member == "log_sf")
         return self.value(member, law, x)
 
@@ -70,6 +72,8 @@ class UnivariateFamily(Family[KernelFamily]):
 
     def slopes_at_point(self, member: str, law: KernelFamily, x: Array) -> Sequence[Array]:
         """Differentiate one of `FUNCTIONS`."""
+        if self._is_by_hazard(member):
+            return tuple(elementwise(_by_hazard, law, planes=1 + len(self.names), x=as_operand(x, "x")))
         slopes = law._derivatives({"log_prob": "log_density", "sf": "cdf"}.get(member, member), x)
         if member != "sf":
             return tuple(slopes)
@@ -83,8 +87,9 @@ class UnivariateFamily(Family[KernelFamily]):
         with in_doubles(x, *law._operands) as (xp, given):
             known = self.cls._curvature(xp, member, *given)
         with in_doubles(self.value(member, law, x) if known else 0.0) as (_, (value,)):
-            # The logarithm of zero has no slopes.
-            return {pair: where(value == -np.inf, 0.0, own + 0 * value) for pair, own in known.items()}
+            # A tail of one is level, as it is outside the support, where the family's formula need not hold.
+            value = value if member == "log_prob" else where(value == 0, -np.inf, value)
+            return dict(zip(known, where_possible(value, *known.values()), strict=True))
 
     def slopes_of_summary(
         self, member: str, laws: Sequence[KernelFamily], wanted: Sequence[int]
@@ -137,6 +142,9 @@ class UnivariateFamily(Family[KernelFamily]):
             parameters[place] = location * 0
         return self.law(law.rng, parameters, False)
 
+    def _is_by_hazard(self, member: str) -> bool:
+        return member == "log_sf" and hasattr(self.cls, "_hazard")
+
     def _slopes_at_level(self, law: KernelFamily, q: Array, upper: bool) -> Sequence[Array]:
         with in_doubles(q, self.value(QUANTILES[upper], law, q)) as (_, (q, x)):
             slopes = tuple(law._derivatives("draw", x))
@@ -145,6 +153,15 @@ class UnivariateFamily(Family[KernelFamily]):
             if is_coarse.any():
                 slopes = where(is_coarse, _between_doubles(law, x, tail, is_upper, slopes), slopes)
             return [-slopes[0] if upper else slopes[0], *slopes[1:]]
+
+
+def _by_hazard(law: Any, x: Array) -> tuple[Array, ...]:
+    """Return the slopes of the upper tail's logarithm from the family's hazard, which spares its density."""
+    log_above = law._run_flat("Tail", LOG | UPPER, x)
+    rate = law._hazard(log_above, x, *law._operands)
+    slopes = -rate, *(rate * velocity for velocity in of_draw(law, x, in_level=False))
+    is_moderate = (np.minimum(np.minimum(x, rate), -log_above) > 1e-100) & (np.maximum(x, rate) < 1e100)
+    return patched(slopes, ~is_moderate, of_tail, "log_sf", law, x)
 
 
 def _between_doubles(

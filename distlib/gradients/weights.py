@@ -12,7 +12,7 @@ from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import in_doubles
 from distlib.finite.weighted import Weighted
 from distlib.flat.arrays import polynomial
-from distlib.gradients.family import Family
+from distlib.gradients.family import Family, where_possible
 from distlib.gradients.linear import by_others
 from distlib.gradients.short_rows import ShortRow
 from distlib.multivariate.categorical import CategoricalDistribution
@@ -27,7 +27,8 @@ L = TypeVar("L", bound=Weighted)
 class WeightedFamily(Family[L]):
     """The laws whose row is given in one of the `FORMS`.
 
-    Each slope is a category's influence, times the rate at which its entry adds mass there.
+    Each slope is a category's influence, which is how a member changes as mass is added there, times the
+    rate at which its entry adds mass: its probability for a logit, and else one over the row's sum.
     """
 
     def __init__(self, cls: Any, form: str) -> None:
@@ -83,10 +84,11 @@ class CategoricalFamily(WeightedFamily[CategoricalDistribution]):
                 )
                 own = self.slopes_at_point(member, law, x)[1] if "logits" in self.names else 0.0
                 planes = own, -within, within, xp.exp(log_rate), xp.exp(log_rate)
-            return {(1, 1): _where_possible(xp, inside, planes)}
+            return {(1, 1): where_possible(inside, *planes)}
 
     def slopes_at_point(self, member: str, law: CategoricalDistribution, x: Array) -> Sequence[Array]:
         """Differentiate the probability of an event, or its logarithm."""
+        # The event's own, and then that of its complement unless it follows from the first.
         if member == "log_prob":
             logarithms = [law.logpmf(x)]
         else:
@@ -98,8 +100,8 @@ class CategoricalFamily(WeightedFamily[CategoricalDistribution]):
             holds = categories == x if member == "log_prob" else (categories > x) == member.endswith("sf")
             if member in ("cdf", "sf"):
                 return 0.0, xp.where(holds, xp.exp(log_rate + outside), -xp.exp(log_rate + inside))
-            slopes = xp.where(holds, xp.exp((log_rate - inside) + outside), -xp.exp(log_rate) + 0 * inside)
-            return 0.0, xp.where(inside == -np.inf, 0.0, slopes)
+            slopes = xp.where(holds, xp.exp((log_rate - inside) + outside), -xp.exp(log_rate))
+            return 0.0, *where_possible(inside, slopes)
 
     def slopes_of_summary(
         self, member: str, laws: Sequence[CategoricalDistribution], wanted: Sequence[int]
@@ -144,16 +146,12 @@ class MultinomialFamily(WeightedFamily[MultinomialDistribution]):
     def slopes_at_point(self, member: str, law: MultinomialDistribution, x: Array) -> Sequence[Array]:
         """Differentiate the logarithm of the mass."""
         with in_doubles(law.logpmf(x), as_operand(x, "x"), law._operands[0]) as (xp, (value, x, n)):
-            value, n, (log_p, log_rate) = (
-                value[..., None],
-                n[..., None],
-                _logarithms(law),
-            )
+            n, (log_p, log_rate) = n[..., None], _logarithms(law)
             per_count, rate = _per_count(xp, law), xp.exp(log_rate)
             # The likeliest category's count is compared with n before either is rounded.
             most = per_count * ((x - n) - n * xp.expm1(log_p))
             slopes = xp.where(log_p > -0.5, most, xp.where(x == 0, 0.0, x * per_count) - n * rate)
-            return 0.0, 0.0, *_where_possible(xp, value, (slopes,))
+            return 0.0, 0.0, *where_possible(value[..., None], slopes)
 
     def second_slopes(
         self, member: str, law: MultinomialDistribution, x: Array
@@ -161,7 +159,7 @@ class MultinomialFamily(WeightedFamily[MultinomialDistribution]):
         """Return those of the logarithm of the mass."""
         with in_doubles(law.logpmf(x), as_operand(x, "x"), law._operands[0]) as (xp, (value, x, n)):
             planes = _second_slopes_of_counts(xp, law, x, n[..., None])
-            return {(2, 2): _where_possible(xp, value[..., None], planes)}
+            return {(2, 2): where_possible(value[..., None], *planes)}
 
     def slopes_of_summary(
         self, member: str, laws: Sequence[MultinomialDistribution], wanted: Sequence[int]
@@ -182,7 +180,7 @@ class MultinomialFamily(WeightedFamily[MultinomialDistribution]):
                 others = law._marginal_family(None, xp.maximum(n - 1, 0), p, validate=False)
                 effect = others.expect(xp.log1p) - log_p
                 effect = effect - xp.sum(xp.where(p == 0, 0.0, p * effect), axis=-1, keepdims=True)
-                return slopes | {1: xp.where(rate == 0, 0.0, n * rate * effect)}
+                return slopes | {1: xp.where(n * rate == 0, 0.0, n * rate * effect)}
             # The slope in a category's own probability.
             own = n if member == "mean" else n * (rest - p)
             if member == "standard_deviation":
@@ -208,11 +206,6 @@ def _per_count(xp: Any, law: Any) -> Array:
         return 1.0
     with in_doubles(law.weights) as (_, (weights,)):
         return 1 / weights
-
-
-def _where_possible(xp: Any, log_mass: Array, planes: tuple[Array, ...]) -> tuple[Array, ...]:
-    """Give the logarithm of zero no slopes."""
-    return tuple(xp.where(log_mass == -np.inf, 0.0, x + 0 * log_mass) for x in planes)
 
 
 def _categories(xp: Any, law: Any) -> Array:

@@ -20,6 +20,8 @@ from distlib.core.symbols import Trace, UntraceableError, seldom_any, trace_of
 from distlib.cpu.backend import threads_for
 from distlib.cpu.instruction_sets import INSTRUCTION_SET
 from distlib.dispatch.domains import require
+from distlib.dispatch.intake import as_operand
+from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.programs import NUMBER, ROW, input_of, text_of
 from distlib.flat.arrays import where
 from distlib.gradients.calls import Call
@@ -175,19 +177,26 @@ class Work(NamedTuple):
         call, pairs = self.call, [(min(pair), max(pair)) for pair in self.pairs]
         x, (law,) = call.laws(inputs)
         known = call.family.second_slopes(call.member, law, x)
-        others = [] if any(call.ranks) else sorted(set(pairs) - known.keys())
-        if others and trace_of(*inputs):
+        if any(call.ranks):
+            return [known.get(pair, 0.0) for pair in pairs]
+        if not (others := sorted(x for x in set(pairs) if x not in known or _has_nan(known[x]))):
+            return [known[pair] for pair in pairs]
+        if trace_of(*inputs):
             raise UntraceableError("each element chooses its own steps")
 
         def results(member: str, places: tuple[int, ...], arrays: Sequence[Array]) -> list[Array]:
             return Work(call._replace(member=member, shape=()), "float64", True, places).of_arrays(arrays)
 
-        if others:
-            found = second_slopes_by_differences(
-                call.family, call.member, results, call.operands(inputs), others
-            )
-            known |= dict(zip(others, found, strict=True))
-        return [known.get(pair, 0.0) for pair in pairs]
+        found = second_slopes_by_differences(call.family, call.member, results, call.operands(inputs), others)
+        for pair, differences in zip(others, found, strict=True):
+            with in_doubles(known.get(pair, np.nan), as_operand(differences, "x")) as (_, (own, other)):
+                known[pair] = where(np.isnan(own), other, own)
+        return [known[pair] for pair in pairs]
+
+
+def _has_nan(values: Array) -> bool:
+    with in_doubles(values) as (_, (values,)):
+        return seldom_any(np.isnan(values))
 
 
 @functools.lru_cache(1024)

@@ -63,6 +63,8 @@ class KernelFamily(UnivariateDistribution):
     family. What a family leaves out is integrated numerically. ``_estimate(data)`` starts a fit, as
     estimation.py describes, and family_losses.py has the closed forms of losses and scores.
 
+    ``_hazard(log_sf, x, *parameters)``, if it takes few steps, gives the frameworks a tail's slopes sooner.
+
     A family that is closed under addition has ``_plus(other)`` for another law of its own, ``_copies(n)`` for
     the sum of n, and perhaps ``_scaled_by(factor)``. A special case of such a family gives `_equivalents`.
     A family of counts may have ``_thinned(p)``, the law of the events that are each kept with chance p.
@@ -141,7 +143,7 @@ class KernelFamily(UnivariateDistribution):
         """Return second derivatives of ``"log_prob"``, ``"log_cdf"`` or ``"log_sf"``, by pairs of places.
 
         It takes ``xp``, that name, the point, whose place is 0, and the parameters. Differences give the
-        others, so a family states only those that fade so fast in a tail that a slope's rounding hides them.
+        others, and any that is NaN here. They are slower, and lose one that fades far below its slope.
         """
         return {}
 
@@ -392,12 +394,6 @@ class LocationScaleFamily(ContinuousFamily):
     _family_support = REAL_LINE
     _locations = ("location",)
     _dtypes = FloatRule(scales=("scale",))
-
-    @staticmethod
-    def _in_location(standard: Array, scale: Array) -> dict[tuple[int, int], Array]:
-        """Return the `_curvature` in the point and the location, from that of the standard law."""
-        own = standard / scale / scale
-        return {(0, 0): own, (0, 1): -own, (1, 1): own}
 
 
 def _apart_from(out: Array, operand: Array) -> Array:

@@ -51,9 +51,10 @@ def results_of(work: Work, inputs: Sequence[Tensor]) -> list[Tensor]:
 
 @functools.lru_cache(1024)
 def planned(work: Work, shapes: tuple[Any, ...], dtypes: tuple[Any, ...]) -> tuple[Plan, list[Any]]:
-    """Return a work's plan, and each result's shape, its dtype and the name of that."""
+    """Return a work's plan, and for each result its dtype and its `_view` but for the address."""
     plan = plan_of(work, tuple(map(tuple, shapes)), tuple(storage_of(x).name for x in dtypes))
-    return plan, [(shape, getattr(torch, name), name) for shape, name in plan.results]
+    blanks = [torch.empty(shape, dtype=getattr(torch, name), device="meta") for shape, name in plan.results]
+    return plan, [(x.dtype, _CODES[x.dtype], tuple(x.shape), x.stride()) for x in blanks]
 
 
 def by_program(plan: tuple[Plan, list[Any]], inputs: Sequence[Tensor]) -> list[Tensor] | None:
@@ -63,14 +64,9 @@ def by_program(plan: tuple[Plan, list[Any]], inputs: Sequence[Tensor]) -> list[T
         return None
     results: list[Tensor] = []
     outputs: list[Any] = []
-    for shape, dtype, host_dtype in forms:
-        if results:
-            # This is the quicker, but a user's own value should be aligned and resizable as usual.
-            outputs.append(np.empty(shape, host_dtype))
-            results.append(torch.from_numpy(outputs[-1]))
-        else:
-            results.append(torch.empty(size=shape, dtype=dtype, device=_CPU))
-            outputs.append(_view(results[-1]))
+    for dtype, code, shape, strides in forms:
+        results.append(x := torch.empty(size=shape, dtype=dtype, device=_CPU))
+        outputs.append((x.data_ptr(), code, shape, strides))
     threads = 1 if size <= SMALL else torch.get_num_threads()
     return results if program.run([_view(x) for x in inputs], outputs, threads) else None
 

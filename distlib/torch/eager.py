@@ -81,7 +81,11 @@ class _Known(torch.autograd.Function):
         # Autograd itself sums each over the axes along which its input was broadcast.
         gradients, results = [None] * (count + 1), saved[count - 1 :]
         for i, (ranks, planes) in zip(ctx.work.wanted, ctx.blocks, strict=True):
-            gradients[i + 1] = carried(gradient, results[planes], ranks[::-1], torch.mul, True)
+            gradients[i + 1] = (
+                gradient * results[planes.start]
+                if ranks == (0, 0)
+                else carried(gradient, results[planes], ranks[::-1], torch.mul, True)
+            )
         return tuple(gradients)
 
 

@@ -37,6 +37,12 @@ def second_slopes_at(family, parameters, x):
         small, large = mp.log(tails[upper]), mp.log1p(-tails[upper])
         return np.array([mp.log(law.density(at)), *((large, small) if upper else (small, large))])
 
+    # A narrow law changes by much over a small share of its parameters.
+    for place in steps if min(logs()[1:]) > -700 else ():
+        while abs(logs((place, 1)) - logs())[1 + upper] > 1e-3:
+            steps[place] /= 16
+            logs.cache_clear()
+
     def second(i, j):
         if i == j:
             return (logs((i, 1)) - 2 * logs() + logs((i, -1))) / steps[i] ** 2
