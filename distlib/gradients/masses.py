@@ -4,7 +4,7 @@ Each law is written over its base's primitives, on flat values or on symbols. It
 duals. No probability is ever found by subtracting two others, so the far tails keep their digits.
 """
 
-# The three laws' methods are those that `Measure` describes.
+# The laws' methods are those that `Measure` describes.
 # ruff: noqa: D102
 
 from __future__ import annotations
@@ -30,8 +30,11 @@ from distlib.model.slopes import of_draw, of_interval
 from distlib.parameters.parametrized import Constraint
 
 Ends = tuple[Array, Array]
+_BOUNDS = "low", "high"
 # A base's quantile that has kept less than this share of a level's digits is improved by Newton's method.
 _LEAST_SHARE = 1 / 8
+# The most relative error of an interval's slope.
+_ROUNDING = 1e-11
 
 
 class Mass(NamedTuple):
@@ -40,20 +43,25 @@ class Mass(NamedTuple):
     size: Scaled
     log: Array = 0.0
 
-    def over(self, other: Mass) -> Mass:
-        """Divide."""
-        return Mass(self.size.over(other.size), self.log - other.log)
-
     def unless(self, condition: Array, other: Mass) -> Mass:
         """Take the other where the condition holds."""
         return Mass(where(condition, other.size, self.size), dual.where(condition, other.log, self.log))
 
 
 class Measure:
-    """The primitives of a law of one number. `like` has the length and the device of a call's values."""
+    """The primitives of a law of one number.
+
+    Attributes
+    ----------
+    like
+        Has the length and the device of a call's values.
+    end_places
+        Those of the slopes in the family's parameters that are ends of its support.
+    """
 
     is_discrete: bool
     like: Array
+    end_places: list[int]
 
     def density(self, x: Array) -> Mass:
         """Return the mass at an atom, and the density elsewhere."""
@@ -67,8 +75,8 @@ class Measure:
         """Return the least x whose tail has reached a level, neither side of which is zero."""
         raise NotImplementedError
 
-    def ends(self) -> Ends:
-        """Return those of the support."""
+    def ends(self, window: Ends | None = None) -> Ends:
+        """Return those of the support, or of its part within a closed window that has mass."""
         raise NotImplementedError
 
     def atoms(self) -> list[Array]:
@@ -110,6 +118,8 @@ class Plain(Measure):
     def __init__(self, law: KernelFamily, parameters: Sequence[Array], like: Array) -> None:
         self.law, self.parameters, self.is_discrete, self.like = law, parameters, law._is_discrete, like
         self.has_slopes = any(map(slopes_of, parameters))
+        ends = (x for name, x in zip(law._names, parameters, strict=True) if name in law._family_support[:2])
+        self.end_places = [place for x in ends for place in slopes_of(x)]
 
     def density(self, x: Array) -> Mass:
         size = self.law._density(value_of(x))
@@ -146,15 +156,14 @@ class Plain(Measure):
     def quantile(self, level: Tail) -> Array:
         return self.law._quantile(filled(level, self.like))
 
-    def ends(self) -> Ends:
+    def ends(self, window: Ends | None = None) -> Ends:
         low, high = filled(self.law._support(), self.like)
-        if self.is_discrete or not self.has_slopes:
-            return low, high
-        low, high = (
-            chained(x, *zip(of_draw(self.law, x, in_level=False), self.parameters, strict=True))
-            for x in (low, high)
-        )
-        return low, high
+        if self.has_slopes and not self.is_discrete:
+            low, high = (
+                chained(x, *zip(of_draw(self.law, x, in_level=False), self.parameters, strict=True))
+                for x in (low, high)
+            )
+        return (_within(low, *window), _within(high, *window)) if window else (low, high)
 
     def drawn(self, variates: Sequence[Array], storage: Storage) -> Array:
         return self._held(variates[0], storage)
@@ -165,33 +174,58 @@ class Made(Measure):
 
     def __init__(self, base: Measure) -> None:
         self.base, self.is_discrete, self.like = base, base.is_discrete, base.like
+        self.end_places = base.end_places
 
 
-class Truncated(Made):
-    """The law of X, given that low <= X <= high."""
+class Bounded(Made):
+    """A law made of another and two bounds.
+
+    Attributes
+    ----------
+    bounds
+        Their values, as they were given.
+    low, high
+        The same with their slopes, or for a discrete law the first and the last count between them.
+    """
 
     def __init__(self, base: Measure, low: Array, high: Array) -> None:
         super().__init__(base)
-        self.low, self.high = (
-            (np.ceil(value_of(low)), np.floor(value_of(high))) if base.is_discrete else (low, high)
-        )
-        self.given, self.start = (value_of(low), value_of(high)), base.just_below(self.low)
+        self.bounds = value_of(low), value_of(high)
+        self.low = np.ceil(self.bounds[0]) if base.is_discrete else low
+        self.high = np.floor(self.bounds[1]) if base.is_discrete else high
+
+    def constraints(self) -> Iterator[Constraint]:
+        yield self.bounds[0] <= self.bounds[1], "low must be at most high", _BOUNDS
+
+    def _both_within(self, ends: Ends) -> Ends:
+        return _within(ends[0], self.low, self.high), _within(ends[1], self.low, self.high)
+
+    def _density_within(self, x: Array) -> Mass:
+        """Return the base's between the bounds, and zero elsewhere."""
+        (low, high), at = self.bounds, value_of(x)
+        return self.base.density(x).unless((at < low) | (at > high), Mass(ZERO))
+
+
+class Truncated(Bounded):
+    """The law of X, given that low <= X <= high. That event is ``start < X <= high``, and has the `mass`."""
+
+    def __init__(self, base: Measure, low: Array, high: Array) -> None:
+        super().__init__(base, low, high)
+        self.start = base.just_below(self.low)
         self.mass = base.between(self.start, self.high)
 
     def constraints(self) -> Iterator[Constraint]:
-        yield self.given[0] <= self.given[1], "low must be at most high", ("low", "high")
-        yield ~self.mass.size.is_zero(), "the law must have mass from low to high", ("low", "high")
+        yield from super().constraints()
+        yield ~self.mass.size.is_zero(), "the law must have mass from low to high", _BOUNDS
 
     def density(self, x: Array) -> Mass:
-        is_outside = (value_of(x) < value_of(self.low)) | (value_of(x) > value_of(self.high))
-        return self.base.density(x).over(self.mass).unless(is_outside, Mass(ZERO))
+        return self._share(self._density_within(x))
 
     def between(self, a: Array, b: Array) -> Mass:
-        return self.base.between(*(_within(x, self.start, self.high) for x in (a, b))).over(self.mass)
+        return self._share(self.base.between(*(_within(x, self.start, self.high) for x in (a, b))))
 
-    def ends(self) -> Ends:
-        low, high = (_within(x, self.low, self.high) for x in self.base.ends())
-        return low, high
+    def ends(self, window: Ends | None = None) -> Ends:
+        return self.base.ends(self._both_within(window) if window else (self.low, self.high))
 
     def atoms(self) -> list[Array]:
         return self.base.atoms()
@@ -215,6 +249,15 @@ class Truncated(Made):
     def drawn(self, variates: Sequence[Array], storage: Storage) -> Array:
         return self._held(self.quantile(Tail.of_probability(variates[0], False)), storage)
 
+    def _share(self, part: Mass) -> Mass:
+        """Divide by the `mass`."""
+        log, of_whole = part.log - self.mass.log, slopes_of(self.mass.log)
+        # An end that the bounds hide may scale both alike. What is left of its slope is then only rounding.
+        for place in of_whole.keys() & self.end_places:
+            slope = log.slopes[place]
+            log.slopes[place] = where(abs(slope) < _ROUNDING * abs(of_whole[place]), 0.0, slope)
+        return Mass(part.size.over(self.mass.size), log)
+
     def _excess(self, x: Array, level: Tail) -> Array:
         """Return by what share of the level's smaller side the probability up to x exceeds the level."""
         side = self.between(where(level.is_upper, x, -math.inf), where(level.is_upper, math.inf, x)).size
@@ -225,27 +268,22 @@ class Truncated(Made):
         return where(level.is_upper, 1 - ratio, ratio - 1)
 
 
-class Clipped(Made):
+class Clipped(Bounded):
     """The law of min(max(X, low), high)."""
 
-    def __init__(self, base: Measure, low: Array, high: Array) -> None:
-        super().__init__(base)
-        self.bounds = value_of(low), value_of(high)
-        self.low, self.high = self.bounds if base.is_discrete else (low, high)
-
     def constraints(self) -> Iterator[Constraint]:
-        (low, high), names = self.bounds, ("low", "high")
-        yield low <= high, "low must be at most high", names
-        yield (low < math.inf) & (high > -math.inf), "low and high must allow a finite value", names
+        yield from super().constraints()
+        low, high = self.bounds
+        yield (low < math.inf) & (high > -math.inf), "low and high must allow a finite value", _BOUNDS
         if self.is_discrete:
-            yield (np.floor(low) == low) & (np.floor(high) == high), "counts need whole bounds", names
+            yield (self.low == low) & (self.high == high), "counts need whole bounds", _BOUNDS
 
     def density(self, x: Array) -> Mass:
         (low, high), at = self.bounds, value_of(x)
         start = dual.where(at == low, -math.inf, self.base.just_below(self.high))
         end = dual.where(at == high, math.inf, self.low)
-        inside = self.base.density(x).unless((at < low) | (at > high), Mass(ZERO))
-        return inside.unless(((at == low) | (at == high)) & np.isfinite(at), self.base.between(start, end))
+        is_bound = ((at == low) | (at == high)) & np.isfinite(at)
+        return self._density_within(x).unless(is_bound, self.base.between(start, end))
 
     def between(self, a: Array, b: Array) -> Mass:
         low, high = self.bounds
@@ -253,9 +291,15 @@ class Clipped(Made):
             *(dual.where(x < low, -math.inf, dual.where(x >= high, math.inf, x)) for x in (a, b))
         )
 
-    def ends(self) -> Ends:
-        low, high = (_within(x, self.low, self.high) for x in self.base.ends())
-        return low, high
+    def ends(self, window: Ends | None = None) -> Ends:
+        if window:
+            # A window that holds a bound holds all that is clipped to it.
+            (a, b), (low, high) = window, self.bounds
+            window = (
+                dual.where(value_of(a) <= low, -math.inf, a),
+                dual.where(value_of(b) >= high, math.inf, b),
+            )
+        return self._both_within(self.base.ends(window))
 
     def atoms(self) -> list[Array]:
         return [*self.base.atoms(), self.low, self.high]
@@ -277,17 +321,22 @@ class ZeroInflated(Made):
     def density(self, x: Array) -> Mass:
         is_zero, mass = value_of(x) == 0, self.base.density(x)
         if not self.is_discrete:
-            mass = mass.unless(
-                is_zero, Mass(ZERO).unless(self.base.is_atom(x), self.base.density(value_of(x)))
-            )
+            # At the atom, only a mass of the base's counts, and the point has no slope.
+            at_zero = Mass(ZERO).unless(self.base.is_atom(x), self.base.density(value_of(x)))
+            mass = mass.unless(is_zero, at_zero)
         return self._mixed(mass, is_zero)
 
     def between(self, a: Array, b: Array) -> Mass:
         return self._mixed(self.base.between(a, b), (value_of(a) < 0) & (value_of(b) >= 0))
 
-    def ends(self) -> Ends:
-        low, high = self.base.ends()
+    def ends(self, window: Ends | None = None) -> Ends:
+        low, high = self.base.ends(window)
         has_zero, is_zero = self.share > 0, self.share == 1
+        if window:
+            # It may end in the gap between zero and the base's support.
+            a, b = value_of(window)
+            has_zero = has_zero & (a <= 0) & (b >= 0)
+            is_zero = is_zero | self.base.between(self.base.just_below(a), b).size.is_zero()
         return (
             dual.where(is_zero | (has_zero & (low > 0)), 0.0, low),
             dual.where(is_zero | (has_zero & (high < 0)), 0.0, high),
@@ -298,11 +347,15 @@ class ZeroInflated(Made):
 
     def quantile(self, level: Tail) -> Array:
         zero, kept = filled(0.0, self.like), Scaled(1 - self.share)
-        negative, positive = self.sides(self.just_below(zero))[0].size, self.sides(zero)[1].size
+        is_negative, is_positive = ~self._is_past(self.just_below(zero), level), self._is_past(zero, level)
         below, above = level.side(False), level.side(True)
-        is_negative, is_positive = below.over(negative).value() <= 1, above.over(positive).value() < 1
+        # The base's side that holds zero has lost the atom's share, which may leave only rounding.
         below, above = (
-            where(is_own, side, Scaled(np.maximum(side.value() - self.share, 1e-290))).over(kept)
+            where(
+                is_own | (self.share == 0),
+                side,
+                Scaled(np.maximum(side.value() - self.share, self.share / 2**53)),
+            ).over(kept)
             for is_own, side in ((is_negative, below), (is_positive, above))
         )
         x = self.base.quantile(where(is_negative | is_positive, Tail.of_sides(below, above), Tail(0.5)))
@@ -310,6 +363,11 @@ class ZeroInflated(Made):
 
     def drawn(self, variates: Sequence[Array], storage: Storage) -> Array:
         return where(variates[0] < self.share, 0.0, self.base.drawn(variates[1:], storage))
+
+    def _is_past(self, x: Array, level: Tail) -> Array:
+        """Return where a level's quantile is above x, by its smaller side. A rounded tail of x is not."""
+        below, above = (side.size for side in self.sides(x))
+        return where(level.is_upper, above.over(level.small), level.small.over(below)).value() > 1 + 2.0**-50
 
     def _mixed(self, mass: Mass, has_zero: Array) -> Mass:
         """Return the mass of an event, given the base's and whether it holds zero."""

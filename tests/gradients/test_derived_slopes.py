@@ -201,3 +201,20 @@ def test_a_gpu_gives_the_same(gpu, member):
         return [np.broadcast_to(to_host(y), 2) for y in values]
 
     np.testing.assert_allclose(found(gpu.put), found(np.asarray), 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("key", "parameters", "true"),
+    [
+        # A bound in the gap between zero and the rest.
+        ("Uniform.zero_inflated.truncate", (2, 5, 0.3, 1, INF), [2, 2, 5]),
+        ("Uniform.zero_inflated.clip.truncate", (2, 5, 0.3, -1, 4, 1, INF), [2, 2, 4]),
+        ("UniformDiscrete.zero_inflated.truncate", (2, 5, 0.3, 0, 1), [0, 0, 0]),
+        # A level that is above the atom's mass, though one less either rounds to one.
+        ("Uniform.zero_inflated", (2, 5, 1e-40), [0, 2, 5]),
+        ("UniformDiscrete.zero_inflated", (2, 5, 0), [2, 2, 5]),
+    ],
+    ids=str,
+)
+def test_no_quantile_lies_where_there_is_no_mass(key, parameters, true):
+    assert results(key, "icdf", [0, 1e-30, 1], *parameters)[0].tolist() == true

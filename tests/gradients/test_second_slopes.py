@@ -8,11 +8,18 @@ import numpy as np
 import pytest
 
 from distlib.gradients.calls import Call
-from distlib.gradients.work import Work
+from distlib.gradients.work import Work, plan_of
 from tests.helpers.families import BY_NAME, every_family
 from tests.helpers.oracle.second_slopes import second_slopes_at
 
 BOUND, INF = 1e-6, math.inf
+MEMBERS = "log_prob", "log_cdf", "log_sf"
+# A corner at an end has no second derivative. The last is so near its edge that no step is short enough.
+BEYOND_REACH = {
+    "Triangular": [(0, 0, 1)],
+    "Trapezoidal": [(0, 0, 0.1, 1)],
+    "Logarithmic": [(0.9999999999999,)],
+}
 
 
 def hessian(name, member, point, places):
@@ -28,13 +35,16 @@ def assert_matches_the_oracle(family, parameters, x):
 
 
 @every_family
-def test_the_body_and_both_far_tails(family):
-    law = family(parameters := family.samplers[0])
-    low, high = law.support_lower_bound, law.support_upper_bound
-    for x in {*law.ppf([1e-30, 0.37]), law.isf(1e-100)}:
-        is_inside = x < high and (family.is_discrete or min(x - low, high - x) > 1e-6 * abs(x))
-        if is_inside and not (family.is_discrete and x > 2**53):
-            assert_matches_the_oracle(family, parameters, x)
+def test_the_body_and_both_far_tails(family, long):
+    for parameters in family.samplers if long else family.samplers[:1]:
+        if parameters in BEYOND_REACH.get(family.name, ()):
+            continue
+        law = family(parameters)
+        low, high = law.support_lower_bound, law.support_upper_bound
+        for x in {*law.ppf([1e-30, 0.37]), law.isf(1e-100)}:
+            is_inside = x < high and (family.is_discrete or min(x - low, high - x) > 1e-6 * abs(x))
+            if is_inside and not (family.is_discrete and x > 2**53):
+                assert_matches_the_oracle(family, parameters, x)
 
 
 @pytest.mark.parametrize(
@@ -43,18 +53,22 @@ def test_the_body_and_both_far_tails(family):
         ("Gamma", (2.5, 1), (1e-100, 2000, 1e7)),
         ("Gamma", (1e-6, 1e-9), (1e-9,)),
         ("Gamma", (1e5, 1), (1e5 + 900,)),
-        ("Normal", (0, 1), (-1e4, -40, 0, 1)),
+        ("Normal", (0, 1), (-1e4, -40, -25.1, -24.9, 0, 1)),
         ("Normal", (1e6, 1e-3), (1e6 + 2e-3,)),
         ("Normal", (0, 1e20), (1e19,)),
         ("Beta", (0.01, 300), (1e-50, 0.5)),
         ("T", (1e4, 0, 1), (0.5, -60)),
         ("Weibull", (30, 2), (1.0, 2.5)),
+        ("Weibull", (1, 2), (1e-20, 1e3)),
+        ("LogNormal", (0.5, 2), (1e-60, 1e60)),
+        ("Cauchy", (0, 1), (-1e9, 1e-9)),
         ("Exponential", (3,), (1e-12,)),
         ("FoldedNormal", (0.176, 0.042), (3e-10,)),
         ("Logistic", (0, 1), (-700, 18, 40)),
         ("Pareto", (2, 3), (2 + 1e-7,)),
         ("GeneralizedExtremeValue", (0, 1, 0), (-3, 0.5)),
         ("Binomial", (50, 1 - 1e-9), (0, 49)),
+        ("NegativeBinomial", (1e7, 0.5), (0, 1)),
         ("Poisson", (1e-12,), (0, 3)),
         ("GammaPoisson", (3, 1e-9), (5,)),
     ],
@@ -162,3 +176,50 @@ def test_laws_of_vectors(form, row):
         orders = [np.bincount(pair, minlength=3).tolist() for pair in itertools.product(range(3), repeat=2)]
         true = np.array([mp.diff(exact, row, order) for order in orders], float)
         np.testing.assert_allclose(found.ravel(), true, 1e-9, 1e-15 * (member == "log_cdf"))
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("Gamma", (1e12, 1e-12)),
+        ("Poisson", (1e15,)),
+        ("Binomial", (10**12, 0.4)),
+        ("VonMises", (0, 1e12)),
+        ("T", (0.002, 0, 1e-30)),
+    ],
+    ids=str,
+)
+def test_no_step_passes_over_a_narrow_law(name, parameters):
+    assert_matches_the_oracle(BY_NAME[name], parameters, BY_NAME[name](parameters).ppf(0.37))
+
+
+@pytest.mark.parametrize("member", ["log_prob", "log_cdf", "log_sf", "cdf"])
+def test_an_end_that_a_truncation_hides_has_no_curvature(member):
+    for x, mu, sigma in (0.7, 0.2, 1.3), (1.9, 0, 1):
+        found = hessian("TruncatedNormal.truncate", member, (x, mu, sigma, -1, 3, 0, 2), range(7))
+        assert not found[3:5].any()
+        shown = np.delete(np.delete(found, [3, 4], 0), [3, 4], 1)
+        true = hessian("Normal.truncate", member, (x, mu, sigma, 0, 2), range(5))
+        np.testing.assert_allclose(shown, true, BOUND, 1e-10)
+    assert not hessian("Pareto.truncate", member, (5, 1.3, 2.5, 3, INF), range(4))[1].any()
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "members"),
+    [
+        *((name, (0.3, 1.7), MEMBERS) for name in ("Normal", "LogNormal", "Logistic", "Gumbel", "Weibull")),
+        *((name, (3, 0.4), MEMBERS[:1]) for name in ("Cauchy", "Laplace", "Binomial", "NegativeBinomial")),
+        *((name, (0.4,), MEMBERS[:1]) for name in ("Exponential", "Poisson", "Bernoulli", "Geometric")),
+    ],
+    ids=str,
+)
+def test_closed_forms_are_programs(name, parameters, members):
+    family = BY_NAME[name]
+    places = range(family.is_discrete + (name == "Binomial"), 1 + len(parameters))
+    for member in members:
+        work = Work(Call(name, member), "float64", False, (), tuple(itertools.product(places, repeat=2)))
+        inputs = [np.array([-INF, -1, 0.5, 1, 1e5, INF]), *(np.array(x, float) for x in parameters)]
+        plan = plan_of(work, tuple(x.shape for x in inputs), ("float64",) * len(inputs))
+        outputs = [np.empty(shape) for shape, _ in plan.results]
+        assert plan.run(inputs, outputs, 1)
+        assert np.isfinite(outputs).all()
