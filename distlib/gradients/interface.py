@@ -72,8 +72,20 @@ class Members(Generic[Tensor]):
         """Return the mean of ``-log_prob``, in nats."""
         return self._member("entropy")
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._listed()})"
+
+    def _listed(self) -> str:
+        """Return the law's own parameters, as its framework prints them."""
+        raise NotImplementedError
+
     def _member(self, member: str, *argument: Any) -> Tensor:
         raise NotImplementedError
+
+    def _require_smooth_draws(self) -> None:
+        if self._jumps:
+            kind = "discrete" if self._is_discrete else "a mixture"
+            raise NotImplementedError(f"{type(self).__name__} is {kind}, so its draws have no gradient")
 
     def _parameters(self) -> list[Tensor]:
         return [self._parameter(name) for name in self._names]
@@ -219,6 +231,9 @@ class DerivedMembers(UnivariateMembers[Tensor]):
 
     _method: ClassVar[str]
     base: Any
+
+    def __repr__(self) -> str:
+        return f"{self.base!r}.{self._method}({self._listed()})"
 
     def _derive_from(self, base: Any) -> None:
         if not (isinstance(base, UnivariateMembers) and base._xp is self._xp):

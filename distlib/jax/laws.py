@@ -78,6 +78,13 @@ class Law(Members[jax.Array]):
         """The shape of one draw."""
         return jnp.shape(vars(self)[self._names[-1]])[-1:] if self._event_rank else ()
 
+    @property
+    def in_axes(self) -> Self:
+        """The ``in_axes`` with which ``jax.vmap`` maps the batch's first axis, and shares what lacks it."""
+        if not (rank := len(self.batch_shape)):
+            raise ValueError(f"{self!r} has no batch to map")
+        return self._first_axes(rank)
+
     def sample(self, key: jax.Array, sample_shape: int | Sequence[int] = ()) -> jax.Array:
         """Return draws. A continuous one has the gradient of the quantile that it is.
 
@@ -107,13 +114,11 @@ class Law(Members[jax.Array]):
 
     def rsample(self, key: jax.Array, sample_shape: int | Sequence[int] = ()) -> jax.Array:
         """Return `sample`, but refuse a law whose draws have no gradient."""
-        if self._jumps:
-            kind = "discrete" if self._is_discrete else "a mixture"
-            raise NotImplementedError(f"{type(self).__name__} is {kind}, so its draws have no gradient")
+        self._require_smooth_draws()
         return self.sample(key, sample_shape)
 
     def expand(self, batch_shape: Sequence[int]) -> Self:
-        """Return the law with each parameter repeated over this batch, so that ``vmap`` can map each."""
+        """Return the law with each parameter repeated over this batch, as a leaf of the whole shape."""
         new, shape = copy.copy(self), tuple(batch_shape)
         vars(new).update({name: vars(self)[name].expand(shape) for name in self._parts})
         pairs = zip(self._parameters(), self._ranks, strict=True)
@@ -122,16 +127,16 @@ class Law(Members[jax.Array]):
 
     def kl_divergence(self, other: "Law") -> jax.Array:
         """Return the Kullback-Leibler divergence from a law of the same family, if it has a closed form."""
-        keys = [law._family for law in (self, other) if isinstance(law, Law)]
-        are_closed = all(family_named(key).has_divergence for key in keys)
-        if not (are_closed and keys[1:] and keys[0].partition(" ")[0] == keys[1].partition(" ")[0]):
+        name = self._closed_family()
+        if not (name and isinstance(other, Law) and other._closed_family() == name):
             raise NotImplementedError(f"the divergence of {self!r} from {other!r} has no closed form")
         (first, inputs), (second, others) = self._alike(other)
         dtype = jnp.result_type(float, *self._reals(), *other._reals())
         return evaluate(Call(f"{first},{second}", "kl_divergence"), dtype, inputs + others)
 
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._listed()})"
+    def _closed_family(self) -> str | None:
+        """Return the family's name, whatever its form, if it has a divergence in closed form."""
+        return self._family.partition(" ")[0] if family_named(self._family).has_divergence else None
 
     def _listed(self) -> str:
         return ", ".join(f"{name}={shortly(x)}" for name, x in self.get_args().items())
@@ -156,24 +161,25 @@ class Law(Members[jax.Array]):
             vars(self)[name] = part = copy.copy(vars(self)[name])
             part._hold(part._parameters(), most)
 
-    def _in_form(self, name: str) -> jax.Array:
-        return self._parameter(name) if any(self._ranks) else super()._in_form(name)
+    def _first_axes(self, batch_rank: int) -> Self:
+        axes: dict[str, Any] = {name: vars(self)[name]._first_axes(batch_rank) for name in self._parts}
+        for name, x, rank in zip(self._names, self._parameters(), self._ranks, strict=True):
+            axes[name] = 0 if jnp.ndim(x) - rank == batch_rank else None
+        return self._with_children(axes)
+
+    def _with_children(self, children: dict[str, Any]) -> Self:
+        """Return the same pytree with these in the place of its own, and None for any that is left out."""
+        held = self.tree_flatten()[1]
+        return self.tree_unflatten(held, [children.get(name) for name in held[0]])
 
     def _parameter(self, name: str) -> jax.Array:
-        if name not in self._names:
-            raise AttributeError(f"this {type(self).__name__} has no {name}")
         leaf, count = vars(self)[name], dict(zip(self._names, self._padding, strict=False)).get(name, 0)
         # Once it has an axis in front of its padding, it needs that padding.
         is_padded = count and getattr(leaf, "shape", ())[:count] == (1,) * count and hasattr(leaf, "reshape")
         return leaf.reshape(leaf.shape[count:]) if is_padded else leaf
 
     def _replace(self, name: str, value: Any) -> None:
-        self._hold(
-            [
-                as_parameter(value, x, x in self._whole) if x == name else self._parameter(x)
-                for x in self._names
-            ]
-        )
+        self._take(self.get_args() | {name: value})
 
     def _broadcast(self, parameters: list[jax.Array]) -> Shape:
         shapes = [(f"the {name}", vars(self)[name].batch_shape) for name in self._parts]
@@ -214,6 +220,3 @@ class Derived(DerivedMembers[jax.Array], Univariate):
         self._derive_from(base)
         is_checked = base._validate_args if validate_args is None else validate_args
         super().__init__(*arguments, validate_args=is_checked, **keywords)
-
-    def __repr__(self) -> str:
-        return f"{self.base!r}.{self._method}({self._listed()})"

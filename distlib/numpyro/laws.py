@@ -10,14 +10,14 @@ import numpy as np
 
 from distlib import jax as laws
 from distlib.core.arrays import Shape, broadcast_named
-from distlib.gradients.classes import with_mixin
+from distlib.gradients.classes import kind_of, with_mixin
 from distlib.gradients.constraints import Constraints
 from distlib.gradients.families import family_named
 from distlib.gradients.twins import as_own, twin_name
 from distlib.jax.derivatives import is_concrete
 from numpyro import distributions
 from numpyro.distributions import Distribution, constraints, kl_divergence
-from numpyro.distributions.batch_util import promote_batch_shape
+from numpyro.distributions.batch_util import promote_batch_shape, vmap_over
 
 
 def _is_infinite(law: Any, end: Any, name: str | None) -> bool | None:
@@ -58,9 +58,13 @@ class _InNumPyro:
 
     def expand(self: Any, batch_shape: Sequence[int]) -> Any:
         new, shape = copy.copy(self), tuple(batch_shape)
+        if shape == self.batch_shape:
+            return new
         if broadcast_named([("the law", self.batch_shape), ("batch_shape", shape)]) != shape:
             raise ValueError(f"a batch of the shape {self.batch_shape} cannot be expanded to {shape}")
-        new._hold(self._parameters(), len(shape))
+        # As in `_take`, what is known stays so.
+        with jax.ensure_compile_time_eval():
+            new._hold(self._parameters(), len(shape))
         new._expanded = shape
         return new
 
@@ -70,8 +74,13 @@ class _InNumPyro:
     def enumerate_support(self: Any, expand: bool = True) -> jax.Array:
         with jax.ensure_compile_time_eval():
             counts = _CONSTRAINTS.counts(self)
-        values = jnp.arange(counts.start, counts.stop).reshape(-1, *[1] * len(self.batch_shape))
-        return jnp.broadcast_to(values, (len(counts), *self.batch_shape)) if expand else values
+        # NumPyro's inference reads only how many values there are, and takes them to count from 0.
+        if counts.start < 0:
+            raise NotImplementedError(
+                f"NumPyro enumerates from 0, but {self!r} starts at {counts.start}: shift its draws instead"
+            )
+        values = jnp.arange(counts.stop).reshape(-1, *[1] * len(self.batch_shape))
+        return jnp.broadcast_to(values, (counts.stop, *self.batch_shape)) if expand else values
 
     def validate_args(self: Any, strict: bool = True) -> None:
         if strict and not is_concrete([self]):
@@ -103,11 +112,24 @@ def _divergence(own: Any, other: Any) -> jax.Array:
     return jnp.broadcast_to(found, jnp.broadcast_shapes(own.batch_shape, other.batch_shape))
 
 
+def _mapped_axes(law: Any, **axes: Any) -> Any:
+    if unknown := axes.keys() - {*law._parts, *law._names}:
+        raise TypeError(f"{law!r} has no parameter {min(unknown)!r}")
+    return law._with_children(axes)
+
+
+def _bases_of(cls: Any) -> tuple[type, ...]:
+    # NumPyro's mixtures take only its own categorical classes for their weights.
+    is_index = not hasattr(cls, "_method") and kind_of(family_named(cls._family)) == "index"
+    return _InNumPyro, cls, distributions.CategoricalLogits if is_index else Distribution
+
+
 def _complete(cls: Any) -> None:
     cls.arg_constraints = _CONSTRAINTS.of_parameters(cls)
     cls.support = _CONSTRAINTS.fixed_support(cls) or property(_CONSTRAINTS.support)
     # A law reads its batch from its leaves, so it follows an axis that a scan has added.
     promote_batch_shape.register(cls, lambda law: law)
+    vmap_over.register(cls, _mapped_axes)
     if hasattr(cls, "_method"):
         cls.support = property(lambda law: _CONSTRAINTS.latent_support(law, distributions.biject_to))
         cls.has_enumerate_support = property(_CONSTRAINTS.is_enumerable)
@@ -122,6 +144,6 @@ def _complete(cls: Any) -> None:
             kl_divergence.register(twin, cls)(_divergence)
 
 
-CLASSES = with_mixin(laws.CLASSES.values(), lambda cls: (_InNumPyro, cls, Distribution), "distlib.numpyro")
+CLASSES = with_mixin(laws.CLASSES.values(), _bases_of, "distlib.numpyro")
 for _class in CLASSES.values():
     _complete(_class)

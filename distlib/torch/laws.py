@@ -7,6 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import torch
 from distlib.core.arrays import broadcast_named
+from distlib.core.storage import storage_of
 from distlib.core.tracing import untraced
 from distlib.gradients.families import family_named
 from distlib.gradients.family import QUANTILES
@@ -56,11 +57,12 @@ class Law(Members[Tensor], _Distribution[Tensor]):
 
     def expand(self, batch_shape: Sequence[int], _instance: Self | None = None) -> Self:
         """Return the same law with a wider batch. It shares the parameters' memory and the generator."""
+        own, shape = self._batch_shape, torch.Size(batch_shape)
+        if min(shape, default=0) < 0 or _broadcast([("the law", own), ("batch_shape", shape)]) != shape:
+            raise ValueError(f"a batch of the shape {tuple(own)} cannot be expanded to {tuple(shape)}")
         new = self.__new__(type(self)) if _instance is None else _instance
         new.__dict__.update(self.__dict__)
-        new._batch_shape = torch.Size(batch_shape)
-        # This refuses a shape that the batch does not widen to.
-        new._parameters()
+        new._batch_shape = shape
         return new
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
@@ -68,21 +70,16 @@ class Law(Members[Tensor], _Distribution[Tensor]):
 
         They have the parameters' floating-point type, as PyTorch's own counts do.
         """
-        return self._draws(sample_shape, [x.detach() for x in self._inputs()], self._dtype, evaluate_constant)
+        return self._constant_draws(sample_shape, self._dtype)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """Return the draws of `sample`, each with the gradient of the quantile that it is."""
-        if self._jumps:
-            kind = "discrete" if self._is_discrete else "a mixture"
-            raise NotImplementedError(f"{type(self).__name__} is {kind}, so its draws have no gradient")
+        self._require_smooth_draws()
         return self._draws(sample_shape, self._inputs(), self._dtype, evaluate)
 
     def kl_divergence(self, other: Distribution) -> Tensor:
         """Return ``torch.distributions.kl_divergence(self, other)``."""
         return torch.distributions.kl_divergence(self, other)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._listed()})"
 
     def _listed(self) -> str:
         return ", ".join(
@@ -139,9 +136,13 @@ class Law(Members[Tensor], _Distribution[Tensor]):
             self._validate_sample(x.to(self._dtype) if is_rounded else x)
         return evaluate(self._family, member, inputs, dtype, self._batch_shape) if found is None else found
 
+    def _constant_draws(self, sample_shape: Sequence[int], dtype: Any) -> Tensor:
+        return self._draws(sample_shape, [x.detach() for x in self._inputs()], dtype, evaluate_constant)
+
     def _draws(
         self, sample_shape: Sequence[int], parameters: list[Tensor], dtype: Any, general: Any
     ) -> Tensor:
+        """Return draws by the usual call's program, or else by the `general` operator."""
         shape = torch.Size(sample_shape) + self._batch_shape if len(sample_shape) else self._batch_shape
         if len(sample_shape) and min(sample_shape) < 0:
             raise ValueError(f"sample_shape must not be negative, got {sample_shape!r}")
@@ -154,9 +155,10 @@ class Law(Members[Tensor], _Distribution[Tensor]):
         return self._validate_args and not (torch.compiler.is_compiling() or torch._C._is_tracing())
 
     def _check(self, what: str, *argument: Tensor) -> None:
-        if self._is_checking() and not surely_passes(
-            self._family, what, inputs := [*argument, *self._inputs()]
-        ):
+        if not self._is_checking():
+            return
+        inputs = [*argument, *self._inputs()]
+        if not surely_passes(self._family, what, inputs):
             evaluate_constant(self._family, what, [x.detach() for x in inputs], torch.float32, ())
 
     def _inputs(self) -> list[Tensor]:
@@ -189,7 +191,11 @@ class Univariate(UnivariateMembers[Tensor], Law):
     def enumerate_support(self, expand: bool = True) -> Tensor:
         """Return a finite support's counts along a first axis, before the batch's or ones of length 1."""
         counts, device = CONSTRAINTS.counts(self), self._inputs()[-1].device
-        values = torch.arange(counts.start, counts.stop, device=device).to(self._dtype)
+        # Rounding would repeat some counts, and leave out others.
+        greatest = max(-counts.start, counts.stop - 1)
+        kinds = self._dtype, torch.float32, torch.float64
+        dtype = next(x for x in kinds if greatest <= storage_of(x).greatest_whole)
+        values = torch.arange(counts.start, counts.stop, device=device).to(dtype)
         values = values.reshape(-1, *[1] * len(self._batch_shape))
         return values.expand(-1, *self._batch_shape) if expand else values
 
@@ -205,9 +211,6 @@ class Derived(DerivedMembers[Tensor], Univariate):
         self._batch_shape = _broadcast([("the law", base.batch_shape), ("its bounds", self._batch_shape)])
         self.rng, self.has_rsample = base.rng, not self._jumps
         self._finish(base._validate_args if validate_args is None else validate_args)
-
-    def __repr__(self) -> str:
-        return f"{self.base!r}.{self._method}({self._listed()})"
 
     def _inputs(self) -> list[Tensor]:
         inputs = self.base._inputs() + super()._inputs()
@@ -246,9 +249,14 @@ def _broadcast(shapes: list[tuple[str, Any]]) -> Any:
         if len(shape) and len(whole) and shape != whole:
             if torch.compiler.is_compiling():
                 return torch.broadcast_shapes(*[x for _, x in shapes])
-            return torch.Size(broadcast_named([(name, tuple(x)) for name, x in shapes]))
+            return _broadcast_once(*shapes)
         whole = shape if len(shape) else whole
     return whole
+
+
+@functools.lru_cache(1024)
+def _broadcast_once(*shapes: tuple[str, Any]) -> Any:
+    return torch.Size(broadcast_named([(name, tuple(x)) for name, x in shapes]))
 
 
 def _expanded(x: Tensor, batch_shape: Any, rank: int) -> Tensor:

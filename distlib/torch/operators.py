@@ -53,6 +53,13 @@ def gradients_of(work: Work, inputs: Sequence[Tensor], wanted: Sequence[int], gr
     return _backward(Work(work.call, work.dtype), inputs, wanted, [gradient])
 
 
+def _arguments_of(work: Work, inputs: list[Tensor]) -> tuple[Any, ...]:
+    """Return those of ``distlib::results``, whose schema has only plain types. `_work_of` undoes this."""
+    call, pairs = work.call, [i for pair in work.pairs for i in pair]
+    dtype = getattr(torch, work.dtype)
+    return call.families, call.member, call.shape, dtype, inputs, work.has_value, work.wanted, pairs
+
+
 def _work_of(
     families: str, member: str, shape: Any, dtype: Any, _: Any, has_value: bool, wanted: Any, pairs: Any
 ) -> Work:
@@ -150,10 +157,7 @@ class _Results(torch.autograd.Function):
             finally:
                 torch._C._set_tracing_state(state)
             return tuple(x.clone() for x in results)
-        (families, member, shape, *_), dtype, has_value, wanted, pairs, _ = held.work
-        options = has_value, wanted, [i for pair in pairs for i in pair]
-        arguments = families, member, shape, getattr(torch, dtype), [x.detach() for x in inputs]
-        return tuple(torch.ops.distlib.results(*arguments, *options))
+        return tuple(torch.ops.distlib.results(*_arguments_of(held.work, [x.detach() for x in inputs])))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -177,6 +181,7 @@ class _Results(torch.autograd.Function):
             inputs = [forward_ad.unpack_dual(x, level=0).primal for x in ctx.saved_tensors]
             slopes = iter(_slopes(work.next_order(moving), inputs))
             totals = []
+            # The results are one value, or else a slope for each wanted input.
             for _ in work.wanted or [None]:
                 terms = [carried(tangents[j], *next(slopes), _product) for j in moving]
                 totals.append(sum(terms[1:], terms[0]).to(getattr(torch, work.result_dtypes[0])))
@@ -200,6 +205,7 @@ def _slopes(work: Work, inputs: Sequence[Tensor]) -> list[tuple[Sequence[Tensor]
 def _backward(
     work: Work, inputs: Sequence[Tensor], wanted: Sequence[int], gradients: Sequence[Any]
 ) -> list[Any]:
+    """Return the gradient of each input, or None, given that of each of the work's results."""
     found: list[Any] = [None] * len(inputs)
     if not (given := [x for x in gradients if x is not None]):
         return found
@@ -209,7 +215,8 @@ def _backward(
         return [zero if i in wanted else None for i, zero in enumerate(zeros)]
     slopes = iter(_slopes(work.next_order(tuple(wanted)), inputs))
     for gradient in gradients:
-        for j, (planes, ranks) in zip(wanted, slopes, strict=False):
+        for j in wanted:
+            planes, ranks = next(slopes)
             if gradient is not None:
                 term = carried(gradient, planes, ranks[::-1], _product, True).sum_to_size(inputs[j].shape)
                 found[j] = term.to(inputs[j]) if found[j] is None else found[j] + term.to(inputs[j])

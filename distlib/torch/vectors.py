@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from distlib.core.storage import storage_of
 from distlib.finite.weighted import rounding_of_sum
 from distlib.gradients.classes import family_classes
 from distlib.torch.laws import Law, Univariate
-from distlib.torch.operators import evaluate_constant
 from torch import Tensor
 
 
@@ -47,11 +47,30 @@ class _Index(_Weighted, Univariate, torch.distributions.Categorical):
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """Return int64 draws of the shape ``sample_shape + batch_shape``."""
-        return self._draws(sample_shape, [x.detach() for x in self._inputs()], torch.int64, evaluate_constant)
+        return self._constant_draws(sample_shape, torch.int64)
 
     @property
     def _num_events(self) -> int:
         return int(self._inputs()[-1].shape[-1])
+
+
+class _Counts(_Weighted):
+    """A law of counts with a given total, which they would miss if any of them were rounded."""
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        """Return counts of the shape ``sample_shape + batch_shape + event_shape``, in at least 32 bits."""
+        dtype, total = torch.promote_types(self._dtype, torch.float32), self._inputs()[0]
+        greatest = int(storage_of(dtype).greatest_whole)
+        if self._is_checking() and not torch._is_all_true(total <= greatest):
+            raise ValueError(
+                f"{self._names[0]} must be at most {greatest} for counts of {dtype}, got {total}: "
+                f"give {self._names[-1]} in float64"
+            )
+        return self._constant_draws(sample_shape, dtype)
+
+    def _validate_sample(self, value: Tensor) -> None:
+        # PyTorch adds the counts in their own dtype.
+        super()._validate_sample(value.double())
 
 
 class _Proportions(Law):
@@ -62,5 +81,5 @@ class _Proportions(Law):
         super()._validate_sample(value.detach() / torch.where(is_near, total, 1) if value.dim() else value)
 
 
-CLASSES = list(family_classes({"index": _Index, "counts": _Weighted, "proportions": _Proportions}, __name__))
+CLASSES = list(family_classes({"index": _Index, "counts": _Counts, "proportions": _Proportions}, __name__))
 globals().update({cls.__name__: cls for cls in CLASSES})

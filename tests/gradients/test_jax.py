@@ -408,3 +408,24 @@ def test_an_invalid_law_gives_no_count():
     for cls, name in (laws.Categorical, "logits"), (laws.Categorical, "p"), (laws.Bernoulli, "p"):
         with pytest.raises(Exception, match=r"must .*got nan at index 1"):
             jax.jit(lambda x, cls=cls, name=name: cls(**{name: x}).sample(key))(bad).block_until_ready()
+
+
+def test_in_axes_maps_a_batch_and_shares_the_rest():
+    column = jnp.array([[1.0], [2.0], [3.0]])
+    for law in (
+        laws.Normal(0.5, column[:, 0]),
+        laws.Normal(jnp.array([4.0, 5.0]), column),
+        laws.Gamma(2.0).truncate(column).zero_inflated(jnp.array([0.1, 0.2])),
+        laws.Multinomial(5, logits=column * jnp.arange(2)),
+    ):
+        x = law.sample(jax.random.key(0))
+
+        def mapped(law, x=x):
+            return jax.vmap(type(law).log_prob, (law.in_axes, 0))(law, x)
+
+        np.testing.assert_array_equal(jax.jit(mapped)(law), law.log_prob(x), strict=True)
+    # What is shared stays one parameter, with the sum of the gradients.
+    slopes = jax.grad(lambda law: jax.vmap(lambda law: law.mean, [law.in_axes])(law).sum())
+    assert slopes(laws.Normal(0.5, column[:, 0])).mu.tolist() == 3
+    with pytest.raises(ValueError, match="no batch"):
+        _ = laws.Normal().in_axes

@@ -8,8 +8,7 @@ import pickle
 import numpy as np
 import pytest
 
-from tests.helpers.families import FAMILIES
-from tests.helpers.gradient_cases import COUNTS, POSTERIOR, PRIOR, parameters_of
+from tests.helpers.gradient_cases import COUNTS, POSTERIOR, PRIOR, laws_of_every_kind
 
 pytestmark = pytest.mark.interop
 jax = jnp = numpyro = infer = laws = None
@@ -36,14 +35,7 @@ def trained(guide, loss):
 
 def test_every_law_is_numpyros():
     assert {*laws.__all__, "Law", "Univariate"} == set(importlib.import_module("distlib.jax").__all__)
-    made = [getattr(laws, family.name)(**parameters_of(family)) for family in FAMILIES]
-    made += [laws.Dirichlet([1.0, 2]), laws.Categorical(logits=[1.0, 2]), laws.Multinomial(5, [0.5, 0.5])]
-    made += [
-        laws.Gamma(2).truncate(1).clip(high=3),
-        laws.Poisson(2).zero_inflated(0.5),
-        laws.Geometric(logits=1),
-    ]
-    for law in made:
+    for law in laws_of_every_kind(laws):
         assert isinstance(law, numpyro.distributions.Distribution)
         assert type(pickle.loads(pickle.dumps(law))) is type(law) is getattr(laws, type(law).__name__)
         handlers = numpyro.handlers
@@ -161,3 +153,69 @@ def test_a_law_with_atoms_is_no_latent_site_for_a_transform():
     assert numpyro.distributions.biject_to(laws.Normal().support)(3.0) == 3
     assert laws.Binomial(9, 0.2).truncate(1, 3).has_enumerate_support
     assert not laws.Poisson(2).truncate(1).has_enumerate_support
+
+
+@pytest.mark.parametrize("form", ["p", "weights", "logits"])
+def test_a_mixture_takes_the_categorical(form):
+    D, x, centres = numpyro.distributions, jnp.array([-1.0, 0.3, 4]), jnp.array([0.0, 3, 9])
+
+    def own(z):
+        row = {"p": jax.nn.softmax(z), "weights": jnp.exp(z), "logits": z}[form]
+        return D.MixtureSameFamily(laws.Categorical(**{form: row}), laws.Normal(centres))
+
+    def theirs(z):
+        return D.MixtureSameFamily(D.Categorical(logits=z), D.Normal(centres))
+
+    def summed(z, make):
+        return make(z).log_prob(x).sum() + make(z).cdf(1.0) + make(z).variance
+
+    z = jnp.array([0.5, -1, -200])
+    found, true = (jax.jit(jax.value_and_grad(summed), static_argnums=1)(z, make) for make in (own, theirs))
+    np.testing.assert_allclose(np.hstack(found), np.hstack(true), 1e-5, 1e-30)
+    draws = jax.jit(lambda law: law.sample(jax.random.key(0), (4000,)))(own(z))
+    assert abs(draws.mean() - theirs(z).mean) < 5 * math.sqrt(theirs(z).variance / 4000)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_inference_sums_over_each_count_of_a_latent_law():
+    pytest.importorskip("funsor")
+
+    def model(make, z):
+        with numpyro.plate("pairs", 2):
+            count = numpyro.sample("count", make(z), infer={"enumerate": "parallel"})
+            numpyro.sample("x", laws.Normal(count), obs=jnp.array([1.0, 5.0]))
+
+    def by_hand(z, make):
+        counts = jnp.arange(10)[:, None]
+        joint = make(z).log_prob(counts) - (counts - jnp.array([1.0, 5.0])) ** 2 / 2
+        return math.log(2 * math.pi) - jax.nn.logsumexp(joint, 0).sum()
+
+    def enumerated(z, make):
+        return infer.TraceEnum_ELBO(max_plate_nesting=1).loss(
+            jax.random.key(0), {}, lambda: model(make, z), lambda: None
+        )
+
+    for make in (
+        lambda z: laws.Categorical(logits=z * jnp.arange(3)),
+        lambda z: laws.Binomial(4, logits=z).zero_inflated(0.2),
+        # NumPyro would take these for counts from 0.
+        lambda z: laws.Poisson(z).truncate(3, 6),
+        lambda z: laws.UniformDiscrete(4, 6),
+    ):
+        found, true = (jax.jit(jax.value_and_grad(f), static_argnums=1) for f in (enumerated, by_hand))
+        np.testing.assert_allclose(found(0.7, make), true(0.7, make), 1e-5)
+    with pytest.raises(NotImplementedError, match="enumerates from 0"):
+        enumerated(0.7, lambda z: laws.UniformDiscrete(-1, 1))
+
+
+def test_vmap_over_maps_the_parameters_that_it_names():
+    from numpyro.distributions.batch_util import vmap_over
+
+    law = laws.Gamma(2.0, jnp.array([1.0, 2, 3]))
+    cut = law.truncate(1.0)
+    assert jax.vmap(lambda law: law.mean, [vmap_over(law, scale=0)])(law).tolist() == [2, 4, 6]
+    for axes in vmap_over(cut, base=vmap_over(cut.base, scale=0)), cut.in_axes:
+        found = jax.vmap(lambda law: law.log_sf(2.0), [axes])(cut.expand([3]))
+        np.testing.assert_array_equal(found, cut.log_sf(2.0), strict=True)
+    with pytest.raises(TypeError, match="no parameter 'rate'"):
+        vmap_over(law, rate=0)

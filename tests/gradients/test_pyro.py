@@ -7,8 +7,7 @@ import pickle
 
 import pytest
 
-from tests.helpers.families import FAMILIES
-from tests.helpers.gradient_cases import COUNTS, POSTERIOR, PRIOR, parameters_of
+from tests.helpers.gradient_cases import COUNTS, POSTERIOR, PRIOR, laws_of_every_kind
 
 pytestmark = [pytest.mark.interop, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 torch = pyro = infer = laws = None
@@ -39,14 +38,7 @@ def train(guide, loss, steps, model=model):
 
 def test_every_law_is_pyros():
     assert {*laws.__all__, "Law", "Univariate"} == set(importlib.import_module("distlib.torch").__all__)
-    made = [getattr(laws, family.name)(**parameters_of(family)) for family in FAMILIES]
-    made += [laws.Dirichlet([1.0, 2]), laws.Categorical(logits=[1.0, 2]), laws.Multinomial(5, [0.5, 0.5])]
-    made += [
-        laws.Gamma(2).truncate(1).clip(high=3),
-        laws.Poisson(2).zero_inflated(0.5),
-        laws.Geometric(logits=1),
-    ]
-    for law in made:
+    for law in laws_of_every_kind(laws):
         assert isinstance(law, pyro.distributions.Distribution)
         assert type(pickle.loads(pickle.dumps(law))) is type(law) is getattr(laws, type(law).__name__)
         with pyro.poutine.trace() as handler, pyro.plate("outer", 3), pyro.plate("inner", 2):

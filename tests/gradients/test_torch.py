@@ -842,3 +842,21 @@ def test_logits_and_derived_laws_compile():
         )
 
     assert_compiles(f, [(torch.tensor([0.3, -1.0]),)], fullgraph=True)
+
+
+def test_no_count_of_a_multinomial_or_an_enumeration_is_rounded():
+    p = torch.tensor([0.25, 0.25, 0.5], dtype=torch.bfloat16)
+    law = laws.Multinomial(1001, p, rng=1, validate_args=True)
+    draws = law.sample([50])
+    assert draws.sum(-1).tolist() == [1001] * 50
+    assert law.log_prob(draws).isfinite().all()
+    assert law.log_prob(p.new_ones(3)) == -math.inf
+    assert laws.Binomial(1001, p[0]).enumerate_support().tolist() == list(range(1002))
+    with pytest.raises(ValueError, match=r"n must be at most 16777216 .* give p in float64"):
+        laws.Multinomial(2**24 + 1, p.float(), validate_args=True).sample()
+
+
+def test_a_derived_law_is_not_expanded_to_less_than_its_base():
+    for shape in [], [2], [-1]:
+        with pytest.raises(ValueError, match=r"\(3,\)"):
+            laws.Gamma(torch.ones(3)).truncate(1).expand(shape)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import mpmath as mp
 import numpy as np
 
+from tests.helpers.families import FAMILIES
+
 POINTS = [0.07, 0.43, 0.91]
 # Poisson counts, and the shape and the scale of their rate's gamma law before and after them.
 COUNTS, PRIOR = [3.0, 7.0, 4.0, 0.0, 6.0], (2.0, 2.0)
@@ -26,6 +28,19 @@ CROWDED = [
 def parameters_of(family):
     """Return ordinary parameters by name."""
     return dict(zip(family.parameter_names, family.samplers[0], strict=True))
+
+
+def laws_of_every_kind(laws):
+    """Return a law of each of a package's classes."""
+    return [
+        *(getattr(laws, family.name)(**parameters_of(family)) for family in FAMILIES),
+        laws.Dirichlet([1.0, 2]),
+        laws.Categorical(logits=[1.0, 2]),
+        laws.Multinomial(5, [0.5, 0.5]),
+        laws.Gamma(2).truncate(1).clip(high=3),
+        laws.Poisson(2).zero_inflated(0.5),
+        laws.Geometric(logits=1),
+    ]
 
 
 class Case(NamedTuple):
