@@ -7,6 +7,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 
+from distlib.dispatch.intake import to_host
 from distlib.gradients.calls import Call
 from distlib.gradients.work import Work, plan_of
 from tests.helpers.families import BY_NAME, every_family
@@ -223,3 +224,14 @@ def test_closed_forms_are_programs(name, parameters, members):
         outputs = [np.empty(shape) for shape, _ in plan.results]
         assert plan.run(inputs, outputs, 1)
         assert np.isfinite(outputs).all()
+
+
+@pytest.mark.parametrize("name", ["LogNormal", "Weibull", "Gumbel", "NegativeBinomial"])
+def test_a_gpu_gives_the_same(name, gpu):
+    def found(put, member):
+        work = Work(Call(name, member), "float64", False, (2,), ((1, 1), (1, 2), (2, 2)))
+        values = work.values([put(np.array(x)) for x in ([0.0, 2.0, 90.0], [1.5] * 3, [0.5] * 3)])
+        return [np.broadcast_to(to_host(x), 3) for x in values]
+
+    for member in "log_prob", "log_sf":
+        np.testing.assert_allclose(found(gpu.put, member), found(np.asarray, member), 1e-9)
