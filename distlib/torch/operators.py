@@ -143,6 +143,10 @@ class _Opaque:
     def __init__(self, work: Work) -> None:
         self.work = work
 
+    def __repr__(self) -> str:
+        # torch.jit.trace compares the text of two traces, in which an address would differ.
+        return repr(self.work)
+
 
 class _Results(torch.autograd.Function):
     """A value, or its slopes, or its second slopes. The derivatives of each are the next."""

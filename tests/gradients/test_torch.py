@@ -860,3 +860,11 @@ def test_a_derived_law_is_not_expanded_to_less_than_its_base():
     for shape in [], [2], [-1]:
         with pytest.raises(ValueError, match=r"\(3,\)"):
             laws.Gamma(torch.ones(3)).truncate(1).expand(shape)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_passes_its_own_check():
+    def f(mu):
+        return laws.Normal(mu, torch.ones(2, 1)).expand([4, 2, 3]).log_sf(mu * 2)
+
+    assert torch.equal(torch.jit.trace(f, torch.ones(3))(torch.arange(3.0)), f(torch.arange(3.0)))
