@@ -1,5 +1,6 @@
 """Draw every family and a fit, and list the families in the manual: ``python -m tools.gallery``."""
 
+import doctest
 import inspect
 import math
 
@@ -27,6 +28,11 @@ if __name__ == "__main__":
     life = WeibullDistribution(Generator(42, device="cpu"), shape=1.5, scale=800).sample(500)
     fit = WeibullDistribution.fit(np.minimum(life, 1000), right_censored=life > 1000)
     docs.save(fit.plot()[0].figure, "fit")
+    # That page's own snippets draw its two figures.
+    snippets = doctest.DocTestParser().get_examples((docs.DOCS / "checking.md").read_text())
+    exec("".join(snippet.source for snippet in snippets), {})
+    for number, name in zip(plt.get_fignums()[-2:], ("groups", "residuals"), strict=True):
+        docs.save(plt.figure(number), name)
     rows = [
         [
             f"`{family.cls.__name__}`",

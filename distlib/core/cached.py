@@ -19,5 +19,7 @@ class cached(Generic[T]):
     def __get__(self, instance: Any, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
-        value: T = vars(instance).setdefault(self._compute.__name__, self._compute(instance))
-        return value
+        value = self._compute(instance)
+        # An object that held itself would keep its arrays until the collector's next full pass.
+        kept: T = value if value is instance else vars(instance).setdefault(self._compute.__name__, value)
+        return kept

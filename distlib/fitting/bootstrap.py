@@ -158,7 +158,7 @@ def _of_vectors(fit: Fit[Any], source: Any, count: int, rng: Any) -> Fit[Any]:
     law, length, width = fit.law, source.x.shape[source.axis], source.x.shape[-1]
     refit = type(law).fit
     takes = inspect.signature(refit).parameters
-    if law._part_names or (fit._kept_axis is not None and not fit._estimates):
+    if law._part_names:
         raise ValueError(
             f"bootstrap cannot repeat a {fit._name} fit of this kind: resample its rows, and fit those"
         )

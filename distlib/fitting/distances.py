@@ -50,7 +50,7 @@ def distance(name: str, data: Records, values: Array) -> Array:
     rises = 0.0 if bends is None else np.cumsum(bends, -1)[:, :-1] * widths
     if bends is not None:
         gaps = gaps + np.cumsum(rises, -1) - rises
-    return STATISTICS[name](gaps, gaps + rises - widths, logs, size)
+    return STATISTICS[name](gaps, gaps + rises - widths, logs, size).clip(0)
 
 
 def _knots(first: Array, last: Array, shares: Array) -> tuple[Array, Array, Array]:

@@ -17,7 +17,7 @@ from distlib.fitting.distances import STATISTICS, distance
 from distlib.fitting.records import Records, kept_rows, univariate_source
 from distlib.fitting.replicates import checked_count, stream_for
 from distlib.fitting.result import Fit
-from distlib.fitting.rounding import as_intervals, resolution_of, tied_values
+from distlib.fitting.rounding import tied_values, unrounded
 from distlib.fitting.simulation import Simulation
 from distlib.fitting.source import Source
 from distlib.flat.chunks import computing_on
@@ -46,8 +46,8 @@ class GoodnessOfFit:
     count : int
         How many of the simulated data sets had a maximum, as the real one has. Only those count.
     resolution : float
-        The step to which continuous data were found to be rounded, or 0. The p-value is then that of the
-        intervals which round to them.
+        The finest step to which continuous data were found to be rounded, or 0. The p-value is then that of
+        the intervals which round to them.
     name : str
         ``"ad"``, ``"ks"`` or ``"cvm"``.
     """
@@ -90,7 +90,7 @@ def goodness_of_fit(fit: Fit[Any], statistic: str, count: int, rng: Any, progres
         )
     if (ties > _HEAVY_TIES).any():
         warn(
-            "these data have ties that a continuous law cannot give, and no even step of rounding explains "
+            "these data have ties that a continuous law cannot give, and no rounding was found that explains "
             "them, so the p-value is small for that alone. If they are rounded, give their intervals",
             RuntimeWarning,
         )
@@ -125,13 +125,11 @@ def _tested(
         return distance(name, Records.of(model, given), found.values[kept])
 
     reported = own = distance(name, data, values)[0]
-    if step := resolution_of(data):
-        grouped = as_intervals(given, data, step)
-        if (found := solved(model, grouped, stream._threads, False)).converged[0]:
-            given, data, values = grouped, Records.of(model, grouped), found.values
-            own = distance(name, data, values)[0]
-        else:
-            step = 0.0
+    step, rounded = 0.0, unrounded(given, data)
+    if rounded and (found := solved(model, rounded[0], stream._threads, False)).converged[0]:
+        (given, step), values = rounded, found.values
+        data = Records.of(model, given)
+        own = distance(name, data, values)[0]
     others = np.concatenate([*map(refitted, Simulation(given, data, values[0], stream).blocks(count))])
     p_value = (1 + np.count_nonzero(others >= own - _TIE * (1 + own))) / (1 + others.size)
     ties = 0.0 if model.is_discrete else tied_values(data)[1]

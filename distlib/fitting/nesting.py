@@ -12,6 +12,7 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import to_host
+from distlib.distributions.normal import NormalDistribution
 from distlib.fitting.arguments import COLUMN, Arguments, Named, on_host
 from distlib.fitting.batches import solved
 from distlib.fitting.models import FamilyModel
@@ -19,9 +20,10 @@ from distlib.fitting.observations import SupportError
 from distlib.fitting.prediction import RegressionFit
 from distlib.fitting.result import Fit
 from distlib.fitting.source import Source
+from distlib.model.univariate import UnivariateDistribution
 
-# A law's stand-in as data: the expected counts of so many observations, between these quantiles.
-_SIZE, _LEVELS = 1e8, 1 / (1 + np.exp(np.linspace(9, -9, 41)))
+# A law's stand-in as data counts so many observations, at the quantiles of these normal scores.
+_SIZE, _SCORES, _MOST_COUNTS = 1e4, np.linspace(-4.5, 4.5, 37), 2**12
 # A family holds a law if it comes within this divergence of it.
 _SAME = 1e-7
 
@@ -62,9 +64,14 @@ class Terms(NamedTuple):
         return cls(families, {name: by_fit(*x) for name, x in values.items()}, free, explained)
 
     @property
+    def is_of_numbers(self) -> bool:
+        """Whether the families are univariate, with parameters that are numbers."""
+        return all(issubclass(x, UnivariateDistribution) and not any(x._event_ranks) for x in self.families)
+
+    @property
     def jumps(self) -> int:
         """The number of free ends of the support at which the density jumps."""
-        if len(self.families) > 1 or not hasattr(self.families[0], "_search"):
+        if len(self.families) > 1 or not self.is_of_numbers:
             return 0
         search = FamilyModel(self.families[0]).search
         return len(self.free.intersection(search.support or ())) if search.jumps else 0
@@ -82,7 +89,9 @@ def edges_between(null: Fit[Any], full: Fit[Any]) -> Array:
     edges = np.zeros(null.batch_shape, int)
     if inner.explained - outer.explained if is_same else inner.explained and not outer.explained:
         raise _not_nested(f"only null has covariates for {min(inner.explained - outer.explained)}")
-    for name in inner.values if is_same else ("zero_probability", "shift"):
+    # Another family may take up a shift in a parameter of its own.
+    added = ["zero_probability", *["shift"] * bool("shift" in outer.free or outer.values["shift"].any())]
+    for name in inner.values if is_same else added:
         if name in inner.free - outer.free:
             raise _not_nested(f"{name} is free only in null")
         if name not in outer.free and _differ(inner.values[name], outer.values[name], null, full):
@@ -122,7 +131,7 @@ def _is_on_edge(name: str, inner: Terms, outer: Terms) -> Array:
 def _edges_of_family(null: Fit[Any], full: Fit[Any], inner: Terms, outer: Terms) -> int:
     """Fit the full family to a typical one of the null's laws, which it must match."""
     (family, *others), wider = inner.families, outer.families[0]
-    if others or not all(hasattr(x, "_search") and not any(x._event_ranks) for x in (family, wider)):
+    if others or not (inner.is_of_numbers and outer.is_of_numbers):
         raise _not_nested(
             f"mixtures and laws of vectors must be of the same families, got {null._name} and {full._name}"
         )
@@ -143,26 +152,36 @@ def _edges_of_family(null: Fit[Any], full: Fit[Any], inner: Terms, outer: Terms)
 
     law, model = family(**typical(inner, family._names)), FamilyModel(wider)
     fixed = typical(outer, (name for name in wider._names if name not in outer.free))
-    cuts = np.unique(law.ppf(_LEVELS))
-    x, upper = np.append(-np.inf, cuts), np.append(cuts, np.inf)
-    chances = law.probability(x, upper)
-    given = Arguments.of({"data": x, "upper": upper, "weights": _SIZE * chances}, fixed, 0)
+    arrays, best = _as_data(law)
+    if "shift" not in outer.free and not outer.values["shift"].any():
+        arrays["data"] = arrays["data"] + typical(inner, ["shift"])["shift"]
     try:
-        found = solved(model, given, 1, False)
+        found = solved(model, Arguments.of(arrays, fixed, 0), 1, False)
     except SupportError:
         found = None
-    best = (chances * np.log(chances))[chances > 0].sum()
     if found is None or found.log_likelihood / _SIZE < best - _SAME:
         raise _not_nested(f"no {full._name} law is the {null._name} law that null has")
     if not found.converged:
-        # The information is singular there, as that of a skewness at 0 is.
+        # Nothing is then plain, and without an edge the p-value errs on the safe side.
         return 0
     errors = np.where(found.has_error, np.hypot.reduce(found.root, -1, initial=0), np.inf)
     ends = np.array([x.natural_ends for name, x in model.domains.items() if name not in fixed]).reshape(-1, 2)
     # An estimate that is all but on an edge, or on its way to infinity, is far less certain than it is large.
     gaps = abs(found.estimates[:, None] - ends).min(1)
     is_end = np.isin([name for name in model.domains if name not in fixed], model.search.support or ())
-    return int(np.count_nonzero((np.isinf(found.estimates) | (gaps < errors)) & ~is_end))
+    # Several parameters may go to one limit together, so they count once.
+    return int(((np.isinf(found.estimates) | (gaps < errors)) & ~is_end).any())
+
+
+def _as_data(law: Any) -> tuple[Named, float]:
+    """Return observations that stand for a law, and their mean log-likelihood under it."""
+    levels = NormalDistribution().sf(abs(_SCORES))
+    points = np.where(_SCORES < 0, law.ppf(levels), law.isf(levels))
+    weights = NormalDistribution().pdf(_SCORES)
+    if law._is_discrete and points[-1] - points[0] < _MOST_COUNTS:
+        weights = law.pdf(points := np.arange(points[0], points[-1] + 1))
+    weights = weights / weights.sum()
+    return {"data": points, "weights": _SIZE * weights}, weights @ law.logpdf(points)
 
 
 def require_same_data(null: Fit[Any], full: Fit[Any]) -> None:

@@ -119,7 +119,7 @@ def _p_values(statistic: Array, df: Array, edges: Array, null: Fit[Any], full: F
         p_values = np.where(edges == count, mixed, p_values)
     # Where the spread is estimated too, this is Student's or Fisher's exact test for a normal law's means,
     # and close to Bartlett's correction for other laws.
-    has_spread = len(outer.free) > 1 and hasattr(outer.families[0], "_search")
+    has_spread = len(outer.free) > 1 and outer.is_of_numbers
     is_small = has_spread & (edges == 0) & (full._size < _ENOUGH * np.asarray(full._freedom))
     if is_small.any():
         q, rest = np.maximum(degrees, 1), np.maximum(full._size - full._freedom + 1, 1)

@@ -18,7 +18,8 @@ def checked_count(count: Any, fits: int) -> int:
     """Return the number of replicates of each of so many fits."""
     if isinstance(count, bool) or not hasattr(count, "__index__"):
         raise TypeError(f"count must be an integer, got {count!r}")
-    if not 1 <= (count := operator.index(count)) <= (most := _MOST_FITS // max(fits, 1)):
+    count, most = operator.index(count), _MOST_FITS // max(fits, 1)
+    if not 1 <= count <= most:
         batch = f" for a batch of {fits:,} fits" if fits > 1 else ""
         raise ValueError(f"count must be from 1 to {most:,}{batch}, got {count}")
     return int(count)

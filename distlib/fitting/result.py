@@ -246,7 +246,7 @@ class Fit(Generic[Law]):
             The fit's name in the legend. By default its family's.
         confidence : float, optional
             Adds a band about the survival function, which is its `interval` at each point. For a regression,
-            the bands are where the residuals should lie with this probability.
+            the bands are where the residuals' local means and quantiles should lie.
         """
         if self.batch_shape:
             raise ValueError(f"plot takes one fit, got the batch shape {self.batch_shape}: use fit[index]")

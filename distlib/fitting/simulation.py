@@ -91,7 +91,7 @@ class Simulation:
         low, high = _of_rows({"low": data.low, "high": data.high}, rows).values()
         if model.period and np.isfinite(low + high).all():
             return self._on_arcs(rows, low, np.minimum(high, low + model.period), uniforms("values"))
-        x = self._law(rows).sample_at(positions).astype(np.float64)
+        x = self._law(rows).sample_at(positions, dtype=np.float64)
         if model.period:
             start = data.x.min()
             return start + (x - start) % model.period if np.isfinite(data.x + data.upper).all() else x

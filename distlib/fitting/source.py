@@ -76,7 +76,7 @@ class Source(NamedTuple):
 
         def rows(x: Array) -> Array:
             lengths = x.shape[: given.axis] + x.shape[given.axis + 1 :]
-            own = [i if length > 1 else np.zeros(1, int) for i, length in zip(index, lengths, strict=True)]
+            own = [i if length != 1 else np.zeros(1, int) for i, length in zip(index, lengths, strict=True)]
             if is_lazy(x) or is_sparse(x):
                 cuts = [slice(i.min(), i.max() + 1) for i in own]
                 cuts.insert(given.axis, slice(None))
