@@ -18,6 +18,7 @@ from distlib.fitting.calibration import student_cutoff
 from distlib.fitting.coordinates import Chart
 from distlib.fitting.copula_likelihood import CopulaLikelihood, Marginal
 from distlib.fitting.elliptical import MatrixFit
+from distlib.fitting.intervals import Intervals
 from distlib.fitting.likelihood import Likelihood
 from distlib.fitting.models import FamilyModel
 from distlib.fitting.newton import Summit, climb
@@ -162,6 +163,16 @@ class _Search(Inference):
             matrix[:, i, j] = matrix[:, j, i] = values[:, : i.size]
         names = [f"marginals[{k}].{name}" for k, own in enumerate(self.marginals) for name in own.names]
         return named | {name: values[:, i.size + k] for k, name in enumerate(names)}
+
+    def intervals(self, fit: Fit[Any], confidence: float) -> Intervals:
+        region, rank = self.region(fit, confidence), self.chart.low.shape[1]
+        cutoffs = np.repeat(region.cutoff[:, None], rank, 1)
+        if "df" not in self.known:
+            # The others can line a few vectors up so that a small df suits them. The third is simulated.
+            cutoffs[:, -1] = np.maximum(
+                region.cutoff, student_cutoff(confidence, np.ravel(fit._size), 1 + rank / 3)
+            )
+        return self._profiled(fit, region, cutoffs)
 
     def region(self, fit: Fit[Any], confidence: float) -> Region:
         self.given.require_unchanged(fit)

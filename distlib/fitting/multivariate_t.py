@@ -126,7 +126,7 @@ class _TInference(Inference):
     def intervals(self, fit: Fit[Any], confidence: float) -> Intervals:
         """Return the profile's for df. The others' join their intervals at each df within that.
 
-        At a df whose own deviance has used up part of the cut, the rest sets the confidence. That is the
+        At a df whose own deviance has used up part of the cutoff, the rest sets the confidence. That is the
         profile likelihood, with small-sample laws in the place of its last step.
         """
         self.given.require_unchanged(fit)
@@ -142,7 +142,7 @@ class _TInference(Inference):
             for name, pair in self._ends(profile, values, confidence).items():
                 ends[name][:, rows] = pair
         shaped = {name: tuple(x.reshape(2, *fit._estimates[name].shape)) for name, x in ends.items()}
-        method = "Student's and the chi-squared laws" if "df" in self.known else "profile likelihood"
+        method = "Student's and the F laws" if "df" in self.known else "profile likelihood"
         return Intervals(shaped, method, TOO_FEW)
 
     def region(self, fit: Fit[Any], confidence: float) -> Region:

@@ -50,22 +50,23 @@ class Inference:
 
     def intervals(self, fit: Fit[Any], confidence: float) -> Intervals:
         """Return those of the parameters, with the reason that would hold for any that is NaN."""
-        return self._profiled(fit, confidence)
+        raise NotImplementedError
 
     def region(self, fit: Fit[Any], confidence: float) -> Region:
         """Return what the profile likelihood needs."""
         raise NotImplementedError
 
-    def _profiled(self, fit: Fit[Any], confidence: float) -> Intervals:
-        """Return the parameters' profile intervals, if the region's parameters are among the estimates."""
-        region = self.region(fit, confidence)
+    def _profiled(self, fit: Fit[Any], region: Region, cutoffs: Array) -> Intervals:
+        """Return the intervals of a region's own parameters, which have a cutoff each in every fit."""
         count, rank = region.summit.values.shape
         fits, columns = np.indices((count, rank)).reshape(2, -1)
         ends: Array = np.full((2, count * rank), np.nan)
-        for side, rows, own, found in _searches(fit, region, Profile(region.objective), fits, columns):
+        profile = Profile(region.objective)
+        for side, rows, own, found in _searches(fit, region, profile, fits, columns, cutoffs.ravel()):
             edge = (own.chart.low, own.chart.high)[side]
-            values = np.where(found.is_unbounded[:, None], edge, found.values)
-            values = np.where(own.chart.is_on_edge(values), _natural(values), values)
+            values: Array = np.where(found.is_unbounded[:, None], edge, found.values)
+            reported = own.chart.reported(values)
+            values = np.where(np.isnan(reported), _natural(values), reported)
             ends[side, rows] = np.where(found.is_found, values[np.arange(rows.size), own.target], np.nan)
         low, high = (
             {name: x.reshape(np.shape(fit._estimates[name])) for name, x in named.items()}
@@ -97,7 +98,8 @@ class Inference:
         )
         profile = Profile(region.objective, followed)
         ends = np.full((2, elements.size), np.nan)
-        for side, rows, own, found in _searches(fit, region, profile, target.fits, elements):
+        cutoffs = region.cutoff[target.fits]
+        for side, rows, own, found in _searches(fit, region, profile, target.fits, elements, cutoffs):
             values = np.where(
                 found.is_unbounded & ~followed.is_rough[rows], own.sign * np.inf, function(rows, found.values)
             )
@@ -112,25 +114,17 @@ def joined(charts: Sequence[Chart]) -> Chart:
 
 
 def _searches(
-    fit: Fit[Any], region: Region, profile: Profile, fits: Array, targets: Array
+    fit: Fit[Any], region: Region, profile: Profile, fits: Array, targets: Array, cutoffs: Array
 ) -> Iterator[tuple[int, Array, Ends, Found]]:
     """Yield a side, the numbers of some targets, their ends on that side, and what was found."""
     summit, size = region.summit, np.ravel(fit._size) if region.size is None else region.size
-    wanted = np.flatnonzero((np.ravel(fit._converged) & np.isfinite(region.cutoff))[fits])
+    wanted = np.flatnonzero(np.ravel(fit._converged)[fits] & np.isfinite(cutoffs))
     step = max(_MOST_ENTRIES // max(summit.values.shape[1], 1) ** 2, 1)
     for start, side in itertools.product(range(0, wanted.size, step), (0, 1)):
         own = fits[rows := wanted[start : start + step]]
         root, sign = summit.root[own] / np.sqrt(size[own, None, None]), np.full(own.size, 2 * side - 1)
-        facts = (
-            summit.values[own],
-            root,
-            summit.height[own],
-            size[own],
-            region.cutoff[own],
-            sign,
-            targets[rows],
-        )
-        ends = Ends(own, region.chart.picked(own), *facts)
+        facts = summit.values[own], root, summit.height[own], size[own], cutoffs[rows]
+        ends = Ends(own, region.chart.picked(own), *facts, sign, targets[rows])
         yield side, rows, ends, profile.found(ends)
 
 
