@@ -11,16 +11,13 @@ import inspect
 import math
 from typing import Any
 
-import attrs
 import numpy as np
 
 from distlib.core.arrays import GREATEST_COUNT, Array, is_lazy, is_sparse
-from distlib.core.cached import cached
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.labels import Labels
-from distlib.fitting.arguments import COLUMN, Arguments, Named
+from distlib.fitting.arguments import Arguments
 from distlib.fitting.batches import _bar, _joined, solved
-from distlib.fitting.prediction import RegressionFit, Rows
 from distlib.fitting.replicates import checked_count, stream_for
 from distlib.fitting.result import Fit
 from distlib.fitting.search import Solution
@@ -28,7 +25,6 @@ from distlib.fitting.source import Source
 from distlib.fitting.univariate import _result
 from distlib.flat.chunks import computing_on
 from distlib.multivariate.multinomial import MultinomialDistribution
-from distlib.parameters.parametrized import labelled
 from distlib.random.generator import Generator
 
 # The observations that are resampled at once, and the numbers in all the resamples of a fit of vectors.
@@ -57,50 +53,10 @@ def bootstrap(fit: Fit[Any], count: int, rng: Any, progress: bool) -> Fit[Any]:
         *(np.moveaxis(x, len(fit.batch_shape), 0) for x in _joined(solutions, (*fit.batch_shape, count)))
     )
     given = _repeated(fit, source, count)
-    firsts = {
-        name: x[(slice(None),) * given.axis + (slice(1),)]
-        for name, x in given.known.items()
-        if name.startswith(COLUMN)
-    }
     with computing_on("cpu"):
-        result = _result(source.model, given._replace(arrays=given.arrays | firsts), found, fit.law.rng)
-    result._source, result._device = result._source._replace(given=given, made=resamples), fit._device
-    return _Regressions.of(result) if isinstance(result, RegressionFit) else result
-
-
-class _Regressions(RegressionFit[Any]):
-    """Resamples of a regression. A law for each of their rows may not fit in memory, so `law` waits."""
-
-    _thin: RegressionFit[Any]
-    """The same, but with the law of only the first row."""
-
-    @classmethod
-    def of(cls, thin: RegressionFit[Any]) -> _Regressions:
-        fits = object.__new__(cls)
-        vars(fits).update(
-            {name: x for name, x in vars(thin).items() if name != "law"}, _thin=thin, _model=thin._model
-        )
-        return fits
-
-    @cached
-    def law(self) -> Any:
-        return labelled(self._law_of({}, self._own_rows()), self._thin.law._labels)
-
-    def __getitem__(self, index: Any) -> _Regressions:
-        return self.of(self._thin[index])
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return attrs.evolve(self._thin, law=self.law).__reduce_ex__(1)
-
-    @property
-    def _name(self) -> str:
-        return self._thin._name
-
-    def _law_of(self, values: Named, rows: Rows) -> Any:
-        return self._thin._law_of(values, rows)
-
-    def _own_rows(self) -> Rows:
-        return attrs.evolve(self._thin, source=self._source._replace(made=None))._own_rows()
+        result = _result(source.model, given, found, fit._outline.rng)
+    result._source, result._device = result._source._replace(made=resamples), fit._device
+    return result
 
 
 def _resamples(source: Source, places: Array, stream: Generator, indices: Array) -> Arguments:
@@ -144,9 +100,8 @@ def _repeated(fit: Fit[Any], source: Source, count: int) -> Arguments:
         return x.transpose(*range(axis), x.ndim - 1, *range(axis, x.ndim - 1))
 
     shape = (count, *batch[: axis - 1], source.length, *batch[axis - 1 :])
-    labels: Labels = (
-        fit.law._labels and (None,) * (len(fit.law.batch_shape) + 2 - len(fit.law._labels)) + fit.law._labels
-    )
+    law = fit._outline
+    labels: Labels = law._labels and (None,) * (len(law.batch_shape) + 2 - len(law._labels)) + law._labels
     if labels and fit._kept_axis is None:
         labels = (None, *labels)
     given = light.arguments(fit._places.reshape(-1)).each(placed)

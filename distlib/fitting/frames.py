@@ -20,7 +20,7 @@ def frame_of(fit: Fit[Any], intervals: Intervals) -> Any:
     lows, highs = ({name: pair[side] for name, pair in intervals.ends.items()} for side in (0, 1))
     columns = {"estimate": fit._estimates, "standard_error": fit._errors, "low": lows, "high": highs}
     index = pandas.Index([label for label, _, _ in labelled_entries(fit, sys.maxsize)], name="parameter")
-    labels = fit.law._labels
+    labels = fit._outline._labels
     labels = labels if fit._kept_axis is None else without_axis(labels, fit._kept_axis, rank + 1)
     levels = []
     for length, axis in zip(fit.batch_shape, ((None,) * rank + labels[:-1])[-rank:], strict=False):

@@ -18,7 +18,7 @@ from distlib.flat.arrays import module_of
 from distlib.model.estimation import Search
 
 # For a law without a score: a central difference of the fourth order, and the step that suits it.
-_DIFFERENCE, _STEP = ((-2, 1 / 12), (-1, -8 / 12), (1, 8 / 12), (2, -1 / 12)), 2.0**-10
+DIFFERENCE, STEP = ((-2, 1 / 12), (-1, -8 / 12), (1, 8 / 12), (2, -1 / 12)), 2.0**-10
 # A pole is sought among this many observations first, which spares most fits two passes over all.
 _GLANCE = 2**9
 
@@ -51,15 +51,15 @@ class Likelihood:
         if self.model.has_scores:
             return self._means(self._scores, indices, values).T * chart.slope(values)
         count, room = len(indices), self.room(len(indices))
-        steps = _STEP * np.eye(len(self.names))
-        probes = np.stack([chart.moved(values, k * step) for step in steps for k, _ in _DIFFERENCE], 1)
+        steps = STEP * np.eye(len(self.names))
+        probes = np.stack([chart.moved(values, k * step) for step in steps for k, _ in DIFFERENCE], 1)
         # A call to a user's law costs far more than its elements do.
         heights = [
             self.value(np.repeat(indices, some.shape[1]), some.reshape(-1, len(steps))).reshape(count, -1)
             for some in np.array_split(probes, -(-probes.shape[1] // room), axis=1)
         ]
         by_step = np.concatenate(heights, axis=1).reshape(count, len(steps), -1)
-        return sum(weight * by_step[..., i] for i, (_, weight) in enumerate(_DIFFERENCE)) / _STEP
+        return sum(weight * by_step[..., i] for i, (_, weight) in enumerate(DIFFERENCE)) / STEP
 
     def is_at_pole(self, indices: Array, values: Array) -> Array:
         """Return where a part of the law has closed in on one exact value, so that it rises without bound."""

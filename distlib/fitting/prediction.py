@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -15,7 +16,7 @@ from distlib.derived.mixture import Inflated, MixtureDistribution
 from distlib.dispatch.domains import require
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.labels import Labels, labels_of, matched
-from distlib.fitting.arguments import COLUMN, Named, on_host
+from distlib.fitting.arguments import COLUMN, Arguments, Named, on_host
 from distlib.fitting.covariates import Table
 from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel, mixture_in, shares_of
 from distlib.fitting.models import FamilyModel, Model
@@ -43,6 +44,36 @@ class RegressionFit(Fit[Law]):
     _predictors: list[tuple[Any, ...]]
     # By place in the source's batch: the model's own parameters, and those that are fixed for a whole fit.
     _values: dict[str, Array]
+    # The fit's own columns, and what is fixed by observation: in one row, or one for each place.
+    _rows: dict[str, Array] | None
+    # The law of one row, at the columns' centres.
+    _centre: Law
+
+    @classmethod
+    def _of(cls, model: RegressionModel, given: Arguments, parameters: Named, **fields: Any) -> Self:
+        """Return a fit from the model's parameters, which have the axes of the arguments."""
+        values, rows = {}, {name: on_host(x) for name, x in given.known.items() if name.startswith(COLUMN)}
+        for name, x in parameters.items():
+            first, length = first_along(x, given.axis), x.shape[given.axis]
+            if length == 1 or (length and (x == first).all()):
+                values[name] = np.broadcast_to(first.squeeze(given.axis), given.batch_shape).reshape(-1)
+            else:
+                rows[name] = x
+        for name, x in rows.items():
+            whole = x if x.size == x.shape[given.axis] else np.broadcast_to(x, given.shape)
+            turned = np.moveaxis(whole, given.axis, -1)
+            rows[name] = turned.reshape(math.prod(turned.shape[:-1]), turned.shape[-1])
+        predictors = [(name, tuple(link), *rest) for name, link, *rest in model.predictors.values()]
+        fit = cls(predictors=predictors, values=values, rows=rows, centre=fields["law"], **fields)
+        del fit.law
+        return fit
+
+    if not TYPE_CHECKING:
+
+        @cached
+        def law(self) -> Law:
+            """The law of each observation. It waits to be asked for, since a sparse batch has very many."""
+            return labelled(self._law_of({}, rows := self._own_rows()), rows.labels)
 
     def predict(self, covariates: Mapping[str, Any]) -> Law:
         """Return the laws of new rows, for an exposure of one.
@@ -106,8 +137,26 @@ class RegressionFit(Fit[Law]):
         device = next((x.device for x in tables if x.device != "cpu"), self._device)
         return Rows({name: x.reshape(shape) for name, x in known.items()}, matched(*labels), device)
 
+    def __getitem__(self, index: Any) -> Self:
+        """Return the fits at this index of the batch."""
+        if self._rows is None:
+            return super().__getitem__(index)
+        small = object.__new__(type(self))
+        vars(small).update(vars(self), law=self._centre)
+        picked: Self = Fit.__getitem__(small, index)
+        picked._centre = vars(picked).pop("law")
+        return picked
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: x for name, x in super().__getstate__().items() if name != "_model"}
+        saved = {name: x for name, x in super().__getstate__().items() if name not in ("law", "_model")}
+        # It keeps the observations' laws or what they are made from, whichever is the smaller.
+        if self._rows is None or self._size.size <= len(self._rows):
+            return saved | {"law": self.law, "_rows": None}
+        return saved
+
+    @property
+    def _outline(self) -> Law:
+        return self.law if self._rows is None else self._centre
 
     @property
     def _axis(self) -> int:
@@ -116,24 +165,29 @@ class RegressionFit(Fit[Law]):
     @cached
     def _model(self) -> RegressionModel:
         predictors = [Predictor(name, Link(*link), *rest) for name, link, *rest in self._predictors]
-        return RegressionModel(model_of(self.law), predictors)
+        return RegressionModel(model_of(self._centre), predictors)
 
     def _own_rows(self) -> Rows:
-        given = self._data_for("the law of each observation").arguments(self._places.reshape(-1))
-        known = {}
-        for name, x in given.known.items():
-            if name.startswith(COLUMN) or (name in self._model.domains and name not in self._values):
-                rows = on_host(x)
-                batch = self.batch_shape if len(rows) > 1 else [1] * len(self.batch_shape)
-                known[name] = np.moveaxis(rows.reshape(*batch, -1), -1, self._axis)
-        return Rows(known, device=self._device)
+        if self._rows is None:
+            raise ValueError("this needs the covariates, which the fit lost when it was pickled: give new rows")
+        shared = (*[1] * self._places.ndim, -1)
+        known = {
+            name: np.moveaxis(x[self._places] if len(x) > 1 else x.reshape(shared), -1, self._axis)
+            for name, x in self._rows.items()
+        }
+        return Rows(known, self._centre._labels, self._device)
 
     def _law_of(self, values: Named, rows: Rows) -> Any:
         own = {name: np.expand_dims(x[self._places], self._axis) for name, x in self._values.items()}
         with computing_on("cpu"):
             natural = self._model.natural(own | rows.known | values)
         placed = {name: on_device(x, rows.device) for name, x in natural.items()}
-        return self._model.base.law(placed, rng=self.law.rng, validate=False)
+        return self._model.base.law(placed, rng=self._centre.rng, validate=False)
+
+
+def first_along(array: Array, axis: int) -> Array:
+    """Return the entries of the first observation, and keep its axis."""
+    return array[(slice(None),) * axis + (slice(1),)]
 
 
 def model_of(law: Any) -> Model:

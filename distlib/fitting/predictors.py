@@ -38,6 +38,11 @@ class Link(NamedTuple):
         """Whether the domain is the positive numbers."""
         return self.low == 0 and self.high == math.inf
 
+    @property
+    def is_log_odds(self) -> bool:
+        """Whether the domain has two ends."""
+        return self.low > -math.inf and self.high < math.inf
+
     def linear(self, value: Array) -> Array:
         """Return the point on the line."""
         if self.is_identity:

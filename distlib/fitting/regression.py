@@ -19,12 +19,15 @@ from distlib.fitting.mixtures import mixture_in
 from distlib.fitting.models import Model
 from distlib.fitting.predictors import Predictor
 from distlib.fitting.trends import Trends
+from distlib.flat.arrays import module_of
 from distlib.model.estimation import Estimate, Limit
 from distlib.model.points import Points
 from distlib.model.univariate import UnivariateDistribution
 
 if TYPE_CHECKING:
     from distlib.fitting.observations import Observations
+
+_NEAR_ONE, _LOST = 8.0, "what is lost of "
 
 
 def require_smooth(model: Model, parameter: str) -> None:
@@ -79,7 +82,25 @@ class RegressionModel:
 
     def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
         """Return the logarithm of the density, or of the interval's probability."""
-        return self.base.logs(self.natural(values), x, upper)
+        return self.logs_at(self.unrounded(values), x, upper)
+
+    def unrounded(self, values: Named) -> Named:
+        """Return the `natural` values, with what rounding has taken from log odds near a probability of 1."""
+        found = self.plain(values)
+        for name, x in self.predictors.items():
+            found[name] = x.link.natural(linear := x.linear(values))
+            if x.link.is_log_odds and self.has_scores and (is_far := linear > _NEAR_ONE).any():
+                found[_LOST + name] = module_of(linear).where(is_far, linear - x.link.linear(found[name]), 0.0)
+        return found
+
+    def logs_at(self, unrounded: Named, x: Array, upper: Array = None) -> Array:
+        """Return `logs` from such values. So far out, a logarithm is a straight line in the log odds."""
+        logs = self.base.logs(unrounded, x, upper)
+        for name, predictor in self.predictors.items():
+            if (lost := unrounded.get(_LOST + name)) is not None:
+                score = self.base.scores(unrounded, x, upper)[name] * predictor.link.slope(unrounded[name])
+                logs = logs + module_of(logs).where((lost != 0) & np.isfinite(score), lost * score, 0.0)
+        return logs
 
     def scores(self, values: Named, x: Array, upper: Array = None) -> Named:
         """Return its derivatives."""

@@ -14,14 +14,14 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.fitting.arguments import COLUMN, Named
 from distlib.fitting.coordinates import Chart
-from distlib.fitting.likelihood import Block, Likelihood
+from distlib.fitting.likelihood import DIFFERENCE, STEP, Block, Likelihood
 from distlib.fitting.observations import Observations
 from distlib.fitting.regression import RegressionModel
 from distlib.model.estimation import Search
 from distlib.model.points import inner_product
 
 # A forward difference of a row's score is then as far from rounding as from its own error.
-_STEP = 2.0**-25
+_ROW_STEP = 2.0**-25
 # The least curvature, as a share of that along the axes, that such differences measure well.
 _RIDGE = 1e-3
 
@@ -41,7 +41,7 @@ class RegressionLikelihood(Likelihood):
         """Return the mean log-likelihood."""
 
         def sums(block: Block, values: Named) -> list[Array]:
-            (logs,) = block.terms(lambda *given: [self.model.base.logs(*given)], self.model.natural(values))
+            (logs,) = block.terms(lambda *given: [self.model.logs_at(*given)], self.model.unrounded(values))
             return [inner_product(block.weighted(logs))]
 
         return self._summed(sums, indices, values)[0]
@@ -49,7 +49,7 @@ class RegressionLikelihood(Likelihood):
     def gradient(self, indices: Array, values: Array, chart: Chart) -> Array:
         """Return its gradient in the chart's coordinates."""
         if not self.model.has_scores:
-            return super().gradient(indices, values, chart)
+            return self._by_differences(indices, values, chart)
 
         def sums(block: Block, values: Named) -> list[Array]:
             return self._spread(self._row_scores(block, self.model.natural(values)), values)
@@ -103,6 +103,24 @@ class RegressionLikelihood(Likelihood):
         hessian[:, i, j] = hessian[:, j, i] = means[:, rank:]
         return means[:, :rank] * slopes, hessian * slopes[:, None] * slopes[:, :, None]
 
+    def _by_differences(self, indices: Array, values: Array, chart: Chart) -> Array:
+        """Return the gradient for a law without scores."""
+        slopes, firsts = chart.slope(values), {own: at[0] for own, at in self._places.items()}
+        probes = [chart.moved(values, np.full(values.shape, k * STEP)) for k, _ in DIFFERENCE]
+
+        def sums(block: Block, values: Named, units: Named, *probes: Named) -> list[Array]:
+            natural, scores = self.model.natural(values), dict.fromkeys(firsts, 0.0)
+            for own, ((k, weight), probe) in itertools.product(firsts, zip(DIFFERENCE, probes, strict=True)):
+                there = probe[own]
+                if predictor := self.model.predictors.get(own):
+                    there = predictor.link.natural(predictor.link.linear(natural[own]) + k * STEP * units[own])
+                (logs,) = block.terms(lambda *given: [self.model.base.logs(*given)], natural | {own: there})
+                scores[own] = scores[own] + weight / STEP / units[own] * logs
+            return self._spread({own: block.weighted(x) for own, x in scores.items()}, values)
+
+        given = ({own: x[:, j] for own, j in firsts.items()} for x in (slopes, *probes))
+        return self._summed(sums, indices, values, *given).T * slopes
+
     def _row_scores(self, block: Block, natural: Named, wanted: list[str] | None = None) -> Named:
         """Return each row's weighted scores in the law's parameters, on the scales of any links."""
         names = wanted or list(self._places)
@@ -146,4 +164,4 @@ def is_accurate(hessian: Array, values: Array, chart: Chart, is_held: Array) -> 
 
 
 def _steps(values: Array, chart: Chart) -> Array:
-    return np.maximum(_STEP, 16 * np.spacing(abs(values)) / chart.slope(values))
+    return np.maximum(_ROW_STEP, 16 * np.spacing(abs(values)) / chart.slope(values))

@@ -30,7 +30,7 @@ def stream_for(fit: Fit[Any], rng: Any) -> Generator:
 
     Every replicate is then drawn at a position of its own, so that no block or thread can change it.
     """
-    context = context_of(fit.law.rng if rng is None else as_generator(rng))
+    context = context_of(fit._outline.rng if rng is None else as_generator(rng))
     key, position, _ = context.place(1)
     threads = context.threads or getattr(fit._source, "threads", None)
     return Generator([*key, position], device="cpu", threads=threads)

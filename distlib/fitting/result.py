@@ -301,7 +301,12 @@ class Fit(Generic[Law]):
 
     @property
     def _name(self) -> str:
-        return _name_of(self.law)
+        return _name_of(self._outline)
+
+    @property
+    def _outline(self) -> Law:
+        """A law with the class, generator, labels and number of axes of `law`, which may be far smaller."""
+        return self.law
 
     def _data_for(self, member: str) -> Any:
         if self._source is None:

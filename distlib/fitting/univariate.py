@@ -20,7 +20,7 @@ from distlib.fitting.guesses import typical
 from distlib.fitting.mixtures import ZeroInflatedModel, mixture_in
 from distlib.fitting.models import Model
 from distlib.fitting.observations import advice_on_zeros
-from distlib.fitting.prediction import RegressionFit
+from distlib.fitting.prediction import RegressionFit, first_along
 from distlib.fitting.regression import RegressionModel, require_smooth
 from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
@@ -141,16 +141,18 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
     # Unchecked, a law whose parameters are NaN gives NaN.
     base, validate = model, not np.isnan(found.values).any()
     if isinstance(model, RegressionModel):
-        kind = functools.partial(RegressionFit, **_for_prediction(model, given, parameters))
-        columns = {name: on_host(x) for name, x in given.arrays.items() if name.startswith(COLUMN)}
-        # A dropped row may have missing covariates.
-        base, parameters, keeps_axis, validate = model.base, model.natural(parameters | columns), True, False
+        kind = functools.partial(RegressionFit._of, model, given, parameters)
+        centres = {name: np.zeros([1] * len(given.shape)) for name in given.known if name.startswith(COLUMN)}
+        parameters = model.natural({name: first_along(x, axis) for name, x in parameters.items()} | centres)
+        base, keeps_axis, validate = model.base, True, False
     if not keeps_axis:
         parameters = {name: np.squeeze(x, axis) for name, x in parameters.items()}
     if not names:
         first = next(iter(parameters))
         batch = given.shape if keeps_axis else given.batch_shape
         parameters[first] = np.broadcast_to(parameters[first], batch)
+        if base is not model:
+            parameters[first] = first_along(parameters[first], axis)
     placed = {name: on_device(x, device) for name, x in parameters.items()}
     law = base.law(placed, rng=rng, validate=validate)
     law = labelled(law, given.labels if keeps_axis else without_axis(given.labels, axis, len(given.shape)))
@@ -181,17 +183,6 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
         kept_axis=axis if keeps_axis else None,
         source=Source(model, given, found, getattr(rng, "_threads", None)),
     )
-
-
-def _for_prediction(model: RegressionModel, given: Arguments, parameters: Named) -> dict[str, Any]:
-    """Return what a `RegressionFit` holds beyond any other fit."""
-    values = {}
-    for name, x in parameters.items():
-        first = x[(slice(None),) * given.axis + (slice(1),)]
-        if first.size and (x.shape[given.axis] == 1 or (x == first).all()):
-            values[name] = np.broadcast_to(first.squeeze(given.axis), given.batch_shape).reshape(-1)
-    predictors = [(name, tuple(link), *rest) for name, link, *rest in model.predictors.values()]
-    return {"predictors": predictors, "values": values}
 
 
 def _usable(fixed: Array, domain: Any) -> Array:

@@ -93,6 +93,13 @@ def test_extra_zeros_and_an_exposure_combine():
     assert_allclose(fit.law.base.rate, np.exp(DESIGN @ estimates(fit)[:3]))
 
 
+def test_an_outcome_against_very_long_odds_keeps_its_logarithm():
+    x = np.append(np.linspace(-2, 2, 999), 40)
+    y = np.append(np.random.default_rng(5).random(999) < special.expit(3 * x[:-1]), False)
+    fit = Bernoulli.fit(y, covariates={"p": x})
+    assert_peak(fit, lambda b: special.log_expit((2 * y - 1) * (b[0] + b[1] * x)).sum())
+
+
 def test_amounts_with_zeros_are_two_regressions():
     is_zero = np.arange(N) % 5 < 1 + GROUP
     covariates = {"scale": X, "zero_probability": X}
@@ -188,8 +195,10 @@ def test_a_fit_has_the_same_bits_in_any_batch(rows):
         assert_array_equal([estimates(batch[i]), errors(batch[i])], [estimates(alone), errors(alone)])
 
 
-def test_sparse_counts():
+def test_sparse_counts_get_no_dense_law_until_it_is_asked_for():
     fit = GammaPoisson.fit(sparse.csc_array(COUNTS), covariates={"mu": sparse.csr_array(X)})
+    assert fit[1].law.batch_shape == (N,)
+    assert "law" not in vars(fit) | vars(pickle.loads(pickle.dumps(fit)))
     assert_array_equal(estimates(fit), estimates(GammaPoisson.fit(COUNTS, covariates={"mu": X})))
 
 
