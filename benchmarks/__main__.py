@@ -21,6 +21,7 @@ from benchmarks import (
     losses,
     multivariate,
     positions,
+    regression,
     scaling,
     small_calls,
 )
@@ -41,6 +42,8 @@ PARTS = {
     "numba": loops.run,
     "fitting": fitting.run,
     "fit-scaling": fitting.run_scaling,
+    "regression": regression.run,
+    "regression-scaling": regression.run_scaling,
     "gradients": gradients.run,
     "frameworks": frameworks.run,
     "samplers": catalogue.run_samplers,

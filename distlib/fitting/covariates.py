@@ -37,7 +37,10 @@ class Table(NamedTuple):
 
     @classmethod
     def of(cls, value: Any, parameter: str, wanted: Sequence[str] | None = None) -> Table:
-        """Take in a frame, a mapping, a matrix or a column. Of named columns, read only those wanted."""
+        """Take in a frame, a mapping, a matrix or a column. Of named columns, read only those wanted.
+
+        A number stands for a column that has it in every row.
+        """
         owner = f"covariates[{parameter!r}]"
         pairs, has_names = _split(value, owner)
         if wanted is not None and has_names:
@@ -52,9 +55,11 @@ class Table(NamedTuple):
             columns[name] = _numbers(column, f"the column {name!r} of {owner}")
         if not columns:
             raise ValueError(f"{owner} must have a column, got none")
-        first = next(iter(columns.values()))
+        first = next((x for x in columns.values() if x.ndim), [None])
         for name, column in columns.items():
-            if len(column) != len(first):
+            if not column.ndim:
+                columns[name] = column.reshape(1).repeat(len(first))
+            elif len(column) != len(first):
                 raise ValueError(
                     f"the columns of {owner} must be equally long, got {len(first)} values in the first "
                     f"and {len(column)} in {name!r}"
@@ -111,7 +116,7 @@ def _split(value: Any, owner: str) -> tuple[list[tuple[str, Any]], bool]:
     except TypeError:
         # The columns are read one by one, so that the error names the one at fault.
         matrix = np.asarray(value, object)
-    if matrix.ndim not in (1, 2):
+    if matrix.ndim > 2:
         raise ValueError(f"{owner} must have the shape (observations, columns), got {matrix.shape}")
     return [(f"x{i}", x) for i, x in enumerate(matrix.T if matrix.ndim == 2 else [matrix])], False
 
@@ -129,7 +134,7 @@ def _numbers(column: Any, name: str) -> Array:
         raise TypeError(f"{str(error).partition(' values: ')[0]}. {advice}") from None
     if numbers.ndim > 1:
         raise ValueError(f"{name} must have one axis, got the shape {numbers.shape}")
-    return numbers.reshape(-1)
+    return numbers
 
 
 def coefficients_of(parameter: str, table: Table) -> list[str]:

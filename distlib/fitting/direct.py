@@ -10,10 +10,9 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.fitting.coordinates import Chart
 from distlib.fitting.limits import Best
-from distlib.fitting.newton import Summit
+from distlib.fitting.newton import NOISE, Summit
 from distlib.fitting.regression_likelihood import RegressionLikelihood, is_accurate
 from distlib.fitting.starts import chart_at, climb_from
-from distlib.model.estimation import Estimate
 
 _MOST_STEPS, _REACH = 12, 2.0
 # Long data is first climbed on a sixth of its rows, within these bounds.
@@ -24,14 +23,14 @@ _CLOSE, _CLOSEST = 1e-8, 1e-12
 _FIRM = 1e-6
 
 
-def is_smooth(likelihood: RegressionLikelihood, estimate: Estimate) -> bool:
-    """Return whether the likelihood has scores, and no corners or rival peaks."""
+def is_smooth(likelihood: RegressionLikelihood) -> bool:
+    """Return whether the likelihood has scores, and has neither corners nor a mixture's many peaks."""
     search = likelihood.search
     is_rough = not {*search.kinks, *(search.support or ())}.isdisjoint(likelihood.names)
-    return likelihood.model.has_scores and not (is_rough or np.any(estimate.has_many_peaks))
+    return likelihood.model.has_scores and not (is_rough or likelihood.model.components > 1)
 
 
-def climb_directly(likelihood: RegressionLikelihood, starts: Array) -> Best:
+def climb_directly(likelihood: RegressionLikelihood, starts: Array, has_many_peaks: Array) -> Best:
     """Return the peak that the best start leads to, by plain steps if they find it."""
     data, indices = likelihood.data, np.arange(starts.shape[1])
     is_long = (some := min(data.x.shape[1] // 6, _PLENTY)) >= _ENOUGH
@@ -49,8 +48,10 @@ def climb_directly(likelihood: RegressionLikelihood, starts: Array) -> Best:
     if (done := np.flatnonzero(found.is_maximum)).size:
         found.height[done] = likelihood.value(done, found.values[done])
     best = Best(found, chart, np.full(start.shape, np.nan))
-    if (rest := np.flatnonzero(~(found.is_maximum & (found.height > floor)))).size:
-        other, chart, _ = climb_from(likelihood.picked(rest), starts[:, rest])
+    has_many_peaks = np.broadcast_to(has_many_peaks, indices.size)
+    is_found = found.is_maximum & (found.height + NOISE * (1 + abs(found.height)) > floor) & ~has_many_peaks
+    if (rest := np.flatnonzero(~is_found)).size:
+        other, chart, _ = climb_from(likelihood.picked(rest), starts[:, rest], has_many_peaks[rest])
         best.take(rest, Best(other, chart, best.tends[rest]), np.ones(rest.size, bool))
     return best
 

@@ -122,8 +122,8 @@ def _highest(likelihood: Likelihood) -> Best:
         return Best(found._replace(is_maximum=found.is_maximum & is_valid[0]), chart, tends)
     if model.components > 1 and not isinstance(model, RegressionModel):
         return climb_mixture(likelihood, starts)
-    if isinstance(likelihood, RegressionLikelihood) and is_smooth(likelihood, estimate):
-        best = climb_directly(likelihood, starts)
+    if isinstance(likelihood, RegressionLikelihood) and is_smooth(likelihood):
+        best = climb_directly(likelihood, starts, estimate.has_many_peaks)
     else:
         best = Best(*climb_from(likelihood, starts, estimate.has_many_peaks)[:2], tends)
     try_limits(likelihood, best)

@@ -226,7 +226,7 @@ def test_new_rows_are_found_by_name_and_checked():
     trials = COUNTS[:, 0] + COUNTS[:, 1]
     covariates = {"p": {"dose": X[:, 0], "treated": GROUP}}
     fit = d.BinomialDistribution.fit(COUNTS[:, 0], fixed={"n": trials}, covariates=covariates)
-    law = fit.predict({"p": {"other": ["a"], "treated": [False], "dose": [X[0, 0]]}, "n": [1, 10]})
+    law = fit.predict({"p": {"other": ["a"], "treated": False, "dose": [X[0, 0]] * 2}, "n": [1, 10]})
     assert_allclose(law.mean, fit.law.p[0] * np.array([1, 10]))
     for wrong, message in (
         ({"p": X}, "n differed by observation"),

@@ -127,6 +127,15 @@ def test_saved_fits_keep_their_numbers():
         np.testing.assert_equal([best.parameters, best.standard_errors, best.covariance, best.aic], numbers)
 
 
+def test_saved_regressions_still_predict():
+    saved = pickle.loads((frozen.FOLDER / "regressions-1.pkl").read_bytes())
+    assert len(saved) == 4
+    for fit, rows, parameters, predicted, means in saved:
+        np.testing.assert_equal(fit.parameters, parameters)
+        np.testing.assert_allclose(fit.predict(rows).mean, predicted, 1e-12)
+        np.testing.assert_allclose(fit.law.mean, means, 1e-12)
+
+
 def test_saved_pickles_continue():
     saved = pickle.loads((frozen.FOLDER / "pickles-1.pkl").read_bytes())
     assert len(saved) >= 29
