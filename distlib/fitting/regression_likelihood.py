@@ -82,7 +82,7 @@ class RegressionLikelihood(Likelihood):
                     there, length = predictor.link.moved(natural[own], length)
                 others = self._row_scores(block, natural | {own: there}, wanted)
                 if not predictor:
-                    others[own] = others[own] * ratios[own]
+                    others[own] *= ratios[own]
                 for other in wanted:
                     change, divisor = (
                         np.subtract(scores[other], others[other], out=others[other]),
@@ -132,7 +132,7 @@ class RegressionLikelihood(Likelihood):
         found = dict(zip(names, block.terms(scores, natural), strict=True))
         for name, predictor in self.model.predictors.items():
             if name in found and not predictor.link.is_identity:
-                found[name] = found[name] * predictor.link.slope(natural[name])
+                found[name] *= predictor.link.slope(natural[name])
         return {name: block.weighted(x) for name, x in found.items()}
 
     def _spread(self, scores: Named, values: Named) -> list[Array]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import attrs
@@ -70,7 +71,8 @@ class Points:
             own = (_of_fits(a, some) for a in (self.weights, self.x, *arguments))
             weights, x, *given = (_cut(a, indices[some], block, xp) for a in own)
             x = xp.broadcast_to(x, (indices[some].size, x.shape[1]))
-            return _joined(list(function(weights, x, *given)), xp)
+            with _unbuffered():
+                return _joined(list(function(weights, x, *given)), xp)
 
         parts = (functools.partial(totals, slice(i, i + step)) for i in range(0, indices.size, step))
         return np.concatenate([self._added(part, _CPU_SUMS) for part in parts], axis=1) / self.size[indices]
@@ -267,6 +269,16 @@ def inner_product(term: Array, column: Array = None) -> Array:
         left, right = (x[:, : count * _DOT_BLOCK].reshape(len(x), count, 1, -1) for x in (term, column))
         total = total + (left @ right.swapaxes(2, 3))[..., 0, 0].sum(1)
     return total
+
+
+@contextlib.contextmanager
+def _unbuffered() -> Iterator[None]:
+    """Keep NumPy from copying a broadcast operand to lengthen its loops, which triples a product's time."""
+    before = np.setbufsize(128)
+    try:
+        yield
+    finally:
+        np.setbufsize(before)
 
 
 def _of_fits(argument: Any, some: slice) -> Any:
