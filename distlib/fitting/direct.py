@@ -17,7 +17,8 @@ from distlib.fitting.starts import chart_at, climb_from
 _MOST_STEPS, _REACH = 12, 2.0
 # Long data is first climbed on a sixth of its rows, within these bounds.
 _ENOUGH, _PLENTY = 2**12, 2**18
-# The square of the last step, which is about the error that it leaves: in standard errors, and at least.
+# The last step leaves an error of about its square.
+# That must be below the first in standard errors, or below the second.
 _CLOSE, _CLOSEST = 1e-8, 1e-12
 # A slope out of the box must be above this to hold a parameter on its edge.
 _FIRM = 1e-6
@@ -39,7 +40,8 @@ def climb_directly(likelihood: RegressionLikelihood, starts: Array, has_many_pea
     if len(starts) > 1:
         heights = np.fmax([few.value(indices, x) for x in starts], -np.inf)
         start, floor = starts[heights.argmax(0), indices], -np.inf if is_long else heights.max(0)
-    chart, close = chart_at(likelihood, start), np.maximum(_CLOSE / np.sqrt(data.size), _CLOSEST)
+    close = np.maximum(_CLOSE / np.sqrt(np.maximum(data.size, data.x.shape[1])), _CLOSEST)
+    chart = chart_at(likelihood, start)
     start = start.clip(chart.low, chart.high)
     if is_long:
         rough = _steps(few, chart, start, np.full(indices.size, 3e-3))

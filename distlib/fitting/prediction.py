@@ -169,7 +169,9 @@ class RegressionFit(Fit[Law]):
 
     def _own_rows(self) -> Rows:
         if self._rows is None:
-            raise ValueError("this needs the covariates, which the fit lost when it was pickled: give new rows")
+            raise ValueError(
+                "this needs the covariates, which the fit lost when it was pickled: give new rows"
+            )
         shared = (*[1] * self._places.ndim, -1)
         known = {
             name: np.moveaxis(x[self._places] if len(x) > 1 else x.reshape(shared), -1, self._axis)

@@ -90,7 +90,9 @@ class RegressionModel:
         for name, x in self.predictors.items():
             found[name] = x.link.natural(linear := x.linear(values))
             if x.link.is_log_odds and self.has_scores and (is_far := linear > _NEAR_ONE).any():
-                found[_LOST + name] = module_of(linear).where(is_far, linear - x.link.linear(found[name]), 0.0)
+                found[_LOST + name] = module_of(linear).where(
+                    is_far, linear - x.link.linear(found[name]), 0.0
+                )
         return found
 
     def logs_at(self, unrounded: Named, x: Array, upper: Array = None) -> Array:

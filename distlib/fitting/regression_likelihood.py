@@ -84,10 +84,9 @@ class RegressionLikelihood(Likelihood):
                 if not predictor:
                     others[own] *= ratios[own]
                 for other in wanted:
-                    change, divisor = (
-                        np.subtract(scores[other], others[other], out=others[other]),
-                        length[:, 0],
-                    )
+                    change = np.subtract(scores[other], others[other], out=others[other])
+                    # A length that all the rows share can wait until they are summed.
+                    divisor = length[:, 0]
                     if length.shape[1] > 1:
                         change, divisor = change / length, 1.0
                     for i in moving[own]:
@@ -113,7 +112,9 @@ class RegressionLikelihood(Likelihood):
             for own, ((k, weight), probe) in itertools.product(firsts, zip(DIFFERENCE, probes, strict=True)):
                 there = probe[own]
                 if predictor := self.model.predictors.get(own):
-                    there = predictor.link.natural(predictor.link.linear(natural[own]) + k * STEP * units[own])
+                    there = predictor.link.natural(
+                        predictor.link.linear(natural[own]) + k * STEP * units[own]
+                    )
                 (logs,) = block.terms(lambda *given: [self.model.base.logs(*given)], natural | {own: there})
                 scores[own] = scores[own] + weight / STEP / units[own] * logs
             return self._spread({own: block.weighted(x) for own, x in scores.items()}, values)

@@ -205,12 +205,14 @@ def test_sparse_counts_get_no_dense_law_until_it_is_asked_for():
 @pytest.mark.parametrize("where", ["data", "covariates"])
 def test_on_a_device(device, where):
     lives = np.column_stack([LIVES, LIVES[::-1]])
-    options = {"right_censored": lives > 4, "weights": WEIGHTS}
+    options = {"right_censored": lives > 4, "weights": WEIGHTS, "shifted": where == "data"}
     data, x = (device.put(lives), X) if where == "data" else (lives, device.put(X))
     fit, wanted = (Weibull.fit(a, covariates={"scale": b}, **options) for a, b in ((data, x), (lives, X)))
     assert_same(fit, wanted)
-    assert type(means := fit.predict({"scale": x[:3]}).mean) is type(device.put(X))
+    means = fit.predict({"scale": x[:3]}).mean
+    assert type(means) is type(device.put(X))
     assert_allclose(to_host(means), wanted.law.mean[:3], 1e-7)
+    assert_allclose(to_host(fit.law.mean), wanted.law.mean, 1e-7)
 
 
 def test_new_rows_take_the_place_of_the_observations():

@@ -50,7 +50,10 @@ def test_each_example_is_in_the_manual():
     "page",
     [
         pytest.param(
-            page, marks=[interop] if page in ("docs/gradients.md", "docs/interop.md", "docs/loops.md", "docs/regression.md") else []
+            page,
+            marks=[interop]
+            if page in ("docs/gradients.md", "docs/interop.md", "docs/loops.md", "docs/regression.md")
+            else [],
         )
         for page, text in PAGES.items()
         if "```pycon" in text
