@@ -96,7 +96,7 @@ class MixtureDistribution(Blend):
             One for each component: all continuous or all discrete.
         **options
             As for `UnivariateDistribution.fit`. The parameters have names like ``"components[0].mu"``, and
-            ``"weights"``. A fixed ``"mu"`` is that of every component which has one.
+            ``"weights"``. In `fixed` or `covariates`, ``"mu"`` is that of every component which has one.
         """
         from distlib.fitting.mixtures import MixtureModel
         from distlib.fitting.univariate import fit

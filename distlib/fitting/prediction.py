@@ -87,7 +87,7 @@ class RegressionFit(Fit[Law]):
             any others by their order. It must also give any fixed parameter that differed by observation.
         """
         rows = self._taken_in(covariates)
-        law: Law = self._law_of({}, rows)
+        law: Law = self._law_of({}, rows, validate=bool(self._converged.all()))
         return labelled(law, rows.labels)
 
     def _law_with(self, estimates: Named, at: Rows | None) -> Any:
@@ -179,12 +179,12 @@ class RegressionFit(Fit[Law]):
         }
         return Rows(known, self._centre._labels, self._device)
 
-    def _law_of(self, values: Named, rows: Rows) -> Any:
+    def _law_of(self, values: Named, rows: Rows, *, validate: bool = False) -> Any:
         own = {name: np.expand_dims(x[self._places], self._axis) for name, x in self._values.items()}
         with computing_on("cpu"):
             natural = self._model.natural(own | rows.known | values)
         placed = {name: on_device(x, rows.device) for name, x in natural.items()}
-        return self._model.base.law(placed, rng=self._centre.rng, validate=False)
+        return self._model.base.law(placed, rng=self._centre.rng, validate=validate)
 
 
 def first_along(array: Array, axis: int) -> Array:

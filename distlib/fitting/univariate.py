@@ -34,6 +34,7 @@ _SEPARATED = (
     ". Nor have data that the covariates separate, as where a group's outcomes are all alike, its counts all "
     "zero or its values all censored"
 )
+_UNSHIFTED = ". With a shift, there is none if the data pile up at their least value, or are skewed to the left"
 
 
 def fit(
@@ -80,7 +81,7 @@ def fit(
         result = _result(model, given, solution, rng)
     is_lost = not result.batch_shape and not solution.converged
     advice = advice_on_zeros(model, given.unmasked("cpu", ()).arrays) if is_lost else ""
-    advice = advice or (_SEPARATED if tables else "")
+    advice = advice or _SEPARATED * bool(tables) + _UNSHIFTED * bool(shifted)
     with computing_on("cpu"):
         return result._warned(advice)
 

@@ -224,6 +224,11 @@ def test_new_rows_take_the_place_of_the_observations():
         assert_allclose(fit[1, 0].predict({"mu": X[:1]}).variance, batch.law.variance[1, :1, 0])
 
 
+def test_a_new_row_beyond_the_range_of_doubles_is_refused():
+    with pytest.raises(ValueError, match="scale must be positive and finite, got inf at index 1"):
+        Weibull.fit(LIVES, covariates={"scale": X}).predict({"scale": [[1, 0], [1e6, 0]]})
+
+
 def test_new_rows_are_found_by_name_and_checked():
     trials = COUNTS[:, 0] + COUNTS[:, 1]
     covariates = {"p": {"dose": X[:, 0], "treated": GROUP}}
@@ -236,6 +241,7 @@ def test_new_rows_are_found_by_name_and_checked():
         ({"p": [1, 0], "n": 1}, r"shape \(rows, 2\)"),
         ({"p": [[1, 0], [np.nan, 0]], "n": 1}, "column 'x0' .* must be finite, got nan at index 1"),
         ({"p": X, "n": [1, 2]}, "equally many rows"),
+        ({"p": X, "n": 0.5}, "n must be a whole number"),
     ):
         with pytest.raises(ValueError, match=message):
             fit.predict(wrong)
