@@ -34,7 +34,9 @@ _SEPARATED = (
     ". Nor have data that the covariates separate, as where a group's outcomes are all alike, its counts all "
     "zero or its values all censored"
 )
-_UNSHIFTED = ". With a shift, there is none if the data pile up at their least value, or are skewed to the left"
+_UNSHIFTED = (
+    ". With a shift, there is none if the data pile up at their least value, or are skewed to the left"
+)
 
 
 def fit(
