@@ -115,7 +115,7 @@ def _of_vectors(fit: Fit[Any], source: Any, count: int, rng: Any) -> Fit[Any]:
     takes = inspect.signature(refit).parameters
     if law._part_names:
         raise ValueError(
-            f"bootstrap cannot repeat a {fit._name} fit of this kind: resample its rows, and fit those"
+            f"bootstrap cannot repeat the fit of a {fit._name}: resample its rows, and fit those"
         )
     if count > (most := _MOST_COORDINATES // max(fit._size.size * length * width, 1)):
         raise ValueError(f"count must be at most {most:,} for so many vectors or categories, got {count}")

@@ -132,8 +132,9 @@ def _edges_of_family(null: Fit[Any], full: Fit[Any], inner: Terms, outer: Terms)
     """Fit the full family to a typical one of the null's laws, which it must match."""
     (family, *others), wider = inner.families, outer.families[0]
     if others or not (inner.is_of_numbers and outer.is_of_numbers):
-        raise _not_nested(
-            f"mixtures and laws of vectors must be of the same families, got {null._name} and {full._name}"
+        raise ValueError(
+            f"mixtures and laws of vectors must be of the same families, got {null._name} and {full._name}: "
+            "make null by fixing parameters of full"
         )
     if family._is_discrete != wider._is_discrete:
         raise _not_nested(f"only one of {null._name} and {full._name} is discrete")

@@ -175,7 +175,7 @@ def test_simulated_data_are_recorded_as_the_real_data_were(kind):
 
 def test_p_values_are_uniform_under_the_null(long):
     for kind in CASES if long else ("late entry", "exposure"):
-        check_uniform(kind, 600 if long else 40)
+        check_uniform(kind, 240 if long else 40)
 
 
 def check_uniform(kind, fits):

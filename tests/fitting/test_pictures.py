@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from scipy import stats
+from scipy import optimize, stats
 
 from distlib import distributions as d
 
@@ -32,6 +32,14 @@ def test_the_kaplan_meier_estimate_is_scipys():
         assert found.sf(grid[:, None])[:, i] == pytest.approx(expected.evaluate(grid), abs=1e-12)
     assert found.method == "Kaplan-Meier"
     assert np.nansum(found.mass, 1) == pytest.approx(1)
+
+
+def test_turnbulls_estimate_of_single_visits_is_their_isotonic_regression():
+    r = np.random.default_rng(0)
+    visits = np.sort(r.uniform(0, 3, 2000))
+    has_failed = r.weibull(1.5, 2000) <= visits
+    found = Weibull.fit(visits, left_censored=has_failed, right_censored=~has_failed).empirical
+    assert 1 - found.sf(visits) == pytest.approx(optimize.isotonic_regression(has_failed * 1.0).x, abs=1e-7)
 
 
 def test_a_value_at_its_entry_was_at_risk():
