@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from distlib.core.arrays import GREATEST_COUNT, Array, is_lazy, is_sparse
+from distlib.core.arrays import GREATEST_COUNT, Array, is_lazy, is_on_gpu, is_sparse
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.labels import Labels
-from distlib.fitting.arguments import Arguments
+from distlib.fitting.arguments import Arguments, frequencies
 from distlib.fitting.batches import _bar, _joined, solved
 from distlib.fitting.replicates import checked_count, stream_for
-from distlib.fitting.result import Fit
+from distlib.fitting.result import Fit, on_device
 from distlib.fitting.search import Solution
 from distlib.fitting.source import Source
 from distlib.fitting.univariate import _result
@@ -35,9 +35,12 @@ def bootstrap(fit: Fit[Any], count: int, rng: Any, progress: bool) -> Fit[Any]:
     """Do the work of `Fit.bootstrap`."""
     source, places = fit._data_for("bootstrap"), fit._places.reshape(-1)
     count = checked_count(count, places.size)
-    if not isinstance(source, Source):
-        return _of_vectors(fit, source, count, rng)
     with _bar(progress, count * places.size) as advance:
+        if not isinstance(source, Source):
+            result = _of_vectors(fit, source, count, rng)
+            advance(result._size.size)
+            return result
+        source.require_unchanged(places)
         stream = stream_for(fit, rng)
         resamples = functools.partial(_resamples, source, places, stream)
         # Those of one fit come together, so that its data are read as seldom as can be.
@@ -64,15 +67,10 @@ def _resamples(source: Source, places: Array, stream: Generator, indices: Array)
     numbers, own = indices // places.size, places[indices % places.size]
     given = source.arguments(own[:1] if (own == own[0]).all() else own)
     with computing_on("cpu"):
-        masked = given._replace(
-            arrays={name: x for name, x in given.arrays.items() if name == "weights" or np.ma.is_masked(x)}
-        )
-        weights = (
-            masked.each(lambda x: x if np.ma.is_masked(x) else to_host(x))
-            .unmasked("cpu")
-            .arrays.get("weights", 1.0)
-        )
-    weights = np.broadcast_to(weights, np.broadcast_shapes(np.shape(weights), (1, source.length)))
+        weights, masks = given.arrays.get("weights"), map(np.ma.getmask, given.everything)
+        weights = frequencies(to_host(weights) if is_on_gpu(weights) else weights, masks, "cpu")
+    weights = np.ones((1, 1)) if weights is None else weights
+    weights = np.broadcast_to(weights, np.broadcast_shapes(weights.shape, (1, source.length)))
     drawn = _drawn(weights, stream, numbers * source.found.size.size + own)
     return given._replace(arrays=given.arrays | {"weights": drawn}, shape=drawn.shape)
 
@@ -130,5 +128,6 @@ def _of_vectors(fit: Fit[Any], source: Any, count: int, rng: Any) -> Fit[Any]:
         options["fixed"] = {name: getattr(law, name) for name in known}
     numbers = np.arange(count).reshape(-1, *[1] * len(fit.batch_shape))
     drawn = _drawn(weights, stream_for(fit, rng), numbers * math.prod(source.size.shape) + fit._places)
-    result: Fit[Any] = refit((x if law.event_shape else x[..., 0])[None], weights=drawn, **options)
+    x = on_device((x if law.event_shape else x[..., 0])[None], fit._device)
+    result: Fit[Any] = refit(x, weights=drawn, **options)
     return result

@@ -12,7 +12,7 @@ from distlib.core.arrays import Array
 from distlib.core.extras import import_extra
 from distlib.dispatch.intake import as_operand, to_host
 from distlib.fitting.nonparametric import masses, suits_kaplan_meier
-from distlib.fitting.records import Records, kept_rows, univariate_source
+from distlib.fitting.records import Records, kept_rows, source_for
 from distlib.fitting.table import table
 from distlib.flat.chunks import computing_on
 
@@ -80,7 +80,7 @@ class Empirical:
 
 def empirical(fit: Fit[Any]) -> Empirical:
     """Do the work of `Fit.empirical`."""
-    source = univariate_source(fit._data_for("empirical"), "empirical")
+    source = source_for(fit, "empirical")
     with computing_on("cpu"):
         found = {
             index: estimate(Records.of(source.model, kept_rows(source, fit._places[index])))

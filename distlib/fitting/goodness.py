@@ -14,7 +14,7 @@ from distlib.dispatch.warnings import warn
 from distlib.fitting.arguments import Arguments
 from distlib.fitting.batches import _bar, solved
 from distlib.fitting.distances import STATISTICS, distance
-from distlib.fitting.records import Records, kept_rows, univariate_source
+from distlib.fitting.records import Records, kept_rows, source_for
 from distlib.fitting.replicates import checked_count, stream_for
 from distlib.fitting.result import Fit
 from distlib.fitting.rounding import tied_values, unrounded
@@ -71,7 +71,7 @@ def goodness_of_fit(fit: Fit[Any], statistic: str, count: int, rng: Any, progres
     """Do the work of `Fit.goodness_of_fit`."""
     if not isinstance(statistic, str) or statistic not in STATISTICS:
         raise ValueError(f"statistic must be one of {', '.join(map(repr, STATISTICS))}, got {statistic!r}")
-    source = univariate_source(fit._data_for("goodness_of_fit"), "goodness_of_fit")
+    source = source_for(fit, "goodness_of_fit")
     count, converged = checked_count(count, 1), np.asarray(fit._converged)
     _require_whole_weights(source, fit._places[converged])
     found = np.zeros((5, *fit.batch_shape))

@@ -65,7 +65,7 @@ def _turnbull(x: Array, upper: Array, weights: Array, low: Array, high: Array) -
 
 
 class _Likelihood(NamedTuple):
-    """That of the places' masses. An observation and its window each hold the places in a range of indices."""
+    """That of the places' masses. An observation and its window each hold a range of their indices."""
 
     seen: tuple[Array, Array]
     window: tuple[Array, Array]

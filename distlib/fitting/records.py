@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from distlib.fitting.arguments import Arguments, Named
 from distlib.fitting.batches import group_of
 from distlib.fitting.models import Model
 from distlib.fitting.observations import observed
+from distlib.fitting.result import Fit
 from distlib.fitting.source import Source
 from distlib.model.points import as_doubles
 
@@ -107,8 +108,9 @@ def kept_rows(source: Source, place: int) -> Arguments:
     )
 
 
-def univariate_source(source: object, member: str) -> Source:
-    """Return a fit's data, unless they are vectors or categories."""
-    if not isinstance(source, Source):
+def source_for(fit: Fit[Any], member: str) -> Source:
+    """Return a fit's data, unless they are vectors or categories, or have been changed."""
+    if not isinstance(source := fit._data_for(member), Source):
         raise TypeError(f"{member} needs a fit of a family on the line, got one of vectors or of categories")
+    source.require_unchanged(fit._places.reshape(-1))
     return source

@@ -62,13 +62,11 @@ class Simulation:
         uncut = given._replace(arrays={name: x for name, x in given.arrays.items() if name not in _WINDOW})
         seen = Records.of(data.model, uncut) if data.is_truncated and not data.model.period else data
         least, greatest = data.model.support(data.known)
-        is_wide = seen.x < seen.upper
-        x = np.where(
-            is_wide & (seen.x + data.model.is_discrete <= least) & ~(data.has_atom & (seen.x == 0)),
-            -np.inf,
-            seen.x,
-        )
-        upper = np.where(is_wide & (seen.upper >= greatest), np.inf, seen.upper)
+        # An interval that reaches one end of the support is censored on that side.
+        is_right = (seen.x < seen.upper) & (seen.upper >= greatest)
+        is_left = (seen.x < seen.upper) & ~is_right & (seen.x + data.model.is_discrete <= least)
+        x = np.where(is_left & ~(data.has_atom & (seen.x == 0)), -np.inf, seen.x)
+        upper = np.where(is_right, np.inf, seen.upper)
         x, upper, *window = (a[0] for a in np.broadcast_arrays(x, upper, data.low, data.high))
 
         def chances() -> Array:

@@ -10,14 +10,16 @@ import numpy as np
 from distlib.core.arrays import Array, is_lazy, is_on_gpu, is_sparse
 from distlib.fitting.arguments import Arguments, with_mask
 from distlib.fitting.batches import group_of
+from distlib.fitting.intervals import ChangedDataError, Intervals
+from distlib.fitting.likelihood import Likelihood
 from distlib.fitting.models import Model
-from distlib.fitting.observations import Observations, observed
+from distlib.fitting.observations import Observations, device_for, observed
 from distlib.fitting.search import Solution
 from distlib.flat.arrays import module_of
+from distlib.flat.chunks import computing_on
 from distlib.model.points import as_doubles
 
 if TYPE_CHECKING:
-    from distlib.fitting.intervals import Intervals
     from distlib.fitting.result import Fit
     from distlib.fitting.targets import Target
 
@@ -98,6 +100,17 @@ class Source(NamedTuple):
         """Cut a list of places into runs whose data fit in memory."""
         step = max(_BLOCK // max(self.length, 1), 1)
         return (slice(start, start + step) for start in range(0, places.size, step))
+
+    def require_unchanged(self, places: Array) -> None:
+        """Refuse to go on if the caller's arrays no longer give these fits their likelihoods."""
+        places, device = places[self.solution(places).converged], device_for(self.given, self.model)
+        for block in self.blocks(places):
+            found = self.solution(places[block])
+            with computing_on(device, self.given.everything):
+                likelihood = Likelihood(self.model, self.observations(places[block], device))
+                heights = likelihood.value(np.arange(found.size.size), found.values)
+            if not np.allclose(heights, found.log_likelihood / found.size, rtol=1e-7, atol=1e-7):
+                raise ChangedDataError("the data have changed since the fit, which must read them again")
 
     def plot(self, fit: Fit[Any], axes: Any, label: str | None, confidence: float | None) -> Any:
         """Do the work of `Fit.plot`."""

@@ -75,6 +75,7 @@ def test_the_data_may_be_on_a_gpu(device):
     assert to_host(aic) == pytest.approx(on_host.bootstrap(3, rng=1).aic)
     tests = [own.goodness_of_fit(count=5, rng=1) for own in (fit, on_host)]
     assert to_host(tests[0].statistic) == pytest.approx(tests[1].statistic, rel=1e-5)
+    assert type(d.MultivariateNormalDistribution.fit(x).bootstrap(2, rng=1).aic) is type(x)
     np.testing.assert_array_equal(fit.empirical.survival, on_host.empirical.survival)
 
 

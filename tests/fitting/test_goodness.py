@@ -245,6 +245,20 @@ def test_ties_without_a_rounding_are_pointed_out():
         assert Normal.fit([0, 1, 1] * 30).goodness_of_fit(count=19, rng=1).p_value == 0.05
 
 
+def test_a_row_that_says_nothing_changes_no_p_value():
+    x = np.random.default_rng(0).weibull(2, 50)
+    fits = Weibull.fit(x), Weibull.fit(np.append(x, 0), right_censored=np.arange(51) == 50)
+    assert abs(np.diff([fit.goodness_of_fit(rng=1).p_value for fit in fits])[0]) < 3 / np.sqrt(999)
+
+
+def test_data_that_have_changed_are_refused():
+    fit = Normal.fit(x := np.array([1.0, 2.0, 4.0]))
+    x[0] = 0
+    for check in fit.goodness_of_fit, lambda: fit.bootstrap(2), lambda: fit.empirical:
+        with pytest.raises(ValueError, match="the data have changed since the fit"):
+            check()
+
+
 def test_bad_calls_leave_the_generator_alone():
     x, rng = [1.0, 2.0, 4.0], Generator(1)
     with pytest.raises(ValueError, match="statistic must be one of 'ad', 'ks', 'cvm', got 'chi'"):
