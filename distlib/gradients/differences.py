@@ -302,4 +302,5 @@ def _judged(slope: Array, error: Array, size: Array, member: str) -> Array:
             f"a derivative of {member} is NaN, since its differences do not settle at any step",
             RuntimeWarning,
         )
-    return np.where(is_lost, np.nan, slope)
+    # What is far below its own error is only rounding.
+    return np.where(is_lost, np.nan, np.where(abs(slope) < error / 4, 0.0, slope))

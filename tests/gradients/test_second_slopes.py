@@ -42,7 +42,7 @@ def test_the_body_and_both_far_tails(family, long):
             continue
         law = family(parameters)
         low, high = law.support_lower_bound, law.support_upper_bound
-        for x in {*law.ppf([1e-30, 0.37]), law.isf(1e-100)}:
+        for x in {*law.ppf([1e-30, 0.37]), law.isf(1e-100)} - {-INF, INF}:
             is_inside = x < high and (family.is_discrete or min(x - low, high - x) > 1e-6 * abs(x))
             if is_inside and not (family.is_discrete and x > 2**53):
                 assert_matches_the_oracle(family, parameters, x)
