@@ -134,9 +134,8 @@ class GeometricByLogits(DiscreteFamily, law="GeometricByLogits"):
     @staticmethod
     def _entropy(xp: Any, logits: Array) -> Array:
         of_failures = -xp.exp(-logits) * log_odds.log_probability(xp, -logits)
-        return xp.where(
-            logits < -700, 1.0, xp.where(logits < xp.inf, of_failures, 0.0)
-        ) - log_odds.log_probability(xp, logits)
+        of_failures = xp.where(logits < -700, 1.0, xp.where(logits < xp.inf, of_failures, 0.0))
+        return of_failures - log_odds.log_probability(xp, logits)
 
     @staticmethod
     def _mode(xp: Any, logits: Array) -> Array:

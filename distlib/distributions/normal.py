@@ -116,9 +116,8 @@ class NormalDistribution(ContinuousFamily, law="Normal"):
             return -z, -1.0
         sign = 1.0 if member == "log_cdf" else -1.0
         z = sign * z
-        log_tail = evaluate(
-            NormalDistribution._kernels["Tail"], LOG, (as_operand(z, "x"), 0.0, 1.0), ("x",) * 3
-        )
+        standard = as_operand(z, "x"), 0.0, 1.0
+        log_tail = evaluate(NormalDistribution._kernels["Tail"], LOG, standard, ("x", "mu", "sigma"))
         rate = xp.exp(-z * z / 2 - log_tail) / math.sqrt(2 * math.pi)
         # Far out, the rate's excess over -z cancels, and has an asymptotic series.
         excess = xp.where(z < -25, polynomial(1 / z / z, (-1, 2, -10, 74, -706, 8162)) / z, z + rate)
