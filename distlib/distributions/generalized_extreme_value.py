@@ -9,7 +9,7 @@ from distlib.dispatch.domains import FINITE, POSITIVE
 from distlib.dispatch.formulas import call_in
 from distlib.distributions.generalized_pareto import TAIL_SHAPE
 from distlib.model.dtypes import FloatRule
-from distlib.model.estimation import Estimate
+from distlib.model.estimation import Estimate, Search
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.points import Points
 from distlib.model.support import Computed, Support
@@ -41,6 +41,7 @@ class GeneralizedExtremeValueDistribution(ContinuousFamily, law="GeneralizedExtr
 
     _family_support = Support(Computed(-np.inf), Computed(np.inf))
     _locations = ("location",)
+    _search = Search(poles_below=(("shape", -1),))
     _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod

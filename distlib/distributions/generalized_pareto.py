@@ -41,7 +41,7 @@ class GeneralizedParetoDistribution(ContinuousFamily, law="GeneralizedPareto"):
 
     _family_support = Support("location", Computed(np.inf))
     _locations = ("location",)
-    _search = Search(jumps=True)
+    _search = Search(jumps=True, poles_below=(("shape", -1),))
     _dtypes = FloatRule(scales=("scale",))
 
     @staticmethod

@@ -52,40 +52,53 @@ def count_cutoff(confidence: float, variance: Array) -> Array:
     )
 
 
+def jump_cutoff(confidence: float, size: Array, freedom: Array) -> Array:
+    """Return that of an end at which the density jumps, where half the deviance is exponential.
+
+    It is exact for the uniform law.
+    """
+    return -2 * np.log1p(-confidence) * np.maximum(size, freedom) / np.maximum(size - freedom + 1, 1)
+
+
 def cutoffs_of(likelihood: Likelihood, found: Solution, confidence: float) -> Cutoffs:
     """Return those of a group of fits."""
-    model, names = likelihood.model, likelihood.names
+    model, names, reach = likelihood.model, likelihood.names, normal_reach(confidence)
     predictors = model.owners if isinstance(model, RegressionModel) else {}
     owners = [predictors[name].parameter if name in predictors else name for name in names]
     is_atom = np.equal(owners, "zero_probability") & (not model.is_discrete)
-    shaping = {owner for owner, x in zip(owners, is_atom, strict=True) if not x}
-    size, freedom, reach = _informative(likelihood), found.freedom - is_atom.sum(), normal_reach(confidence)
-    errors = np.where(found.has_error, np.hypot.reduce(found.root, 2), np.nan)
-    variances = (
-        errors
-        / np.stack([_link_slope(model.domains[x], a) for x, a in zip(names, found.values.T, strict=True)], 1)
-    ) ** 2
+    # With one parameter, a law has no spread to estimate beside it.
+    has_spread = len(set(np.compress(~is_atom, owners))) > 1
+    size, freedom = _informative(likelihood), found.freedom - is_atom.sum()
 
-    common = student_cutoff(confidence, size, freedom) if len(shaping) > 1 else np.full(size.shape, reach**2)
+    common = student_cutoff(confidence, size, freedom) if has_spread else np.full(size.shape, reach**2)
     if model.is_discrete:
         common = np.where(found.log_likelihood > -1e-9, count_cutoff(confidence, np.nan), common)
-    own = np.repeat(common[:, None], len(names), 1)
-    is_coefficient = np.not_equal(owners, names)
-    if slopes := is_coefficient.sum() - len(set(np.compress(is_coefficient, owners))):
+    jump = np.maximum(jump_cutoff(confidence, size, freedom), common)
+    for limit in model.search.limits:
+        if limit.support and limit.held in names:
+            common = np.where(np.isinf(found.estimates[:, names.index(limit.held)]), jump, common)
+    own = common[:, None] + (jump - common)[:, None] * _sharpness(likelihood, found)
+
+    if slopes := sum(name in predictors[name].slopes for name in names if name in predictors):
         # Slopes take up some of the spread, which shifts the root of a scale's deviance by about this much.
         shift = slopes / np.sqrt(2 * np.maximum(size - freedom + 1, 1))
         widening = (FoldedNormalDistribution(mu=shift, sigma=1).isf(1 - confidence) / reach) ** 2
-        own = np.where(is_coefficient, own, own * widening[:, None])
-    is_counted = is_atom | (model.is_discrete and len(shaping) == 1 and model.has_scores)
-    own = np.where(is_counted, np.maximum(count_cutoff(confidence, variances), own * ~is_atom), own)
-    if model.search.jumps:
-        # Where the density jumps, half the deviance is exponential. This is exact for the uniform law.
-        exponential = (
-            -2 * np.log1p(-confidence) * np.maximum(size, freedom) / np.maximum(size - freedom + 1, 1)
-        )
-        is_jump = np.isin(names, [str(x) for x in model.search.support or ()]) & ~found.has_error
-        own = np.where(is_jump, np.maximum(exponential[:, None], own), own)
+        own = np.where(np.isin(names, list(predictors)), own, own * widening[:, None])
+    if (is_counted := is_atom | (model.is_discrete and not has_spread and model.has_scores)).any():
+        units = [_link_slope(model.domains[name], x) for name, x in zip(names, found.values.T, strict=True)]
+        errors = np.where(found.has_error, np.hypot.reduce(found.root, 2), np.nan) / np.transpose(units)
+        own = np.where(is_counted, count_cutoff(confidence, errors * errors), own)
     return Cutoffs(common, own)
+
+
+def _sharpness(likelihood: Likelihood, found: Solution) -> Array:
+    """Return how far each parameter's cutoff goes toward that of a jump."""
+    search = likelihood.search
+    is_end = np.isin(likelihood.names, [str(x) for x in search.support or ()])
+    if search.support and search.kinks:
+        # A corner that meets an end makes a jump of it, and small samples cannot tell whether one has.
+        return np.where(is_end & found.has_error, 0.5, is_end | np.isin(likelihood.names, search.kinks))
+    return is_end & ~found.has_error & search.jumps
 
 
 def _informative(likelihood: Likelihood) -> Array:

@@ -15,7 +15,7 @@ from distlib.fitting.intervals import OF, PROFILE, Intervals
 from distlib.fitting.likelihood import likelihood_of
 from distlib.fitting.mixtures import mixture_in
 from distlib.fitting.observations import device_for
-from distlib.fitting.profile import Function, slopes_of
+from distlib.fitting.holding import Function, slopes_of
 from distlib.fitting.regions import Regions
 from distlib.flat.chunks import computing_on, keep_freed_memory
 
@@ -134,7 +134,8 @@ def _of_columns(regions: Regions, fits: Array, columns: Array) -> Array:
     at, chart = (np.arange(ends.sign.size), ends.target), ends.chart
     domains = [regions.likelihood.model.domains[name] for name in regions.likelihood.names]
     low, high = np.array([x.natural_ends for x in domains])[ends.target].T
-    values, farthest = chart.reported(found.values)[at], np.where(ends.sign > 0, high, low)
+    farthest = np.where(ends.sign > 0, np.fmin(high, chart.high_edge[at]), np.fmax(low, chart.low_edge[at]))
+    values = chart.reported(found.values)[at]
     values = np.where(found.is_unbounded | np.isnan(values), farthest, values)
     values = (values + ends.sign * regions.blur[ends.problems, ends.target]).clip(low, high)
     return np.where(found.is_found, values, np.nan).reshape(2, -1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from distlib.fitting.intervals import ChangedDataError
 from distlib.fitting.knots import Knots
 from distlib.fitting.likelihood import Likelihood
 from distlib.fitting.newton import ascend
-from distlib.fitting.profile import Ends, Found, Function, Held, Profile
+from distlib.fitting.holding import Function, Held
+from distlib.fitting.profile import Ends, Profile
+from distlib.fitting.walk import POLE, Found
 from distlib.fitting.search import Solution
 from distlib.fitting.starts import chart_at, stacked, widened
 from distlib.flat.arrays import module_of
@@ -97,6 +100,10 @@ class Regions:
             j = likelihood.names.index(str(search.support[0]))
             chart.low[:, j] = likelihood.model.domains[likelihood.names[j]].low
             chart.low_edge[:, j] = np.nan
+        for name, bound in search.poles_below:
+            if name in likelihood.names:
+                j = likelihood.names.index(name)
+                chart.low[:, j] = np.where(values[:, j] > bound, np.minimum(bound + 0.05, values[:, j] / 2 + bound / 2), chart.low[:, j])
         return chart
 
     def _approach(self, j: int, tends: float) -> None:
@@ -128,32 +135,41 @@ class _FitProfile(Profile):
     def __init__(self, regions: Regions, function: Function | None) -> None:
         super().__init__(regions.likelihood, function)
         self._regions, self._likelihood, self.corners = regions, regions.likelihood, regions.corners
+        search, names = self._likelihood.search, self._likelihood.names
+        line = (search.support[0], *search.kinks, search.support[1]) if search.support and search.kinks else ()
+        self._ordered = list(itertools.combinations([names.index(x) for x in line if x in names], 2))
         # In complete data, a lone corner stays where it is whatever the scale.
         is_still = (
             function is None and self._likelihood.data.is_complete and not self._likelihood.search.support
         )
         self.is_single_peaked = not (regions.has_rival_peaks or (regions.corners.any() and not is_still))
 
-    def repaired(self, ends: Ends, values: Array, is_held: Array) -> Array:
+    def repaired(self, ends: Ends, values: Array, is_kept: Array) -> Array:
         """Keep the ends of the support and the corners between them in their order."""
-        search, names = self._likelihood.search, self._likelihood.names
-        if not (search.support and search.kinks):
-            return values
-        values, unit = values.copy(), 1e-3 * ends.chart.unit
-        order = [names.index(x) for x in (search.support[0], *search.kinks, search.support[1]) if x in names]
-        for place, held in enumerate(order):
-            for sign, others in (-1, order[:place]), (1, order[place + 1 :]):
-                for j in others:
-                    is_past = is_held[:, held] & (sign * (values[:, j] - values[:, held]) <= 0)
-                    values[:, j] = np.where(is_past, values[:, held] + sign * unit[:, j], values[:, j])
+        values = values.copy()
+        for earlier, later in self._ordered:
+            is_past = values[:, earlier] > values[:, later]
+            is_raised = is_past & is_kept[:, earlier]
+            values[is_raised, later] = values[is_raised, earlier]
+            is_lowered = is_past & ~is_raised
+            values[is_lowered, earlier] = values[is_lowered, later]
         return values
+
+    def boxed(self, chart: Chart, values: Array, is_pinned: Array) -> Chart:
+        """Let none of those pass one that is pinned."""
+        chart = chart.pinned(is_pinned, values)
+        for i, j in self._ordered:
+            chart.high[:, i] = np.where(is_pinned[:, j], np.minimum(chart.high[:, i], values[:, j]), chart.high[:, i])
+            chart.low[:, j] = np.where(is_pinned[:, i], np.maximum(chart.low[:, j], values[:, i]), chart.low[:, j])
+        return chart
 
     def searched(self, ends: Ends, held: Held, start: Array) -> Array:
         """Also climb from the family's own starts, and with each corner at knots all over its range."""
-        regions, starts = self._regions, [start, ends.origin]
-        if regions.has_rival_peaks and self._likelihood.model.components == 1:
-            starts += list(regions.starts[:, ends.problems])
-        best = self._best_of(ends, held, np.array(starts)) if regions.has_rival_peaks else start
+        regions, best = self._regions, start
+        if regions.has_rival_peaks:
+            # A mixture's starts may have its components in another order.
+            others = regions.starts[:, ends.problems] if self._likelihood.model.components == 1 else []
+            best = self._best_of(ends, held, np.array([start, ends.origin, *others]))
         for j in np.flatnonzero(self.corners):
             middle = regions.knots.below(ends.problems, ends.origin[:, j])
             # A corner's standard error spans about the root of the number of knots.
@@ -175,7 +191,7 @@ class _FitProfile(Profile):
         tried = self.repaired(tiled, starts[which, each], is_kept & ~every.is_pinned.any(1, keepdims=True))
         starts[which, each], found = self.climbed(tiled, every, tried, moves_corners=False)
         # What is higher than the maximum itself is on its way to a pole.
-        heights[which, each] = np.where(tiled.deviance(found) > -1e-2, found, -np.inf)
+        heights[which, each] = np.where(tiled.deviance(found) > POLE, found, -np.inf)
         return starts[heights.argmax(0), np.arange(starts.shape[1])]
 
 
@@ -187,6 +203,6 @@ def _shares(profile: Profile, ends: Ends) -> Array:
     correlations = np.nan_to_num((ends.root * aim[:, None]).sum(2) / smooth / np.hypot.reduce(ends.root, 2))
     # A parameter on an edge moves only inward, by about as much as costs one and a half in log-likelihood.
     is_inward = np.where(slopes > 0, ends.origin <= chart.low, ends.origin >= chart.high)
-    sharp = np.where(is_inward, np.nan_to_num(1.5 * abs(slopes / profile.gradient(ends))), 0)
+    sharp = np.where(is_inward, np.nan_to_num(1.5 * abs(slopes / profile.gradient(ends, ends.origin))), 0)
     total = smooth + sharp.sum(1, keepdims=True)
     return np.nan_to_num((correlations**2 * smooth + (sharp > 0) * (total - smooth)) / total)

@@ -56,6 +56,8 @@ class Search(NamedTuple):
     limits: tuple[Limit, ...] = ()
     is_logarithmic: bool = False
     """Whether a parameter in `support` is the logarithm of that end."""
+    poles_below: tuple[tuple[str, float], ...] = ()
+    """Parameters, each with a value below which the likelihood of any data has no bound."""
 
 
 class Estimate(NamedTuple):

@@ -1,0 +1,153 @@
+"""Follows a profile outward until it is past its cutoff, and then closes in on that by regula falsi.
+
+Each step moves the target, and then climbs with it held. That is slower than solving for the contour, but it
+also passes edges, follows ridges that bend, and finds where the data set no bound at all.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import attrs
+import numpy as np
+
+from distlib.core.arrays import Array
+
+if TYPE_CHECKING:
+    from distlib.fitting.profile import Ends, Profile
+
+NEAR = 1e-5
+"""An end's deviance is within about this share of its cutoff."""
+POLE = -1e-2
+"""A deviance below this is above the maximum itself, and so on its way to a pole."""
+_MOST_STEPS, _MOST_POLES = 80, 4
+# Past this distance in the chart, a profile whose rise has all but stopped is taken to have no end.
+_FAR = 8
+
+
+class Found(NamedTuple):
+    """The parameters at each end."""
+
+    values: Array
+    is_unbounded: Array
+    """Whether the target goes on beyond them for ever, within the cutoff."""
+    is_found: Array
+
+
+@attrs.define
+class _Walks:
+    """Those that are still going. An excess is a deviance over its cutoff, to a `power`, less one."""
+
+    places: Array
+    power: Array
+    inside: Array
+    """The furthest point that is known to be within the cutoff."""
+    outside: Array
+    """The nearest that is known to be beyond it."""
+    excess: Array
+    """That of those two, in columns, and NaN if nothing is outside yet."""
+    weights: Array
+    """By the Illinois rule, an end of the bracket counts for half as much each time that it stays."""
+    leans: Array
+    way: Array
+    """The next step, or that across the bracket."""
+    rise: Array
+    gain: Array
+    """How much the excess and the target rose in the last step that stayed inside."""
+    poles: Array
+
+    def picked(self, indices: Array) -> _Walks:
+        return _Walks(*(x[indices] for x in attrs.astuple(self, recurse=False)))
+
+
+def walked(profile: Profile, ends: Ends, start: Array) -> Found:
+    """Return the ends that walks from these points within their regions lead to."""
+    count, (way, power) = len(start), _first_steps(profile, ends)
+    found = Found(start.copy(), np.zeros(count, bool), np.zeros(count, bool))
+    excess = np.c_[_excess(ends, profile.deviance(ends, start), power), np.full(count, np.nan)]
+    pairs = np.ones((count, 2)), np.zeros((count, 2))
+    walks = _Walks(np.arange(count), power, start, start, excess, *pairs, way, *np.zeros((3, count)))
+    least = 1e-7 * abs(way).max(1)
+    for _ in range(_MOST_STEPS):
+        is_unbounded, is_done = _stepped(profile, ends, walks)
+        is_done |= is_unbounded | ~(abs(walks.way).max(1) > least[walks.places])
+        found.values[walks.places], found.is_unbounded[walks.places] = walks.inside, is_unbounded
+        found.is_found[walks.places] = is_done | (walks.excess[:, 0] > -1e-2)
+        if not (going := np.flatnonzero(~is_done)).size:
+            break
+        ends, walks = ends.picked(going), walks.picked(going)
+    return found
+
+
+def _first_steps(profile: Profile, ends: Ends) -> tuple[Array, Array]:
+    """Return steps from the origin to about the cutoff, and the power of the deviance that is linear in them."""
+    slopes = profile.slopes(ends, ends.origin)
+    aim = (ends.root * slopes[:, :, None]).sum(1)
+    length = np.hypot.reduce(aim, 1, keepdims=True)
+    step = np.nan_to_num((ends.root * (aim / length)[:, None]).sum(2)) * np.sqrt(ends.cutoff)[:, None]
+    step /= np.maximum(abs(step).max(1, keepdims=True) / 2, 1)
+    # A deviance is about the square of the distance, but it leaves an edge in a straight line.
+    lengths = np.fmin(ends.cutoff[:, None] / abs(2 * profile.gradient(ends, ends.origin)), 0.5)
+    is_straight = (length[:, 0] == 0) & ((slopes != 0) & (lengths < 0.5)).any(1)
+    off_edges = np.sign(slopes) * np.maximum(lengths, 0.1 / ends.size[:, None])
+    return np.where(ends.root.any(2), step, off_edges), np.where(is_straight, 1, 0.5)
+
+
+def _excess(ends: Ends, deviance: Array, power: Array) -> Array:
+    return np.nan_to_num((deviance / ends.cutoff).clip(0) ** power - 1, nan=np.inf, posinf=np.inf)
+
+
+def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]:
+    """Take a step, in place. Return which profiles have no end, and which have reached theirs."""
+    chart, here, is_bracketed = ends.chart, walks.inside, ~np.isnan(walks.excess[:, 1])
+    low, high = (abs(walks.excess) * walks.weights).T
+    share = np.where(is_bracketed, np.maximum(low / (low + high), np.minimum(low, 0.1) ** 2), 1)
+    tried = chart.moved(here, step := share[:, None] * walks.way)
+    inner, outer = walks.leans.T
+    held = profile.held(ends, tried).leaning(np.where(is_bracketed, inner + share * (outer - inner), inner))
+    is_blocked = ~(profile.gain(ends, here, tried) > 0)
+    if profile.function is None:
+        # Where the ridge bends, the others are better left where they were.
+        kept = np.where(held.is_pinned, tried, here)
+        is_worse = ~(profile.deviance(ends, tried) <= np.nan_to_num(profile.deviance(ends, kept), nan=np.inf))
+        tried = np.where(is_worse[:, None], kept, tried)
+    point = profile.climbed(ends, held, tried)[0]
+    deviance, gain = profile.deviance(ends, point), profile.gain(ends, here, point)
+    new, is_at_pole = _excess(ends, deviance, walks.power), deviance < POLE
+
+    # A step has failed if it has left the support or the ridge, or the target has not followed it.
+    has_failed = is_blocked | is_at_pole | (new == np.inf) | ~(gain > 0) | ((gain == np.inf) & (new > 0))
+    is_in, is_out = (is_new := ~has_failed[:, None] & np.c_[new <= NEAR, new > NEAR]).T
+    rise, taken = new - walks.excess[:, 0], chart.between(here, point)
+    was_last = (walks.weights == 1) & is_new
+    walks.weights = np.where(is_new, 1, walks.weights * np.where(was_last.any(1), 0.5, 0.99)[:, None])
+    walks.inside = np.where(is_in[:, None], point, here)
+    walks.outside = np.where(is_out[:, None], point, walks.outside)
+    walks.excess = np.where(is_new, new[:, None], walks.excess)
+    walks.leans = np.where(is_new, (held.miss(ends.target, point) / held.width)[:, None], walks.leans)
+    walks.poles = walks.poles + is_at_pole
+
+    def length(step: Array) -> Array:
+        return abs(step).max(1) if profile.function else abs(step[held.is_pinned])
+
+    span, far = chart.between(walks.inside, walks.outside), length(chart.between(ends.origin, walks.inside))
+    # A bracket that closes on a cliff shows only that a climb outside it had lost the ridge.
+    is_lost = is_in & (length(span) < 1e-3 * far) & (np.ptp(walks.excess, axis=1) > 0.05)
+    is_open = has_failed | is_lost | np.isnan(walks.excess[:, 1])
+    walks.excess[is_open, 1], walks.weights[is_open] = np.nan, 0.99
+    taken = np.where(np.isfinite(taken), taken, step)
+    growth = np.where(rise > 0, np.clip(-1.2 * new / rise, 0.05, 4), 4)
+    growth = np.minimum(growth, np.maximum(far, 2) / length(taken))
+    onward = np.where(has_failed[:, None], step / 4, growth[:, None] * taken)
+    walks.way = np.where(is_open[:, None], onward, span)
+
+    is_level = is_in & is_open & (rise < -0.02 * new) & (rise <= np.maximum(walks.rise, 0))
+    is_far = is_level & (far > _FAR) & (length(taken) > far / 3)
+    # A function that gains less and less out there is closing in on a bound of its own.
+    is_unbounded = is_far & ((gain >= walks.gain) | (profile.function is None))
+    is_unbounded |= (is_in & (gain == np.inf)) | (walks.poles >= _MOST_POLES)
+    is_settled = is_far & (gain < NEAR * profile.gain(ends, ends.origin, point))
+    is_at_side = is_blocked & (held.is_pinned & chart.is_on_edge(here)).any(1)
+    walks.rise, walks.gain = np.where(is_in, rise, walks.rise), np.where(is_in, gain, walks.gain)
+    is_stalled = length(walks.way) < 1e-7 * far
+    return is_unbounded, is_settled | is_at_side | is_stalled | (is_in & (new >= -NEAR))
