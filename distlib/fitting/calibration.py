@@ -19,7 +19,7 @@ from distlib.fitting.regression import RegressionModel
 from distlib.fitting.search import Solution
 
 # With so much for each event fewer, a binomial's exact coverage stays above 92% from 10 trials on.
-_LATTICE = 0.6
+_LATTICE = 0.3
 
 
 class Cutoffs(NamedTuple):

@@ -14,6 +14,8 @@ from distlib.fitting.newton import Objective
 if TYPE_CHECKING:
     from distlib.fitting.profile import Ends
 
+GIVE = 0.05
+"""The width of the spring that holds a function, as a share of that function's change from the origin."""
 Function: TypeAlias = Callable[[Array, Array], Array]
 """Takes the numbers of some elements, which may repeat, and a row of parameters for each."""
 

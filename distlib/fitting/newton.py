@@ -124,7 +124,8 @@ def ascend(
         step = _step(here, curvature)
         basis[live] = _whitened(here.basis, curvature)
         values[live], height[live] = _along(objective, here, step, before, curvature)
-        is_level = height[live] - before < tolerance[live]
+        # What crawls on for long is content with less.
+        is_level = height[live] - before < tolerance[live] * 2.0 ** max(taken - 4, 0) ** 0.8
         stalls[live] += is_level * (1 + (step.is_sound & (step.gain < tolerance[live]) & (taken > 0)))
         live = live[(stalls[live] < 2) & np.isfinite(height[live])]
     return values, height
@@ -368,9 +369,10 @@ def _along(
         tried = here.chart.picked(live).moved(here.values[live], share[live, None] * step.change[live])
         if here.is_fine:
             tried = _onto_ridge(objective, here.picked(live), curvature[live], tried)
-        rise = objective.value(here.problems[live], tried) - before[live]
+        reached = objective.value(here.problems[live], tried)
+        rise = reached - before[live]
         is_better = rise > np.where(is_growing, height - before + slack, -slack)[live]
-        values[live[is_better]], height[live[is_better]] = tried[is_better], (before[live] + rise)[is_better]
+        values[live[is_better]], height[live[is_better]] = tried[is_better], reached[is_better]
         if not attempt:
             # Far up an exponential wall, each of Newton's steps would only gain a constant factor.
             is_growing[live] = (rise > 0.6 * step.gain[live]) & (step.is_cut | (step.gain > 1))[live]

@@ -13,13 +13,11 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.fitting.contour import on_contour
 from distlib.fitting.coordinates import Chart
-from distlib.fitting.holding import Function, Held, HeldObjective, slopes_of
+from distlib.fitting.holding import GIVE, Function, Held, HeldObjective, slopes_of
 from distlib.fitting.newton import Objective, ascend
 from distlib.fitting.walk import NEAR, Found, walked
 
 _MOST_SEARCHES = 4
-# The width of the spring that holds a function, as a share of that function's change from the origin.
-_GIVE = 0.05
 
 
 class Ends(NamedTuple):
@@ -110,7 +108,7 @@ class Profile:
             return Held(self._is_target(ends), None, np.zeros(len(values)), np.ones(len(values)))
         goal, back = self.function(ends.target, values), ends.chart.between(values, ends.origin)
         near, far = (abs(self.gain(ends, ends.chart.moved(values, x * back), values)) / x for x in (1e-2, 1))
-        width = np.maximum(_GIVE * np.where(near > 0, np.fmin(near, far), far), 1e-12 * abs(goal))
+        width = np.maximum(GIVE * np.where(near > 0, np.fmin(near, far), far), 1e-12 * abs(goal))
         return Held(self._is_target(ends), self.function, goal, width)
 
     def climbed(self, ends: Ends, held: Held, start: Array, *, moves_corners: bool = True) -> tuple[Array, Array]:

@@ -45,16 +45,15 @@ def parameter_intervals(source: Source, fit: Fit[Any], confidence: float) -> Int
         own, found = tasks % count, np.empty((2, tasks.size))
         if (at := np.flatnonzero(is_pinned[own])).size:
             slope = slopes[columns[own[at]], own[at]]
-            found[:, at] = (
-                half[0, own[at]] - slope / 2 + slope * _of_columns(regions, fits[at], columns[own[at]])
-            )
+            ends = half[0, own[at]] - slope / 2 + slope * _of_columns(regions, fits[at], columns[own[at]])
+            found[:, at] = np.where(slope > 0, ends, ends[::-1])
         if (at := np.flatnonzero(~is_pinned[own])).size:
             found[:, at] = _of_function(
                 regions,
                 fits[at],
                 lambda i, values: _entries_at(source, values)[np.arange(i.size), own[at[i]]],
             )
-        return np.sort(found, 0)
+        return found
 
     fits = np.repeat(np.arange(fit._size.size), count)
     ends, reason = _found(source, fit, confidence, fits, entries.reshape(-1), work, source.model.has_scores)

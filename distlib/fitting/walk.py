@@ -12,6 +12,7 @@ import attrs
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.fitting.holding import GIVE, Held
 
 if TYPE_CHECKING:
     from distlib.fitting.profile import Ends, Profile
@@ -46,8 +47,8 @@ class _Walks:
     """The nearest that is known to be beyond it."""
     excess: Array
     """That of those two, in columns, and NaN if nothing is outside yet."""
-    weights: Array
-    """By the Illinois rule, an end of the bracket counts for half as much each time that it stays."""
+    stays: Array
+    """How many steps each of the two has outlasted. By the Illinois rule, each after the first halves it."""
     leans: Array
     way: Array
     """The next step, or that across the bracket."""
@@ -55,6 +56,9 @@ class _Walks:
     gain: Array
     """How much the excess and the target rose in the last step that stayed inside."""
     poles: Array
+    tug: Array
+    """Where steps get nowhere, the spring alone moves a function: by this share of its way so far."""
+    is_tugged: Array
 
     def picked(self, indices: Array) -> _Walks:
         return _Walks(*(x[indices] for x in attrs.astuple(self, recurse=False)))
@@ -65,14 +69,17 @@ def walked(profile: Profile, ends: Ends, start: Array) -> Found:
     count, (way, power) = len(start), _first_steps(profile, ends)
     found = Found(start.copy(), np.zeros(count, bool), np.zeros(count, bool))
     excess = np.c_[_excess(ends, profile.deviance(ends, start), power), np.full(count, np.nan)]
-    pairs = np.ones((count, 2)), np.zeros((count, 2))
-    walks = _Walks(np.arange(count), power, start, start, excess, *pairs, way, *np.zeros((3, count)))
-    least = 1e-7 * abs(way).max(1)
-    for _ in range(_MOST_STEPS):
+    pairs, numbers = np.zeros((2, count, 2)), np.zeros((3, count))
+    tugs = np.full(count, float(profile.function is not None)), np.zeros(count, bool)
+    walks = _Walks(np.arange(count), power, start, start, excess, *pairs, way, *numbers, *tugs)
+    least = 1e-6 * abs(way).max(1)
+    for taken in range(_MOST_STEPS):
         is_unbounded, is_done = _stepped(profile, ends, walks)
-        is_done |= is_unbounded | ~(abs(walks.way).max(1) > least[walks.places])
+        # Along a ridge that climbs only crawl up, the deviance is not known as closely.
+        is_done |= walks.excess[:, 0] >= -min(NEAR * 2.0 ** max(taken - 8, 0), 1e-2)
+        is_done |= is_unbounded | (~(abs(walks.way).max(1) > least[walks.places]) & (walks.tug < 1e-3))
         found.values[walks.places], found.is_unbounded[walks.places] = walks.inside, is_unbounded
-        found.is_found[walks.places] = is_done | (walks.excess[:, 0] > -1e-2)
+        found.is_found[walks.places] = is_done
         if not (going := np.flatnonzero(~is_done)).size:
             break
         ends, walks = ends.picked(going), walks.picked(going)
@@ -94,36 +101,54 @@ def _first_steps(profile: Profile, ends: Ends) -> tuple[Array, Array]:
 
 
 def _excess(ends: Ends, deviance: Array, power: Array) -> Array:
-    return np.nan_to_num((deviance / ends.cutoff).clip(0) ** power - 1, nan=np.inf, posinf=np.inf)
+    """Return it, but far out no more than would still leave regula falsi a useful step."""
+    return np.minimum((deviance / ends.cutoff).clip(0) ** power - 1, 4)
+
+
+def _trial(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Held, Array]:
+    """Return where the next climb starts, what holds it, and the step that was meant."""
+    here, is_bracketed = walks.inside, ~np.isnan(walks.excess[:, 1])
+    low, high = (abs(walks.excess) / 2 ** np.maximum(walks.stays - 1, 0)).T
+    share = np.where(is_bracketed, low / (low + high), 1)
+    tried = ends.chart.moved(here, step := share[:, None] * walks.way)
+    inner, outer = walks.leans.T
+    lean = np.where(is_bracketed, inner + share * (outer - inner), inner)
+    if profile.function is None:
+        # Where the ridge bends, the others are better left where they were.
+        held = profile.held(ends, tried)
+        kept = np.where(held.is_pinned, tried, here)
+        is_worse = ~(profile.deviance(ends, tried) <= np.nan_to_num(profile.deviance(ends, kept), nan=np.inf))
+        return np.where(is_worse[:, None], kept, tried), held, step
+    held = profile.held(ends, tried)
+    if (at := np.flatnonzero(walks.is_tugged)).size:
+        own, tried[at] = ends.picked(at), here[at]
+        way = np.maximum(profile.gain(own, own.origin, here[at]), _probe(profile, own, here[at]))
+        change = walks.tug[at] * way * np.minimum(1 / (1 + walks.excess[at, 0]) - 1, 1)
+        across = share[at] * profile.gain(own, here[at], walks.outside[at])
+        held.goal[at] = profile.function(own.target, here[at]) + own.sign * np.where(is_bracketed[at], across, change)
+        held.width[at] = GIVE * way
+    return tried, held.leaning(lean), step
+
+
+def _probe(profile: Profile, ends: Ends, values: Array) -> Array:
+    """Return about the least change of a function that a standard error would make."""
+    return abs(profile.slopes(ends, values)).max(1) / ends.size
 
 
 def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]:
     """Take a step, in place. Return which profiles have no end, and which have reached theirs."""
-    chart, here, is_bracketed = ends.chart, walks.inside, ~np.isnan(walks.excess[:, 1])
-    low, high = (abs(walks.excess) * walks.weights).T
-    share = np.where(is_bracketed, np.maximum(low / (low + high), np.minimum(low, 0.1) ** 2), 1)
-    tried = chart.moved(here, step := share[:, None] * walks.way)
-    inner, outer = walks.leans.T
-    held = profile.held(ends, tried).leaning(np.where(is_bracketed, inner + share * (outer - inner), inner))
-    is_blocked = ~(profile.gain(ends, here, tried) > 0)
-    if profile.function is None:
-        # Where the ridge bends, the others are better left where they were.
-        kept = np.where(held.is_pinned, tried, here)
-        is_worse = ~(profile.deviance(ends, tried) <= np.nan_to_num(profile.deviance(ends, kept), nan=np.inf))
-        tried = np.where(is_worse[:, None], kept, tried)
+    chart, here, (tried, held, step) = ends.chart, walks.inside, _trial(profile, ends, walks)
     point = profile.climbed(ends, held, tried)[0]
     deviance, gain = profile.deviance(ends, point), profile.gain(ends, here, point)
     new, is_at_pole = _excess(ends, deviance, walks.power), deviance < POLE
 
     # A step has failed if it has left the support or the ridge, or the target has not followed it.
-    has_failed = is_blocked | is_at_pole | (new == np.inf) | ~(gain > 0) | ((gain == np.inf) & (new > 0))
+    has_failed = is_at_pole | ~(deviance < np.inf) | ~(gain > 0) | ((gain == np.inf) & (new > 0))
     is_in, is_out = (is_new := ~has_failed[:, None] & np.c_[new <= NEAR, new > NEAR]).T
     rise, taken = new - walks.excess[:, 0], chart.between(here, point)
-    was_last = (walks.weights == 1) & is_new
-    walks.weights = np.where(is_new, 1, walks.weights * np.where(was_last.any(1), 0.5, 0.99)[:, None])
     walks.inside = np.where(is_in[:, None], point, here)
     walks.outside = np.where(is_out[:, None], point, walks.outside)
-    walks.excess = np.where(is_new, new[:, None], walks.excess)
+    walks.excess, walks.stays = np.where(is_new, new[:, None], walks.excess), (walks.stays + 1) * ~is_new
     walks.leans = np.where(is_new, (held.miss(ends.target, point) / held.width)[:, None], walks.leans)
     walks.poles = walks.poles + is_at_pole
 
@@ -131,23 +156,28 @@ def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]
         return abs(step).max(1) if profile.function else abs(step[held.is_pinned])
 
     span, far = chart.between(walks.inside, walks.outside), length(chart.between(ends.origin, walks.inside))
+    whole = profile.gain(ends, ends.origin, walks.inside)
     # A bracket that closes on a cliff shows only that a climb outside it had lost the ridge.
-    is_lost = is_in & (length(span) < 1e-3 * far) & (np.ptp(walks.excess, axis=1) > 0.05)
+    is_narrow = ~(profile.gain(ends, walks.inside, walks.outside) > 1e-3 * whole) if profile.function else length(span) < 1e-3 * far
+    is_lost = is_narrow & (np.ptp(walks.excess, axis=1) > 0.05) & (is_in | (length(span) < 1e-3 * far))
     is_open = has_failed | is_lost | np.isnan(walks.excess[:, 1])
-    walks.excess[is_open, 1], walks.weights[is_open] = np.nan, 0.99
+    walks.excess[is_open, 1], walks.stays[is_open] = np.nan, 0
     taken = np.where(np.isfinite(taken), taken, step)
     growth = np.where(rise > 0, np.clip(-1.2 * new / rise, 0.05, 4), 4)
     growth = np.minimum(growth, np.maximum(far, 2) / length(taken))
-    onward = np.where(has_failed[:, None], step / 4, growth[:, None] * taken)
-    walks.way = np.where(is_open[:, None], onward, span)
+    is_short = has_failed | (is_lost & is_out)
+    walks.way = np.where(is_open[:, None], np.where(is_short[:, None], step / 4, growth[:, None] * taken), span)
+    if profile.function:
+        is_slow = has_failed | (is_open & (gain < -0.05 * new * whole) & (rise < -0.05 * new))
+        walks.tug = walks.tug / np.where(walks.is_tugged & is_slow, 8, 1)
+        walks.is_tugged = (walks.is_tugged != is_slow) & (walks.tug >= 1e-3)
 
     is_level = is_in & is_open & (rise < -0.02 * new) & (rise <= np.maximum(walks.rise, 0))
     is_far = is_level & (far > _FAR) & (length(taken) > far / 3)
     # A function that gains less and less out there is closing in on a bound of its own.
-    is_unbounded = is_far & ((gain >= walks.gain) | (profile.function is None))
+    is_unbounded = is_far & (((gain >= walks.gain) & (gain > whole / 3)) | (profile.function is None))
     is_unbounded |= (is_in & (gain == np.inf)) | (walks.poles >= _MOST_POLES)
-    is_settled = is_far & (gain < NEAR * profile.gain(ends, ends.origin, point))
-    is_at_side = is_blocked & (held.is_pinned & chart.is_on_edge(here)).any(1)
     walks.rise, walks.gain = np.where(is_in, rise, walks.rise), np.where(is_in, gain, walks.gain)
-    is_stalled = length(walks.way) < 1e-7 * far
-    return is_unbounded, is_settled | is_at_side | is_stalled | (is_in & (new >= -NEAR))
+    is_at_side = has_failed & (held.is_pinned & chart.is_on_edge(here) & (tried == here)).any(1)
+    is_stalled = (walks.tug < 1e-3) & ((length(walks.way) < 1e-6 * far) | (is_far & (gain < 10 * NEAR * whole)))
+    return is_unbounded, is_at_side | is_stalled
