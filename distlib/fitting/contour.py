@@ -51,7 +51,10 @@ def on_contour(profile: Profile, ends: Ends) -> tuple[Array, Array]:
         if not going.size:
             break
         if going.size < live.size:
-            ends, (live, root, inverse, *last) = ends.picked(going), (x[going] for x in (live, root, inverse, *last))
+            ends, (live, root, inverse, *last) = (
+                ends.picked(going),
+                (x[going] for x in (live, root, inverse, *last)),
+            )
         gap = (ends.cutoff - profile.deviance(ends, values[live])) / 2
         gradient = profile.gradient(ends, values[live])
     return values, is_found

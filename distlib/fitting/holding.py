@@ -88,7 +88,9 @@ def slopes_of(function: Function, elements: Array, chart: Chart, values: Array, 
     # Each parameter moves by itself, so one step in all of them gives every probe's.
     sides = np.stack([chart.moved(values, lengths), chart.moved(values, -lengths)])
     probes = np.where(np.eye(rank, dtype=bool)[:, None], sides[:, None], values)
-    found = function(np.tile(elements, 2 * rank), probes.reshape(-1, rank)).reshape(2, rank, -1).swapaxes(1, 2)
+    found = (
+        function(np.tile(elements, 2 * rank), probes.reshape(-1, rank)).reshape(2, rank, -1).swapaxes(1, 2)
+    )
     if (is_outside := np.isnan(found)).any():
         found = np.where(is_outside, function(elements, values)[:, None], found)
         sides = np.where(is_outside, values, sides)

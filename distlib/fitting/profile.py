@@ -111,7 +111,9 @@ class Profile:
         width = np.maximum(GIVE * np.where(near > 0, np.fmin(near, far), far), 1e-12 * abs(goal))
         return Held(self._is_target(ends), self.function, goal, width)
 
-    def climbed(self, ends: Ends, held: Held, start: Array, *, moves_corners: bool = True) -> tuple[Array, Array]:
+    def climbed(
+        self, ends: Ends, held: Held, start: Array, *, moves_corners: bool = True
+    ) -> tuple[Array, Array]:
         """Return the best point near each start with the target held, and its height less any spring's cost."""
         objective, indices = HeldObjective(self.objective, ends, held), np.arange(len(start))
         values, tolerance = self.repaired(ends, start, held.is_pinned), NEAR / ends.size

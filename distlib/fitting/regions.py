@@ -103,7 +103,11 @@ class Regions:
         for name, bound in search.poles_below:
             if name in likelihood.names:
                 j = likelihood.names.index(name)
-                chart.low[:, j] = np.where(values[:, j] > bound, np.minimum(bound + 0.05, values[:, j] / 2 + bound / 2), chart.low[:, j])
+                chart.low[:, j] = np.where(
+                    values[:, j] > bound,
+                    np.minimum(bound + 0.05, values[:, j] / 2 + bound / 2),
+                    chart.low[:, j],
+                )
         return chart
 
     def _approach(self, j: int, tends: float) -> None:
@@ -136,7 +140,9 @@ class _FitProfile(Profile):
         super().__init__(regions.likelihood, function)
         self._regions, self._likelihood, self.corners = regions, regions.likelihood, regions.corners
         search, names = self._likelihood.search, self._likelihood.names
-        line = (search.support[0], *search.kinks, search.support[1]) if search.support and search.kinks else ()
+        line = (
+            (search.support[0], *search.kinks, search.support[1]) if search.support and search.kinks else ()
+        )
         self._ordered = list(itertools.combinations([names.index(x) for x in line if x in names], 2))
         # In complete data, a lone corner stays where it is whatever the scale.
         is_still = (
@@ -159,8 +165,12 @@ class _FitProfile(Profile):
         """Let none of those pass one that is pinned."""
         chart = chart.pinned(is_pinned, values)
         for i, j in self._ordered:
-            chart.high[:, i] = np.where(is_pinned[:, j], np.minimum(chart.high[:, i], values[:, j]), chart.high[:, i])
-            chart.low[:, j] = np.where(is_pinned[:, i], np.maximum(chart.low[:, j], values[:, i]), chart.low[:, j])
+            chart.high[:, i] = np.where(
+                is_pinned[:, j], np.minimum(chart.high[:, i], values[:, j]), chart.high[:, i]
+            )
+            chart.low[:, j] = np.where(
+                is_pinned[:, i], np.maximum(chart.low[:, j], values[:, i]), chart.low[:, j]
+            )
         return chart
 
     def searched(self, ends: Ends, held: Held, start: Array) -> Array:

@@ -125,7 +125,9 @@ def _trial(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Held, Ar
         way = np.maximum(profile.gain(own, own.origin, here[at]), _probe(profile, own, here[at]))
         change = walks.tug[at] * way * np.minimum(1 / (1 + walks.excess[at, 0]) - 1, 1)
         across = share[at] * profile.gain(own, here[at], walks.outside[at])
-        held.goal[at] = profile.function(own.target, here[at]) + own.sign * np.where(is_bracketed[at], across, change)
+        held.goal[at] = profile.function(own.target, here[at]) + own.sign * np.where(
+            is_bracketed[at], across, change
+        )
         held.width[at] = GIVE * way
     return tried, held.leaning(lean), step
 
@@ -158,7 +160,11 @@ def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]
     span, far = chart.between(walks.inside, walks.outside), length(chart.between(ends.origin, walks.inside))
     whole = profile.gain(ends, ends.origin, walks.inside)
     # A bracket that closes on a cliff shows only that a climb outside it had lost the ridge.
-    is_narrow = ~(profile.gain(ends, walks.inside, walks.outside) > 1e-3 * whole) if profile.function else length(span) < 1e-3 * far
+    is_narrow = (
+        ~(profile.gain(ends, walks.inside, walks.outside) > 1e-3 * whole)
+        if profile.function
+        else length(span) < 1e-3 * far
+    )
     is_lost = is_narrow & (np.ptp(walks.excess, axis=1) > 0.05) & (is_in | (length(span) < 1e-3 * far))
     is_open = has_failed | is_lost | np.isnan(walks.excess[:, 1])
     walks.excess[is_open, 1], walks.stays[is_open] = np.nan, 0
@@ -166,7 +172,9 @@ def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]
     growth = np.where(rise > 0, np.clip(-1.2 * new / rise, 0.05, 4), 4)
     growth = np.minimum(growth, np.maximum(far, 2) / length(taken))
     is_short = has_failed | (is_lost & is_out)
-    walks.way = np.where(is_open[:, None], np.where(is_short[:, None], step / 4, growth[:, None] * taken), span)
+    walks.way = np.where(
+        is_open[:, None], np.where(is_short[:, None], step / 4, growth[:, None] * taken), span
+    )
     if profile.function:
         is_slow = has_failed | (is_open & (gain < -0.05 * new * whole) & (rise < -0.05 * new))
         walks.tug = walks.tug / np.where(walks.is_tugged & is_slow, 8, 1)
@@ -179,5 +187,7 @@ def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]
     is_unbounded |= (is_in & (gain == np.inf)) | (walks.poles >= _MOST_POLES)
     walks.rise, walks.gain = np.where(is_in, rise, walks.rise), np.where(is_in, gain, walks.gain)
     is_at_side = has_failed & (held.is_pinned & chart.is_on_edge(here) & (tried == here)).any(1)
-    is_stalled = (walks.tug < 1e-3) & ((length(walks.way) < 1e-6 * far) | (is_far & (gain < 10 * NEAR * whole)))
+    is_stalled = (walks.tug < 1e-3) & (
+        (length(walks.way) < 1e-6 * far) | (is_far & (gain < 10 * NEAR * whole))
+    )
     return is_unbounded, is_at_side | is_stalled
