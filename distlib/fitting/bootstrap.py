@@ -40,7 +40,7 @@ def bootstrap(fit: Fit[Any], count: int, rng: Any, progress: bool) -> Fit[Any]:
             result = _of_vectors(fit, source, count, rng)
             advance(result._size.size)
             return result
-        source.require_unchanged(places)
+        given = _repeated(fit, source, count)
         stream = stream_for(fit, rng)
         resamples = functools.partial(_resamples, source, places, stream)
         # Those of one fit come together, so that its data are read as seldom as can be.
@@ -55,7 +55,6 @@ def bootstrap(fit: Fit[Any], count: int, rng: Any, progress: bool) -> Fit[Any]:
     found = Solution(
         *(np.moveaxis(x, len(fit.batch_shape), 0) for x in _joined(solutions, (*fit.batch_shape, count)))
     )
-    given = _repeated(fit, source, count)
     with computing_on("cpu"):
         result = _result(source.model, given, found, fit._outline.rng)
     result._source, result._device = result._source._replace(made=resamples), fit._device
@@ -91,7 +90,8 @@ def _repeated(fit: Fit[Any], source: Source, count: int) -> Arguments:
     """Return the arrays with a first axis for the resamples, but none of the data that are not in memory."""
     whole, batch, axis = source.given, fit.batch_shape, 1 + (fit._kept_axis or 0)
     held = {name: x for name, x in whole.arrays.items() if not (is_lazy(x) or is_sparse(x))}
-    light = source if source.made else source._replace(given=whole._replace(arrays=held))
+    is_whole = source.made or len(held) == len(whole.arrays)
+    light = source if is_whole else source._replace(given=whole._replace(arrays=held), is_borrowed=False)
 
     def placed(x: Array) -> Array:
         x = x.reshape(1, *(batch if len(x) != 1 else [1] * len(batch)), x.shape[1])

@@ -35,7 +35,7 @@ class Cutoffs(NamedTuple):
 
 
 def student_cutoff(confidence: float, size: Array, freedom: Array) -> Array:
-    """Return the cutoff that gives Student's interval for a normal mean, or a coefficient of its regression."""
+    """Return the cutoff that gives Student's interval for a normal mean or regression coefficient."""
     degrees = np.maximum(size - freedom + 1, 1)
     reach = TDistribution(df=degrees).isf((1 - confidence) / 2)
     return np.maximum(size, freedom) * np.log1p(reach * reach / degrees)
@@ -102,7 +102,7 @@ def _sharpness(likelihood: Likelihood, found: Solution) -> Array:
 
 
 def _informative(likelihood: Likelihood) -> Array:
-    """Return the number of observations that place the law: one that is open needs another, open the other way."""
+    """Return how many observations place the law. A bound on one side needs another on the other side."""
     data = likelihood.data
     if data.upper is None and not data.has_atom:
         return data.size

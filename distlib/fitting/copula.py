@@ -175,7 +175,6 @@ class _Search(Inference):
         return self._profiled(fit, region, cutoffs)
 
     def region(self, fit: Fit[Any], confidence: float) -> Region:
-        self.given.require_unchanged(fit)
         places = np.ravel(fit._places)
         found, size = self.summit.picked(places), self.size[places]
         lost = max(2, *(len(own.names) for own in self.marginals))

@@ -75,7 +75,6 @@ def region_of(given: VectorData, fit: Fit[Any], confidence: float) -> Region:
     centre = in_one_row(getattr(law, centre_name), fit.batch_shape, (length,))
     root = root_of(in_one_row(getattr(law, matrix_name), fit.batch_shape, (length, length)))
     df = in_one_row(law._df, fit.batch_shape)[:, None].clip(0, 1e15)
-    given.require_unchanged(fit)
     x, shares = given.in_rows(np.ravel(fit._places))
     likelihood = _Likelihood(inverse_of(root) @ (x - centre[..., None]), shares)
     is_diagonal = np.r_[np.zeros(length, bool), np.equal(*np.tril_indices(length))]

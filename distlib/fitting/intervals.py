@@ -55,7 +55,7 @@ def wald_interval_of(
 ) -> Intervals:
     """Return the function's values where the delta method puts its extremes among Wald's parameters.
 
-    To first order that is the estimate with so many standard errors, but it never leaves the function's range.
+    To first order that is the estimate with so many standard errors, but it stays in the function's range.
     There is a domain for each entry of the estimates, and a covariance for each fit along the first axis.
     """
     errors = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))

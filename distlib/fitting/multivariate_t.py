@@ -129,7 +129,6 @@ class _TInference(Inference):
         At a df whose own deviance has used up part of the cutoff, the rest sets the confidence. That is the
         profile likelihood, with small-sample laws in the place of its last step.
         """
-        self.given.require_unchanged(fit)
         named = {name: np.reshape(x, (-1, *x.shape[fit._size.ndim :])) for name, x in fit._estimates.items()}
         ends = {name: np.full((2, *x.shape), np.nan) for name, x in named.items()}
         chosen = np.flatnonzero(fit._converged & (fit._size > 1))

@@ -51,7 +51,7 @@ class Ends(NamedTuple):
 class Profile:
     """The profiles of an objective in its parameters, or in the elements of a function.
 
-    A subclass may know more of its likelihood: `corners`, `is_single_peaked`, `searched`, `repaired`, `boxed`.
+    A subclass may know more of its likelihood: where it has corners, rival peaks and constraints.
     """
 
     corners: Array = False
@@ -114,7 +114,7 @@ class Profile:
     def climbed(
         self, ends: Ends, held: Held, start: Array, *, moves_corners: bool = True
     ) -> tuple[Array, Array]:
-        """Return the best point near each start with the target held, and its height less any spring's cost."""
+        """Return the best point near each start with the target held, and the height less any spring's."""
         objective, indices = HeldObjective(self.objective, ends, held), np.arange(len(start))
         values, tolerance = self.repaired(ends, start, held.is_pinned), NEAR / ends.size
         if moves_corners and not self.is_single_peaked and np.any(self.corners):
@@ -128,11 +128,11 @@ class Profile:
         return self.climbed(ends, held, start)[0]
 
     def repaired(self, ends: Ends, values: Array, is_kept: Array) -> Array:
-        """Return starts that meet the constraints among the parameters, without moving those that are kept."""
+        """Return starts that meet the constraints among the parameters, and do not move those kept."""
         return values
 
     def boxed(self, chart: Chart, values: Array, is_pinned: Array) -> Chart:
-        """Return the chart in which some parameters are pinned, with any bounds that those set on the rest."""
+        """Return the chart in which some parameters are pinned, with the bounds that they set on others."""
         return chart.pinned(is_pinned, values)
 
     def _is_target(self, ends: Ends) -> Array:

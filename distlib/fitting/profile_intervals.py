@@ -10,12 +10,11 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.cpu.backend import threads_for
-from distlib.fitting.coordinates import Chart
+from distlib.fitting.holding import Function, Smoothed, slopes_of
 from distlib.fitting.intervals import OF, PROFILE, Intervals
 from distlib.fitting.likelihood import likelihood_of
 from distlib.fitting.mixtures import mixture_in
 from distlib.fitting.observations import device_for
-from distlib.fitting.holding import Function, slopes_of
 from distlib.fitting.regions import Regions
 from distlib.flat.chunks import computing_on, keep_freed_memory
 
@@ -24,12 +23,12 @@ if TYPE_CHECKING:
     from distlib.fitting.source import Source
     from distlib.fitting.targets import Target
 
-# The observations that the ends of one pass read. A user's function is called for the whole batch at each step.
+# The observations that one pass reads. A user's function is called for the whole batch in each.
 _PASS, _PASS_OF_FUNCTION, _GPU_PASS = 2**18, 2**21, 2**24
 _LOST = "its profile likelihood could not be followed to the cutoff"
 
 Work = Callable[[Regions, Array, Array], Array]
-"""Takes some fits' regions, the fit of each task among those, and the tasks. It gives rows of lows and highs."""
+"""Takes some fits' regions, each task's fit among those, and the tasks. It gives rows of lows and highs."""
 
 
 def parameter_intervals(source: Source, fit: Fit[Any], confidence: float) -> Intervals:
@@ -96,7 +95,7 @@ def _found(
         places = fit._places.reshape(-1)[members]
         with computing_on(device, source.given.everything):
             likelihood = likelihood_of(model, source.observations(places, device))
-            regions = Regions(likelihood, source.solution(places), min(confidence, 1 - 2**-53))
+            regions = Regions(likelihood, source.solution(places), confidence)
             for start in range(0, own.size, step):
                 some = slice(start, start + step)
                 ends[:, own[some]] = work(regions, local[some], own[some])
@@ -143,7 +142,7 @@ def _of_columns(regions: Regions, fits: Array, columns: Array) -> Array:
 def _of_function(regions: Regions, fits: Array, function: Function) -> Array:
     """Return the ends of the elements of a function, which has one for each of these fits."""
     elements, chart = np.arange(fits.size), regions.chart.picked(fits)
-    followed = _Smoothed(function, chart, regions.origin[fits], regions.root[fits])
+    followed = Smoothed(function, chart, regions.origin[fits], regions.root[fits])
     ends, found = regions.ends(fits, elements, followed)
     values = ends.sign * function(ends.target, found.values)
     if (blur := regions.blur[ends.problems]).any():
@@ -154,35 +153,3 @@ def _of_function(regions: Regions, fits: Array, function: Function) -> Array:
     return np.where(found.is_found, ends.sign * values, np.nan).reshape(2, -1)
 
 
-class _Smoothed:
-    """A function, but for a plane in place of each element that has no slope, such as a count's quantile."""
-
-    def __init__(self, function: Function, chart: Chart, origin: Array, root: Array) -> None:
-        self._function, self._chart, self._origin = function, chart, origin
-        elements, errors = np.arange(len(origin)), np.hypot.reduce(root, 2)
-        units, here = np.where(errors > 0, np.minimum(errors, 1), 0.25), function(elements, origin)
-
-        def rises(at: Array, length: float) -> Array:
-            own = chart.picked(at)
-            moves = (own.moved(origin[at], length * units[at] * x) for x in np.eye(origin.shape[1]))
-            return np.stack(
-                [np.where(x == here[at], 0, x - here[at]) for x in (function(at, x) for x in moves)], 1
-            )
-
-        # An edge allows a move only one way.
-        is_moved = np.where(chart.is_on_edge(origin), 1, 2) <= (rises(elements, 1e-4) != 0) * 1 + (
-            rises(elements, -1e-4) != 0
-        )
-        self.is_rough, self._slopes = ~is_moved.any(1), np.zeros(origin.shape)
-        for length in 2, 6:
-            if (at := np.flatnonzero(self.is_rough & ~self._slopes.any(1))).size:
-                across = np.nan_to_num(rises(at, length) - rises(at, -length), posinf=1e100, neginf=-1e100)
-                self._slopes[at] = across / abs(across).max(1, keepdims=True, initial=5e-324) / units[at]
-
-    def __call__(self, elements: Array, values: Array) -> Array:
-        is_rough, found = self.is_rough[elements], np.empty(elements.size)
-        found[~is_rough] = self._function(elements[~is_rough], values[~is_rough])
-        if (at := elements[is_rough]).size:
-            steps = self._chart.picked(at).between(self._origin[at], values[is_rough])
-            found[is_rough] = (self._slopes[at] * steps).sum(1)
-        return found

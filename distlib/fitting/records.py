@@ -109,8 +109,7 @@ def kept_rows(source: Source, place: int) -> Arguments:
 
 
 def source_for(fit: Fit[Any], member: str) -> Source:
-    """Return a fit's data, unless they are vectors or categories, or have been changed."""
+    """Return a fit's data, unless they are vectors or categories."""
     if not isinstance(source := fit._data_for(member), Source):
         raise TypeError(f"{member} needs a fit of a family on the line, got one of vectors or of categories")
-    source.require_unchanged(fit._places.reshape(-1))
     return source

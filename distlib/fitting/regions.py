@@ -11,15 +11,14 @@ from distlib.core.arrays import Array
 from distlib.dispatch.intake import to_host
 from distlib.fitting.calibration import cutoffs_of
 from distlib.fitting.coordinates import Chart
-from distlib.fitting.intervals import ChangedDataError
+from distlib.fitting.holding import Function, Held
 from distlib.fitting.knots import Knots
 from distlib.fitting.likelihood import Likelihood
 from distlib.fitting.newton import ascend
-from distlib.fitting.holding import Function, Held
 from distlib.fitting.profile import Ends, Profile
-from distlib.fitting.walk import POLE, Found
 from distlib.fitting.search import Solution
 from distlib.fitting.starts import chart_at, stacked, widened
+from distlib.fitting.walk import POLE, Found
 from distlib.flat.arrays import module_of
 from distlib.flat.reductions import reduced
 
@@ -35,8 +34,6 @@ class Regions:
         self.likelihood, self.found = likelihood, found
         model, data, search, names = likelihood.model, likelihood.data, likelihood.search, likelihood.names
         self.top = likelihood.value(np.arange(found.size.size), found.values)
-        if not np.allclose(self.top, found.log_likelihood / found.size, rtol=1e-7, atol=1e-7):
-            raise ChangedDataError("the data have changed since the fit, whose profile likelihood needs them")
         self.cutoffs = cutoffs_of(likelihood, found, confidence)
         self.origin, self.is_at_limit = found.values.copy(), np.zeros(found.size.size, bool)
         for limit in search.limits:
@@ -64,7 +61,7 @@ class Regions:
     def blur(self) -> Array:
         """How far rounding may have moved each parameter that follows single observations.
 
-        Ties show that data are rounded. Their least gap is then taken for the step, and half of it is the blur.
+        Ties show that data are rounded. The blur is then half of their least gap.
         """
         data, search = self.likelihood.data, self.likelihood.search
         follows = np.isin(self.likelihood.names, [*search.kinks, *map(str, search.support or ())])

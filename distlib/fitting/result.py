@@ -11,12 +11,13 @@ import attrs
 import numpy as np
 
 from distlib.core.arrays import Array, Shape, Values
-from distlib.dispatch.domains import PROBABILITY, Domain
+from distlib.dispatch.domains import FINITE, PROBABILITY, Domain
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.labels import require_masks_agree, without_axis
 from distlib.dispatch.warnings import warn
 from distlib.fitting.intervals import (
     OF,
+    PROFILE,
     WALD,
     ChangedDataError,
     Intervals,
@@ -151,8 +152,8 @@ class Fit(Generic[Law]):
             an interval of its own.
         method : {"profile", "wald"}, optional
             By default the profile likelihood, calibrated for small samples. Wald's method is quicker, but is
-            right only for large samples, and gives NaN on an edge. It needs no data, so it is the default of a
-            fit that has been pickled.
+            right only for large samples, and gives NaN on an edge. It needs no data, so it is the default of
+            a fit that has been pickled.
         at : mapping, optional
             For a regression, the covariates of the laws that `of` is given, as for `predict`.
 
@@ -219,8 +220,8 @@ class Fit(Generic[Law]):
     def to_frame(self, confidence: float = 0.95, method: Method | None = None) -> Any:
         """Return the estimates, their standard errors and their intervals as a pandas DataFrame.
 
-        It has a row for each parameter. In a batch, that is the last level of the index, and the levels before
-        it are the fit's place, by the data's labels if it had any. ``attrs["method"]`` names the method.
+        It has a row for each parameter. In a batch, that is the last level of the index, and those before it
+        are the fit's place, by the data's labels if it had any. ``attrs["method"]`` names the method.
 
         Parameters
         ----------
@@ -232,7 +233,7 @@ class Fit(Generic[Law]):
         return frame_of(self, self._intervals(confidence, method))
 
     def plot(self, axes: Any = None, *, label: str | None = None, confidence: float | None = None) -> Any:
-        """Draw one fit over its data, which must not have changed since, and return the matplotlib axes.
+        """Draw one fit over its data, and return the matplotlib axes.
 
         A univariate fit has three panels: the density over a histogram, a Q-Q plot, and the survival function
         over the Kaplan-Meier curve. Each allows for censoring and truncation. A regression's panels show its
@@ -324,7 +325,9 @@ class Fit(Generic[Law]):
             return self._at_each_level(level, method, target)
         is_wald = method == "wald" or (method is None and self._source is None)
         with computing_on("cpu"):
-            if target is None:
+            if level == 1:
+                found = self._whole_domains(target, WALD if is_wald else PROFILE)
+            elif target is None:
                 found = self._wald_intervals(float(level)) if is_wald else self._profiled(float(level))
             elif is_wald:
                 count = target.estimates.shape[1]
@@ -345,6 +348,15 @@ class Fit(Generic[Law]):
             return np.select(chosen, [found.ends[name][side] for found in each.values()], np.nan)
 
         return first._replace(ends={name: (end(name, 0), end(name, 1)) for name in first.ends})
+
+    def _whole_domains(self, target: Target | None, method: str) -> Intervals:
+        """Return the intervals that are sure to cover."""
+        named = self._estimates if target is None else {OF: target.values.reshape(target.shape)}
+        ends = {}
+        for name, x in named.items():
+            low, high = (self._domains[name] if target is None else FINITE).natural_ends
+            ends[name] = np.where(np.isnan(x), x, low), np.where(np.isnan(x), x, high)
+        return Intervals(ends, method)
 
     def _profiled(self, confidence: float) -> Intervals:
         """Return the parameters' intervals from the data. The last are kept, since each print needs them."""
@@ -388,7 +400,8 @@ class Fit(Generic[Law]):
 
     def _law_with(self, estimates: dict[str, Array], at: Any) -> Law:
         """Return the unchecked law for other estimates, which broadcast against its batch."""
-        return _with_estimates(self.law, {name: on_device(x, self._device) for name, x in estimates.items()})
+        law: Law = _with_estimates(self.law, {name: on_device(x, self._device) for name, x in estimates.items()})
+        return law
 
     def _given(self, array: Array) -> Values:
         values: Values = on_device(array, self._device)
@@ -414,7 +427,7 @@ def on_device(array: Array, device: str) -> Array:
         return import_cupy().asarray(np.array(array))
 
 
-def _with_estimates(law: Law, estimates: dict[str, Array]) -> Law:
+def _with_estimates(law: Any, estimates: dict[str, Array]) -> Any:
     changed = {name: x for name, x in estimates.items() if name in law._names}
     for name in law._part_names:
         if type(held := getattr(law, name)) is tuple:

@@ -11,7 +11,7 @@ from distlib.core.arrays import Array, is_lazy, is_on_gpu, is_sparse
 from distlib.fitting.arguments import Arguments, with_mask
 from distlib.fitting.batches import group_of
 from distlib.fitting.intervals import ChangedDataError, Intervals
-from distlib.fitting.likelihood import Likelihood
+from distlib.fitting.likelihood import likelihood_of
 from distlib.fitting.models import Model
 from distlib.fitting.observations import Observations, device_for, observed
 from distlib.fitting.search import Solution
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # Dask and sparse arrays are read in blocks of about this many observations.
 _BLOCK = 2**23
+_MOST_COPIED = 2**20
 # The observations times the parameters of a fit whose profiles take about as long as users wait for a print.
 _QUICK = 2 * 10**5
 
@@ -38,6 +39,18 @@ class Source(NamedTuple):
     threads: int | None
     made: Callable[[Array], Arguments] | None = None
     """What gives `arguments`, if they are too many to keep, as a bootstrap's weights are."""
+    is_borrowed: bool = False
+    """Whether some arrays are the caller's own, and so may have changed since."""
+
+    @classmethod
+    def of(cls, model: Model, given: Arguments, found: Solution, threads: int | None) -> Source:
+        """Return that of fits that have just been made. It has copies of small arrays on the host."""
+
+        def is_small(x: Array) -> bool:
+            return isinstance(x, np.ndarray) and x.size <= _MOST_COPIED
+
+        is_borrowed = not all(is_small(x) or is_lazy(x) for x in given.everything)
+        return cls(model, given.each(lambda x: x.copy() if is_small(x) else x), found, threads, None, is_borrowed)
 
     @property
     def length(self) -> int:
@@ -89,31 +102,37 @@ class Source(NamedTuple):
                 return turned.reshape(1, -1)
             return turned[tuple(module_of(x).asarray(i) if is_on_gpu(x) else i for i in own)]
 
-        return given.each(rows)._replace(axis=1, shape=(places.size, self.length), labels=())
+        picked = given.each(rows)._replace(axis=1, shape=(places.size, self.length), labels=())
+        if self.is_borrowed and not self._gives(picked, self.solution(places)):
+            raise ChangedDataError("the data have changed since the fit: give fit a copy, or fit them again")
+        return picked
 
     def observations(self, places: Array, device: str) -> Observations:
         """Return those of some fits. Use it within `computing_on`."""
-        given = self.arguments(places)
-        return group_of(observed(given, self.model, device), given, (...,)).each(as_doubles)
+        return self._observed(self.arguments(places), device)
 
     def blocks(self, places: Array) -> Iterator[slice]:
         """Cut a list of places into runs whose data fit in memory."""
         step = max(_BLOCK // max(self.length, 1), 1)
         return (slice(start, start + step) for start in range(0, places.size, step))
 
-    def require_unchanged(self, places: Array) -> None:
-        """Refuse to go on if the caller's arrays no longer give these fits their likelihoods."""
-        places, device = places[self.solution(places).converged], device_for(self.given, self.model)
-        for block in self.blocks(places):
-            found = self.solution(places[block])
-            with computing_on(device, self.given.everything):
-                likelihood = Likelihood(self.model, self.observations(places[block], device))
-                heights = likelihood.value(np.arange(found.size.size), found.values)
-            if not np.allclose(heights, found.log_likelihood / found.size, rtol=1e-7, atol=1e-7):
-                raise ChangedDataError("the data have changed since the fit, which must read them again")
-
     def plot(self, fit: Fit[Any], axes: Any, label: str | None, confidence: float | None) -> Any:
         """Do the work of `Fit.plot`."""
         from distlib.fitting.plotting import plot
 
         return plot(self, fit, axes, label, confidence)
+
+    def _observed(self, given: Arguments, device: str) -> Observations:
+        return group_of(observed(given, self.model, device), given, (...,)).each(as_doubles)
+
+    def _gives(self, given: Arguments, found: Solution) -> bool:
+        """Return whether these arrays still give the fits their likelihoods."""
+        if not (kept := np.flatnonzero(found.converged)).size:
+            return True
+        with computing_on(device := device_for(given, self.model), given.everything):
+            try:
+                data = self._observed(given, device)
+            except ValueError:
+                return False
+            total = likelihood_of(self.model, data).value(kept, found.values[kept]) * data.size[kept]
+            return bool(np.allclose(total, found.log_likelihood[kept], rtol=1e-9, atol=1e-6))

@@ -184,7 +184,7 @@ def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[An
         freedom=found.freedom,
         device=device,
         kept_axis=axis if keeps_axis else None,
-        source=Source(model, given, found, getattr(rng, "_threads", None)),
+        source=Source.of(model, given, found, getattr(rng, "_threads", None)),
     )
 
 

@@ -16,7 +16,7 @@ from distlib.dispatch.intake import to_host
 from distlib.dispatch.kernels import in_doubles
 from distlib.dispatch.labels import Labels, axis_number, labels_of, matched, of_batch, without_axis
 from distlib.fitting.arguments import frequencies, refuse_empty, with_mask
-from distlib.fitting.intervals import OF, PROFILE, ChangedDataError, Intervals
+from distlib.fitting.intervals import OF, PROFILE, Intervals
 from distlib.fitting.layout import laid_out
 from distlib.fitting.result import Fit
 from distlib.fitting.targets import Target
@@ -114,19 +114,6 @@ class VectorData(NamedTuple):
         kept = np.take_along_axis(x, weights.argmax(1)[:, None, None], 2)
         return np.where(weights[:, None] > 0, x, kept), weights / weights.sum(1, keepdims=True)
 
-    def require_unchanged(self, fit: Fit[Any]) -> None:
-        """Refuse to go on if the caller's array no longer gives these fits their likelihoods."""
-        x, shares = self.in_rows(np.ravel(fit._places))
-        logs = to_host(
-            fit.law.log_density(np.moveaxis(x, 2, 0).reshape(x.shape[2], *fit.batch_shape, x.shape[1]))
-        )
-        now, before = (
-            (logs.reshape(shares.T.shape) * shares.T).sum(0),
-            np.ravel(fit._log_likelihood / fit._size),
-        )
-        if not np.isclose(now, before, rtol=1e-6, atol=1e-6)[np.ravel(fit._converged)].all():
-            raise ChangedDataError("the data have changed since the fit, whose profile likelihood needs them")
-
     def finished(self, fit: Fit[Any], advice: str = "") -> Fit[Any]:
         """Return the fit with NaN in place of whatever was found without a maximum or without data."""
         labels = self.labels if fit._kept_axis is not None else self.labels_with({}, {})
@@ -214,8 +201,9 @@ def vector_data(
     with in_doubles(*operands) as (xp, (x, *_)):
         masks = [points.mask.any(axis=-1)] if np.ma.is_masked(points) else []
         weights = frequencies(weights, masks, device_of(operands) or "cpu")
-        x = xp.broadcast_to(x, vectors + shape[-1:])
-        weights = xp.broadcast_to(xp.asarray(1.0 if weights is None else weights, np.float64), vectors)
+        # Both are copied, since the fit keeps them, and the caller's may change.
+        x = xp.broadcast_to(x.copy(), vectors + shape[-1:])
+        weights = xp.broadcast_to(xp.array(1.0 if weights is None else weights, np.float64), vectors)
         size = xp.asarray(reduced("sum", weights, axis))
         require(size < np.inf, "the sum of the weights must be finite", weights=size)
         refuse_empty(weights, vectors)

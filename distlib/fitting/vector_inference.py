@@ -11,10 +11,11 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.fitting.arguments import Named
 from distlib.fitting.coordinates import Chart
+from distlib.fitting.holding import Smoothed
 from distlib.fitting.intervals import OF, PROFILE, Intervals
 from distlib.fitting.newton import Objective, Summit
-from distlib.fitting.profile import Ends, Found, Profile
-from distlib.fitting.profile_intervals import _Smoothed
+from distlib.fitting.profile import Ends, Profile
+from distlib.fitting.walk import Found
 
 if TYPE_CHECKING:
     from distlib.fitting.result import Fit
@@ -93,7 +94,7 @@ class Inference:
 
         summit, elements = region.summit.picked(target.fits), np.arange(target.values.size)
         size = (np.ravel(fit._size) if region.size is None else region.size)[target.fits, None, None]
-        followed = _Smoothed(
+        followed = Smoothed(
             function, region.chart.picked(target.fits), summit.values, summit.root / np.sqrt(size)
         )
         profile = Profile(region.objective, followed)

@@ -69,14 +69,15 @@ def walked(profile: Profile, ends: Ends, start: Array) -> Found:
     count, (way, power) = len(start), _first_steps(profile, ends)
     found = Found(start.copy(), np.zeros(count, bool), np.zeros(count, bool))
     excess = np.c_[_excess(ends, profile.deviance(ends, start), power), np.full(count, np.nan)]
-    pairs, numbers = np.zeros((2, count, 2)), np.zeros((3, count))
+    (stays, leans), (rise, gain, poles) = np.zeros((2, count, 2)), np.zeros((3, count))
     tugs = np.full(count, float(profile.function is not None)), np.zeros(count, bool)
-    walks = _Walks(np.arange(count), power, start, start, excess, *pairs, way, *numbers, *tugs)
-    least = 1e-6 * abs(way).max(1)
-    for taken in range(_MOST_STEPS):
+    walks = _Walks(np.arange(count), power, start, start, excess, stays, leans, way, rise, gain, poles, *tugs)
+    least, tolerance = 1e-6 * abs(way).max(1), np.full(count, NEAR / 16)
+    for _ in range(_MOST_STEPS):
         is_unbounded, is_done = _stepped(profile, ends, walks)
         # Along a ridge that climbs only crawl up, the deviance is not known as closely.
-        is_done |= walks.excess[:, 0] >= -min(NEAR * 2.0 ** max(taken - 8, 0), 1e-2)
+        tolerance[walks.places] *= 1 + (walks.excess[:, 0] > -0.02)
+        is_done |= walks.excess[:, 0] >= -np.maximum(tolerance[walks.places], NEAR)
         is_done |= is_unbounded | (~(abs(walks.way).max(1) > least[walks.places]) & (walks.tug < 1e-3))
         found.values[walks.places], found.is_unbounded[walks.places] = walks.inside, is_unbounded
         found.is_found[walks.places] = is_done
@@ -87,7 +88,7 @@ def walked(profile: Profile, ends: Ends, start: Array) -> Found:
 
 
 def _first_steps(profile: Profile, ends: Ends) -> tuple[Array, Array]:
-    """Return steps from the origin to about the cutoff, and the power of the deviance that is linear in them."""
+    """Return steps from the origin to about the cutoff, and the deviance's power that is linear in them."""
     slopes = profile.slopes(ends, ends.origin)
     aim = (ends.root * slopes[:, :, None]).sum(1)
     length = np.hypot.reduce(aim, 1, keepdims=True)

@@ -251,8 +251,8 @@ def test_a_row_that_says_nothing_changes_no_p_value():
     assert abs(np.diff([fit.goodness_of_fit(rng=1).p_value for fit in fits])[0]) < 3 / np.sqrt(999)
 
 
-def test_data_that_have_changed_are_refused():
-    fit = Normal.fit(x := np.array([1.0, 2.0, 4.0]))
+def test_data_too_large_to_copy_that_have_changed_are_refused():
+    fit = Normal.fit(x := np.linspace(1, 2, 2**20 + 1))
     x[0] = 0
     for check in fit.goodness_of_fit, lambda: fit.bootstrap(2), lambda: fit.empirical:
         with pytest.raises(ValueError, match="the data have changed since the fit"):

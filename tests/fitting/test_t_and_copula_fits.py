@@ -233,11 +233,10 @@ def test_ties_and_totals_leave_a_t_no_maximum():
 
 
 @both
-def test_intervals_refuse_data_that_have_changed(fit_of, data):
+def test_intervals_outlast_a_change_to_the_data(fit_of, data):
     fit = fit_of(x := data[:, 0].copy())
     x[0] *= 2
-    with pytest.raises(ValueError, match="data have changed"):
-        fit.interval()
+    np.testing.assert_equal(fit.interval(method="profile"), fit_of(data[:, 0]).interval())
     assert "Wald" in repr(fit)
 
 

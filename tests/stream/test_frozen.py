@@ -122,7 +122,8 @@ def test_saved_fits_keep_their_numbers():
             ("1.29854   1.29854", "1.11348   1.29854"),
         ):
             text = text.replace(wrong, median)
-        assert repr(fit).split() == text.split()
+        is_one = not isinstance(fit, tuple) and not fit.batch_shape and fit.converged and fit.parameters
+        assert repr(fit).split() == (text + "; intervals by Wald's method" * bool(is_one)).split()
         best = fit[0] if isinstance(fit, tuple) else fit
         np.testing.assert_equal([best.parameters, best.standard_errors, best.covariance, best.aic], numbers)
 
