@@ -56,6 +56,7 @@ class _Walks:
     gain: Array
     """How much the excess and the target rose in the last step that stayed inside."""
     poles: Array
+    """How many steps have shown signs of a pole."""
     tug: Array
     """Where steps get nowhere, the spring alone moves a function: by this share of its way so far."""
     is_tugged: Array
@@ -153,7 +154,8 @@ def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]
     walks.outside = np.where(is_out[:, None], point, walks.outside)
     walks.excess, walks.stays = np.where(is_new, new[:, None], walks.excess), (walks.stays + 1) * ~is_new
     walks.leans = np.where(is_new, (held.miss(ends.target, point) / held.width)[:, None], walks.leans)
-    walks.poles = walks.poles + is_at_pole
+    # A deviance that has nearly reached its cutoff, and falls again, is on its way to a pole too.
+    walks.poles = walks.poles + (is_at_pole | (is_in & (rise < -0.01) & (new > -0.4) & (profile.function is None)))
 
     def length(step: Array) -> Array:
         return abs(step).max(1) if profile.function else abs(step[held.is_pinned])
@@ -185,6 +187,8 @@ def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]
     is_far = is_level & (far > _FAR) & (length(taken) > far / 3)
     # A function that gains less and less out there is closing in on a bound of its own.
     is_unbounded = is_far & (((gain >= walks.gain) & (gain > whole / 3)) | (profile.function is None))
+    is_on_logarithm = (held.is_pinned & (chart.below > -np.inf)).any(1)
+    is_unbounded |= is_in & is_on_logarithm & (far > 2 * _FAR) & (new < -0.5)
     is_unbounded |= (is_in & (gain == np.inf)) | (walks.poles >= _MOST_POLES)
     walks.rise, walks.gain = np.where(is_in, rise, walks.rise), np.where(is_in, gain, walks.gain)
     is_at_side = has_failed & (held.is_pinned & chart.is_on_edge(here) & (tried == here)).any(1)
