@@ -98,8 +98,8 @@ class MixtureDistribution(Blend):
             As for `UnivariateDistribution.fit`. The parameters have names like ``"components[0].mu"``, and
             ``"weights"``. In `fixed` or `covariates`, ``"mu"`` is that of every component which has one.
         """
-        from distlib.fitting.mixtures import MixtureModel
         from distlib.fitting.univariate import fit
+        from distlib.likelihood.mixtures import MixtureModel
 
         return fit(MixtureModel(families), data, **options)
 

@@ -14,9 +14,9 @@ from distlib.dispatch.domains import Domain
 from distlib.distributions.folded_normal import FoldedNormalDistribution
 from distlib.distributions.t import TDistribution
 from distlib.fitting.intervals import normal_reach
-from distlib.fitting.likelihood import Likelihood
-from distlib.fitting.regression import RegressionModel
-from distlib.fitting.search import Solution
+from distlib.likelihood.means import Likelihood
+from distlib.likelihood.regression import RegressionModel
+from distlib.search.verdict import Solution
 
 # With so much for each event fewer, a binomial's exact coverage stays above 92% from 10 trials on.
 _LATTICE = 0.3

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 from distlib.core.arrays import Array, Values
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.warnings import warn
-from distlib.fitting.arguments import Arguments, with_mask
-from distlib.fitting.observations import SupportError
 from distlib.fitting.result import Fit
 from distlib.fitting.table import table
 from distlib.flat.chunks import computing_on
+from distlib.likelihood.arguments import Arguments, with_mask
+from distlib.likelihood.observations import SupportError
 from distlib.model.univariate import UnivariateDistribution
 
 

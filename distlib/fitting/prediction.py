@@ -16,15 +16,15 @@ from distlib.derived.mixture import Inflated, MixtureDistribution
 from distlib.dispatch.domains import require
 from distlib.dispatch.intake import to_host
 from distlib.dispatch.labels import Labels, labels_of, matched
-from distlib.fitting.arguments import COLUMN, Arguments, Named, on_host
-from distlib.fitting.covariates import Table
-from distlib.fitting.mixtures import MixtureModel, ZeroInflatedModel, mixture_in, shares_of
-from distlib.fitting.models import FamilyModel, Model
-from distlib.fitting.predictors import Link, Predictor
-from distlib.fitting.regression import RegressionModel
 from distlib.fitting.result import Fit, Law, on_device
-from distlib.fitting.shifted import ShiftedModel
 from distlib.flat.chunks import computing_on
+from distlib.likelihood.arguments import COLUMN, Arguments, Named, on_host
+from distlib.likelihood.covariates import Table
+from distlib.likelihood.mixtures import MixtureModel, ZeroInflatedModel, mixture_in, shares_of
+from distlib.likelihood.models import FamilyModel, Model
+from distlib.likelihood.predictors import Link, Predictor
+from distlib.likelihood.regression import RegressionModel
+from distlib.likelihood.shifted import ShiftedModel
 from distlib.parameters.parametrized import labelled
 
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.cpu.backend import threads_for
-from distlib.fitting.holding import Function, Smoothed, slopes_of
 from distlib.fitting.intervals import OF, PROFILE, Intervals
-from distlib.fitting.likelihood import likelihood_of
-from distlib.fitting.mixtures import mixture_in
-from distlib.fitting.observations import device_for
 from distlib.fitting.regions import Regions
 from distlib.flat.chunks import computing_on, keep_freed_memory
+from distlib.likelihood.means import likelihood_of
+from distlib.likelihood.mixtures import mixture_in
+from distlib.likelihood.observations import device_for
+from distlib.optimization.holding import Function, Smoothed, slopes_of
 
 if TYPE_CHECKING:
     from distlib.fitting.result import Fit
@@ -151,5 +151,3 @@ def _of_function(regions: Regions, fits: Array, function: Function) -> Array:
         values = np.fmax(values, ends.sign * function(ends.target, blurred))
     values = np.where(found.is_unbounded & ~followed.is_rough[ends.target], np.inf, values)
     return np.where(found.is_found, ends.sign * values, np.nan).reshape(2, -1)
-
-

@@ -10,17 +10,17 @@ import numpy as np
 from distlib.core.arrays import Array
 from distlib.dispatch.intake import to_host
 from distlib.fitting.calibration import cutoffs_of
-from distlib.fitting.coordinates import Chart
-from distlib.fitting.holding import Function, Held
-from distlib.fitting.knots import Knots
-from distlib.fitting.likelihood import Likelihood
-from distlib.fitting.newton import ascend
-from distlib.fitting.profile import Ends, Profile
-from distlib.fitting.search import Solution
-from distlib.fitting.starts import chart_at, stacked, widened
-from distlib.fitting.walk import POLE, Found
 from distlib.flat.arrays import module_of
 from distlib.flat.reductions import reduced
+from distlib.likelihood.means import Likelihood
+from distlib.optimization.coordinates import Chart
+from distlib.optimization.holding import Function, Held
+from distlib.optimization.newton import ascend
+from distlib.optimization.profile import Ends, Profile
+from distlib.optimization.walk import POLE, Found
+from distlib.search.knots import Knots
+from distlib.search.starts import chart_at, stacked, widened
+from distlib.search.verdict import Solution
 
 # A member of the family that is within this deviance of a limit serves as the origin of its profiles.
 _NEAR_LIMIT, _MOST_APPROACHES = 0.5, 24

@@ -32,8 +32,8 @@ from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
 
 if TYPE_CHECKING:
-    from distlib.fitting.empirical import Empirical
-    from distlib.fitting.goodness import GoodnessOfFit
+    from distlib.checking.empirical import Empirical
+    from distlib.checking.goodness import GoodnessOfFit
 
 Law = TypeVar("Law", bound=Distribution, covariant=True)
 Method: TypeAlias = Literal["profile", "wald"]
@@ -120,7 +120,7 @@ class Fit(Generic[Law]):
     @property
     def empirical(self) -> Empirical:
         """The data's own distribution: the Kaplan-Meier estimate, or Turnbull's."""
-        from distlib.fitting.empirical import empirical
+        from distlib.checking.empirical import empirical
 
         return empirical(self)
 
@@ -191,7 +191,7 @@ class Fit(Generic[Law]):
         progress : bool
             Whether to show a bar, which needs tqdm.
         """
-        from distlib.fitting.bootstrap import bootstrap
+        from distlib.checking.bootstrap import bootstrap
 
         return cast(Self, bootstrap(self, count, rng, progress))
 
@@ -213,7 +213,7 @@ class Fit(Generic[Law]):
         rng, progress : optional
             As for `bootstrap`.
         """
-        from distlib.fitting.goodness import goodness_of_fit
+        from distlib.checking.goodness import goodness_of_fit
 
         return goodness_of_fit(self, statistic, count, rng, progress)
 
@@ -400,7 +400,9 @@ class Fit(Generic[Law]):
 
     def _law_with(self, estimates: dict[str, Array], at: Any) -> Law:
         """Return the unchecked law for other estimates, which broadcast against its batch."""
-        law: Law = _with_estimates(self.law, {name: on_device(x, self._device) for name, x in estimates.items()})
+        law: Law = _with_estimates(
+            self.law, {name: on_device(x, self._device) for name, x in estimates.items()}
+        )
         return law
 
     def _given(self, array: Array) -> Values:

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from distlib.core.arrays import Array, is_lazy, is_on_gpu, is_sparse
-from distlib.fitting.arguments import Arguments, with_mask
-from distlib.fitting.batches import group_of
 from distlib.fitting.intervals import ChangedDataError, Intervals
-from distlib.fitting.likelihood import likelihood_of
-from distlib.fitting.models import Model
-from distlib.fitting.observations import Observations, device_for, observed
-from distlib.fitting.search import Solution
 from distlib.flat.arrays import module_of
 from distlib.flat.chunks import computing_on
+from distlib.likelihood.arguments import Arguments, with_mask
+from distlib.likelihood.means import likelihood_of
+from distlib.likelihood.models import Model
+from distlib.likelihood.observations import Observations, device_for, observed
 from distlib.model.points import as_doubles
+from distlib.search.batches import group_of
+from distlib.search.verdict import Solution
 
 if TYPE_CHECKING:
     from distlib.fitting.result import Fit
@@ -50,7 +50,9 @@ class Source(NamedTuple):
             return isinstance(x, np.ndarray) and x.size <= _MOST_COPIED
 
         is_borrowed = not all(is_small(x) or is_lazy(x) for x in given.everything)
-        return cls(model, given.each(lambda x: x.copy() if is_small(x) else x), found, threads, None, is_borrowed)
+        return cls(
+            model, given.each(lambda x: x.copy() if is_small(x) else x), found, threads, None, is_borrowed
+        )
 
     @property
     def length(self) -> int:
@@ -118,7 +120,7 @@ class Source(NamedTuple):
 
     def plot(self, fit: Fit[Any], axes: Any, label: str | None, confidence: float | None) -> Any:
         """Do the work of `Fit.plot`."""
-        from distlib.fitting.plotting import plot
+        from distlib.checking.plotting import plot
 
         return plot(self, fit, axes, label, confidence)
 

@@ -13,22 +13,22 @@ from distlib.core.arrays import Array
 from distlib.dispatch.devices import device_of
 from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.labels import without_axis
-from distlib.fitting.arguments import COLUMN, Arguments, Named, checked_fixed, on_host
-from distlib.fitting.batches import solved
-from distlib.fitting.covariates import Table, coefficients_of, with_covariates
-from distlib.fitting.guesses import typical
-from distlib.fitting.mixtures import ZeroInflatedModel, mixture_in
-from distlib.fitting.models import Model
-from distlib.fitting.observations import advice_on_zeros
 from distlib.fitting.prediction import RegressionFit, first_along
-from distlib.fitting.regression import RegressionModel, require_smooth
 from distlib.fitting.result import Fit, on_device
-from distlib.fitting.search import Solution
-from distlib.fitting.shifted import ShiftedModel
 from distlib.fitting.source import Source
 from distlib.flat.chunks import computing_on
+from distlib.likelihood.arguments import COLUMN, Arguments, Named, checked_fixed, on_host
+from distlib.likelihood.covariates import Table, coefficients_of, with_covariates
+from distlib.likelihood.guesses import typical
+from distlib.likelihood.mixtures import ZeroInflatedModel, mixture_in
+from distlib.likelihood.models import Model
+from distlib.likelihood.observations import advice_on_zeros
+from distlib.likelihood.regression import RegressionModel, require_smooth
+from distlib.likelihood.shifted import ShiftedModel
 from distlib.parameters.parametrized import labelled
 from distlib.random.context import as_generator
+from distlib.search.batches import solved
+from distlib.search.verdict import Solution
 
 _SEPARATED = (
     ". Nor have data that the covariates separate, as where a group's outcomes are all alike, its counts all "
@@ -80,7 +80,7 @@ def fit(
     rng = as_generator(rng)
     solution = solved(model, given, getattr(rng, "_threads", None), progress)
     with computing_on("cpu"):
-        result = _result(model, given, solution, rng)
+        result = result_of(model, given, solution, rng)
     is_lost = not result.batch_shape and not solution.converged
     advice = advice_on_zeros(model, given.unmasked("cpu", ()).arrays) if is_lost else ""
     advice = advice or _SEPARATED * bool(tables) + _UNSHIFTED * bool(shifted)
@@ -133,7 +133,8 @@ def _checked(model: Model, fixed: Any, tables: Mapping[str, Table]) -> Named:
     return known
 
 
-def _result(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[Any]:
+def result_of(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[Any]:
+    """Return what users see of a solution."""
     names = [name for name in model.domains if name not in given.fixed]
     device, axis = device_of(given.everything) or "cpu", given.axis
     values = dict(zip(names, np.moveaxis(found.values, -1, 0), strict=True))

@@ -1,5 +1,9 @@
 """Hands on `NormalFit`, which stored pickles name by this module."""
 
-from distlib.fitting.multivariate_normal import NormalFit
 
-__all__ = ["NormalFit"]
+def __getattr__(name: str) -> type:
+    if name != "NormalFit":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from distlib.vector_fitting.normal import NormalFit
+
+    return NormalFit

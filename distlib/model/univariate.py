@@ -466,8 +466,8 @@ class UnivariateDistribution(Primitives):
         RuntimeWarning
             If a single fit has no maximum, which makes its numbers NaN. A batch does not warn.
         """
-        from distlib.fitting.models import FamilyModel
         from distlib.fitting.univariate import fit
+        from distlib.likelihood.models import FamilyModel
 
         return fit(
             FamilyModel(cls),

@@ -83,6 +83,6 @@ class CategoricalDistribution(Weighted, Finite):
         rng : optional
             The fitted law's generator.
         """
-        from distlib.fitting.categories import fit_categorical
+        from distlib.vector_fitting.categories import fit_categorical
 
         return fit_categorical(cls, data, axis, weights, categories, fixed, rng)

@@ -123,7 +123,7 @@ class CopulaDistribution(elliptical.MatrixLaw):
         rng : optional
             The fitted law's generator.
         """
-        from distlib.fitting.copula import fit_copula
+        from distlib.vector_fitting.copula import fit_copula
 
         return fit_copula(cls, data, marginals, axis, weights, fixed, rng)
 

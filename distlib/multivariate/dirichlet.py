@@ -66,7 +66,7 @@ class DirichletDistribution(MultivariateDistribution):
         rng : optional
             The fitted law's generator.
         """
-        from distlib.fitting.dirichlet import fit_dirichlet
+        from distlib.vector_fitting.dirichlet import fit_dirichlet
 
         return fit_dirichlet(cls, data, axis, weights, rng)
 

@@ -202,7 +202,7 @@ class EmpiricalDistribution(Weighted, OnReals):
         rng : optional
             The fitted law's generator.
         """
-        from distlib.fitting.categories import fit_empirical
+        from distlib.vector_fitting.categories import fit_empirical
 
         _require_exact("data", data)
         return fit_empirical(cls, data, axis, weights, rng)

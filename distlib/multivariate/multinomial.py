@@ -86,7 +86,7 @@ class MultinomialDistribution(Weighted, DiscreteMultivariateDistribution):
         rng : optional
             The fitted law's generator.
         """
-        from distlib.fitting.categories import fit_multinomial
+        from distlib.vector_fitting.categories import fit_multinomial
 
         return fit_multinomial(cls, data, axis, weights, fixed, rng)
 

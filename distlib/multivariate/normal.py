@@ -70,7 +70,7 @@ class MultivariateNormalDistribution(Elliptical):
         rng : optional
             The fitted law's generator.
         """
-        from distlib.fitting.multivariate_normal import fit_normal
+        from distlib.vector_fitting.normal import fit_normal
 
         return fit_normal(cls, data, axis, weights, fixed, rng)
 

@@ -68,7 +68,7 @@ class MultivariateTDistribution(Elliptical):
         rng : optional
             The fitted law's generator.
         """
-        from distlib.fitting.multivariate_t import fit_t
+        from distlib.vector_fitting.t import fit_t
 
         return fit_t(cls, data, axis, weights, fixed, rng)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from distlib import distributions as d
+from distlib.checking import bootstrap
 from distlib.dispatch.intake import to_host
-from distlib.fitting import bootstrap
 from distlib.random import Generator
 
 Normal, Weibull, Poisson = d.NormalDistribution, d.WeibullDistribution, d.PoissonDistribution
@@ -81,7 +81,7 @@ def test_the_data_may_be_on_a_gpu(device):
 
 def test_memory_does_not_grow_with_the_count(monkeypatch):
     monkeypatch.setattr(bootstrap, "_BLOCK", 2**12)
-    monkeypatch.setattr("distlib.fitting.batches.keep_freed_memory", lambda: None)
+    monkeypatch.setattr("distlib.search.batches.keep_freed_memory", lambda: None)
     x = np.random.default_rng(0).normal(size=(2**12, 2))
     fit, peaks = Normal.fit(x[:, 0], covariates={"mu": x[:, 1:]}, fixed={"sigma": 1}), []
     for count in 2, 22:

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from scipy import sparse, stats
 
 from distlib import distributions as d
+from distlib.checking.nonparametric import masses
 from distlib.core.arrays import is_on_gpu
 from distlib.dispatch.intake import to_host
 from distlib.fitting import compare
-from distlib.fitting.nonparametric import masses
 from distlib.random import Generator
 
 INF, NAN = np.inf, np.nan
@@ -111,7 +111,7 @@ def test_weights_that_could_go_either_way_are_refused(name):
 
 @pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
 def test_a_sparse_matrix_of_counts(form, monkeypatch):
-    monkeypatch.setattr("distlib.fitting.batches._DENSE_BLOCK", 100)
+    monkeypatch.setattr("distlib.search.batches._DENSE_BLOCK", 100)
     x, exposure = np.random.default_rng(0).poisson(0.6, (40, 7)), np.arange(1, 41)
     expected = numbers(Poisson.fit(x, exposure=exposure))
     for fit in Poisson.fit(form(x), exposure=exposure), Poisson.fit(form(x.T), axis=1, exposure=exposure):
@@ -410,7 +410,7 @@ class TestOtherLibraries:
                 lazy = da.from_array(x, chunks)
                 fit = Weibull.fit(lazy, axis=1, weights=weights, right_censored=lazy > 15, progress=progress)
                 np.testing.assert_equal(numbers(fit), numbers(expected))
-            assert any(client.run(lambda: "distlib.fitting.search" in sys.modules).values())
+            assert any(client.run(lambda: "distlib.search.verdict" in sys.modules).values())
             x[3, 10, 5] = -1
             with pytest.raises(ValueError, match=r"got -1.0 at index \(3, 10, 5\)"):
                 Weibull.fit(da.from_array(x, (2, 40, 4)), axis=1)

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from distlib import distributions as d
+from distlib.checking.records import Records, kept_rows
 from distlib.fitting import compare, simulation
-from distlib.fitting.records import Records, kept_rows
 from distlib.flat.chunks import computing_on
 from distlib.random import Generator
 from tests.fitting.test_fitting import FITTED, drawn

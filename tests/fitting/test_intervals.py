@@ -16,7 +16,15 @@ Normal, Weibull, Poisson = d.NormalDistribution, d.WeibullDistribution, d.Poisso
 FIVE = np.array([4.1, 5.3, 6.2, 4.8, 5.9])
 LIVES = Weibull(Generator(5), 1.5, 10).sample((30, 4))
 # Each takes seconds, in the fits alone, so they wait for --long.
-SLOW = {"TruncatedNormal", "Trapezoidal", "GeneralizedGamma", "JohnsonSU", "NoncentralF", "Burr", "SkewNormal"}
+SLOW = {
+    "TruncatedNormal",
+    "Trapezoidal",
+    "GeneralizedGamma",
+    "JohnsonSU",
+    "NoncentralF",
+    "Burr",
+    "SkewNormal",
+}
 SLOW |= {"GeneralizedExtremeValue", "GeneralizedPareto", "Triangular", "NegativeBinomial"}
 
 
@@ -75,14 +83,20 @@ def test_a_normal_regression_has_students_intervals():
         np.testing.assert_allclose(fit.interval()[name], expected, rtol=1e-5)
     errors = np.sqrt(np.einsum("ij,jk,ik->i", design[:3], covariance, design[:3]))
     expected = stats.t.interval(0.95, 8, design[:3] @ coefficients, errors)
-    np.testing.assert_allclose(fit.interval(of=lambda law: law.mean, at={"mu": columns[:3]}), expected, rtol=1e-5)
+    np.testing.assert_allclose(
+        fit.interval(of=lambda law: law.mean, at={"mu": columns[:3]}), expected, rtol=1e-5
+    )
 
 
 def test_a_scale_beside_many_slopes_covers():
     rng = Generator(3)
     fit = Normal.fit(Normal(rng).sample((40, 500)), covariates={"mu": Normal(rng).sample((40, 8))})
     low, high = fit.interval()["sigma"]
-    assert stats.binom.ppf(1e-4, 500, 0.92) <= np.sum((low <= 1) & (high >= 1)) <= stats.binom.isf(1e-4, 500, 0.97)
+    assert (
+        stats.binom.ppf(1e-4, 500, 0.92)
+        <= np.sum((low <= 1) & (high >= 1))
+        <= stats.binom.isf(1e-4, 500, 0.97)
+    )
 
 
 def test_exact_ends():
@@ -173,7 +187,9 @@ def test_a_function_may_be_written_in_any_way(function):
 
 def test_functions_without_a_slope_or_with_a_least_value():
     fit = Poisson.fit([3, 5, 4, 7, 2, 4])
-    assert fit.interval(of=lambda law: law.ppf(0.99)) == tuple(stats.poisson.ppf(0.99, fit.interval()["rate"]))
+    assert fit.interval(of=lambda law: law.ppf(0.99)) == tuple(
+        stats.poisson.ppf(0.99, fit.interval()["rate"])
+    )
     low, high = Normal.fit(FIVE).interval(of=lambda law: (law.mean - 5.2) ** 2)
     assert low < 1e-4
     assert high == pytest.approx((stats.t.isf(0.025, 4, FIVE.mean(), stats.sem(FIVE)) - 5.2) ** 2)
@@ -199,7 +215,11 @@ def test_sparse_masked_and_weighted_data():
     expected = Poisson.fit(counts).interval()["rate"]
     masked = np.ma.masked_invalid(np.r_[counts, [[np.nan] * 2]])
     tally = (counts[:, None] == np.arange(12)[:, None]).sum(0)
-    for fit in Poisson.fit(sparse.csr_array(counts)), Poisson.fit(masked), Poisson.fit(np.c_[:12], weights=tally):
+    for fit in (
+        Poisson.fit(sparse.csr_array(counts)),
+        Poisson.fit(masked),
+        Poisson.fit(np.c_[:12], weights=tally),
+    ):
         np.testing.assert_allclose(fit.interval()["rate"], expected, rtol=1e-7)
 
 
@@ -208,14 +228,18 @@ def test_walds_intervals():
     stored, reach = pickle.loads(pickle.dumps(fit)), stats.norm.isf(0.025) * np.array([-1, 1])
     for name, x in fit.parameters.items():
         expected = x * np.exp(reach * fit.standard_errors[name] / x)
-        np.testing.assert_allclose([stored.interval()[name], fit.interval(method="wald")[name]], [expected] * 2)
+        np.testing.assert_allclose(
+            [stored.interval()[name], fit.interval(method="wald")[name]], [expected] * 2
+        )
         np.testing.assert_allclose(stored.interval(of=lambda law, name=name: getattr(law, name)), expected)
     assert repr(stored).endswith("intervals by Wald's method")
     assert repr(fit).endswith("intervals by profile likelihood")
     with pytest.raises(ValueError, match="profile likelihood needs the data"):
         stored.interval(method="profile")
     with pytest.warns(RuntimeWarning, match="no parameter on an edge"):
-        assert np.isnan(d.UniformDistribution.fit(FIVE).interval(of=lambda law: law.mean, method="wald")).all()
+        assert np.isnan(
+            d.UniformDistribution.fit(FIVE).interval(of=lambda law: law.mean, method="wald")
+        ).all()
 
 
 def test_data_that_change_after_the_fit():
@@ -243,7 +267,10 @@ def test_confidences_at_the_ends_and_in_arrays():
         ({"confidence": 95}, "confidence must be from 0 to 1, got 95"),
         ({"method": "bootstrap"}, "method must be 'profile' or 'wald', got 'bootstrap'"),
         ({"of": "mean"}, "of must be a function of the law"),
-        ({"of": lambda law: law.mean.sum()}, r"of must give a number for each fit.*\(4,\), got the shape \(\)"),
+        (
+            {"of": lambda law: law.mean.sum()},
+            r"of must give a number for each fit.*\(4,\), got the shape \(\)",
+        ),
         ({"at": {"scale": [1]}}, "at needs a function"),
         ({"at": {"scale": [1]}, "of": lambda law: law.mean}, "needs a fit with covariates"),
     ],

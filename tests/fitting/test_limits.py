@@ -6,10 +6,10 @@ import pytest
 from scipy import optimize, stats
 
 from distlib import distributions as d
-from distlib.fitting.likelihood import Likelihood
-from distlib.fitting.models import FamilyModel
-from distlib.fitting.observations import Observations
-from distlib.fitting.starts import climb_from
+from distlib.likelihood.means import Likelihood
+from distlib.likelihood.models import FamilyModel
+from distlib.likelihood.observations import Observations
+from distlib.search.starts import climb_from
 from tests.fitting.test_fitting import fit_on
 
 INF = np.inf

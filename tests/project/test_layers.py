@@ -28,7 +28,11 @@ LAYERS = [
     {"derived"},
     {"finite"},
     {"multivariate"},
+    {"optimization"},
+    {"likelihood"},
+    {"search"},
     {"fitting"},
+    {"checking", "vector_fitting"},
     {"gradients", "distributed"},
     {"native"},
     {"torch", "jax", "numba"},
@@ -39,14 +43,17 @@ HEIGHTS = {name: height for height, layer in enumerate(LAYERS) for name in layer
 CLIMBS = {
     # The facade exports every public law.
     "distributions/__init__.py": {"derived", "multivariate"},
+    # A fit's checks and plots, and the name that stored normal fits have.
+    **{f"fitting/{name}.py": {"checking"} for name in ("__init__", "result", "source")},
+    "fitting/vectors.py": {"vector_fitting"},
     # `fit`.
-    "derived/mixture.py": {"fitting"},
+    "derived/mixture.py": {"fitting", "likelihood"},
     **{
-        f"multivariate/{name}.py": {"fitting"}
+        f"multivariate/{name}.py": {"fitting", "vector_fitting"}
         for name in ("categorical", "copula", "dirichlet", "empirical", "multinomial", "normal", "t")
     },
     # That, and the methods that give derived laws.
-    "model/univariate.py": {"fitting", "derived"},
+    "model/univariate.py": {"fitting", "likelihood", "derived"},
     **{f"model/{name}.py": {"derived"} for name in ("continuous", "discrete", "mixed")},
     # `permutation` and `choice`.
     "random/generator.py": {"multivariate"},

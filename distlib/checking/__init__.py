@@ -1,0 +1,1 @@
+"""What reads a fit's data again: tests, the bootstrap, the empirical law and plots."""

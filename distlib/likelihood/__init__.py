@@ -1,0 +1,1 @@
+"""A fit's data and models, and the likelihood that they give."""

@@ -1,0 +1,1 @@
+"""Finds the maximum of a univariate likelihood, for batches of fits."""

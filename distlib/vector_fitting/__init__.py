@@ -1,0 +1,1 @@
+"""Fits of the laws of vectors and categories, and their intervals."""
