@@ -12,7 +12,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal
 # Without bytecode, each of the tests' many interpreters would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: quickstart test test-cupy test-ptx test-kernels test-interop test-packaging test-arm references lint docs bench accuracy soundness gpu-check gpu-bench
+.PHONY: quickstart test test-cupy test-ptx test-kernels test-interop test-packaging test-arm references lint docs bench accuracy intervals soundness gpu-check gpu-bench
 
 quickstart: $(INSTALLED)
 	$(BIN)/python examples/quickstart.py
@@ -59,6 +59,9 @@ bench: $(ALL_INSTALLED) .venv/group-test
 
 accuracy: $(INSTALLED) .venv/group-test
 	$(BIN)/python -m tools.accuracy $(ARGS)
+
+intervals: $(INSTALLED) .venv/group-test
+	$(BIN)/python -m tools.intervals $(ARGS)
 
 soundness: $(INSTALLED) .venv/group-test
 	$(BIN)/python -m tools.soundness $(ARGS)

@@ -8,6 +8,7 @@ nav:
   - Guide: guide.md
   - Atoms, sums and compound laws: atoms.md
   - Fitting: fitting.md
+  - Intervals: intervals.md
   - Regression: regression.md
   - Checking a fit: checking.md
   - Families: families.md

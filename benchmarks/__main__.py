@@ -42,6 +42,7 @@ PARTS = {
     "numba": loops.run,
     "fitting": fitting.run,
     "fit-scaling": fitting.run_scaling,
+    "intervals": fitting.run_intervals,
     "regression": regression.run,
     "regression-scaling": regression.run_scaling,
     "gradients": gradients.run,

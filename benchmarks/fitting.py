@@ -9,7 +9,11 @@ from scipy import optimize, stats
 
 from benchmarks.race import race, times_faster, wall_seconds
 from distlib.distributions import (
+    GammaDistribution,
     GammaPoissonDistribution,
+    LaplaceDistribution,
+    NormalDistribution,
+    UniformDistribution,
     LogUniformDistribution,
     TDistribution,
     WeibullDistribution,
@@ -89,3 +93,27 @@ def run_scaling(*, write: bool) -> None:
         "peak memory over the data's",
     ]
     docs.publish("performance.md", "fit-scaling", docs.table(header, rows), write=write)
+
+
+def run_intervals(*, write: bool) -> None:
+    rng, dose = Generator(0, device="cpu", threads=1), np.linspace(0, 1, 200)
+    lives = WeibullDistribution(rng, 1.5, 10).sample((200, 1000))
+    counts = GammaPoissonDistribution(rng, np.geomspace(1, 100, 1000), 0.3).sample((200, 1000))
+    jobs = {
+        "normal": partial(NormalDistribution.fit, lives),
+        "gamma": partial(GammaDistribution.fit, lives),
+        "censored Weibull": partial(WeibullDistribution.fit, lives.clip(max=12), right_censored=lives > 12),
+        "gamma-Poisson": partial(GammaPoissonDistribution.fit, counts),
+        "gamma-Poisson regression": partial(GammaPoissonDistribution.fit, counts, covariates={"mu": dose}),
+        "t": partial(TDistribution.fit, TDistribution(rng, 8).sample((200, 1000))),
+        "Laplace": partial(LaplaceDistribution.fit, lives),
+        "uniform": partial(UniformDistribution.fit, lives),
+    }
+    rows = []
+    for label, job in jobs.items():
+        fits = job(rng=rng)
+        # A fit keeps its last intervals, but one picked from it starts anew.
+        times = race({"fit": partial(job, rng=rng), "intervals": lambda fits=fits: fits[:].interval()})
+        rows.append([label, *(f"{x * 1e3:.3g}" for x in times.values()), f"{times['intervals'] / times['fit']:.1f}"])
+    header = ["ms for 1,000 fits of 200 values", "the fits", "their profile intervals", "ratio"]
+    docs.publish("performance.md", "intervals", docs.table(header, rows), write=write)

@@ -365,7 +365,7 @@ def test_intervals_cover(name, is_censored):
     for key, (low, high) in fit.interval(0.95).items():
         truth = getattr(family(), key)
         covered = np.count_nonzero((low <= truth) & (truth <= high))
-        # Wald's intervals are exact only in the limit, which is given one and a half points.
+        # The intervals are exact only in the limit, which is given one and a half points.
         assert stats.binom.ppf(1e-4, fits, 0.935) <= covered <= stats.binom.isf(1e-4, fits, 0.965)
         assert not (low < family.cls._domains[key].low).any()
 

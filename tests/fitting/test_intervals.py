@@ -10,22 +10,11 @@ from scipy import optimize, sparse, stats
 from distlib import distributions as d
 from distlib.dispatch.intake import to_host
 from distlib.random import Generator
-from tests.helpers.coverage import CASES, covered
+from tests.helpers.coverage import CASES, SLOW, covered
 
 Normal, Weibull, Poisson = d.NormalDistribution, d.WeibullDistribution, d.PoissonDistribution
 FIVE = np.array([4.1, 5.3, 6.2, 4.8, 5.9])
 LIVES = Weibull(Generator(5), 1.5, 10).sample((30, 4))
-# Each takes seconds, in the fits alone, so they wait for --long.
-SLOW = {
-    "TruncatedNormal",
-    "Trapezoidal",
-    "GeneralizedGamma",
-    "JohnsonSU",
-    "NoncentralF",
-    "Burr",
-    "SkewNormal",
-}
-SLOW |= {"GeneralizedExtremeValue", "GeneralizedPareto", "Triangular", "NegativeBinomial"}
 
 
 def student(size, freedom, confidence=0.95):
@@ -44,9 +33,9 @@ def test_every_family_covers_from_ten_observations(case, long):
     if case.family.name in SLOW and not long:
         pytest.skip("it needs --long")
     count = 2000 if long else 100
-    for hits, fits in covered(case, 10, count).values():
-        assert fits > count / 2
-        assert hits >= stats.binom.ppf(1e-4, fits, 0.92)
+    hits, _, fits = covered(case, 10, count)
+    assert fits > count / 2
+    assert min(hits) >= stats.binom.ppf(1e-4, fits, 0.92)
 
 
 @pytest.mark.parametrize("trials", [10, 20, 100])

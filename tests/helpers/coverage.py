@@ -9,7 +9,7 @@ from tests.helpers.families import BY_NAME, FAMILIES
 from tests.helpers.rows import Family
 
 # Laws on or near an edge, where Wald's intervals fail.
-_HARD = {
+_NEAR_EDGES = {
     "Bernoulli": (0.05,),
     "Poisson": (0.2,),
     "GammaPoisson": (3.0, 0.0),
@@ -19,6 +19,9 @@ _HARD = {
     "SkewNormal": (0.0, 1.0, 0.5),
     "Triangular": (0.0, 0.0, 1.0),
 }
+# Small samples of these often lead to a limit law or a corner, and take seconds in the fits alone.
+SLOW = {"Burr", "GeneralizedExtremeValue", "GeneralizedGamma", "GeneralizedPareto", "JohnsonSU", "NegativeBinomial"}
+SLOW |= {"NoncentralF", "SkewNormal", "Trapezoidal", "Triangular", "TruncatedNormal"}
 # The table's first zeta law is nearly always 1.
 _CLEARER = {"Zeta": (2.0,)}
 
@@ -31,19 +34,24 @@ class Case(NamedTuple):
         return f"{self.family.name}({', '.join(f'{x:g}' for x in self.parameters)})"
 
 
+HARD = [Case(BY_NAME[name], parameters) for name, parameters in _NEAR_EDGES.items()]
 CASES = [
-    Case(family, _CLEARER.get(family.name, family.samplers[0]))
-    for family in FAMILIES
-    if not all(x.whole for x in family.cls._domains.values())
-] + [Case(BY_NAME[name], parameters) for name, parameters in _HARD.items()]
+    *(
+        Case(family, _CLEARER.get(family.name, family.samplers[0]))
+        for family in FAMILIES
+        if not all(x.whole for x in family.cls._domains.values())
+    ),
+    *HARD,
+]
 
 
-def covered(case, size, count, method=None):
-    """Return for each parameter how many 95% intervals held it, and how many fits converged. NaN misses."""
+def covered(case, size, count):
+    """Return how many profile and Wald intervals held each parameter, and how many fits converged."""
     law = case.family(case.parameters, Generator(2026).child(str(case), size))
     fixed = {name: getattr(law, name) for name, x in law._domains.items() if x.whole}
     fits = case.family.cls.fit(law.sample((size, count)), fixed=fixed)
-    return {
-        name: (np.sum((low <= getattr(law, name)) & (getattr(law, name) <= high)), np.sum(fits.converged))
-        for name, (low, high) in fits.interval(method=method).items()
-    }
+    profile, wald = (
+        [np.sum((low <= getattr(law, name)) & (getattr(law, name) <= high)) for name, (low, high) in found.items()]
+        for found in (fits.interval(), fits.interval(method="wald"))
+    )
+    return profile, wald, np.sum(fits.converged)
