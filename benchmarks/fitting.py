@@ -114,6 +114,8 @@ def run_intervals(*, write: bool) -> None:
         fits = job(rng=rng)
         # A fit keeps its last intervals, but one picked from it starts anew.
         times = race({"fit": partial(job, rng=rng), "intervals": lambda fits=fits: fits[:].interval()})
-        rows.append([label, *(f"{x * 1e3:.3g}" for x in times.values()), f"{times['intervals'] / times['fit']:.1f}"])
+        rows.append(
+            [label, *(f"{x * 1e3:.3g}" for x in times.values()), f"{times['intervals'] / times['fit']:.1f}"]
+        )
     header = ["ms for 1,000 fits of 200 values", "the fits", "their profile intervals", "ratio"]
     docs.publish("performance.md", "intervals", docs.table(header, rows), write=write)

@@ -34,5 +34,9 @@ if __name__ == "__main__":
         for case, own, shown in zip(CASES, found, is_shown, strict=True)
         if shown
     ]
-    header = ["% covered", "samples", *(f"{method}, n = {n}" for n in SIZES for method in ("profile", "Wald"))]
+    header = [
+        "% covered",
+        "samples",
+        *(f"{method}, n = {n}" for n in SIZES for method in ("profile", "Wald")),
+    ]
     docs.publish("intervals.md", "coverage", docs.table(header, rows[1:] + rows[:1]), write=write)

@@ -45,7 +45,10 @@ class Regions:
         self.root = np.where(is_free[:, :, None], found.root / self.chart.slope(self.origin)[:, :, None], 0)
         moving_ends = [x for x, is_on in zip(search.support or (), data.is_censored, strict=False) if is_on]
         self.corners = np.isin(names, [*search.kinks, *(map(str, moving_ends) if search.jumps else ())])
-        self.has_rival_peaks = bool(search.limits or search.squared or model.components > 1)
+        self.has_limits = any(data.low is not None or not x.needs_truncation for x in search.limits)
+        self.has_rival_peaks = (
+            any(x.is_rival for x in search.limits) or bool(search.squared) or model.components > 1
+        )
 
     @functools.cached_property
     def starts(self) -> Array:
@@ -142,10 +145,13 @@ class _FitProfile(Profile):
         )
         self._ordered = list(itertools.combinations([names.index(x) for x in line if x in names], 2))
         # In complete data, a lone corner stays where it is whatever the scale.
-        is_still = (
-            function is None and self._likelihood.data.is_complete and not self._likelihood.search.support
-        )
-        self.is_single_peaked = not (regions.has_rival_peaks or (regions.corners.any() and not is_still))
+        is_alone = function is None and self._likelihood.data.is_complete and not search.support
+        self.are_corners_still = is_alone or not regions.corners.any()
+
+    def is_doubtful(self, is_solved: Array) -> Array:
+        """Return which ends may not be on the highest ridge. A walk may have been stranded near a limit."""
+        regions = self._regions
+        return (~is_solved & regions.has_limits) | regions.has_rival_peaks | (not self.are_corners_still)
 
     def repaired(self, ends: Ends, values: Array, is_kept: Array) -> Array:
         """Keep the ends of the support and the corners between them in their order."""
@@ -173,7 +179,7 @@ class _FitProfile(Profile):
     def searched(self, ends: Ends, held: Held, start: Array) -> Array:
         """Also climb from the family's own starts, and with each corner at knots all over its range."""
         regions, best = self._regions, start
-        if regions.has_rival_peaks:
+        if regions.has_rival_peaks or regions.has_limits:
             # A mixture's starts may have its components in another order.
             others = regions.starts[:, ends.problems] if self._likelihood.model.components == 1 else []
             best = self._best_of(ends, held, np.array([start, ends.origin, *others]))

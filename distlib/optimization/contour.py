@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 
 _MOST_STEPS = 24
 # A step this short is the last. It leaves an error that is far smaller.
-_CLOSE = 1e-4
+_CLOSE = 3e-4
 
 
 def on_contour(profile: Profile, ends: Ends) -> tuple[Array, Array]:
-    """Return the point for each end, and where that has been found. Edges and corners stay as they are."""
+    """Return the point for each end, and where that has been found. Nothing leaves an edge."""
     (count, rank), values, is_corner = ends.origin.shape, ends.origin.copy(), np.asarray(profile.corners)
-    root = np.where(is_corner.reshape(-1, 1), 0, ends.root)
+    root = np.where((is_corner & ~profile.is_target(ends))[:, :, None], 0, ends.root)
     inverse, is_found = np.tile(np.eye(rank), (count, 1, 1)), np.zeros(count, bool)
     live, gap, gradient = np.arange(count), ends.cutoff / 2, np.zeros((count, rank))
     last: list[Array] = []

@@ -56,8 +56,8 @@ class Profile:
 
     corners: Array = False
     """The parameters in which the likelihood bends at each observation, where Newton's steps stall."""
-    is_single_peaked = True
-    """Whether a climb with the target held always ends at the highest point."""
+    are_corners_still = True
+    """Whether those stay at their best wherever the other parameters go."""
 
     def __init__(self, objective: Objective, function: Function | None = None) -> None:
         self.objective, self.function = objective, function
@@ -65,6 +65,7 @@ class Profile:
     def found(self, ends: Ends) -> Found:
         """Return where each profile reaches its cutoff, or its domain's edge."""
         values, is_found = on_contour(self, ends)
+        is_doubtful = self.is_doubtful(is_found)
         found = Found(values, np.zeros(is_found.size, bool), is_found)
 
         def walk(indices: Array, start: Array) -> None:
@@ -73,8 +74,8 @@ class Profile:
                     own[indices] = given
 
         walk(lost := np.flatnonzero(~is_found), ends.origin[lost])
-        live = np.arange(is_found.size)
-        for _ in range(0 if self.is_single_peaked else _MOST_SEARCHES):
+        live = np.flatnonzero(is_doubtful)
+        for _ in range(_MOST_SEARCHES):
             if not (live := live[~found.is_unbounded[live]]).size:
                 break
             better, is_better = self._improved(ends.picked(live), found.values[live])
@@ -92,24 +93,24 @@ class Profile:
     def slopes(self, ends: Ends, values: Array) -> Array:
         """Return the gradient of the target, times its sign."""
         if self.function is None:
-            return self._is_target(ends) * ends.sign[:, None]
+            return self.is_target(ends) * ends.sign[:, None]
         return ends.sign[:, None] * slopes_of(self.function, ends.target, ends.chart, values, ends.root)
 
     def gain(self, ends: Ends, start: Array, end: Array) -> Array:
         """Return how far outward the target moves from one point to another."""
         if self.function is None:
-            return ends.sign * (end - start)[self._is_target(ends)]
+            return ends.sign * (end - start)[self.is_target(ends)]
         both = self.function(np.tile(ends.target, 2), np.concatenate([end, start])).reshape(2, -1)
         return ends.sign * (both[0] - both[1])
 
     def held(self, ends: Ends, values: Array) -> Held:
         """Return what holds each target at its value for these parameters."""
         if self.function is None:
-            return Held(self._is_target(ends), None, np.zeros(len(values)), np.ones(len(values)))
+            return Held(self.is_target(ends), None, np.zeros(len(values)), np.ones(len(values)))
         goal, back = self.function(ends.target, values), ends.chart.between(values, ends.origin)
         near, far = (abs(self.gain(ends, ends.chart.moved(values, x * back), values)) / x for x in (1e-2, 1))
         width = np.maximum(GIVE * np.where(near > 0, np.fmin(near, far), far), 1e-12 * abs(goal))
-        return Held(self._is_target(ends), self.function, goal, width)
+        return Held(self.is_target(ends), self.function, goal, width)
 
     def climbed(
         self, ends: Ends, held: Held, start: Array, *, moves_corners: bool = True
@@ -117,11 +118,15 @@ class Profile:
         """Return the best point near each start with the target held, and the height less any spring's."""
         objective, indices = HeldObjective(self.objective, ends, held), np.arange(len(start))
         values, tolerance = self.repaired(ends, start, held.is_pinned), NEAR / ends.size
-        if moves_corners and not self.is_single_peaked and np.any(self.corners):
+        if moves_corners and not self.are_corners_still:
             chart = self.boxed(ends.chart, values, held.is_pinned)
             values = ascend(objective, indices, chart, values, 100 * tolerance)[0]
         chart = self.boxed(ends.chart, values, held.is_pinned | self.corners)
         return ascend(objective, indices, chart, values, tolerance)
+
+    def is_doubtful(self, is_solved: Array) -> Array:
+        """Return which ends may not be on the highest ridge, given those that needed no walk."""
+        return np.zeros_like(is_solved)
 
     def searched(self, ends: Ends, held: Held, start: Array) -> Array:
         """Return the best point with the target held, wherever that may be."""
@@ -135,7 +140,8 @@ class Profile:
         """Return the chart in which some parameters are pinned, with the bounds that they set on others."""
         return chart.pinned(is_pinned, values)
 
-    def _is_target(self, ends: Ends) -> Array:
+    def is_target(self, ends: Ends) -> Array:
+        """Return which parameter of each end is its target, if one is."""
         return (np.arange(ends.origin.shape[1]) == ends.target[:, None]) & (self.function is None)
 
     def _improved(self, ends: Ends, values: Array) -> tuple[Array, Array]:

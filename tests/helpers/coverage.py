@@ -20,7 +20,14 @@ _NEAR_EDGES = {
     "Triangular": (0.0, 0.0, 1.0),
 }
 # Small samples of these often lead to a limit law or a corner, and take seconds in the fits alone.
-SLOW = {"Burr", "GeneralizedExtremeValue", "GeneralizedGamma", "GeneralizedPareto", "JohnsonSU", "NegativeBinomial"}
+SLOW = {
+    "Burr",
+    "GeneralizedExtremeValue",
+    "GeneralizedGamma",
+    "GeneralizedPareto",
+    "JohnsonSU",
+    "NegativeBinomial",
+}
 SLOW |= {"NoncentralF", "SkewNormal", "Trapezoidal", "Triangular", "TruncatedNormal"}
 # The table's first zeta law is nearly always 1.
 _CLEARER = {"Zeta": (2.0,)}
@@ -51,7 +58,10 @@ def covered(case, size, count):
     fixed = {name: getattr(law, name) for name, x in law._domains.items() if x.whole}
     fits = case.family.cls.fit(law.sample((size, count)), fixed=fixed)
     profile, wald = (
-        [np.sum((low <= getattr(law, name)) & (getattr(law, name) <= high)) for name, (low, high) in found.items()]
+        [
+            np.sum((low <= getattr(law, name)) & (getattr(law, name) <= high))
+            for name, (low, high) in found.items()
+        ]
         for found in (fits.interval(), fits.interval(method="wald"))
     )
     return profile, wald, np.sum(fits.converged)
