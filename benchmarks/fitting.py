@@ -12,10 +12,10 @@ from distlib.distributions import (
     GammaDistribution,
     GammaPoissonDistribution,
     LaplaceDistribution,
-    NormalDistribution,
-    UniformDistribution,
     LogUniformDistribution,
+    NormalDistribution,
     TDistribution,
+    UniformDistribution,
     WeibullDistribution,
 )
 from distlib.random import Generator
