@@ -14,9 +14,11 @@ from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.moments import given_moments
 from distlib.model.points import Points
 from distlib.model.support import Support
+from distlib.numerics.polygamma import log_gamma_derivative, rise_of_gap
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import labelled
 from distlib.random.context import RngLike
+from distlib.special.curvatures import Curvature
 from distlib.special.entropy import NORMAL_ENTROPY, log_gamma_law
 
 _INSIDE = Domain("above 0 and below 1", POSITIVE.low, 1 - 2.0**-53)
@@ -124,6 +126,17 @@ class BetaDistribution(ContinuousFamily, law="Beta"):
     def _half_difference(xp: Any, mean: Array, alpha: Array, beta: Array) -> Array:
         both, first, second = (call("log_beta", a=0.5, b=x) for x in (alpha + beta, alpha, beta))
         return xp.exp(both - first - second) / (alpha + beta)
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, alpha: Array, beta: Array) -> Curvature:
+        if member != "log_prob":
+            return {}
+        total = alpha + beta
+        # The trigamma function's rise from one shape to the total, which cancels if the other is small.
+        first, second = (
+            rise_of_gap(a, total, b, 1) - b / total / a for a, b in ((alpha, beta), (beta, alpha))
+        )
+        return {(1, 1): first, (1, 2): log_gamma_derivative(total, 2), (2, 2): second}
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -15,9 +15,11 @@ from distlib.model.estimation import Estimate
 from distlib.model.kernel_family import ContinuousFamily
 from distlib.model.moments import given_moments
 from distlib.model.points import Points
+from distlib.numerics.polygamma import log_gamma_derivative, trigamma_gap
 from distlib.parameters.declaration import Parameter, family, parameter
 from distlib.parameters.parametrized import labelled
 from distlib.random.context import RngLike
+from distlib.special.curvatures import Curvature
 from distlib.special.entropy import gamma_entropy
 
 
@@ -25,10 +27,12 @@ def gamma_shape(data: Points) -> Array:
     """Return the shape of greatest likelihood: the root of ``log(shape) - digamma(shape) = gap``."""
     # The logarithm of the mean less the mean logarithm would cancel where the data are close together.
     gap = data.mean(lambda x, at: call("deviance_by_rise", x=at, mean=x, rise=x - at) / at, data.centre)
-    shape = 0.7 / gap
-    # The left side falls like a power of the shape from 1 to 1.17, so each step gains a digit.
-    for _ in range(16):
-        shape = shape * ((1 / shape - call("digamma_excess", x=shape)) / gap) ** (1 / 1.08)
+    # Minka's start is within 1.5%, and Newton's steps in the reciprocal then gain three digits or more.
+    shape = (3 - gap + np.hypot(gap - 3, np.sqrt(24 * gap))) / (12 * gap)
+    for _ in range(3):
+        excess = 1 / shape - call("digamma_excess", x=shape) - gap
+        # The slope is from a half to one, but for a huge shape it underflows on the way.
+        shape = shape / (1 - excess * shape / np.fmax(trigamma_gap(shape) * shape * shape, 0.5))
     return shape
 
 
@@ -129,6 +133,13 @@ class GammaDistribution(ContinuousFamily, law="Gamma"):
     @staticmethod
     def _half_difference(xp: Any, mean: Array, shape: Array, scale: Array) -> Array:
         return scale * xp.exp(-call("log_beta", a=0.5, b=shape))
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, shape: Array, scale: Array) -> Curvature:
+        if member != "log_prob":
+            return {}
+        in_scale = (shape - 2 * (x / scale)) / scale / scale
+        return {(1, 1): -log_gamma_derivative(shape, 2), (1, 2): -1 / scale, (2, 2): in_scale}
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

@@ -18,7 +18,7 @@ from distlib.special.gamma import regularized_gamma_q
 
 
 def _tilted_moments(y: Array, shape: Array) -> tuple[Array, ...]:
-    return (weight := np.exp(shape * y)), (first := weight * y), first * y
+    return (weight := np.exp(shape * y)), (first := weight * y), (second := first * y), second * y
 
 
 @family
@@ -99,23 +99,24 @@ class WeibullDistribution(ContinuousFamily, law="Weibull"):
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:
-        logs = data.logs
-        shape = data.given("shape", np.pi / 6**0.5 / logs.deviation) + 0 * logs.size
-        # With the best scale for each shape, a tilt must raise the mean logarithm by 1 / shape.
-        depths = logs.mapped(lambda y, top: y - top, logs.greatest)
+        depths = data.logs_over(data.greatest)
+        centre, square = depths.means(lambda y: (y, y * y))
+        shape = data.given("shape", np.pi / np.sqrt(6 * (square - centre * centre))) + 0 * depths.size
         is_live = np.full(shape.shape, "shape" not in data.known)
         log_total: Array = 0
+        # With the best scale for each shape, a tilt must raise the mean logarithm by 1 / shape.
         for turn in range(20):
-            total, first, second = depths.means(_tilted_moments, shape)
-            mean = first / total
-            rise = mean - (logs.centre - logs.greatest) - 1 / shape
-            step = (-rise / (second / total - mean**2 + 1 / shape**2)).clip(-shape / 2, shape)
-            step = np.where(is_live, step, 0)
-            shape, log_total = (
-                shape + step,
-                np.where(is_live | (not turn), np.log(total) + step * mean, log_total),
-            )
-            is_live &= abs(step) > 3e-4 * shape
+            moments = depths.means(_tilted_moments, shape)
+            (mean, second, third), inverse = moments[1:] / moments[0], 1 / shape
+            variance, squared = second - mean * mean, inverse * inverse
+            slope, bend = variance + squared, third - mean * (second + 2 * variance) - 2 * squared * inverse
+            step = (centre - mean + inverse) / slope
+            # Halley's correction, with which two turns are usually enough.
+            step /= np.maximum(1 + step * bend / (2 * slope), 0.5)
+            step = np.where(is_live, np.minimum(np.maximum(step, -shape / 2), shape), 0)
+            there = np.log(moments[0]) + step * (mean + step * variance / 2)
+            shape, log_total = shape + step, np.where(is_live, there, log_total) if turn else there
+            is_live &= abs(step) > 4e-3 * shape
             if not is_live.any():
                 break
-        return Estimate.near(shape=shape, scale=data.centre * np.exp(logs.greatest + log_total / shape))
+        return Estimate.near(shape=shape, scale=data.greatest * np.exp(log_total / shape))

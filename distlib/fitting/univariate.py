@@ -81,11 +81,9 @@ def fit(
     solution = solved(model, given, getattr(rng, "_threads", None), progress)
     with computing_on("cpu"):
         result = result_of(model, given, solution, rng)
-    is_lost = not result.batch_shape and not solution.converged
-    advice = advice_on_zeros(model, given.unmasked("cpu", ()).arrays) if is_lost else ""
-    advice = advice or _SEPARATED * bool(tables) + _UNSHIFTED * bool(shifted)
-    with computing_on("cpu"):
-        return result._warned(advice)
+        is_lost = not given.batch_shape and not solution.converged
+        advice = advice_on_zeros(model, given.unmasked("cpu", ()).arrays) if is_lost else ""
+        return result._warned(advice or _SEPARATED * bool(tables) + _UNSHIFTED * bool(shifted))
 
 
 def _window(truncation: Any) -> Named:
@@ -137,10 +135,11 @@ def result_of(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[
     """Return what users see of a solution."""
     names = [name for name in model.domains if name not in given.fixed]
     device, axis = device_of(given.everything) or "cpu", given.axis
-    values = dict(zip(names, np.moveaxis(found.values, -1, 0), strict=True))
     fixed = {name: _usable(x, model.domains[name]) for name, x in given.fixed.items()}
     keeps_axis = any(x.shape[axis] > 1 for x in fixed.values())
-    parameters = {name: np.expand_dims(x, axis) for name, x in values.items()} | fixed
+    parameters = (
+        _by_name(names, found.values.reshape(*given.shape[:axis], 1, *found.values.shape[axis:])) | fixed
+    )
     kind: Callable[..., Fit[Any]] = Fit
     # Unchecked, a law whose parameters are NaN gives NaN.
     base, validate = model, not np.isnan(found.values).any()
@@ -150,7 +149,7 @@ def result_of(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[
         parameters = model.natural({name: first_along(x, axis) for name, x in parameters.items()} | centres)
         base, keeps_axis, validate = model.base, True, False
     if not keeps_axis:
-        parameters = {name: np.squeeze(x, axis) for name, x in parameters.items()}
+        parameters = {name: x.squeeze(axis) for name, x in parameters.items()}
     if not names:
         first = next(iter(parameters))
         batch = given.shape if keeps_axis else given.batch_shape
@@ -161,7 +160,7 @@ def result_of(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[
     law = base.law(placed, rng=rng, validate=validate)
     law = labelled(law, given.labels if keeps_axis else without_axis(given.labels, axis, len(given.shape)))
 
-    values = dict(zip(names, np.moveaxis(model.reported(found.estimates), -1, 0), strict=True))
+    values = _by_name(names, model.reported(found.estimates))
     root, has_error = model.reported(found.root.swapaxes(-1, -2)).swapaxes(-1, -2), found.has_error
     if mixture := mixture_in(model):
         values, root, has_error = mixture.with_weights(values, root, has_error)
@@ -187,6 +186,11 @@ def result_of(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[
         kept_axis=axis if keeps_axis else None,
         source=Source.of(model, given, found, getattr(rng, "_threads", None)),
     )
+
+
+def _by_name(names: list[str], values: Array) -> Named:
+    """Return the entries along the last axis."""
+    return {name: values[..., j][()] for j, name in enumerate(names)}
 
 
 def _usable(fixed: Array, domain: Any) -> Array:

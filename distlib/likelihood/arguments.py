@@ -90,6 +90,8 @@ class Arguments(NamedTuple):
 
     def unmasked(self, device: str, origin: Shape = ()) -> Arguments:
         """Return plain arrays on one device, with a weight of zero wherever any was masked."""
+        if device == "cpu" and "weights" not in self.arrays and {*map(type, self.everything)} == {np.ndarray}:
+            return self
         plain = self.each(lambda x: _plain(x, device))
         weights = frequencies(self.arrays.get("weights"), map(np.ma.getmask, self.everything), device, origin)
         return plain if weights is None else plain._replace(arrays=plain.arrays | {"weights": weights})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Mapping
 
@@ -16,6 +17,7 @@ from distlib.model.univariate import UnivariateDistribution
 Ends = tuple[float | str, float | str]
 
 
+@functools.lru_cache
 def typical(domain: Domain) -> float:
     """Return a value inside the domain. As a shape, it is small enough to give any pole."""
     low, high = domain.natural_ends

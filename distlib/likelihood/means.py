@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 
 from distlib.core.arrays import Array, Shape
 from distlib.flat.arrays import module_of
 from distlib.likelihood.arguments import Named
-from distlib.likelihood.models import Model
+from distlib.likelihood.models import FamilyModel, Model
 from distlib.likelihood.observations import Observations
 from distlib.likelihood.regression import RegressionModel
 from distlib.model.estimation import Search
@@ -61,6 +63,40 @@ class Likelihood:
         by_step = np.concatenate(heights, axis=1).reshape(count, len(steps), -1)
         return sum(weight * by_step[..., i] for i, (_, weight) in enumerate(DIFFERENCE)) / STEP
 
+    def gradients(self, indices: Array, points: Array, chart: Chart) -> Array:
+        """Return `gradient` at several points of each fit, along a first axis. The law must have scores."""
+        room, rank = self.room(indices.size), len(self.names)
+        means = [
+            self._means(self._scores, np.concatenate([indices] * len(some)), some.reshape(-1, rank)).T
+            for some in (points[i : i + room] for i in range(0, len(points), room))
+        ]
+        return np.concatenate(means).reshape(points.shape) * chart.slope(points)
+
+    @property
+    def has_curvature(self) -> bool:
+        """Whether `expansion` can be had."""
+        model, data = self.model, self.data
+        is_stated = isinstance(model, FamilyModel) and model.curved.issuperset(self.names)
+        return is_stated and data.is_complete and "exposure" not in data.known
+
+    def expansion(
+        self, indices: Array, values: Array, chart: Chart, *, with_gradient: bool
+    ) -> tuple[Array, Array, Array]:
+        """Return the value, the gradient or None, and the negative Hessian in closed form, from one pass.
+
+        The Hessian is that of the parameters, in the chart's units. At a peak it is the chart's own.
+        """
+        model, rank, slopes = cast(FamilyModel, self.model), len(self.names), chart.slope(values)
+
+        def terms(x: Array, values: Named) -> list[Array]:
+            scores = self._scores(values, x, None) if with_gradient else []
+            return [*model.curvatures(values, x, self.names), *scores, model.logs(values, x)]
+
+        means = self.data.means(terms, self.named(values), indices=indices).T
+        # Where the units' product overflows, the second derivatives have lost their digits.
+        hessian = means.take(_triangle(rank), 1) * (-slopes[:, None] * slopes[:, :, None])
+        return means[:, -1], means[:, -1 - rank : -1] * slopes if with_gradient else None, hessian
+
     def is_at_pole(self, indices: Array, values: Array) -> Array:
         """Return where a part of the law has closed in on one exact value, so that it rises without bound."""
         if self.model.components == 1:
@@ -95,7 +131,7 @@ class Likelihood:
         more: Named | None = None,
     ) -> Array:
         def terms(x: Array, upper: Array, low: Array, high: Array, values: Named, more: Named) -> list[Array]:
-            rows = module_of(x).broadcast_to(x, (indices.size, x.shape[1])) if len(x) < indices.size else x
+            rows = x.repeat(indices.size, 0) if len(x) < indices.size else x
             return finish(Block(rows, upper, low, high).terms(function, values), more)
 
         data = self.data
@@ -140,6 +176,14 @@ class Block:
         if self._weights is None:
             return term
         return module_of(term).where(self._weights > 0, term * self._weights, 0.0)
+
+
+@functools.cache
+def _triangle(rank: int) -> Array:
+    """Return the place of each entry of a symmetric matrix among the rows of its upper triangle."""
+    places, (i, j) = np.empty((rank, rank), int), np.triu_indices(rank)
+    places[i, j] = places[j, i] = np.arange(i.size)
+    return places
 
 
 def _flat(array: Array, shape: Shape, at: Array = None) -> Array:

@@ -122,7 +122,7 @@ def observed(given: Arguments, model: Model, device: str, origin: Shape = ()) ->
     is_dropped = False if weights is None else weights == 0
 
     def check(holds: Array, requirement: str, /, **values: Array) -> None:
-        require(holds | is_dropped, requirement, origin, **values)
+        require(holds if weights is None else holds | is_dropped, requirement, origin, **values)
 
     def check_support(holds: Array, requirement: str) -> None:
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
 
@@ -53,7 +54,7 @@ class Points:
         xp = module_of(self.x)
 
         def totals(block: slice) -> Array:
-            weights, x, *given = (_cut(a, indices, block, xp) for a in (self.weights, self.x, *arguments))
+            weights, x, *given = [_cut(a, indices, block, xp) for a in (self.weights, self.x, *arguments)]
             shape = (x.shape[0] if indices is None else indices.size, x.shape[1])
             return _joined([_total(term, weights, shape, xp) for term in function(x, *given)], xp)
 
@@ -120,9 +121,10 @@ class Points:
 
     def each(self, change: Callable[[Array], Array]) -> Self:
         """Return the same with every array changed."""
-        fields = attrs.asdict(self, recurse=False).items()
-        arrays = {name: change(a) for name, a in fields if hasattr(a, "shape")}
-        return attrs.evolve(self, **arrays, known={name: change(a) for name, a in self.known.items()})
+        fields = {name: getattr(self, name) for name in self.__match_args__}
+        arrays = {name: change(a) for name, a in fields.items() if hasattr(a, "shape")}
+        arrays["known"] = {name: change(a) for name, a in self.known.items()}
+        return type(self)(**fields | arrays)
 
     def given(self, name: str, otherwise: Array) -> Array:
         """Return the mean of what is known by this name, or else the alternative."""
@@ -166,7 +168,7 @@ class Points:
         """The mean."""
         if not np.isfinite(mean := self.mean(lambda x: x)).all():
             mean = np.where(np.isfinite(mean), mean, self.mean(lambda x: x * 2.0**-512) * 2.0**512)
-        return mean.clip(self.least, self.greatest)
+        return np.minimum(np.maximum(mean, self.least), self.greatest)
 
     @cached
     def deviation(self) -> Array:
@@ -199,19 +201,23 @@ class Points:
     @cached
     def logs(self) -> Points:
         """The logarithms of the points over their mean, accurate where the points are close."""
+        return self.logs_over(self.centre)
 
-        def log_ratio(x: Array, centre: Array) -> Array:
-            rise = (x - centre) / centre
-            return module_of(x).where(rise > -0.9, np.log1p(rise), np.log(x) - np.log(centre))
+    def logs_over(self, unit: Array) -> Points:
+        """Return the logarithms of the points over a number for each fit, accurate where they are near it."""
 
-        return self.mapped(log_ratio, self.centre)
+        def log_ratio(x: Array, unit: Array) -> Array:
+            rise = (x - unit) / unit
+            return module_of(x).where(rise > -0.9, np.log1p(rise), np.log(x) - np.log(unit))
+
+        return self.mapped(log_ratio, unit)
 
     def quantile(self, level: float, *, exactly: bool = False) -> Array:
         """Return about a quantile. Where the level falls between two points, it is their middle."""
         ordered, shares = self._ordered if exactly else self._few._ordered
         if shares is None:
             length = ordered.shape[1]
-            ends = ordered[:, int(np.ceil(level * length)) - 1], ordered[:, int(level * length)]
+            ends = ordered[:, math.ceil(level * length) - 1], ordered[:, int(level * length)]
         else:
             xp, wanted = module_of(ordered), level * shares[:, -1:]
             places = (reduced("sum", x)[:, None] for x in (shares < wanted, shares <= wanted))
@@ -250,13 +256,18 @@ class Points:
 
     def _over_blocks(self, work: Callable[[slice], Any], cpu_block: int = _CPU_BLOCK) -> list[Any]:
         length = _GPU_BLOCK if is_on_gpu(self.x) else cpu_block
-        blocks = [slice(start, start + length) for start in range(0, self.x.shape[1], length)]
-        return list((self.run if len(blocks) > 1 else map)(work, blocks))
+        if self.x.shape[1] <= length:
+            return [work(slice(None))]
+        return list(
+            self.run(work, [slice(start, start + length) for start in range(0, self.x.shape[1], length)])
+        )
 
 
 def as_doubles(array: Array) -> Array:
     """Return contiguous float64 values. Those on a GPU are float64 already."""
-    return module_of(array).ascontiguousarray(array if is_on_gpu(array) else np.asarray(array, float, "C"))
+    return (
+        module_of(array).ascontiguousarray(array) if is_on_gpu(array) else np.ascontiguousarray(array, float)
+    )
 
 
 def inner_product(term: Array, column: Array = None) -> Array:
@@ -291,8 +302,8 @@ def _of_fits(argument: Any, some: slice) -> Any:
 def _cut(argument: Any, indices: Array, block: slice, xp: Any) -> Any:
     if isinstance(argument, dict):
         return {name: _cut(a, indices, block, xp) for name, a in argument.items()}
-    if getattr(argument, "ndim", 0) < 2:
-        return xp.asarray(np.ascontiguousarray(argument)[:, None]) if np.ndim(argument) else argument
+    if (rank := getattr(argument, "ndim", 0)) < 2:
+        return xp.asarray(np.ascontiguousarray(argument)[:, None]) if rank else argument
     cut = argument[:, block] if argument.shape[1] > 1 else argument
     if indices is not None and cut.shape[0] > 1:
         is_run = indices.size and np.array_equal(indices, np.arange(indices[0], indices[0] + indices.size))
@@ -306,14 +317,18 @@ def _joined(arrays: Sequence[Array], xp: Any) -> Array:
 
 
 def _total(term: Array, weights: Array, shape: tuple[int, ...], xp: Any) -> Array:
-    def summed(values: Array) -> Array:
-        whole = values if values.shape == shape else xp.broadcast_to(values, shape)
-        return reduced("sum", as_doubles(whole))
-
     if weights is None:
-        return summed(term)
+        return _summed(term, shape, xp)
     product = term * weights
     # A dropped observation may give NaN. The CPU looks for that, where a GPU would have to be waited for.
-    if xp is np and not np.isnan(total := summed(product)).any():
+    if xp is np and not np.isnan(total := _summed(product, shape, xp)).any():
         return total
-    return summed(xp.where(weights > 0, product, 0.0))
+    return _summed(xp.where(weights > 0, product, 0.0), shape, xp)
+
+
+def _summed(term: Array, shape: tuple[int, ...], xp: Any) -> Array:
+    if xp is not np:
+        return reduced("sum", as_doubles(term if term.shape == shape else xp.broadcast_to(term, shape)))
+    return np.add.reduce(
+        np.ascontiguousarray(term, float) if term.shape == shape else np.full(shape, term, float), 1
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,12 @@ class Chart(NamedTuple):
     @classmethod
     def of(cls, domain: Domain, start: Array, length: Array, *, squared: bool, has_edges: bool) -> Chart:
         """Return one parameter's column. `length` is its unit, if it needs one."""
+        column = cls.compact(domain, start, length, squared=squared, has_edges=has_edges)
+        return cls(*(np.full(start.shape, x, float) for x in column))
+
+    @classmethod
+    def compact(cls, domain: Domain, start: Array, length: Array, *, squared: bool, has_edges: bool) -> Chart:
+        """Do as `of`, but leave what all the fits share as one number."""
         below: Array
         above: Array
         (below, above), (low, high), power = domain.natural_ends, domain[1:3], 1
@@ -52,8 +59,16 @@ class Chart(NamedTuple):
         else:
             below -= _SOFTNESS * np.where(start > low, start - low, 1) if math.isfinite(low_edge) else 0
             above += _SOFTNESS * np.where(start < high, high - start, 1) if math.isfinite(high_edge) else 0
-        fields = low, high, low_edge, high_edge, below, above, unit, power
-        return cls(*(np.full(start.shape, x, float) for x in fields))
+        return cls(low, high, low_edge, high_edge, below, above, unit, power)
+
+    @classmethod
+    def of_columns(cls, columns: Sequence[Chart], count: int) -> Chart:
+        """Return the chart of so many fits that has these columns."""
+        fields = np.empty((len(cls._fields), count, len(columns)))
+        for j, column in enumerate(columns):
+            for i, x in enumerate(column):
+                fields[i, :, j] = x
+        return cls(*fields)
 
     def picked(self, indices: Array) -> Chart:
         """Return the chart of some of the fits."""
@@ -110,6 +125,6 @@ class Chart(NamedTuple):
     def _powered(self, values: Array) -> tuple[Array, bool]:
         """Return t, and whether every power is one."""
         t = values / self.unit
-        if self.power[0].tolist().count(1) == values.shape[1]:
+        if self.power[0].tolist().count(1) == values.shape[-1]:
             return t, True
         return np.where(self.power == 1, t, np.where(self.power == 2, t * t, 1 / t)), False

@@ -14,22 +14,25 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.optimization.coordinates import Chart
+from distlib.optimization.triangles import inverted, times
 
 _MOST_STEPS, _MOST_FINE_STEPS, _MOST_STALLS, _MOST_TRIES = 200, 60, 6, 20
 # After this many steps along a flat ridge, fine ones get further for their cost.
 _MOST_CRAWLS = 30
 # The length of a difference, in standard errors of one observation, and of the longest plain step.
-_PROBE, _REACH = 1e-5, 2.0
+PROBE, REACH = 1e-5, 2.0
 # A step this short is the last. It leaves an error of about its square.
-_CLOSE = 1e-6
+CLOSE = 1e-6
 # A slope below this at an edge may be rounding, so the curvature decides there.
 _LEVEL = 1e-9
 # Far along a ridge, heights have this much error.
 _RIDGE = 1e-10
 # A forward difference's own error may hide a curvature below the first. Rounding hides one below the second.
-_FLAT, _FLATTEST = 1e-4, 1e-9
+FLAT, _FLATTEST = 1e-4, 1e-9
 # A climb that still rises is asked, once in this many steps, whether it has fallen into a pole.
 _PATIENCE = 4
+# At a peak, two measures of the curvature differ by less than this share.
+AGREEMENT = 1e-3
 NOISE = 1e-13
 """Values closer than this share of their size are as good as equal."""
 
@@ -151,7 +154,7 @@ def _climb(
         step = None if stay else _step(here, curvature)
         is_done = np.zeros(live.size, bool)
         if (close := np.flatnonzero(step.is_sound & step.is_short if step else ~is_done)).size:
-            done, tolerance = live[close], np.where(stalls[live[close]] < 2, 1e-3, 0.3)
+            done, tolerance = live[close], np.where(stalls[live[close]] < 2, AGREEMENT, 0.3)
             top = _finished(objective, here.picked(close), height[done], curvature[close], tolerance, stay)
             is_done[close] = top.is_maximum
             found.take(done, top, top.is_maximum)
@@ -159,7 +162,7 @@ def _climb(
             # That is four times what the step expects, where an exponential wall would give twice.
             is_done |= step.is_sound & ~step.is_cut & (height[live] + 2 * step.gain < floor[live])
         if step:
-            is_flat[live] = ~is_done & (abs(step.least) < _FLAT) & (step.gain < _CLOSE)
+            is_flat[live] = ~is_done & (abs(step.least) < FLAT) & (step.gain < CLOSE)
             is_clear = abs(step.least) > _FLATTEST
             crawls[live] += is_flat[live] & is_clear & ~step.is_cut
             is_done |= ~is_clear if is_fine else crawls[live] > _MOST_CRAWLS
@@ -174,7 +177,7 @@ def _climb(
             values[live], height[live] = _along(objective, here, step, before, curvature[going])
             # A law that has shrunk below the spacing of doubles gains for ever.
             is_gaining = (height[live] - before > NOISE * size) & (step.rounding < size)
-            if not (taken + 1) % _PATIENCE and (rising := live[height[live] - before > _FLAT]).size:
+            if not (taken + 1) % _PATIENCE and (rising := live[height[live] - before > FLAT]).size:
                 stalls[rising[objective.is_at_pole(indices[rising], values[rising])]] = _MOST_STALLS
         stalls[live] += ~is_gaining
         live = live[(stalls[live] < _MOST_STALLS) & np.isfinite(height[live])]
@@ -208,9 +211,9 @@ class _Point(NamedTuple):
         grain = np.where(is_pinned, 0, 2 * np.spacing(abs(values)) / chart.slope(values))
         lengths = np.diagonal(basis, axis1=1, axis2=2)
         sign = np.where(values - chart.low > chart.high - values, -1, 1) * np.sign(lengths)
-        basis = basis * (sign * np.maximum(1, grain / (_PROBE * abs(lengths))))[:, None]
+        basis = basis * (sign * np.maximum(1, grain / (PROBE * abs(lengths))))[:, None]
         basis = np.where(~own & (chart.is_on_edge(values)[:, :, None] | is_pinned[:, None]), 0, basis)
-        slopes = _times(basis.swapaxes(1, 2), gradient)
+        slopes = times(basis.swapaxes(1, 2), gradient)
         stated = None
         if hasattr(objective, "hessian") and not (is_fine or is_pinned.all()):
             is_unused = is_pinned[:, None] | is_pinned[:, :, None]
@@ -243,12 +246,12 @@ class _Point(NamedTuple):
     def _differences(self, objective: Objective, factor: int) -> Array:
         is_pinned, steps, changes = self.chart.low == self.chart.high, self.basis.copy(), 0 * self.basis
         free = np.flatnonzero(~is_pinned.all(0))
-        probes = [self.chart.moved(self.values, factor * _PROBE * self.basis[:, :, j]) for j in free]
+        probes = [self.chart.moved(self.values, factor * PROBE * self.basis[:, :, j]) for j in free]
         for j, probe, gradient in zip(free, probes, self._gradients(objective, probes), strict=True):
             # The step as it was rounded, which may be far from the one that was meant.
             steps[:, :, j] = np.where(is_pinned, steps[:, :, j], self.chart.between(self.values, probe))
             changes[:, :, j] = np.where(is_pinned | is_pinned[:, j, None], 0, self.gradient - gradient)
-        skewed = self.basis.swapaxes(1, 2) @ changes @ (_inverse(steps) @ self.basis)
+        skewed = self.basis.swapaxes(1, 2) @ changes @ (inverted(steps) @ self.basis)
         return (skewed + skewed.swapaxes(1, 2)) / 2
 
     def _gradients(self, objective: Objective, probes: list[Array]) -> Iterator[Array]:
@@ -289,12 +292,12 @@ def _step(here: _Point, curvature: Array) -> _Step:
     def solved(is_free: Array) -> tuple[Array, Array, Array]:
         sizes, axes = _principal(curvature, is_free)
         # An edge that is a saddle has no slope to say which way is in.
-        along, bias = (_times(axes.swapaxes(1, 2), x * is_free) for x in (slopes, _LEVEL * is_on_edge))
-        reach = _REACH / abs(here.basis @ axes).max(1)
+        along, bias = (times(axes.swapaxes(1, 2), x * is_free) for x in (slopes, _LEVEL * is_on_edge))
+        reach = REACH / abs(here.basis @ axes).max(1)
         lengths = np.where(along == 0, 0, abs(along / sizes))
         lengths = np.where(sizes < -1e-4, np.maximum(lengths, 0.1 / np.sqrt(abs(sizes))), lengths)
         shares = np.copysign(np.minimum(lengths, reach), np.where(sizes < 0, along + bias, along))
-        return _times(axes, shares) * is_free, sizes.min(1), (lengths > reach).any(1)
+        return times(axes, shares) * is_free, sizes.min(1), (lengths > reach).any(1)
 
     def solved_again(is_free: Array, wanted: Array) -> None:
         for own, other in zip((shares, least, is_cut), solved(is_free), strict=True):
@@ -302,7 +305,7 @@ def _step(here: _Point, curvature: Array) -> _Step:
 
     is_free = ~(is_pinned | (is_on_edge & (slopes <= _LEVEL)))
     shares, least, is_cut = solved(is_free)
-    pull = slopes - _times(curvature, shares)
+    pull = slopes - times(curvature, shares)
     if (is_loose := ~is_free & ~is_pinned & (pull > -_LEVEL)).any():
         is_saddle = _principal(curvature, is_free | is_loose)[0].min(1) < -1e-4
         is_let_go = is_loose.any(1) & (is_saddle | (is_loose & (pull > _LEVEL)).any(1))
@@ -311,11 +314,11 @@ def _step(here: _Point, curvature: Array) -> _Step:
     is_sound = is_finite & (least > 0)
     if (is_outward := is_on_edge & (shares < 0)).any():
         solved_again(is_free & ~is_outward, is_outward.any(1))
-    change, gain, inverse = _times(here.basis, shares), (slopes * shares).sum(1), _inverse(here.basis)
+    change, gain, inverse = times(here.basis, shares), (slopes * shares).sum(1), inverted(here.basis)
     rounding = (here.grain**2 * abs((inverse * (curvature @ inverse)).sum(1))).sum(1)
     # Along a flat ridge, the rounding of the slope alone makes a longer step.
-    close = 100 * _CLOSE if here.is_fine else _CLOSE
-    is_short = (abs(change) <= close + here.grain).all(1) & (gain <= _CLOSE**2 + rounding) & (rounding < 1e-3)
+    close = 100 * CLOSE if here.is_fine else CLOSE
+    is_short = (abs(change) <= close + here.grain).all(1) & (gain <= CLOSE**2 + rounding) & (rounding < 1e-3)
     is_short &= (least > _FLATTEST) | (not here.is_fine)
     return _Step(change, gain, rounding, least, is_cut, is_short, is_sound)
 
@@ -346,7 +349,7 @@ def _finished(
 def _falls_both_ways(objective: Objective, here: _Point, curvature: Array, height: Array) -> Array:
     """Look some way along the flattest direction, since just short of an inflection all else shows a peak."""
     is_free = ~here.chart.is_on_edge(here.values) & np.isfinite(curvature).all((1, 2))[:, None]
-    direction = _times(here.basis, _principal(curvature, is_free)[1][:, :, 0] * is_free)
+    direction = times(here.basis, _principal(curvature, is_free)[1][:, :, 0] * is_free)
     direction = np.nan_to_num(direction / abs(direction).max(1, keepdims=True))
     sides = (here.chart.moved(here.values, length * direction) for length in (-0.1, 0.1))
     heights = [objective.value(here.problems, _onto_ridge(objective, here, curvature, x)) for x in sides]
@@ -387,12 +390,12 @@ def _onto_ridge(objective: Objective, here: _Point, curvature: Array, values: Ar
     is_free = ~here.chart.is_on_edge(here.values) & np.isfinite(curvature).all((1, 2))[:, None]
     sizes, axes = _principal(curvature, is_free)
     axes = here.basis @ (axes * is_free[:, :, None])
-    inverse = (axes * np.where(sizes > 100 * _FLAT, 1 / sizes, 0)[:, None]) @ axes.swapaxes(1, 2)
+    inverse = (axes * np.where(sizes > 100 * FLAT, 1 / sizes, 0)[:, None]) @ axes.swapaxes(1, 2)
     values, live = values.copy(), np.arange(len(values))
     for _ in range(_MOST_TRIES // 2):
         chart = here.chart.picked(live)
         gradient = np.where(is_free[live], objective.gradient(here.problems[live], values[live], chart), 0)
-        change = np.nan_to_num(_times(inverse[live], gradient), posinf=0, neginf=0)
+        change = np.nan_to_num(times(inverse[live], gradient), posinf=0, neginf=0)
         values[live] = chart.moved(values[live], change)
         if not (live := live[(abs(change) > _FLATTEST).any(1)]).size:
             break
@@ -413,22 +416,10 @@ def _whitened(basis: Array, curvature: Array) -> Array:
     # A difference that has left the support is tried again, much shorter.
     sizes, axes = np.linalg.eigh(np.where(is_finite, curvature, 1e6 * np.eye(basis.shape[1])))
     stacked = np.concatenate([np.sqrt(abs(sizes))[:, :, None] * axes.swapaxes(1, 2), basis], axis=1)
-    return basis @ _inverse(np.linalg.qr(stacked, mode="r"))
+    return basis @ inverted(np.linalg.qr(stacked, mode="r"))
 
 
 def _principal(matrix: Array, is_free: Array) -> tuple[Array, Array]:
     pairs = is_free[:, None] & is_free[:, :, None]
     sizes, axes = np.linalg.eigh(np.where(pairs, matrix, np.eye(matrix.shape[1])))
     return sizes, axes
-
-
-def _inverse(triangle: Array) -> Array:
-    """Invert upper triangles. Unlike NumPy's routine, it lets one be singular without refusing them all."""
-    inverse, own = np.zeros(triangle.shape), np.eye(triangle.shape[1])
-    for i in reversed(range(len(own))):
-        inverse[:, i] = (own[i] - (triangle[:, i, :, None] * inverse).sum(1)) / triangle[:, i, i, None]
-    return inverse
-
-
-def _times(matrix: Array, vector: Array) -> Array:
-    return (matrix * vector[:, None]).sum(2)

@@ -51,11 +51,13 @@ def solved(
         return map(work, tasks) if workers == 1 else pool.map(functools.partial(in_thread, work), tasks)
 
     def fitted(index: tuple[Any, ...]) -> Solution:
-        group = group_of(whole, given, index)
-        group = group.each(as_doubles) if length <= limit else group
-        return solve(model, group if len(groups) > 1 else attrs.evolve(group, run=in_threads))
+        group = group_of(whole, given, index, in_doubles=length <= limit)
+        return solve(
+            model, attrs.evolve(group, run=in_threads) if workers > 1 and len(groups) == 1 else group
+        )
 
-    with computing_on(device, given.everything), ThreadPoolExecutor(workers) as pool:
+    threaded: Any = ThreadPoolExecutor(workers) if workers > 1 else contextlib.nullcontext()
+    with computing_on(device, given.everything), threaded as pool:
         whole = observed(given, model, device, origin)
         if not math.prod(given.shape):
             return Solution.of_nothing(batch, sum(name not in given.fixed for name in model.domains))
@@ -84,14 +86,18 @@ def _solved_in_blocks(model: Model, given: Arguments, threads: int | None, progr
 
 def joined(solutions: list[Solution], batch: Shape) -> Solution:
     """Return those of consecutive groups as that of the batch."""
-    fields = (np.concatenate(field) for field in zip(*solutions, strict=True))
-    return Solution(*(x.reshape(batch + x.shape[1:]) for x in fields))
+    fields = solutions[0] if len(solutions) == 1 else map(np.concatenate, zip(*solutions, strict=True))
+    return Solution(*[x.reshape(batch + x.shape[1:]) for x in fields])
 
 
-def group_of(whole: Observations, given: Arguments, index: tuple[Any, ...]) -> Observations:
+def group_of(
+    whole: Observations, given: Arguments, index: tuple[Any, ...], *, in_doubles: bool = False
+) -> Observations:
     """Return some of the fits, each with its observations in one row."""
 
     def in_rows(array: Array) -> Array:
+        if array.ndim == 1:
+            return (array if array is whole.x else without_repeats(array))[None]
         xp = module_of(array)
         compact = array if array is whole.x else without_repeats(array)
         order = [axis for axis in range(array.ndim) if axis != given.axis] + [given.axis]
@@ -101,7 +107,7 @@ def group_of(whole: Observations, given: Arguments, index: tuple[Any, ...]) -> O
             return turned.reshape(1, length)
         return xp.broadcast_to(turned, (*given.batch_shape, length))[index].reshape(-1, length)
 
-    return whole.each(in_rows)
+    return whole.each((lambda x: as_doubles(in_rows(x))) if in_doubles else in_rows)
 
 
 @contextlib.contextmanager

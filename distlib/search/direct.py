@@ -11,6 +11,7 @@ from distlib.core.arrays import Array
 from distlib.likelihood.regression_means import RegressionLikelihood, is_accurate
 from distlib.optimization.coordinates import Chart
 from distlib.optimization.newton import NOISE, Summit
+from distlib.optimization.triangles import cholesky_root
 from distlib.search.limits import Best
 from distlib.search.starts import chart_at, climb_from
 
@@ -22,13 +23,6 @@ _ENOUGH, _PLENTY = 2**12, 2**18
 _CLOSE, _CLOSEST = 1e-8, 1e-12
 # A slope out of the box must be above this to hold a parameter on its edge.
 _FIRM = 1e-6
-
-
-def is_smooth(likelihood: RegressionLikelihood) -> bool:
-    """Return whether the likelihood has scores, and has neither corners nor a mixture's many peaks."""
-    search = likelihood.search
-    is_rough = not {*search.kinks, *(search.support or ())}.isdisjoint(likelihood.names)
-    return likelihood.model.has_scores and not (is_rough or likelihood.model.components > 1)
 
 
 def climb_directly(likelihood: RegressionLikelihood, starts: Array, has_many_peaks: Array) -> Best:
@@ -127,15 +121,6 @@ def _times(matrix: Array, vector: Array) -> Array:
 
 
 def _inverse_root(matrix: Array, is_held: Array) -> Array:
-    """Return the inverse of Cholesky's upper factor, with zeros for what is held.
-
-    Unlike NumPy's routine, it gives NaN for a matrix that is not positive definite, and spares the others.
-    """
-    rank, is_unused = matrix.shape[1], is_held[:, None] | is_held[:, :, None]
-    own = np.broadcast_to(np.eye(rank), matrix.shape)
-    # With the problems last, each operation runs along them.
-    rows = np.concatenate([np.where(is_unused, own, matrix), own], 2).transpose(1, 2, 0).copy()
-    for i in range(rank):
-        rows[i] /= np.sqrt(rows[i, i])
-        rows[i + 1 :] -= rows[i, i + 1 : rank, None] * rows[i]
-    return np.ascontiguousarray(np.where(is_unused, 0, rows[:, rank:].T))
+    """Return the inverse of Cholesky's upper factor, with zeros for what is held."""
+    is_unused = is_held[:, None] | is_held[:, :, None]
+    return np.where(is_unused, 0, cholesky_root(np.where(is_unused, np.eye(matrix.shape[1]), matrix)))

@@ -19,8 +19,9 @@ from distlib.likelihood.trends import Effect
 from distlib.model.estimation import Search
 from distlib.model.points import Points
 from distlib.optimization.coordinates import Chart
-from distlib.optimization.newton import Summit, climb
+from distlib.optimization.newton import Summit
 from distlib.search.knots import Knots, climb_over_knots, inside
+from distlib.search.plain import climb_plainly
 
 # Where the starts are rough or rivals, they are climbed on this many observations first.
 _ENOUGH = 2**12
@@ -45,8 +46,8 @@ def climb_from(
     data = likelihood.data
     if not data.is_complete and likelihood.search.support:
         starts = np.concatenate([starts, widened(likelihood, starts)])
-    has_many_peaks = np.broadcast_to(has_many_peaks, starts.shape[1])
-    if (has_many_peaks.all() or not data.is_complete) and data.x.shape[1] > 2 * _ENOUGH:
+    has_many_peaks = np.full(starts.shape[1], has_many_peaks)
+    if data.x.shape[1] > 2 * _ENOUGH and (has_many_peaks.all() or not data.is_complete):
         few = likelihood_of(likelihood.model, data.thinned(_ENOUGH), likelihood.search)
         rough, _, is_contested = _best_climb(few, starts, has_many_peaks, is_held)
         starts = np.concatenate([np.where(rough.is_maximum[:, None], rough.values, starts[0])[None], starts])
@@ -74,10 +75,13 @@ def _best_climb(likelihood: Likelihood, starts: Array, has_many_peaks: Array, is
         if knots:
             found = climb_over_knots(likelihood, knots, indices, chart.picked(indices), start, is_kinked)
         else:
-            found = climb(likelihood, indices, chart.picked(indices), start)
+            found = climb_plainly(likelihood, indices, chart.picked(indices), start)
         is_degenerate = model.is_degenerate(data.points, likelihood.named(found.values), indices)
         return found._replace(is_maximum=found.is_maximum & ~is_degenerate)
 
+    if len(starts) == 1:
+        best = climbed(indices, starts[0])
+        return Climbs(best, chart, ~best.is_maximum & (best.height > -np.inf))
     # Where every start is wanted, several take their steps together.
     room = likelihood.room(indices.size) if has_many_peaks.all() else 1
     best, lowest = Summit(*[None] * 4), np.full(indices.size, np.inf)
@@ -100,12 +104,13 @@ def _best_climb(likelihood: Likelihood, starts: Array, has_many_peaks: Array, is
 def stacked(likelihood: Likelihood, values: Named) -> tuple[Array, Array]:
     """Return starts by fits by parameters, all within their domains, and which were so to begin with."""
     domains = [likelihood.model.domains[name] for name in likelihood.names]
-    *columns, _ = np.broadcast_arrays(
-        *(values[name] for name in likelihood.names), likelihood.data.size[None]
-    )
-    starts = np.stack(columns, -1).astype(float)
-    is_valid = (starts >= [x.low for x in domains]) & (starts <= [x.high for x in domains])
-    return np.where(is_valid, starts, [typical(x) for x in domains]), is_valid.all(-1)
+    columns = [values[name] for name in likelihood.names]
+    starts = np.empty((*np.broadcast(likelihood.data.size[None], *columns).shape, len(columns)))
+    for j, column in enumerate(columns):
+        starts[..., j] = column
+    low, high, otherwise = np.array([(x.low, x.high, typical(x)) for x in domains]).T
+    is_valid = (starts >= low) & (starts <= high)
+    return np.where(is_valid, starts, otherwise), is_valid.all(-1)
 
 
 def widened(likelihood: Likelihood, starts: Array) -> Array:
@@ -126,7 +131,7 @@ def chart_at(likelihood: Likelihood, start: Array) -> Chart:
     columns, starts = [], dict(zip(likelihood.names, start.T, strict=True))
     for name, x in starts.items():
         length = _length(likelihood, name, starts)
-        column = Chart.of(
+        column = Chart.compact(
             model.domains[name], x, length, squared=name in search.squared, has_edges=model.has_scores
         )
         if search.support and name in search.support:
@@ -134,7 +139,7 @@ def chart_at(likelihood: Likelihood, start: Array) -> Chart:
             if name == search.support[0] and model.search.jumps and model.has_scores and data.low is not None:
                 column = _within_window(column, data.widest_window[0])
         columns.append(column)
-    return Chart(*(np.stack(fields, 1) for fields in zip(*columns, strict=True)))
+    return Chart.of_columns(columns, len(start))
 
 
 def _length(likelihood: Likelihood, name: str, starts: Named) -> Array:

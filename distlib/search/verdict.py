@@ -14,10 +14,10 @@ from distlib.likelihood.models import Model
 from distlib.likelihood.observations import Observations
 from distlib.likelihood.regression import RegressionModel
 from distlib.likelihood.regression_means import RegressionLikelihood
-from distlib.optimization.newton import climb
-from distlib.search.direct import climb_directly, is_smooth
+from distlib.search.direct import climb_directly
 from distlib.search.knots import with_corners
 from distlib.search.limits import Best, try_limits
+from distlib.search.plain import climb_plainly, is_smooth
 from distlib.search.restarts import climb_mixture
 from distlib.search.starts import chart_at, climb_from, stacked
 
@@ -78,7 +78,7 @@ def _solved(likelihood: Likelihood) -> Solution:
         values = np.where(goes.any(1, keepdims=True) & (not model.search.support), found.values, values)
         estimates = np.where(goes, np.copysign(tends, values), estimates)
     height = found.height.copy()
-    if (moved := np.flatnonzero(converged & (values != found.values).any(1))).size:
+    if (moved := (converged & (values != found.values).any(1)).nonzero()[0]).size:
         height[moved] = likelihood.value(moved, values[moved])
     converged &= np.isfinite(height)
     if isinstance(model, RegressionModel):
@@ -116,10 +116,12 @@ def _highest(likelihood: Likelihood) -> Best:
     is_all_free = all(model.domains[name].whole for name in data.known if name in model.domains)
     tends = np.full(starts.shape[1:], np.nan)
     if estimate.is_exact and data.is_complete and is_all_free:
-        chart = chart_at(likelihood, start := starts[0])
-        pinned = chart.pinned(np.isin(likelihood.names, model.search.kinks), start)
-        found = climb(likelihood, np.arange(len(start)), pinned, start, stay=True)
-        return Best(found._replace(is_maximum=found.is_maximum & is_valid[0]), chart, tends)
+        pinned = chart = chart_at(likelihood, start := starts[0])
+        if model.search.kinks:
+            pinned = chart.pinned(np.isin(likelihood.names, model.search.kinks), start)
+        found = climb_plainly(likelihood, np.arange(len(start)), pinned, start, stay=True)
+        found.is_maximum[~is_valid[0]] = False
+        return Best(found, chart, tends)
     if model.components > 1 and not isinstance(model, RegressionModel):
         return climb_mixture(likelihood, starts)
     if isinstance(likelihood, RegressionLikelihood) and is_smooth(likelihood):
