@@ -18,6 +18,7 @@ from distlib.model.kernel_family import DiscreteFamily, KernelFamily
 from distlib.model.points import Points
 from distlib.model.support import COUNTS
 from distlib.parameters.declaration import Parameter, family, parameter
+from distlib.special.curvatures import Curvature, of_power
 from distlib.special.entropy import entropy_of_counts, gamma_entropy
 
 
@@ -130,6 +131,13 @@ class GammaPoissonDistribution(DiscreteFamily, law="OverdispersedPoisson", name=
     def _half_difference(xp: Any, mean: Array, mu: Array, dispersion: Array) -> Array:
         variance = mu * (1 + mu * dispersion)
         return call("count_half_difference", variance=variance, bend=4 * variance * dispersion)
+
+    @staticmethod
+    def _curvature(xp: Any, member: str, x: Array, mu: Array, dispersion: Array) -> Curvature:
+        if member != "log_prob":
+            return {}
+        p = 1 / (1 + mu * dispersion)
+        return {(1, 1): p * (dispersion * p + of_power(xp, x, mu) * (2 - p)), (1, 2): (mu - x) * p * p}
 
     @staticmethod
     def _estimate(data: Points) -> Estimate:

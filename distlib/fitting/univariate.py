@@ -137,9 +137,8 @@ def result_of(model: Model, given: Arguments, found: Solution, rng: Any) -> Fit[
     device, axis = device_of(given.everything) or "cpu", given.axis
     fixed = {name: _usable(x, model.domains[name]) for name, x in given.fixed.items()}
     keeps_axis = any(x.shape[axis] > 1 for x in fixed.values())
-    parameters = (
-        _by_name(names, found.values.reshape(*given.shape[:axis], 1, *found.values.shape[axis:])) | fixed
-    )
+    kept = found.values.reshape(*given.shape[:axis], 1, *found.values.shape[axis:])
+    parameters = _by_name(names, kept) | fixed
     kind: Callable[..., Fit[Any]] = Fit
     # Unchecked, a law whose parameters are NaN gives NaN.
     base, validate = model, not np.isnan(found.values).any()

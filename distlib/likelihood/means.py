@@ -6,14 +6,16 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import Any
 
 import numpy as np
 
 from distlib.core.arrays import Array, Shape
+from distlib.core.cached import cached
 from distlib.flat.arrays import module_of
 from distlib.likelihood.arguments import Named
-from distlib.likelihood.models import FamilyModel, Model
+from distlib.likelihood.curvatures import Pairs, are_stated, curvatures
+from distlib.likelihood.models import Model
 from distlib.likelihood.observations import Observations
 from distlib.likelihood.regression import RegressionModel
 from distlib.model.estimation import Search
@@ -72,12 +74,10 @@ class Likelihood:
         ]
         return np.concatenate(means).reshape(points.shape) * chart.slope(points)
 
-    @property
+    @cached
     def has_curvature(self) -> bool:
         """Whether `expansion` can be had."""
-        model, data = self.model, self.data
-        is_stated = isinstance(model, FamilyModel) and model.curved.issuperset(self.names)
-        return is_stated and data.is_complete and "exposure" not in data.known
+        return are_stated(self.model, self.data, self._pairs)
 
     def expansion(
         self, indices: Array, values: Array, chart: Chart, *, with_gradient: bool
@@ -86,15 +86,15 @@ class Likelihood:
 
         The Hessian is that of the parameters, in the chart's units. At a peak it is the chart's own.
         """
-        model, rank, slopes = cast(FamilyModel, self.model), len(self.names), chart.slope(values)
+        model, rank, slopes = self.model, len(self.names), chart.slope(values)
 
-        def terms(x: Array, values: Named) -> list[Array]:
-            scores = self._scores(values, x, None) if with_gradient else []
-            return [*model.curvatures(values, x, self.names), *scores, model.logs(values, x)]
+        def terms(*given: Any) -> list[Array]:
+            scores = self._scores(*given) if with_gradient else []
+            return [*curvatures(model, self._pairs, (), *given), *scores, model.logs(*given)]
 
-        means = self.data.means(terms, self.named(values), indices=indices).T
+        means = self._means(terms, indices, values).T
         # Where the units' product overflows, the second derivatives have lost their digits.
-        hessian = means.take(_triangle(rank), 1) * (-slopes[:, None] * slopes[:, :, None])
+        hessian = means.take(_triangle(rank), 1) * (slopes[:, None] * slopes[:, :, None])
         return means[:, -1], means[:, -1 - rank : -1] * slopes if with_gradient else None, hessian
 
     def is_at_pole(self, indices: Array, values: Array) -> Array:
@@ -117,6 +117,10 @@ class Likelihood:
         slopes = dict(zip(self.names, chart.slope(values).T, strict=True))
         means = self._means(self._scores, indices, values, products, slopes)
         return means.T.reshape(-1, len(self.names), len(self.names))
+
+    @cached
+    def _pairs(self) -> Pairs:
+        return tuple(itertools.combinations_with_replacement(self.names, 2))
 
     def _scores(self, values: Named, x: Array, upper: Array) -> list[Array]:
         scores = self.model.scores(values, x, upper)
@@ -158,10 +162,10 @@ class Block:
 
     def terms(self, function: Callable[..., list[Array]], values: Named) -> list[Array]:
         """Return a model's logarithms or scores at each observation, given its window."""
-        xp, shape, found = module_of(self._x), self._x.shape, function(values, self._x, None)
+        shape, found = self._x.shape, function(values, self._x, None)
         if (at := self._intervals) is not None:
             patches = function({name: _flat(a, shape, at) for name, a in values.items()}, *self._ends)
-            found = [xp.broadcast_to(term, shape).copy() for term in found]
+            found = [term.copy() if term.shape == shape else self.filled(term) for term in found]
             for term, patch in zip(found, patches, strict=True):
                 term.reshape(-1)[at] = patch
         if self._low is not None:
@@ -170,6 +174,11 @@ class Block:
             windows = function(flat, _flat(self._low, shape), _flat(self._high, shape))
             found = [term - window.reshape(shape) for term, window in zip(found, windows, strict=True)]
         return found
+
+    def filled(self, term: Array) -> Array:
+        """Return a term with an element of its own for each observation."""
+        shape = self._x.shape
+        return term if term.shape == shape else module_of(term).broadcast_to(term, shape).copy()
 
     def weighted(self, term: Array) -> Array:
         """Return a term times the weights, which is zero wherever an observation is dropped."""
@@ -191,5 +200,5 @@ def _flat(array: Array, shape: Shape, at: Array = None) -> Array:
     xp = module_of(array)
     if array.size == 1:
         return xp.broadcast_to(array.reshape(1), (math.prod(shape) if at is None else at.size,))
-    whole = xp.broadcast_to(array, shape).reshape(-1)
+    whole = (array if array.shape == shape else xp.broadcast_to(array, shape)).reshape(-1)
     return whole if at is None else whole.take(at)

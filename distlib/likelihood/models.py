@@ -7,8 +7,6 @@ Parameters come as a dict of arrays that broadcast against the observations. An 
 from __future__ import annotations
 
 import functools
-import itertools
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
@@ -19,7 +17,6 @@ from distlib.dispatch.domains import Domain
 from distlib.dispatch.intake import as_operand
 from distlib.dispatch.kernels import evaluate
 from distlib.flat.arrays import module_of
-from distlib.flat.chunks import computing_on
 from distlib.likelihood.arguments import Named
 from distlib.likelihood.circular import intervals_of
 from distlib.likelihood.guesses import moving_ends, starts_for, typical
@@ -94,10 +91,8 @@ class FamilyModel:
         self.search, self.is_discrete = family._search, family._is_discrete
         self.has_scores = issubclass(family, KernelFamily)
         self.period = family._period
-        # A user's subclass may do more in its constructor or its members than the kernels know of.
-        self._is_built_in = "_law" in vars(family)
-        self.curved = _curved(cast(type, family)) if self._is_built_in else frozenset()
-        """The parameters in which the family states all the second derivatives of its log-density."""
+        self.is_built_in = "_law" in vars(family)
+        """Whether its kernels are all there is to it. A user's subclass may do more."""
         if issubclass(family, ContinuousFamily):
             support = family._family_support
             self.search = self.search._replace(
@@ -114,7 +109,7 @@ class FamilyModel:
 
     def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
         """Return the logarithm of the density, or of the interval's probability."""
-        if upper is None and self._is_built_in:
+        if upper is None and self.is_built_in:
             return self._by_kernel("Density", LOG, values, x)
         law = self.law(values, validate=False)
         if upper is None:
@@ -125,7 +120,7 @@ class FamilyModel:
 
     def scores(self, values: Named, x: Array, upper: Array = None) -> Named:
         """Return its derivatives."""
-        if upper is None and self._is_built_in:
+        if upper is None and self.is_built_in:
             slopes = self._by_kernel("Slope", LOG | PLANES, values, x)[1:]
         else:
             law = cast(KernelFamily, self.law(values, validate=False))
@@ -140,14 +135,6 @@ class FamilyModel:
             scores[name] = scores[name] * values["exposure"]
         return scores
 
-    def curvatures(self, values: Named, x: Array, names: Sequence[str]) -> list[Array]:
-        """Return the log-density's second derivatives in some of the `curved`: an upper triangle's rows."""
-        stated = cast(KernelFamily, self.family)._curvature(
-            module_of(x), "log_prob", x, *self._parameters(values).values()
-        )
-        places = [1 + self.family._names.index(name) for name in names]
-        return [stated[pair] for pair in itertools.combinations_with_replacement(places, 2)]
-
     def reported(self, values: Array) -> Array:
         """Return the estimates that the free parameters stand for, which are those themselves."""
         return values
@@ -156,7 +143,7 @@ class FamilyModel:
         """Return the least and the greatest value that any law with these known parameters can take."""
         if self.period:
             return -np.inf, np.inf
-        if self._is_built_in and self.search.support is None and not known:
+        if self.is_built_in and self.search.support is None and not known:
             return _fixed_support(cast(type, self.family))
         if self.search.support is None or known.keys() >= self.domains.keys():
             law = self.law({name: typical(x) for name, x in self.domains.items()} | known, validate=False)
@@ -206,16 +193,6 @@ class FamilyModel:
 def _fixed_support(family: Any) -> tuple[Array, Array]:
     law = family(**{name: typical(x) for name, x in family._domains.items()}, validate=False)
     return law.support_lower_bound, law.support_upper_bound
-
-
-@functools.cache
-def _curved(family: Any) -> frozenset[str]:
-    names, values = family._names, (np.full(1, typical(x)) for x in family._domains.values())
-    with computing_on("cpu"):
-        stated = family._curvature(np, "log_prob", np.ones(1), *values)
-    places = [i for i in range(1, len(names) + 1) if (i, i) in stated]
-    is_whole = all(pair in stated for pair in itertools.combinations(places, 2))
-    return frozenset(names[i - 1] for i in places if is_whole)
 
 
 def _log_mass(law: UnivariateDistribution, low: Array, high: Array) -> Array:

@@ -116,7 +116,7 @@ class Observations(Points):
 
 def observed(given: Arguments, model: Model, device: str, origin: Shape = ()) -> Observations:
     """Check the arrays on a device, and keep their shapes. `origin` shifts the indices in errors."""
-    dtypes, given = given.each(lambda x: x.dtype), given.unmasked(device, origin)
+    original, given = given, given.unmasked(device, origin)
     arrays, xp = given.arrays, module_of(*given.everything)
     weights, data = arrays.get("weights"), arrays["data"]
     is_dropped = False if weights is None else weights == 0
@@ -143,13 +143,13 @@ def observed(given: Arguments, model: Model, device: str, origin: Shape = ()) ->
             check(is_finite, f"{name} must be finite, unless its row has a weight of 0 or is masked", x=x)
             known[name] = xp.where(is_finite, x, 0.0)
     least, greatest = (_like(end, data) for end in model.support(known))
-    if (np.isnan(least) & ~xp.asarray(is_dropped)).any():
+    if known and (np.isnan(least) & ~xp.asarray(is_dropped)).any():
         model.law({name: typical(domain) for name, domain in model.domains.items()} | known)
 
     ends = map(str, model.search.support or ())
     for side, name in (*enumerate(("truncation[0]", "truncation[1]")), *enumerate(ends)):
         if (bound := (arrays | given.fixed).get(name)) is not None:
-            both = dtypes.arrays["data"], (dtypes.arrays | dtypes.fixed)[name]
+            both = original.arrays["data"].dtype, (original.arrays | original.fixed)[name].dtype
             arrays = _up_to(arrays, bound, side, both)
     x, upper = _intervals(arrays, check)
     is_exact = xp.asarray(True) if upper is None else x == upper

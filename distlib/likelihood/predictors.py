@@ -76,6 +76,14 @@ class Link(NamedTuple):
         below = self.high - value
         return below if self.low == -math.inf else (value - self.low) * below / (self.high - self.low)
 
+    def bent(self, score: Array, value: Array) -> Array:
+        """Return a score along the line, times the derivative there of the logarithm of the `slope`."""
+        if self.is_identity:
+            return 0.0
+        if self.is_log_odds:
+            return score * ((self.high - value - (value - self.low)) / (self.high - self.low))
+        return score if self.high == math.inf else -score
+
 
 class Predictor(NamedTuple):
     """An intercept plus columns times slopes. The fit's own columns are ``(X - centres) @ matrix``."""

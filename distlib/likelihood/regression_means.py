@@ -5,6 +5,7 @@ Each row is differentiated in the law's own few parameters. Sums against the col
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,11 +14,12 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.likelihood.arguments import COLUMN, Named
+from distlib.likelihood.curvatures import Pairs, are_stated, curvatures
 from distlib.likelihood.means import DIFFERENCE, STEP, Block, Likelihood
 from distlib.likelihood.observations import Observations
 from distlib.likelihood.regression import RegressionModel
 from distlib.model.estimation import Search
-from distlib.model.points import inner_product
+from distlib.model.points import inner_product, inner_products
 from distlib.optimization.coordinates import Chart
 
 # A forward difference of a row's score is then as far from rounding as from its own error.
@@ -72,28 +74,32 @@ class RegressionLikelihood(Likelihood):
         moving = {own: at for own, at in self._places.items() if not is_pinned[:, at].all()}
         blocks = list(itertools.combinations_with_replacement(moving, 2))
         pairs = [(i, j) for a, b in blocks for i in moving[a] for j in moving[b] if i <= j]
+        # Each parameter's differences give its blocks with the later ones, unless the family states them all.
+        groups = {own: tuple(group) for own, group in itertools.groupby(blocks, lambda pair: pair[0])}
+        closed = sum((x for x in groups.values() if are_stated(self.model.base, self.data, x)), ())
 
         def sums(block: Block, values: Named, moved: Named, lengths: Named, ratios: Named) -> Iterator[Array]:
             scores = self._row_scores(block, natural := self.model.natural(values))
             yield from self._spread(scores, values)
-            for own, group in itertools.groupby(blocks, lambda pair: pair[0]):
-                there, length, wanted = moved[own], lengths[own], [other for _, other in group]
-                if predictor := self.model.predictors.get(own):
-                    there, length = predictor.link.moved(natural[own], length)
-                others = self._row_scores(block, natural | {own: there}, wanted)
-                if not predictor:
-                    others[own] *= ratios[own]
-                for other in wanted:
-                    change = np.subtract(scores[other], others[other], out=others[other])
-                    # A length that all the rows share can wait until they are summed.
-                    divisor = length[:, 0]
-                    if length.shape[1] > 1:
-                        change, divisor = change / length, 1.0
-                    for i in moving[own]:
-                        column = values.get(COLUMN + self.names[i])
-                        term = change if column is None else change * column
-                        later = (values.get(COLUMN + self.names[j]) for j in moving[other] if i <= j)
-                        yield from (inner_product(term, column) / divisor for column in later)
+            stated, columns = self._row_curvatures(block, natural, closed), self._columns(values)
+            for own, group in groups.items():
+                predictor, length = self.model.predictors.get(own), lengths[own]
+                if (own, own) in stated:
+                    changes, divisor = {other: stated[own, other] for _, other in group}, 1.0
+                    # The scale's own bend, which a difference along it would hold.
+                    if predictor:
+                        changes[own] -= predictor.link.bent(scores[own], natural[own])
+                    else:
+                        changes[own] -= scores[own] * ((ratios[own] - 1) / length)
+                else:
+                    changes, divisor = self._row_changes(
+                        block, natural, scores, group, moved[own], length, ratios[own]
+                    )
+                for other, change in changes.items():
+                    factors = [
+                        (columns[i], [columns[j] for j in moving[other] if i <= j]) for i in moving[own]
+                    ]
+                    yield from (total / divisor for total in inner_products(change, factors))
 
         each = moved, chart.between(values, moved) * slopes, chart.slope(moved) / slopes
         given = ({own: x[:, at[0]] for own, at in moving.items()} for x in each)
@@ -136,10 +142,49 @@ class RegressionLikelihood(Likelihood):
                 found[name] *= predictor.link.slope(natural[name])
         return {name: block.weighted(x) for name, x in found.items()}
 
+    def _row_curvatures(self, block: Block, natural: Named, pairs: Pairs) -> dict[tuple[str, str], Array]:
+        """Return each row's weighted `curvatures`."""
+        if not pairs:
+            return {}
+        links = tuple((name, x.link) for name, x in self.model.predictors.items())
+        terms = block.terms(functools.partial(curvatures, self.model.base, pairs, links), natural)
+        return {pair: block.weighted(block.filled(term)) for pair, term in zip(pairs, terms, strict=True)}
+
+    def _row_changes(
+        self,
+        block: Block,
+        natural: Named,
+        scores: Named,
+        pairs: Pairs,
+        there: Array,
+        length: Array,
+        ratio: Array,
+    ) -> tuple[Named, Array]:
+        """Return how each row's scores fall over a step in the pairs' first parameter, and a divisor."""
+        own, wanted = pairs[0][0], [other for _, other in pairs]
+        if predictor := self.model.predictors.get(own):
+            there, length = predictor.link.moved(natural[own], length)
+        others = self._row_scores(block, natural | {own: there}, wanted)
+        if not predictor:
+            others[own] *= ratio
+        changes = {name: np.subtract(scores[name], x, out=x) for name, x in others.items()}
+        # A length that all the rows share can wait until they are summed.
+        if length.shape[1] == 1:
+            return changes, length[:, 0]
+        return {name: x / length for name, x in changes.items()}, 1.0
+
     def _spread(self, scores: Named, values: Named) -> list[Array]:
-        """Return the sum of each free parameter's score. All but the slopes have a column of ones."""
-        pairs = zip(self.names, self._owners, strict=True)
-        return [inner_product(scores[own], values.get(COLUMN + name)) for name, own in pairs]
+        """Return the sum of each free parameter's score."""
+        columns = self._columns(values)
+        each = (
+            inner_products(scores[own], [(None, [columns[i] for i in at])])
+            for own, at in self._places.items()
+        )
+        return list(itertools.chain.from_iterable(each))
+
+    def _columns(self, values: Named) -> list[Array]:
+        """Return each free parameter's column. All but the slopes have one of ones, which is None."""
+        return [values.get(COLUMN + name) for name in self.names]
 
     def _summed(self, sums: Callable[..., Any], indices: Array, values: Array, *more: Named) -> Array:
         def of_block(weights: Array, x: Array, upper: Array, low: Array, high: Array, *given: Any) -> Any:

@@ -19,8 +19,8 @@ from distlib.flat.reductions import reduced
 
 # A row is summed in blocks of a fixed length, so that its sums are the same in any batch and on any threads.
 _CPU_BLOCK, _GPU_BLOCK = 2**15, 2**24
-# `sums` makes many calls for each block, so its blocks are longer.
-_CPU_SUMS = 2**16
+# `sums` makes many calls for each block, so its blocks are longer, and it takes short rows together.
+_CPU_SUMS, _CPU_ROWS = 2**16, 2**17
 # Up to this many points, a pass costs mostly its calls, and on a GPU its one wait.
 _CPU_PASS, _GPU_PASS = 2**12, 2**22
 # Quantiles only start a search, for which this many points are enough.
@@ -58,7 +58,7 @@ class Points:
             shape = (x.shape[0] if indices is None else indices.size, x.shape[1])
             return _joined([_total(term, weights, shape, xp) for term in function(x, *given)], xp)
 
-        return self._added(totals) / self.size[... if indices is None else indices]
+        return self._added(totals) / (self.size if indices is None else self.size[indices])
 
     def sums(self, function: Callable[..., Iterable[Array]], *arguments: Any, indices: Array) -> Array:
         """Do as `means`, for a ``function(weights, x, *arguments)`` that gives each row's weighted sums.
@@ -66,7 +66,7 @@ class Points:
         Its `x` has a row for each of the indices. On the CPU it gets as many at once as stay in the cache.
         """
         xp = module_of(self.x)
-        step = max(_CPU_SUMS // self.x.shape[1] if xp is np else indices.size, 1)
+        step = max(_CPU_ROWS // self.x.shape[1] if xp is np else indices.size, 1)
 
         def totals(some: slice, block: slice) -> Array:
             own = (_of_fits(a, some) for a in (self.weights, self.x, *arguments))
@@ -265,9 +265,9 @@ class Points:
 
 def as_doubles(array: Array) -> Array:
     """Return contiguous float64 values. Those on a GPU are float64 already."""
-    return (
-        module_of(array).ascontiguousarray(array) if is_on_gpu(array) else np.ascontiguousarray(array, float)
-    )
+    if is_on_gpu(array):
+        return module_of(array).ascontiguousarray(array)
+    return np.ascontiguousarray(array, float)
 
 
 def inner_product(term: Array, column: Array = None) -> Array:
@@ -280,6 +280,24 @@ def inner_product(term: Array, column: Array = None) -> Array:
         left, right = (x[:, : count * _DOT_BLOCK].reshape(len(x), count, 1, -1) for x in (term, column))
         total = total + (left @ right.swapaxes(2, 3))[..., 0, 0].sum(1)
     return total
+
+
+def inner_products(term: Array, factors: Sequence[tuple[Array, Sequence[Array]]]) -> list[Array]:
+    """Return that of a term times a first column, with each of the columns that are listed beside that one.
+
+    Any column may be None, for ones.
+    """
+    length = term.shape[1]
+    if is_on_gpu(term) or length * sum(len(others) for _, others in factors) > _DOT_BLOCK:
+        scaled = ((term if first is None else term * first, others) for first, others in factors)
+        return [inner_product(own, column) for own, others in scaled for column in others]
+    # Short rows take one call of BLAS each, and share the columns' products.
+    pairs = [[x for x in (first, column) if x is not None] for first, others in factors for column in others]
+    matrix = np.ones((max((len(x) for pair in pairs for x in pair), default=1), len(pairs), length))
+    for j, pair in enumerate(pairs):
+        for column in pair:
+            matrix[:, j] *= column
+    return list((matrix @ as_doubles(term)[:, :, None])[:, :, 0].T)
 
 
 @contextlib.contextmanager
@@ -300,6 +318,8 @@ def _of_fits(argument: Any, some: slice) -> Any:
 
 
 def _cut(argument: Any, indices: Array, block: slice, xp: Any) -> Any:
+    if argument is None:
+        return None
     if isinstance(argument, dict):
         return {name: _cut(a, indices, block, xp) for name, a in argument.items()}
     if (rank := getattr(argument, "ndim", 0)) < 2:
@@ -329,6 +349,5 @@ def _total(term: Array, weights: Array, shape: tuple[int, ...], xp: Any) -> Arra
 def _summed(term: Array, shape: tuple[int, ...], xp: Any) -> Array:
     if xp is not np:
         return reduced("sum", as_doubles(term if term.shape == shape else xp.broadcast_to(term, shape)))
-    return np.add.reduce(
-        np.ascontiguousarray(term, float) if term.shape == shape else np.full(shape, term, float), 1
-    )
+    whole = np.ascontiguousarray(term, float) if term.shape == shape else np.full(shape, term, float)
+    return np.add.reduce(whole, 1)

@@ -52,9 +52,8 @@ def solved(
 
     def fitted(index: tuple[Any, ...]) -> Solution:
         group = group_of(whole, given, index, in_doubles=length <= limit)
-        return solve(
-            model, attrs.evolve(group, run=in_threads) if workers > 1 and len(groups) == 1 else group
-        )
+        is_alone = workers > 1 and len(groups) == 1
+        return solve(model, attrs.evolve(group, run=in_threads) if is_alone else group)
 
     threaded: Any = ThreadPoolExecutor(workers) if workers > 1 else contextlib.nullcontext()
     with computing_on(device, given.everything), threaded as pool:

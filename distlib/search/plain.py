@@ -57,7 +57,7 @@ def _stepped(
         height = likelihood.value(indices, values)
         gradient, hessian = _by_differences(likelihood, indices, chart, values, PROBE)
     root = cholesky_root(hessian)
-    # A flat direction must be clear as well. What is not concave has NaN here.
+    # A curvature that is nearly flat counts as a ridge. What is not concave has NaN here.
     inflation = (root * root).sum(2) * np.maximum(hessian.diagonal(0, 1, 2), _RIDGE * FLAT)
     is_clear = (inflation.max(1) < (_CLOSED_RIDGE if is_closed else _RIDGE)) & (floor < height)
     is_clear &= height < np.inf

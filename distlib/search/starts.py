@@ -125,12 +125,12 @@ def widened(likelihood: Likelihood, starts: Array) -> Array:
     return widened
 
 
-def chart_at(likelihood: Likelihood, start: Array) -> Chart:
-    """Return the scales on which to move from a start."""
+def chart_at(likelihood: Likelihood, start: Array, *, is_exact: bool = False) -> Chart:
+    """Return the scales on which to move from a start, which may be known to be the maximum."""
     model, data, search = likelihood.model, likelihood.data, likelihood.search
     columns, starts = [], dict(zip(likelihood.names, start.T, strict=True))
     for name, x in starts.items():
-        length = _length(likelihood, name, starts)
+        length = _length(likelihood, name, starts, is_exact)
         column = Chart.compact(
             model.domains[name], x, length, squared=name in search.squared, has_edges=model.has_scores
         )
@@ -142,7 +142,7 @@ def chart_at(likelihood: Likelihood, start: Array) -> Chart:
     return Chart.of_columns(columns, len(start))
 
 
-def _length(likelihood: Likelihood, name: str, starts: Named) -> Array:
+def _length(likelihood: Likelihood, name: str, starts: Named, is_exact: bool) -> Array:
     """Return how far a parameter that has no natural zero must move to change the law."""
     search, data, plain = likelihood.search, likelihood.data.points, np.maximum(abs(starts[name]), 1)
     if isinstance(model := likelihood.model, RegressionModel) and (owner := model.owners.get(name)):
@@ -154,6 +154,9 @@ def _length(likelihood: Likelihood, name: str, starts: Named) -> Array:
     if name not in (*search.locations, *search.squared):
         return plain
     prefix = name[: name.rfind(".") + 1]
+    if is_exact and (scale := starts.get("scale", starts.get("sigma"))) is not None:
+        # It is then the data's own, which spares sorting them.
+        return scale
     scales: Array = (starts.get(prefix + x, data.given(prefix + x, 0.0)) for x in ("scale", "sigma"))
     return functools.reduce(np.maximum, scales, data.spread)
 

@@ -116,7 +116,7 @@ def _highest(likelihood: Likelihood) -> Best:
     is_all_free = all(model.domains[name].whole for name in data.known if name in model.domains)
     tends = np.full(starts.shape[1:], np.nan)
     if estimate.is_exact and data.is_complete and is_all_free:
-        pinned = chart = chart_at(likelihood, start := starts[0])
+        pinned = chart = chart_at(likelihood, start := starts[0], is_exact=True)
         if model.search.kinks:
             pinned = chart.pinned(np.isin(likelihood.names, model.search.kinks), start)
         found = climb_plainly(likelihood, np.arange(len(start)), pinned, start, stay=True)
