@@ -1,6 +1,6 @@
 """Decides whether one fit's laws are among another's, and whether they lie on an edge of those.
 
-It reads only what a pickle keeps, but compares the data too if both fits still have them.
+It reads only what a pickle keeps, but for the truncation.
 """
 
 from __future__ import annotations
@@ -9,18 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from distlib.checking.records import Records, kept_rows
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import PROBABILITY
 from distlib.dispatch.intake import to_host
 from distlib.distributions.normal import NormalDistribution
-from distlib.fitting.prediction import RegressionFit
 from distlib.fitting.result import Fit
 from distlib.fitting.source import Source
-from distlib.likelihood.arguments import COLUMN, Arguments, Named, on_host
+from distlib.likelihood.arguments import Arguments, Named
 from distlib.likelihood.models import FamilyModel
 from distlib.likelihood.observations import SupportError
 from distlib.model.univariate import UnivariateDistribution
+from distlib.multivariate.elliptical import MatrixLaw
 from distlib.search.batches import solved
+from distlib.search.verdict import Solution
 
 # A law's stand-in as data counts so many observations, at the quantiles of these normal scores.
 _SIZE, _SCORES, _MOST_COUNTS = 1e4, np.linspace(-4.5, 4.5, 37), 2**12
@@ -38,13 +40,15 @@ class Terms(NamedTuple):
     free: set[str]
     explained: set[str]
     """Those that have covariates."""
+    marginals: tuple[Terms, ...] = ()
+    """Those of a copula."""
 
     @classmethod
-    def of(cls, fit: Fit[Any]) -> Terms:
-        """Return them. A law without extra zeros or a shift has those parameters at 0."""
-        law: Any = fit.law
-        rank, values = len(law.batch_shape), {"zero_probability": (0.0, 0), "shift": (0.0, 0)}
-        while law._part_names == ("base",):
+    def of(cls, fit: Fit[Any], marginal: int | None = None) -> Terms:
+        """Return them, or one marginal's. A law without extra zeros or a shift has those parameters at 0."""
+        law: Any = fit.law if marginal is None else fit.law.marginals[marginal]
+        rank, values = len(fit.law.batch_shape), {"zero_probability": (0.0, 0), "shift": (0.0, 0)}
+        while marginal is None and law._part_names == ("base",):
             values |= {name: (getattr(law, name), 0) for name in values if name in law._names}
             law = law.base
         parts = [(f"components[{i}].", x) for i, x in enumerate(getattr(law, "components", ()))]
@@ -60,8 +64,24 @@ class Terms(NamedTuple):
 
         explained = {name for name in values if any(x.startswith(f"{name}.") for x in fit._estimates)}
         families = tuple(type(part) for _, part in parts) or (type(law),)
-        free = values.keys() & fit._estimates.keys() | explained
-        return cls(families, {name: by_fit(*x) for name, x in values.items()}, free, explained)
+        owner = "" if marginal is None else f"marginals[{marginal}]."
+        free = {name for name in values if owner + name in fit._estimates} | explained
+        marginals = tuple(cls.of(fit, i) for i in range(len(getattr(law, "marginals", ()))))
+        return cls(families, {name: by_fit(*x) for name, x in values.items()}, free, explained, marginals)
+
+    def within(self, other: Terms) -> Terms:
+        """Return a normal vector's as those of a t vector with infinite df, if that is the other's family."""
+        own, wider = self.families[0], other.families[0]
+        if not (
+            issubclass(own, MatrixLaw)
+            and issubclass(wider, MatrixLaw)
+            and len(own._names) < len(wider._names)
+        ):
+            return self
+        names = dict(zip(own._names, wider._names[1:], strict=True))
+        values = {names.get(name, name): x for name, x in self.values.items()}
+        values[wider._names[0]] = np.full_like(values["shift"], np.inf)
+        return Terms(other.families, values, {names[name] for name in self.free}, set())
 
     @property
     def is_of_numbers(self) -> bool:
@@ -79,7 +99,15 @@ class Terms(NamedTuple):
 
 def edges_between(null: Fit[Any], full: Fit[Any]) -> Array:
     """Return how many of the full fit's parameters are on an edge under the null. Refuse fits not nested."""
-    inner, outer = Terms.of(null), Terms.of(full)
+    outer = Terms.of(full)
+    inner = Terms.of(null).within(outer)
+    edges = _edges(null, full, inner, outer)
+    for pair in zip(inner.marginals, outer.marginals, strict=True):
+        edges = edges + _edges(null, full, *pair)
+    return edges
+
+
+def _edges(null: Fit[Any], full: Fit[Any], inner: Terms, outer: Terms) -> Array:
     if len(inner.families) != len(outer.families):
         raise ValueError(
             "null and full must have as many components, since the parameters of one that is absent have no "
@@ -88,14 +116,14 @@ def edges_between(null: Fit[Any], full: Fit[Any]) -> Array:
     is_same = inner.families == outer.families
     edges = np.zeros(null.batch_shape, int)
     if inner.explained - outer.explained if is_same else inner.explained and not outer.explained:
-        raise _not_nested(f"only null has covariates for {min(inner.explained - outer.explained)}")
+        raise not_nested(f"only null has covariates for {min(inner.explained - outer.explained)}")
     # Another family may take up a shift in a parameter of its own.
     added = ["zero_probability", *["shift"] * bool("shift" in outer.free or outer.values["shift"].any())]
     for name in inner.values if is_same else added:
         if name in inner.free - outer.free:
-            raise _not_nested(f"{name} is free only in null")
+            raise not_nested(f"{name} is free only in null")
         if name not in outer.free and _differ(inner.values[name], outer.values[name], null, full):
-            raise _not_nested(f"they fix {name} at different values")
+            raise not_nested(f"they fix {name} at different values")
         if name in outer.free - inner.free:
             edges = edges + _is_on_edge(name, inner, outer)
     return edges if is_same else edges + _edges_of_family(null, full, inner, outer)
@@ -136,11 +164,13 @@ def _edges_of_family(null: Fit[Any], full: Fit[Any], inner: Terms, outer: Terms)
             f"mixtures and laws of vectors must be of the same families, got {null._name} and {full._name}: "
             "make null by fixing parameters of full"
         )
+    names = [x.__name__.removesuffix("Distribution") for x in (family, wider)]
     if family._is_discrete != wider._is_discrete:
-        raise _not_nested(f"only one of {null._name} and {full._name} is discrete")
+        raise not_nested(f"only one of {names[0]} and {names[1]} is discrete")
     shape = np.broadcast_shapes(null.batch_shape, full.batch_shape)
     # One that is itself on an edge would be in more families than the others are.
-    is_usual = np.broadcast_to(null._converged & np.isfinite([*null._errors.values()]).all(0), shape)
+    has_errors = np.isfinite(null._entries(null._errors)).all(1).reshape(null.batch_shape)
+    is_usual = np.broadcast_to(null._converged & has_errors, shape)
     candidates = np.argwhere(is_usual if is_usual.any() else np.broadcast_to(null._converged, shape))
     if not len(candidates):
         return 0
@@ -153,15 +183,25 @@ def _edges_of_family(null: Fit[Any], full: Fit[Any], inner: Terms, outer: Terms)
 
     law, model = family(**typical(inner, family._names)), FamilyModel(wider)
     fixed = typical(outer, (name for name in wider._names if name not in outer.free))
-    arrays, best = _as_data(law)
-    if "shift" not in outer.free and not outer.values["shift"].any():
-        arrays["data"] = arrays["data"] + typical(inner, ["shift"])["shift"]
-    try:
-        found = solved(model, Arguments.of(arrays, fixed, 0), 1, False)
-    except SupportError:
-        found = None
-    if found is None or found.log_likelihood / _SIZE < best - _SAME:
-        raise _not_nested(f"no {full._name} law is the {null._name} law that null has")
+    shift = typical(inner, ["shift"])["shift"]
+    moved = 0.0 if "shift" in outer.free or outer.values["shift"].any() else shift
+
+    def matched(law: Any, window: Array = ()) -> Solution | None:
+        arrays, best = _as_data(law)
+        arrays["data"] = arrays["data"] + moved
+        arrays |= {f"truncation[{side}]": end + moved for side, end in enumerate(window)}
+        try:
+            found = solved(model, Arguments.of(arrays, fixed, 0), 1, False)
+        except SupportError:
+            return None
+        is_other = found.log_likelihood / _SIZE < best - _SAME or (len(window) and not found.converged)
+        return None if is_other else found
+
+    # Laws need only agree within the truncation, but the whole of them shows an edge more plainly.
+    if (found := matched(law)) is None and (window := _widest_window(null, full, index)) is not None:
+        found = matched(law.truncate(*(window - shift)), window - shift)
+    if found is None:
+        raise not_nested(f"no {names[1]} law is the {names[0]} law that null has")
     if not found.converged:
         # Nothing is then plain, and without an edge the p-value errs on the safe side.
         return 0
@@ -172,6 +212,16 @@ def _edges_of_family(null: Fit[Any], full: Fit[Any], inner: Terms, outer: Terms)
     is_end = np.isin([name for name in model.domains if name not in fixed], model.search.support or ())
     # Several parameters may go to one limit together, so they count once.
     return int(((np.isinf(found.estimates) | (gaps < errors)) & ~is_end).any())
+
+
+def _widest_window(null: Fit[Any], full: Fit[Any], index: tuple[int, ...]) -> Array | None:
+    """Return the closed one of a fit of the batch, if it is truncated and either fit still has its data."""
+    for fit, places in zip((null, full), np.broadcast_arrays(null._places, full._places), strict=True):
+        if isinstance(source := fit._source, Source) and not source.model.period:
+            data = Records.of(source.model, kept_rows(source, places[index]))
+            if data.is_truncated:
+                return np.array([data.low.min() + source.model.is_discrete, data.high.max()])
+    return None
 
 
 def _as_data(law: Any) -> tuple[Named, float]:
@@ -185,65 +235,6 @@ def _as_data(law: Any) -> tuple[Named, float]:
     return {"data": points, "weights": _SIZE * weights}, weights @ law.logpdf(points)
 
 
-def require_same_data(null: Fit[Any], full: Fit[Any]) -> None:
-    """Refuse fits of different observations."""
-    if not (is_equal := np.isclose(null._size, full._size, rtol=1e-9, atol=0)).all():
-        a, b = (x[~is_equal].flat[0] for x in np.broadcast_arrays(null._size, full._size))
-        raise ValueError(
-            f"null and full must be fits of the same data, got {a:,.10g} and {b:,.10g} observations"
-        )
-    if not (isinstance(null._source, Source) and isinstance(full._source, Source)):
-        return
-    # A covariate may stand in for an exposure.
-    names = ["values", "censored values", "windows", *["exposures"] * (not isinstance(full, RegressionFit))]
-    places = [x.reshape(-1) for x in np.broadcast_arrays(null._places, full._places)]
-    for block in max(null._source, full._source, key=lambda x: x.length).blocks(places[0]):
-        a, b = (_digest(fit._source, own[block]) for fit, own in zip((null, full), places, strict=True))
-        for name, x, y in zip(names, a, b, strict=False):
-            if not np.allclose(x, y, rtol=1e-6, atol=1e-150):
-                raise ValueError(f"null and full must be fits of the same data, but their {name} differ")
-    _require_spanned(null, full)
-
-
-def _digest(source: Source, places: Array) -> list[Array]:
-    """Return means that neither the rows' order nor the way in which they were given can change."""
-    data = source.observations(places, "cpu")
-
-    def means(*arrays: Array) -> Array:
-        def terms(_: Array, x: Array) -> list[Array]:
-            finite = np.where(np.isfinite(x), x, 0)
-            return [np.maximum(finite, 0), np.maximum(-finite, 0), np.sqrt(abs(finite))]
-
-        return np.nan_to_num([data.means(terms, np.zeros((1, 1)) if x is None else x) for x in arrays])
-
-    upper = data.x if data.upper is None else data.upper
-    point = np.where(np.isfinite(data.x), data.x, upper)
-    exposure = data.known.get("exposure", np.ones((1, 1)))
-    return [means(point), means((data.x < upper) * point, upper), means(data.low, data.high), means(exposure)]
-
-
-def _require_spanned(null: Fit[Any], full: Fit[Any]) -> None:
-    """Refuse a covariate of the null that is no combination of the full fit's."""
-    if not (
-        isinstance(null, RegressionFit) and null._size.size and null._source.length == full._source.length
-    ):
-        return
-    inner, outer = (
-        {
-            name.removeprefix(COLUMN): on_host(x.reshape(-1))
-            for name, x in fit._source.given.known.items()
-            if name.startswith(COLUMN)
-        }
-        for fit in (null, full)
-    )
-    basis = np.stack([np.ones(null._source.length), *outer.values()], 1)
-    for name in sorted(inner.keys() & null._estimates.keys()) if outer else ():
-        if name not in outer or not np.array_equal(inner[name], outer[name], equal_nan=True):
-            is_kept = np.isfinite(inner[name] + basis.sum(1))
-            x, rows = inner[name][is_kept], basis[is_kept]
-            if np.linalg.norm(x - rows @ np.linalg.lstsq(rows, x, rcond=None)[0]) > 1e-5 * np.linalg.norm(x):
-                raise _not_nested(f"the column of {name} is no combination of full's covariates")
-
-
-def _not_nested(reason: str) -> ValueError:
-    return ValueError(f"null must be nested in full, but {reason}: compare their AIC instead")
+def not_nested(reason: str, advice: str = "compare their AIC instead") -> ValueError:
+    """Return the error for fits that are not nested."""
+    return ValueError(f"null must be nested in full, but {reason}: {advice}")

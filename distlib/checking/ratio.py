@@ -8,7 +8,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from distlib.checking.nesting import Terms, edges_between, require_same_data
+from distlib.checking.nesting import Terms, edges_between
+from distlib.checking.sameness import require_same_data
 from distlib.core.arrays import Array, Values, broadcast_named
 from distlib.dispatch.warnings import warn
 from distlib.distributions.chi_squared import ChiSquaredDistribution

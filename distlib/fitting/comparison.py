@@ -72,7 +72,7 @@ def compare(
         The tests draw from `rng`.
     **options
         As for `UnivariateDistribution.fit`. Each family takes those of the `fixed` parameters and of the
-        `covariates` that it has.
+        `covariates` that it has. Any `covariates` must name a parameter of every family.
 
     Returns
     -------
@@ -90,7 +90,11 @@ def compare(
         raise ValueError(f"families must be a list of one or more classes, got {families!r}")
     for i, family in enumerate(listed):
         if not (isinstance(family, type) and issubclass(family, UnivariateDistribution)):
-            raise TypeError(f"families must be classes of distributions, got {family!r} at index {i}")
+            raise TypeError(
+                f"families must be classes of univariate distributions, got {family!r} at index {i}. "
+                "For laws of vectors, call each one's fit, and compare their aic"
+            )
+    _require_covariates_for_all(options.get("covariates"), listed)
     if len({getattr(family, "_is_discrete", None) for family in listed}) > 1:
         warn("a density and a mass have different units, so their AIC cannot be compared", UserWarning)
     if p_values not in (False, True):
@@ -126,6 +130,17 @@ def _own(named: Any, family: type[UnivariateDistribution], listed: Sequence[Any]
         return named
     others = {name for other in listed for name in other._names} - set(family._names)
     return {name: x for name, x in named.items() if str(name).partition(".")[0] not in others}
+
+
+def _require_covariates_for_all(covariates: Any, listed: Sequence[Any]) -> None:
+    """Refuse to rank a regression against a family that the covariates pass by."""
+    named = set(covariates) if isinstance(covariates, Mapping) else set()
+    bare = [family for family in listed if named.isdisjoint(family._names)]
+    if 0 < len(bare) < len(listed):
+        raise ValueError(
+            f"covariates must name a parameter of every family, got {list(covariates)}, of which "
+            f"{bare[0].__name__} has none: add the same columns for one of {list(bare[0]._names)}"
+        )
 
 
 def _failures(fit: Fit[Any]) -> int:

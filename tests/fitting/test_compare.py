@@ -44,6 +44,8 @@ def test_angles_within_a_turn_are_compared():
 
 
 def test_bad_input_is_still_an_error():
+    with pytest.raises(TypeError, match="For laws of vectors, call each one's fit"):
+        compare(np.eye(3), [d.MultivariateNormalDistribution])
     with pytest.raises(ValueError, match=r"^data must not be NaN"):
         compare([1, 2, np.nan], [Normal, Weibull])
     with pytest.raises(ValueError, match=r"^data must be within the truncation"):

@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 from distlib import distributions as d
+from distlib.checking import simulation
 from distlib.checking.records import Records, kept_rows
-from distlib.fitting import compare, simulation
+from distlib.fitting import compare
 from distlib.flat.chunks import computing_on
 from distlib.random import Generator
 from tests.fitting.test_fitting import FITTED, drawn
@@ -274,9 +275,14 @@ def test_compare_shows_p_values_and_shares_out_covariates():
     r = np.random.default_rng(0)
     column = r.normal(size=(100, 1))
     x, families = r.lognormal(column[:, 0]), [d.ExponentialDistribution, d.LogNormalDistribution]
-    ranked = compare(x, families, covariates={"mu": column}, p_values=True, rng=1)
-    assert [list(fit.parameters)[-2:][0] for fit in ranked] == ["mu.x0", *families[0]._names]
+    with pytest.raises(ValueError, match=r"ExponentialDistribution has none: add .* for one of \['scale'\]"):
+        compare(x, families, covariates={"mu": column})
+    ranked = compare(x, families, covariates={"mu": column, "scale": column}, p_values=True, rng=1)
+    assert [list(fit.parameters)[1] for fit in ranked] == ["mu.x0", "scale.x0"]
     assert ranked.p_values[0] == families[1].fit(x, covariates={"mu": column}).goodness_of_fit(rng=1).p_value
-    assert [line.split()[-1] for line in repr(ranked).splitlines()[::2]] == ["p-value", "0.001"]
+    assert [line.split()[-1] for line in repr(ranked).splitlines()[::2]] == [
+        "p-value",
+        f"{ranked.p_values[1]:.3f}",
+    ]
     with pytest.raises(ValueError, match="covariates must name parameters"):
         compare(x, families, covariates={"mean_life": column})

@@ -134,6 +134,90 @@ def test_the_same_data_may_come_in_another_form():
     )
 
 
+def test_vectors_and_categories_of_other_data_are_refused():
+    fit, x, zero = d.MultivariateNormalDistribution.fit, COLUMNS[:, :2], {"mu": [0, 0]}
+    for other in 100 * x, COLUMNS[:, 1:], x[:, ::-1], np.c_[x[:, 0], x[::-1, 1]], COLUMNS:
+        with pytest.raises(ValueError, match="fits of the same data"):
+            likelihood_ratio(fit(x, fixed=zero), fit(other))
+    assert likelihood_ratio(fit(x[::-1].astype("f4"), fixed=zero), fit(np.stack([x, x], 1))).df.tolist() == [
+        2,
+        2,
+    ]
+    fit = d.CategoricalDistribution.fit
+    null = fit([0, 1, 2], weights=[30, 30, 40], fixed={"p": [0.3, 0.3, 0.4]})
+    with pytest.raises(ValueError, match="their values or their weights differ"):
+        likelihood_ratio(null, fit([0, 1, 2], weights=[10, 20, 70]))
+    assert likelihood_ratio(null, fit(np.repeat([2, 1, 0], [40, 30, 30]))).p_value == 1
+
+
+def test_only_an_exposure_that_the_columns_span_may_differ():
+    full, logs = Poisson.fit(COUNTS, exposure=LIVES, covariates={"rate": COLUMNS}), np.log(LIVES)[:, None]
+    exposed = Poisson.fit(COUNTS, exposure=LIVES)
+    for pair in [
+        (Poisson.fit(COUNTS), full),
+        (Poisson.fit(COUNTS, exposure=LIVES[::-1]), full),
+        (exposed, Poisson.fit(COUNTS, covariates={"rate": COLUMNS})),
+        (
+            exposed,
+            GammaPoisson.fit(
+                COUNTS, covariates={"mu": COLUMNS, "dispersion": logs}, fixed={"dispersion.intercept": -2}
+            ),
+        ),
+    ]:
+        with pytest.raises(ValueError, match="give both the same exposure"):
+            likelihood_ratio(*pair)
+    assert likelihood_ratio(Poisson.fit(COUNTS, exposure=12 * LIVES), full).statistic == pytest.approx(
+        likelihood_ratio(exposed, full).statistic
+    )
+    assert likelihood_ratio(exposed, Poisson.fit(COUNTS, covariates={"rate": logs})).df == 1
+
+
+def test_a_column_must_explain_the_same_parameter():
+    null = Normal.fit(LIVES, covariates={"mu": COLUMNS[:, :1]})
+    with pytest.raises(ValueError, match="x0 is no combination"):
+        likelihood_ratio(null, Normal.fit(LIVES, covariates={"mu": COLUMNS[:, 1:], "sigma": COLUMNS[:, :1]}))
+
+
+def test_laws_need_only_agree_within_the_truncation():
+    x, window = 10 + stats.genpareto(0.2).rvs(200, random_state=0), (10, np.inf)
+    full = d.GeneralizedParetoDistribution.fit(x, truncation=window, fixed={"location": 10})
+    gain = sum(
+        sign * law.logpdf(x, *law.fit(x, floc=10)).sum()
+        for sign, law in ((2, stats.genpareto), (-2, stats.expon))
+    )
+    test = likelihood_ratio(Exponential.fit(x, truncation=window), full)
+    assert (test.statistic, test.p_value) == pytest.approx((gain, stats.chi2.sf(gain, 1)), rel=1e-4)
+    with pytest.raises(ValueError, match="no Gamma law is the Exponential"):
+        likelihood_ratio(
+            *(
+                own.fit(x, truncation=window, **k)
+                for own, k in [
+                    (Exponential, {"fixed": {"scale": 1}}),
+                    (d.GammaDistribution, {"fixed": {"shape": 5}}),
+                ]
+            )
+        )
+
+
+def test_a_normal_vector_is_on_the_edge_of_the_t_vectors():
+    x = stats.multivariate_t([0, 0], df=8).rvs(200, random_state=0)
+    null, full = d.MultivariateNormalDistribution.fit(x), d.MultivariateTDistribution.fit(x)
+    assert likelihood_ratio(null, full).p_value == pytest.approx(
+        stats.chi2.sf(null.aic - full.aic + 2, 1) / 2
+    )
+    with pytest.raises(ValueError, match="they fix df at different values"):
+        likelihood_ratio(type(null.law).fit(x, fixed={"mu": [0, 0]}), type(full.law).fit(x, fixed={"df": 8}))
+
+
+def test_the_marginals_of_copulas_must_be_nested_too():
+    def fit(family, **fixed):
+        return d.CopulaDistribution.fit(LIVES.reshape(-1, 2), [family, Weibull], fixed={"df": np.inf} | fixed)
+
+    assert likelihood_ratio(fit(Exponential), fit(Weibull)).df == 1
+    with pytest.raises(ValueError, match="no LogNormal law is the Exponential"):
+        likelihood_ratio(fit(Exponential), fit(d.LogNormalDistribution))
+
+
 def test_a_fit_without_a_maximum_gives_nan():
     x = np.stack([LIVES, np.ones(200)], 1)
     assert np.isnan(likelihood_ratio(Exponential.fit(x), Weibull.fit(x)).p_value).tolist() == [False, True]
