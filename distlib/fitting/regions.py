@@ -8,10 +8,9 @@ import itertools
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.dispatch.intake import to_host
 from distlib.fitting.calibration import cutoffs_of
-from distlib.flat.arrays import module_of
-from distlib.flat.reductions import reduced
+from distlib.fitting.rounding import smoothed, step_of
+from distlib.likelihood.corners import corner_of
 from distlib.likelihood.means import Likelihood
 from distlib.optimization.coordinates import Chart
 from distlib.optimization.holding import Function, Held
@@ -41,6 +40,9 @@ class Regions:
                 self._approach(names.index(limit.held), limit.tends[limit.held])
         self.chart = self._chart_at(likelihood, self.origin)
         self.origin = self.origin.clip(self.chart.low, self.chart.high)
+        if corner_of(likelihood):
+            self.likelihood, self.origin = smoothed(likelihood, self.chart, self.origin)
+            self.top = self.likelihood.value(np.arange(found.size.size), self.origin)
         is_free = found.has_error & ~self.is_at_limit[:, None]
         self.root = np.where(is_free[:, :, None], found.root / self.chart.slope(self.origin)[:, :, None], 0)
         moving_ends = [x for x, is_on in zip(search.support or (), data.is_censored, strict=False) if is_on]
@@ -70,16 +72,7 @@ class Regions:
         follows = np.isin(self.likelihood.names, [*search.kinks, *map(str, search.support or ())])
         if not follows.any():
             return np.zeros(self.origin.shape)
-        xp = module_of(data.x)
-        is_exact = data.kept(
-            xp.ones(data.x.shape, bool) if data.upper is None else data.x == data.upper, False
-        )
-        is_exact = is_exact & (data.x != 0) if data.has_atom else is_exact
-        ordered = xp.sort(xp.where(is_exact, data.x, np.inf), axis=1)
-        gaps = xp.concatenate([ordered[:, 1:] - ordered[:, :-1], ordered[:, :1] + np.inf], axis=1)
-        is_tied = (gaps == 0) if data.weights is None else (gaps == 0) | (is_exact & (data.weights >= 2))
-        step = to_host(reduced("min", xp.where(gaps > 0, gaps, np.inf)))
-        return np.where(to_host(reduced("any", is_tied)) & (step < np.inf), step / 2, 0)[:, None] * follows
+        return step_of(data)[:, None] / 2 * follows
 
     def ends(self, fits: Array, targets: Array, function: Function | None) -> tuple[Ends, Found]:
         """Return the lower end of each target, and then the upper ones."""

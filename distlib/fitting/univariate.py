@@ -72,7 +72,7 @@ def fit(
         model = ZeroInflatedModel(model)
     arrays = {"data": data, "weights": weights, "upper": upper, "exposure": exposure}
     arrays |= {"right_censored": right_censored, "left_censored": left_censored} | _window(truncation)
-    tables = _tables(model, covariates)
+    tables = _tables(model, covariates, truncation is not None)
     given = Arguments.of(arrays, _checked(model, fixed, tables), axis)
     if tables:
         given, predictors = with_covariates(given, tables, model.domains)
@@ -99,7 +99,7 @@ def _window(truncation: Any) -> Named:
     }
 
 
-def _tables(model: Model, covariates: Any) -> dict[str, Table]:
+def _tables(model: Model, covariates: Any, is_truncated: bool) -> dict[str, Table]:
     """Return each parameter's covariates, in the order of the parameters. One that has None has none."""
     if not isinstance(covariates := {} if covariates is None else covariates, Mapping):
         example = f"{{{next(iter(model.domains))!r}: X}}"
@@ -111,7 +111,7 @@ def _tables(model: Model, covariates: Any) -> dict[str, Table]:
         raise ValueError(f"covariates must name parameters among ({', '.join(names)}), got {unknown[0]!r}")
     names = [name for name in names if covariates.get(name) is not None]
     for name in names:
-        require_smooth(model, name)
+        require_smooth(model, name, is_truncated)
     return {name: Table.of(covariates[name], name) for name in names}
 
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _NEAR_ONE, _LOST = 8.0, "what is lost of "
 
 
-def require_smooth(model: Model, parameter: str) -> None:
+def require_smooth(model: Model, parameter: str, is_truncated: bool) -> None:
     """Raise ValueError unless covariates can be put on this parameter."""
     search = model.search
     if mixture := mixture_in(model):
@@ -42,8 +42,11 @@ def require_smooth(model: Model, parameter: str) -> None:
         reason = "it is a whole number"
     elif is_end and (search.jumps or search.kinks or mixture):
         reason = "it is an end of the support, which would come to rest on single observations"
-    elif parameter in search.kinks:
-        reason = "the density has a corner there, which would come to rest on single observations"
+    elif parameter in search.kinks and (search.support or parameter not in search.locations):
+        reason = "the density has a corner there, which does more than shift the law"
+    elif parameter in search.kinks and (mixture or is_truncated):
+        cause = "in a mixture" if mixture else "with truncation"
+        reason = f"the density has a corner there, which {cause} gives the likelihood a great many peaks"
     else:
         return
     raise ValueError(f"{parameter} of {model.name} cannot have covariates, since {reason}")

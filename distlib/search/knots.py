@@ -15,6 +15,7 @@ from distlib.dispatch.intake import to_host
 from distlib.flat.arrays import module_of
 from distlib.flat.reductions import reduced
 from distlib.likelihood.means import Likelihood
+from distlib.likelihood.regression import RegressionModel
 from distlib.optimization.coordinates import Chart
 from distlib.optimization.newton import Summit, climb, inverse_root
 
@@ -95,14 +96,20 @@ def with_corners(
     likelihood: Likelihood, indices: Array, chart: Chart, found: Summit, is_corner: Array
 ) -> Array:
     """Return the root of the covariance with the corners', which no curvature gives, from the scores."""
-    values = np.where(is_corner, inside(found.values, chart.unit, 1), found.values)
+    model, beside = likelihood.model, inside(found.values, chart.unit, 1)
+    if isinstance(model, RegressionModel):
+        # A sum of coefficients carries more rounding. Unequal steps keep their changes from cancelling.
+        size = abs(np.where(is_corner, found.values, 0)).max(1, keepdims=True)
+        steps = np.maximum(1e-8 * chart.unit, 64 * np.spacing(size)) * np.log(3 + np.arange(beside.shape[1]))
+        model, beside = model.base, found.values + steps
+    values = np.where(is_corner, beside, found.values)
     is_smooth = (found.root != 0).any(2)
     is_used = is_corner | is_smooth
     outer = np.where(
         is_used[:, None] & is_used[:, :, None], likelihood.outer_product(indices, values, chart), 0
     )
     # In complete data from one family, a corner is independent of the rest, and this term is only noise.
-    is_apart = likelihood.data.is_complete and hasattr(likelihood.model, "family")
+    is_apart = likelihood.data.is_complete and hasattr(model, "family")
     across = np.where(is_smooth[:, :, None] & is_corner[:, None] & (not is_apart), outer, 0)
     following = found.root @ found.root.swapaxes(1, 2) @ across
     own = inverse_root(outer - across.swapaxes(1, 2) @ following, is_corner)

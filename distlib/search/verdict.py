@@ -9,6 +9,7 @@ import numpy as np
 from distlib.core.arrays import Array, Shape
 from distlib.flat.arrays import module_of
 from distlib.likelihood.arguments import Named
+from distlib.likelihood.corners import corner_of, kinks_of
 from distlib.likelihood.means import Likelihood, likelihood_of
 from distlib.likelihood.models import Model
 from distlib.likelihood.observations import Observations
@@ -20,6 +21,7 @@ from distlib.search.limits import Best, try_limits
 from distlib.search.plain import climb_plainly, is_smooth
 from distlib.search.restarts import climb_mixture
 from distlib.search.starts import chart_at, climb_from, stacked
+from distlib.search.vertices import climb_to_vertex
 
 # One observation's standard error for a coefficient, on its own scale, past which only rounding has ended a
 # climb: the data are separated, or a column is constant in the rows of this fit.
@@ -81,18 +83,18 @@ def _solved(likelihood: Likelihood) -> Solution:
     if (moved := (converged & (values != found.values).any(1)).nonzero()[0]).size:
         height[moved] = likelihood.value(moved, values[moved])
     converged &= np.isfinite(height)
-    if isinstance(model, RegressionModel):
-        is_coefficient = np.isin(likelihood.names, list(model.owners))
-        converged &= (abs(found.root[:, is_coefficient]) < _UNTOLD).all((1, 2))
     if data.upper is not None and not model.is_discrete:
         # With nothing exact, a law that is sure of every interval lies on a plateau, and not on a peak.
         converged &= (data.exact_range[0] < np.inf) | (height < -1e-12)
     root, is_hidden = found.root, _hidden(likelihood, values)
     if model.search.kinks and model.has_scores:
-        is_corner = np.isin(likelihood.names, model.search.kinks) & converged[:, None] & ~is_hidden
+        is_corner = np.isin(likelihood.names, kinks_of(likelihood)) & converged[:, None] & ~is_hidden
         if model.search.support:
             is_corner &= (data.points.least[:, None] < values) & (values < data.points.greatest[:, None])
         root = with_corners(likelihood, indices, chart, found, is_corner) if is_corner.any() else root
+    if isinstance(model, RegressionModel):
+        is_coefficient = np.isin(likelihood.names, list(model.owners))
+        converged &= (abs(root[:, is_coefficient]) < _UNTOLD).all((1, 2))
     has_error = converged[:, None] & (root != 0).any(2) & ~goes & ~is_hidden
     root = (chart.slope(found.values) / np.sqrt(data.size)[:, None])[:, :, None] * root
     return Solution(
@@ -124,6 +126,8 @@ def _highest(likelihood: Likelihood) -> Best:
         return Best(found, chart, tends)
     if model.components > 1 and not isinstance(model, RegressionModel):
         return climb_mixture(likelihood, starts)
+    if corner_of(likelihood):
+        return Best(*climb_to_vertex(likelihood, starts), tends)
     if isinstance(likelihood, RegressionLikelihood) and is_smooth(likelihood):
         best = climb_directly(likelihood, starts, estimate.has_many_peaks)
     else:
