@@ -137,7 +137,7 @@ class _FitProfile(Profile):
             (search.support[0], *search.kinks, search.support[1]) if search.support and search.kinks else ()
         )
         self._ordered = list(itertools.combinations([names.index(x) for x in line if x in names], 2))
-        # In complete data, a lone corner stays where it is whatever the scale.
+        # In complete data, a lone corner stays where it is whatever the scale, but not whatever else may be.
         is_alone = function is None and self._likelihood.data.is_complete and not search.support
         self.are_corners_still = is_alone or not regions.corners.any()
 

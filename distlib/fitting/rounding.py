@@ -11,6 +11,7 @@ from distlib.flat.reductions import reduced
 from distlib.likelihood.corners import Corners, kinks_of
 from distlib.likelihood.means import Likelihood
 from distlib.likelihood.observations import Observations
+from distlib.model.points import Points
 from distlib.optimization.coordinates import Chart
 from distlib.optimization.newton import ascend
 
@@ -43,8 +44,12 @@ def smoothed(likelihood: Likelihood, chart: Chart, values: Array) -> tuple[Likel
     data, xp = likelihood.data, module_of(likelihood.data.x)
     corners = Corners.of(likelihood, values, data.points.spread)
     corners = Corners.of(likelihood, values, corners.length(likelihood))
-    chart.unit[:, np.isin(likelihood.names, kinks_of(likelihood))] = corners.length(likelihood)[:, None]
-    share = xp.asarray(1 / np.sqrt(np.maximum(data.counted.size, 16)))[:, None]
+    chart.unit[:, np.isin(likelihood.names, kinks_of(likelihood))] = (length := corners.length(likelihood))[:, None]
+    # Where the scales differ, the narrowest rows do most of the work. This is Kish's count of them.
+    first, second = Points(corners.bends, data.counted.weights).means(
+        lambda x, length: (squares := (x * length) ** 2, squares * squares), length
+    )
+    share = xp.asarray(1 / np.sqrt(np.maximum(data.counted.size * first * first / second, 4)))[:, None]
     half = np.maximum(share / corners.bends, xp.asarray(step_of(data, is_on_grid=True))[:, None] / 2)
     smooth = corners.rounded(likelihood, half)
     return smooth, ascend(smooth, np.arange(len(values)), chart, values, 1e-9 / data.size)[0]

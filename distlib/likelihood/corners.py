@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
@@ -10,18 +12,23 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.flat.arrays import module_of
+from distlib.likelihood.arguments import Named
 from distlib.likelihood.means import STEP, Likelihood, likelihood_of
+from distlib.likelihood.models import FamilyModel
 from distlib.likelihood.predictors import Predictor
 from distlib.likelihood.regression import RegressionModel
 from distlib.model.points import Points, as_doubles
 
+_GAUSS = np.polynomial.legendre.leggauss(3)
+
 
 def corner_of(likelihood: Likelihood) -> Predictor | None:
-    """Return the predictor of a corner, if it has any free coefficient."""
+    """Return the predictor of a corner that shifts the law, if it has any free coefficient."""
     model = likelihood.model
+    shifting = set(model.search.kinks) & set(model.search.locations)
     owners = model.owners.items() if isinstance(model, RegressionModel) else ()
     return next(
-        (x for name, x in owners if name in likelihood.names and x.parameter in model.search.kinks), None
+        (x for name, x in owners if name in likelihood.names and x.parameter in shifting), None
     )
 
 
@@ -80,4 +87,26 @@ class Corners(NamedTuple):
                 xp.where(x > 0, np.maximum(low, 0), low),
                 xp.where(x < 0, np.minimum(high, -1e-300), high),
             )
+        model = cast(RegressionModel, likelihood.model)
+        if likelihood.data.upper is None and isinstance(model.base, FamilyModel) and not model.has_scores:
+            base = _ShortIntervals(model.base.family)
+            model = RegressionModel(base, list(model.predictors.values()), likelihood.data.known)
+            likelihood = likelihood_of(model, likelihood.data)
         return self.replaced(likelihood, low, high)
+
+
+class _ShortIntervals(FamilyModel):
+    """A user's family, whose own tails would take an adaptive integral for each row."""
+
+    def logs(self, values: Named, x: Array, upper: Array = None) -> Array:
+        """Return the logarithm of the density, or of Gauss's rule for it on each side of the corner."""
+        density = functools.partial(super().logs, values)
+        if upper is None:
+            return density(x)
+        ends = x, np.clip(values[self.search.locations[0]], x, upper), upper
+        terms = (
+            density(low + (high - low) * (1 + node) / 2) + np.log((high - low) * weight / 2)
+            for low, high in itertools.pairwise(ends)
+            for node, weight in zip(*_GAUSS, strict=True)
+        )
+        return functools.reduce(np.logaddexp, terms)

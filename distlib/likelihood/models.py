@@ -19,7 +19,7 @@ from distlib.dispatch.kernels import evaluate
 from distlib.flat.arrays import module_of
 from distlib.likelihood.arguments import Named
 from distlib.likelihood.circular import intervals_of
-from distlib.likelihood.guesses import moving_ends, starts_for, typical
+from distlib.likelihood.guesses import cornered, moving_ends, starts_for, typical
 from distlib.model.estimation import Estimate, Limit, Search
 from distlib.model.kernel_family import ContinuousFamily, KernelFamily
 from distlib.model.points import Points
@@ -100,6 +100,8 @@ class FamilyModel:
             )
         elif not self.has_scores and (ends := moving_ends(family)):
             self.search = Search(support=ends, jumps=True)
+        elif not (self.has_scores or self.is_discrete):
+            self.search = cornered(family)
         # A user's density holds only within the support, and these may meet data outside it.
         self._is_guarded = not self.has_scores and (is_part or bool(self.search.support))
 

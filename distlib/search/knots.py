@@ -7,6 +7,7 @@ narrows the grid around the best. Newton's method then tries the smooth cells on
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from distlib.core.arrays import Array
 from distlib.dispatch.intake import to_host
 from distlib.flat.arrays import module_of
 from distlib.flat.reductions import reduced
-from distlib.likelihood.means import Likelihood
+from distlib.likelihood.arguments import Named
+from distlib.likelihood.means import Block, Likelihood
 from distlib.likelihood.regression import RegressionModel
 from distlib.optimization.coordinates import Chart
 from distlib.optimization.newton import Summit, climb, inverse_root
 
 _GRID, _MOST_ROUNDS = 24, 12
+_ASIDE, _SHORT = 1e-3, 1e-6
 
 
 def inside(values: Array, unit: Array, sign: int) -> Array:
@@ -105,15 +108,33 @@ def with_corners(
     values = np.where(is_corner, beside, found.values)
     is_smooth = (found.root != 0).any(2)
     is_used = is_corner | is_smooth
-    outer = np.where(
-        is_used[:, None] & is_used[:, :, None], likelihood.outer_product(indices, values, chart), 0
-    )
-    # In complete data from one family, a corner is independent of the rest, and this term is only noise.
-    is_apart = likelihood.data.is_complete and hasattr(model, "family")
+    outer = np.where(is_used[:, None] & is_used[:, :, None], outer_product(likelihood, indices, values, chart), 0)
+    # In complete data from one built-in family, a corner is independent of the rest, and this term is only noise.
+    is_apart = likelihood.data.is_complete and hasattr(model, "family") and model.has_scores
     across = np.where(is_smooth[:, :, None] & is_corner[:, None] & (not is_apart), outer, 0)
     following = found.root @ found.root.swapaxes(1, 2) @ across
     own = inverse_root(outer - across.swapaxes(1, 2) @ following, is_corner)
-    return found.root + own - following @ own
+    root = found.root + own - following @ own
+    # In a small sample, the curvature and the scores may disagree too much to be combined.
+    return np.where(np.isfinite(root).all((1, 2), keepdims=True), root, inverse_root(outer, is_used))
+
+
+def outer_product(likelihood: Likelihood, indices: Array, values: Array, chart: Chart) -> Array:
+    """Return the mean product of each observation's gradient with itself, also for a law without scores."""
+    if likelihood.model.has_scores:
+        return likelihood.outer_product(indices, values, chart)
+    data, rank = likelihood.data, values.shape[1]
+    # These differences are short, and are taken well to one side of any corner.
+    here = chart.moved(values, _ASIDE * np.where(values - chart.low > chart.high - values, -1, 1))
+    probes = [likelihood.named(chart.moved(here, sign * _SHORT * x)) for x in np.eye(rank) for sign in (1, -1)]
+
+    def products(x: Array, upper: Array, low: Array, high: Array, *probes: Named) -> Iterator[Array]:
+        block = Block(np.broadcast_to(x, (indices.size, x.shape[1])), upper, low, high)
+        logs = (block.terms(lambda *given: [likelihood.model.logs(*given)], x)[0] for x in probes)
+        scores = [(up - next(logs)) / (2 * _SHORT) for up in logs]
+        return (a * b for a, b in itertools.product(scores, repeat=2))
+
+    return data.means(products, data.upper, data.low, data.high, *probes, indices=indices).T.reshape(-1, rank, rank)
 
 
 def _over_grids(

@@ -16,6 +16,7 @@ from distlib.likelihood.observations import Observations
 from distlib.likelihood.regression import RegressionModel
 from distlib.likelihood.regression_means import RegressionLikelihood
 from distlib.search.direct import climb_directly
+from distlib.search.hidden_corners import held_at_corners
 from distlib.search.knots import with_corners
 from distlib.search.limits import Best, try_limits
 from distlib.search.plain import climb_plainly, is_smooth
@@ -73,6 +74,9 @@ def _solved(likelihood: Likelihood) -> Solution:
         total = likelihood.value(indices, nothing.values) * data.size
         return nothing._replace(log_likelihood=total, size=data.size, converged=np.isfinite(total))
     found, chart, tends = _highest(likelihood)
+    is_corner = np.isin(likelihood.names, kinks_of(likelihood))
+    if not model.has_scores:
+        is_corner = is_corner | held_at_corners(likelihood, chart, found)
     estimates = values = chart.reported(found.values)
     converged, goes = found.is_maximum & ~np.isnan(values).any(1), ~np.isnan(tends)
     if goes.any():
@@ -87,9 +91,8 @@ def _solved(likelihood: Likelihood) -> Solution:
         # With nothing exact, a law that is sure of every interval lies on a plateau, and not on a peak.
         converged &= (data.exact_range[0] < np.inf) | (height < -1e-12)
     root, is_hidden = found.root, _hidden(likelihood, values)
-    if model.search.kinks and model.has_scores:
-        is_corner = np.isin(likelihood.names, kinks_of(likelihood)) & converged[:, None] & ~is_hidden
-        if model.search.support:
+    if (is_corner := is_corner & converged[:, None] & ~is_hidden).any():
+        if model.search.support and model.search.kinks:
             is_corner &= (data.points.least[:, None] < values) & (values < data.points.greatest[:, None])
         root = with_corners(likelihood, indices, chart, found, is_corner) if is_corner.any() else root
     if isinstance(model, RegressionModel):
