@@ -139,6 +139,7 @@ class _FitProfile(Profile):
         self._ordered = list(itertools.combinations([names.index(x) for x in line if x in names], 2))
         # In complete data, a lone corner stays where it is whatever the scale, but not whatever else may be.
         is_alone = function is None and self._likelihood.data.is_complete and not search.support
+        is_alone = is_alone and len(names) <= 2
         self.are_corners_still = is_alone or not regions.corners.any()
 
     def is_doubtful(self, is_solved: Array) -> Array:

@@ -24,6 +24,8 @@ _BLOCK = 2**12
 _NEARLY_COLLINEAR = 0.05
 # A column of doubles that was computed from others carries several roundings.
 _ROUNDING = 2.0**-46
+# A value this many times the distance between the quartiles from them has no say in a column's scale.
+_WILD = 300
 
 
 class Table(NamedTuple):
@@ -205,8 +207,21 @@ def _predictor(
             # Scales that no weight has a say in keep a fit's bits the same in any batch.
             every = _Spread.of(columns, free, is_finite, intercept not in fixed)
             spread = every if every.serves(kept) else kept
+        if (is_tame := _tame_rows(columns, free, is_kept, kept.deviations)) is not None:
+            tame = _Spread.of(columns, free, is_tame, intercept not in fixed)
+            spread = tame if tame.is_clear else spread
         centres[free], matrix[np.ix_(free, free)] = spread.centres, spread.matrix
     return Predictor(parameter, Link.of(domain), tuple(table.columns), table.has_names, centres, matrix)
+
+
+def _tame_rows(columns: Array, free: Array, rows: Array, deviations: Array) -> Array:
+    """Return the rows without those so far out that their scales would squeeze the rest to a point, if any."""
+    places = np.flatnonzero(rows)
+    ordered = np.sort(columns[np.ix_(free, places[:: max(places.size // 256, 1)])], axis=1)
+    low, high = ordered[:, ordered.shape[1] // 4], ordered[:, 3 * (ordered.shape[1] - 1) // 4]
+    if not (wild := np.flatnonzero((low < high) & (deviations > _WILD * (high - low)))).size:
+        return None
+    return rows & (abs(columns[free[wild]] - low[wild, None]) < _WILD * (high - low)[wild, None]).all(0)
 
 
 class _Spread(NamedTuple):
@@ -250,6 +265,11 @@ class _Spread(NamedTuple):
             # A power of two does not depend on the order in which BLAS has added.
             return np.diag(np.exp2(-np.round(np.log2(self.deviations))))
         return np.triu(np.linalg.inv(correlated)) / self.deviations[:, None]
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether no column is anywhere near constant, or a combination of the others."""
+        return bool((abs(np.diagonal(self.root)) > 1e-9 * np.hypot(self.centres, self.deviations)).all())
 
     def serves(self, part: _Spread) -> bool:
         """Return whether these scales suit a part of the rows too."""

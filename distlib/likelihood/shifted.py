@@ -23,8 +23,8 @@ from distlib.model.univariate import UnivariateDistribution
 if TYPE_CHECKING:
     from distlib.likelihood.observations import Observations
 
-# The starts lie this far below the least point, in units of the points' spread.
-_GAPS = (1e-3, 0.03, 0.3, 2.0, 15.0)
+GAPS = (1e-3, 0.03, 0.3, 2.0, 15.0)
+"""The starts lie this far below the least point, in units of the points' spread."""
 
 
 class ShiftedModel:
@@ -49,6 +49,7 @@ class ShiftedModel:
             locations=(*base.search.locations, "shift"),
             support=("shift", math.inf),
             jumps=bool(jumps),
+            kinks=(),
             limits=tuple(x._replace(is_exact=False) for x in base.search.limits if not x.support),
         )
 
@@ -88,7 +89,7 @@ class ShiftedModel:
         if "shift" in data.known:
             return self.base.estimate(_above(data, data.known["shift"]))._replace(is_exact=False)
         starts = []
-        for gap in _GAPS:
+        for gap in GAPS:
             shift = data.least - gap * data.spread
             values = self.base.estimate(_above(data, shift)).values | {"shift": shift}
             starts.append(dict(zip(values, np.broadcast_arrays(*values.values(), shift[None]), strict=False)))

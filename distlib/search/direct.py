@@ -13,6 +13,7 @@ from distlib.optimization.coordinates import Chart
 from distlib.optimization.newton import NOISE, Summit
 from distlib.optimization.triangles import cholesky_root
 from distlib.search.limits import Best
+from distlib.search.runaways import is_separated
 from distlib.search.starts import chart_at, climb_from
 
 _MOST_STEPS, _REACH = 12, 2.0
@@ -46,6 +47,8 @@ def climb_directly(likelihood: RegressionLikelihood, starts: Array, has_many_pea
     best = Best(found, chart, np.full(start.shape, np.nan))
     has_many_peaks = np.broadcast_to(has_many_peaks, indices.size)
     is_found = found.is_maximum & (found.height + NOISE * (1 + abs(found.height)) > floor) & ~has_many_peaks
+    if (rest := np.flatnonzero(~found.is_maximum & ~has_many_peaks)).size:
+        is_found[rest] = is_separated(likelihood, rest, chart.picked(rest), found.values[rest])
     if (rest := np.flatnonzero(~is_found)).size:
         other, chart, _ = climb_from(likelihood.picked(rest), starts[:, rest], has_many_peaks[rest])
         best.take(rest, Best(other, chart, best.tends[rest]), np.ones(rest.size, bool))

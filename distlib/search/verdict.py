@@ -15,18 +15,16 @@ from distlib.likelihood.models import Model
 from distlib.likelihood.observations import Observations
 from distlib.likelihood.regression import RegressionModel
 from distlib.likelihood.regression_means import RegressionLikelihood
+from distlib.optimization.newton import Summit
 from distlib.search.direct import climb_directly
 from distlib.search.hidden_corners import held_at_corners
 from distlib.search.knots import with_corners
 from distlib.search.limits import Best, try_limits
 from distlib.search.plain import climb_plainly, is_smooth
 from distlib.search.restarts import climb_mixture
+from distlib.search.runaways import UNTOLD, is_receding
 from distlib.search.starts import chart_at, climb_from, stacked
 from distlib.search.vertices import climb_to_vertex
-
-# One observation's standard error for a coefficient, on its own scale, past which only rounding has ended a
-# climb: the data are separated, or a column is constant in the rows of this fit.
-_UNTOLD = 1e5
 
 
 class Solution(NamedTuple):
@@ -97,7 +95,7 @@ def _solved(likelihood: Likelihood) -> Solution:
         root = with_corners(likelihood, indices, chart, found, is_corner) if is_corner.any() else root
     if isinstance(model, RegressionModel):
         is_coefficient = np.isin(likelihood.names, list(model.owners))
-        converged &= (abs(root[:, is_coefficient]) < _UNTOLD).all((1, 2))
+        converged &= (abs(root[:, is_coefficient]) < UNTOLD).all((1, 2))
     has_error = converged[:, None] & (root != 0).any(2) & ~goes & ~is_hidden
     root = (chart.slope(found.values) / np.sqrt(data.size)[:, None])[:, :, None] * root
     return Solution(
@@ -129,12 +127,30 @@ def _highest(likelihood: Likelihood) -> Best:
         return Best(found, chart, tends)
     if model.components > 1 and not isinstance(model, RegressionModel):
         return climb_mixture(likelihood, starts)
+    if len(likelihood.names) > 1 and (is_lost := is_receding(likelihood, starts, lambda x: _highest(x).summit)).any():
+        return _highest_of(likelihood, starts, np.flatnonzero(~is_lost), estimate.has_many_peaks)
+    return _climbed(likelihood, starts, estimate.has_many_peaks)
+
+
+def _highest_of(likelihood: Likelihood, starts: Array, indices: Array, has_many_peaks: Array) -> Best:
+    """Climb only in these fits, since the others have no maximum."""
+    count, rank = starts.shape[1:]
+    nowhere = Summit(starts[0].copy(), np.full(count, -np.inf), np.zeros(count, bool), np.zeros((count, rank, rank)))
+    best = Best(nowhere, chart_at(likelihood, starts[0]), np.full((count, rank), np.nan))
+    if indices.size:
+        found = _climbed(likelihood.picked(indices), starts[:, indices], np.full(count, has_many_peaks)[indices])
+        best.take(indices, found, np.ones(indices.size, bool))
+    return best
+
+
+def _climbed(likelihood: Likelihood, starts: Array, has_many_peaks: Array) -> Best:
+    tends = np.full(starts.shape[1:], np.nan)
     if corner_of(likelihood):
         return Best(*climb_to_vertex(likelihood, starts), tends)
     if isinstance(likelihood, RegressionLikelihood) and is_smooth(likelihood):
-        best = climb_directly(likelihood, starts, estimate.has_many_peaks)
+        best = climb_directly(likelihood, starts, has_many_peaks)
     else:
-        best = Best(*climb_from(likelihood, starts, estimate.has_many_peaks)[:2], tends)
+        best = Best(*climb_from(likelihood, starts, has_many_peaks)[:2], tends)
     try_limits(likelihood, best)
     return best
 
