@@ -44,7 +44,9 @@ def smoothed(likelihood: Likelihood, chart: Chart, values: Array) -> tuple[Likel
     data, xp = likelihood.data, module_of(likelihood.data.x)
     corners = Corners.of(likelihood, values, data.points.spread)
     corners = Corners.of(likelihood, values, corners.length(likelihood))
-    chart.unit[:, np.isin(likelihood.names, kinks_of(likelihood))] = (length := corners.length(likelihood))[:, None]
+    chart.unit[:, np.isin(likelihood.names, kinks_of(likelihood))] = (length := corners.length(likelihood))[
+        :, None
+    ]
     # Where the scales differ, the narrowest rows do most of the work. This is Kish's count of them.
     first, second = Points(corners.bends, data.counted.weights).means(
         lambda x, length: (squares := (x * length) ** 2, squares * squares), length

@@ -27,9 +27,7 @@ def corner_of(likelihood: Likelihood) -> Predictor | None:
     model = likelihood.model
     shifting = set(model.search.kinks) & set(model.search.locations)
     owners = model.owners.items() if isinstance(model, RegressionModel) else ()
-    return next(
-        (x for name, x in owners if name in likelihood.names and x.parameter in shifting), None
-    )
+    return next((x for name, x in owners if name in likelihood.names and x.parameter in shifting), None)
 
 
 def kinks_of(likelihood: Likelihood) -> Sequence[str]:

@@ -26,6 +26,8 @@ _NEARLY_COLLINEAR = 0.05
 _ROUNDING = 2.0**-46
 # A value this many times the distance between the quartiles from them has no say in a column's scale.
 _WILD = 300
+# In a column that is wider still, such a row would magnify the rounding of its own score too much.
+_WILDEST = 2e7
 
 
 class Table(NamedTuple):
@@ -215,11 +217,12 @@ def _predictor(
 
 
 def _tame_rows(columns: Array, free: Array, rows: Array, deviations: Array) -> Array:
-    """Return the rows without those so far out that their scales would squeeze the rest to a point, if any."""
+    """Return the rows without those so far out that they would squeeze the rest to a point, or None."""
     places = np.flatnonzero(rows)
     ordered = np.sort(columns[np.ix_(free, places[:: max(places.size // 256, 1)])], axis=1)
     low, high = ordered[:, ordered.shape[1] // 4], ordered[:, 3 * (ordered.shape[1] - 1) // 4]
-    if not (wild := np.flatnonzero((low < high) & (deviations > _WILD * (high - low)))).size:
+    ratios = deviations / (high - low)
+    if not (wild := np.flatnonzero((ratios > _WILD) & (ratios < _WILDEST))).size:
         return None
     return rows & (abs(columns[free[wild]] - low[wild, None]) < _WILD * (high - low)[wild, None]).all(0)
 

@@ -14,8 +14,8 @@ from distlib.optimization.newton import Summit, climb
 from distlib.search.knots import outer_product
 
 # The lengths of differences, in standard errors of one observation.
-_LENGTHS = np.array([1e-3, 1e-2, 1e-1])
-# Over the first two, a smooth likelihood's curvatures differ by far less than this share.
+_LENGTHS = np.array([1e-3, 3e-3, 1e-2, 1e-1])
+# Over all but the last, a smooth likelihood's curvatures differ by far less than this share.
 _DISAGREEMENT = 0.02
 # A search that ends beside a corner may be this far below it, in the whole log-likelihood.
 _SLACK = 0.01
@@ -36,18 +36,19 @@ def held_at_corners(likelihood: Likelihood, chart: Chart, found: Summit) -> Arra
     for side, i, j in np.ndindex(2, _LENGTHS.size, rank):
         step = (2 * side - 1) * _LENGTHS[i] * np.where(is_free, errors, 0) * (np.arange(rank) == j)
         moved = own.moved(values, step)
-        is_free[:, j] &= ~own.is_on_edge(moved)[:, j] | (i > 1)
+        is_free[:, j] &= ~own.is_on_edge(moved)[:, j] | (i == _LENGTHS.size - 1)
         falls[side, i, :, j] = top - likelihood.value(live, moved)
-    short, long, _ = falls.sum(0) / _LENGTHS[:, None, None] ** 2
-    is_corner[live] = is_free & (abs(short - long) > _DISAGREEMENT * (abs(long) + 1e-3))
-    # Between two corners the likelihood falls to neither side, though the scores are large.
-    is_level = is_free & (abs(long) < 1e-3) & ~found.is_maximum[live, None]
-    is_corner[live] |= is_level | (is_free & (abs(long) < 1e-5))
+    curvatures = (falls.sum(0) / _LENGTHS[:, None, None] ** 2)[:-1]
+    sizes = abs(curvatures).max(0)
+    # Between two corners there may be no curvature at all, where the scores would have one of about 1.
+    is_corner[live] = is_free & ((np.ptp(curvatures, axis=0) > _DISAGREEMENT * sizes) | (sizes < 1e-3))
 
     is_top = (falls * likelihood.data.size[live, None] > -_SLACK).all((0, 1, 3)) & is_free.all(1)
     is_top = found.is_maximum[live] | (is_top & (likelihood.model.components == 1))
     if (live := live[is_top & is_corner[live].any(1)]).size:
         is_held = is_corner[live] | np.isin(likelihood.names, likelihood.search.kinks)
-        again = climb(likelihood, live, chart.picked(live).pinned(is_held, found.values[live]), found.values[live])
+        again = climb(
+            likelihood, live, chart.picked(live).pinned(is_held, found.values[live]), found.values[live]
+        )
         found.take(live, again, np.ones(live.size, bool))
     return is_corner

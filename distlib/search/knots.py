@@ -108,8 +108,10 @@ def with_corners(
     values = np.where(is_corner, beside, found.values)
     is_smooth = (found.root != 0).any(2)
     is_used = is_corner | is_smooth
-    outer = np.where(is_used[:, None] & is_used[:, :, None], outer_product(likelihood, indices, values, chart), 0)
-    # In complete data from one built-in family, a corner is independent of the rest, and this term is only noise.
+    outer = np.where(
+        is_used[:, None] & is_used[:, :, None], outer_product(likelihood, indices, values, chart), 0
+    )
+    # In complete data from a built-in family, a corner is independent of the rest, and this term is noise.
     is_apart = likelihood.data.is_complete and hasattr(model, "family") and model.has_scores
     across = np.where(is_smooth[:, :, None] & is_corner[:, None] & (not is_apart), outer, 0)
     following = found.root @ found.root.swapaxes(1, 2) @ across
@@ -126,7 +128,9 @@ def outer_product(likelihood: Likelihood, indices: Array, values: Array, chart: 
     data, rank = likelihood.data, values.shape[1]
     # These differences are short, and are taken well to one side of any corner.
     here = chart.moved(values, _ASIDE * np.where(values - chart.low > chart.high - values, -1, 1))
-    probes = [likelihood.named(chart.moved(here, sign * _SHORT * x)) for x in np.eye(rank) for sign in (1, -1)]
+    probes = [
+        likelihood.named(chart.moved(here, sign * _SHORT * x)) for x in np.eye(rank) for sign in (1, -1)
+    ]
 
     def products(x: Array, upper: Array, low: Array, high: Array, *probes: Named) -> Iterator[Array]:
         block = Block(np.broadcast_to(x, (indices.size, x.shape[1])), upper, low, high)
@@ -134,7 +138,9 @@ def outer_product(likelihood: Likelihood, indices: Array, values: Array, chart: 
         scores = [(up - next(logs)) / (2 * _SHORT) for up in logs]
         return (a * b for a, b in itertools.product(scores, repeat=2))
 
-    return data.means(products, data.upper, data.low, data.high, *probes, indices=indices).T.reshape(-1, rank, rank)
+    return data.means(products, data.upper, data.low, data.high, *probes, indices=indices).T.reshape(
+        -1, rank, rank
+    )
 
 
 def _over_grids(

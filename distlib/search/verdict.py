@@ -127,7 +127,10 @@ def _highest(likelihood: Likelihood) -> Best:
         return Best(found, chart, tends)
     if model.components > 1 and not isinstance(model, RegressionModel):
         return climb_mixture(likelihood, starts)
-    if len(likelihood.names) > 1 and (is_lost := is_receding(likelihood, starts, lambda x: _highest(x).summit)).any():
+    if (
+        len(likelihood.names) > 1
+        and (is_lost := is_receding(likelihood, starts, lambda x: _highest(x).summit)).any()
+    ):
         return _highest_of(likelihood, starts, np.flatnonzero(~is_lost), estimate.has_many_peaks)
     return _climbed(likelihood, starts, estimate.has_many_peaks)
 
@@ -135,10 +138,14 @@ def _highest(likelihood: Likelihood) -> Best:
 def _highest_of(likelihood: Likelihood, starts: Array, indices: Array, has_many_peaks: Array) -> Best:
     """Climb only in these fits, since the others have no maximum."""
     count, rank = starts.shape[1:]
-    nowhere = Summit(starts[0].copy(), np.full(count, -np.inf), np.zeros(count, bool), np.zeros((count, rank, rank)))
+    nowhere = Summit(
+        starts[0].copy(), np.full(count, -np.inf), np.zeros(count, bool), np.zeros((count, rank, rank))
+    )
     best = Best(nowhere, chart_at(likelihood, starts[0]), np.full((count, rank), np.nan))
     if indices.size:
-        found = _climbed(likelihood.picked(indices), starts[:, indices], np.full(count, has_many_peaks)[indices])
+        found = _climbed(
+            likelihood.picked(indices), starts[:, indices], np.full(count, has_many_peaks)[indices]
+        )
         best.take(indices, found, np.ones(indices.size, bool))
     return best
 

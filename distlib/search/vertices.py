@@ -20,14 +20,14 @@ from distlib.likelihood.arguments import COLUMN
 from distlib.likelihood.corners import Corners, kinks_of
 from distlib.likelihood.means import STEP, Likelihood
 from distlib.likelihood.regression_means import RegressionLikelihood
-from distlib.model.points import as_doubles, inner_product
+from distlib.model.points import Points, as_doubles, inner_product
 from distlib.optimization.coordinates import Chart
 from distlib.optimization.newton import NOISE, Summit, climb
 from distlib.search.starts import chart_at
 
 _MOST_STEPS, _MOST_TRIES = 200, 30
 _SHRINK, _NARROWEST = 0.1, 1e-9
-# The last width is at least this share of the data's size, so that their rounding does not show in a slope.
+# The last width is at least this share of the fitted values, so that their rounding does not show in a slope.
 _GRAIN = 2e-13
 
 
@@ -44,7 +44,8 @@ def climb_to_vertex(likelihood: Likelihood, starts: Array) -> tuple[Summit, Char
         corners = Corners.of(own, values[live], unit[live])
         unit[live] = corners.length(own)
         chart.unit[:, is_corner] = unit[:, None]
-        spread, grain = points.spread[live], _GRAIN * (abs(points.median) + points.spread)[live]
+        places = Points(module_of(slopes).broadcast_to(abs(corners.places), slopes.shape), own.data.weights)
+        spread, grain = points.spread[live], _GRAIN * (places.greatest + points.spread[live])
         last = np.maximum(_NARROWEST * np.minimum(spread, unit[live]), grain) / unit[live]
         creases = _Creases.of(own, corners, unit[live], 1e3 * np.spacing(grain / _GRAIN))
         values[live], width[live], slopes = _stepped(
