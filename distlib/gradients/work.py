@@ -109,7 +109,8 @@ class Work(NamedTuple):
 
     def refusal(self) -> str | None:
         """Return why there is no `next_order`, if there is none."""
-        name = f"{self.call.families}'s {self.call.member}"
+        family, *changes = (x.partition(" ")[0] for x in self.call.families.partition(",")[0].split("."))
+        name = ".".join((family, *(f"{x}(...)" for x in changes), self.call.member))
         if self.pairs:
             return f"distlib has no third derivative of {name}"
         if self.wanted and not self.call.family.has_second_slopes(self.call.member):

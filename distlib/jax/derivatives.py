@@ -1,6 +1,5 @@
 """distlib's members as functions of JAX's arrays, with their derivatives."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,8 +12,7 @@ from distlib.gradients.calls import Call
 from distlib.gradients.linear import carried
 from distlib.gradients.work import Work
 from distlib.jax.intake import Doubles
-from distlib.jax.primitive import results_of
-from jax.custom_derivatives import SymbolicZero
+from distlib.jax.primitive import PRIMITIVE, joined, results_of
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
@@ -23,7 +21,7 @@ def evaluate(call: Call, dtype: Any, inputs: Sequence[jax.Array | Doubles]) -> j
     """Return the result of a call, with its derivatives."""
     call.check_shapes([x.shape for x in inputs])
     # Under shard_map, this cast is what adds up the shards' gradients of an input that they share.
-    return _results(Work(call, storage_of(np.dtype(dtype)).name), *_varying_as(list(inputs), inputs))[0]
+    return results_of(Work(call, storage_of(np.dtype(dtype)).name), _varying_as(list(inputs), inputs))[0]
 
 
 def with_leading_axes(x: Any, count: int) -> Any:
@@ -47,25 +45,23 @@ def _varying_as(arrays: Any, models: Any) -> Any:
     return jax.tree.map(cast, arrays) if axes else arrays
 
 
-@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _results(work: Work, *inputs: jax.Array) -> list[jax.Array]:
-    return results_of(work, inputs)
-
-
-def _pushed_forward(work: Work, inputs: Any, tangents: Any) -> tuple[list[jax.Array], list[jax.Array]]:
+def _pushed_forward(
+    arrays: Any, tangents: Any, *, work: Work, halves: Sequence[bool]
+) -> tuple[list[jax.Array], list[jax.Array]]:
     if refusal := work.refusal():
         raise NotImplementedError(refusal)
-    moving = tuple(i for i, tangent in enumerate(tangents) if not isinstance(tangent, SymbolicZero | Doubles))
+    inputs = joined(arrays, halves)
+    moving = tuple(i for i, x in enumerate(tangents) if type(x) is not ad.Zero and not halves[i])
     # One pass gives the value and every slope that is needed here.
     first = work._replace(wanted=tuple(dict.fromkeys(work.wanted + moving)))
-    results = _results(first, *inputs)
+    results = results_of(first, inputs)
     slopes = {
         i: (results[planes], ranks) for i, (ranks, planes) in zip(first.wanted, first.blocks, strict=True)
     }
     rows = [[slopes[j] for j in moving]]
     if work.wanted:
         second = work.next_order(moving)
-        curvatures = _results(second, *inputs)
+        curvatures = results_of(second, inputs)
         blocks = iter(second.blocks)
         rows += [
             [(curvatures[x.planes], x.ranks) for _, x in zip(moving, blocks, strict=False)]
@@ -78,7 +74,8 @@ def _pushed_forward(work: Work, inputs: Any, tangents: Any) -> tuple[list[jax.Ar
     return results[: len(changes)], changes
 
 
-_results.defjvp(_pushed_forward, symbolic_zeros=True)
+# A `jax.custom_jvp` would lose its rule when a loop's gradient is split, and with it the second derivatives.
+ad.primitive_jvps[PRIMITIVE] = _pushed_forward
 
 
 def _times(change: jax.Array, slope: jax.Array) -> jax.Array:

@@ -20,36 +20,37 @@ from distlib.jax.intake import Doubles
 from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 
-_primitive = Primitive("distlib")
-_primitive.multiple_results = True
+PRIMITIVE = Primitive("distlib")
+PRIMITIVE.multiple_results = True
 _DTYPES = [storage.dtype for storage in STORAGES.values()]
 
 
 def results_of(work: Work, inputs: Sequence[jax.Array | Doubles]) -> list[jax.Array]:
-    """Return them, with no derivatives."""
+    """Return them. derivatives.py has the rule for their derivatives."""
     halves = tuple(isinstance(x, Doubles) for x in inputs)
-    return list(_primitive.bind(*jax.tree.leaves(inputs), work=work, halves=halves))
+    return list(PRIMITIVE.bind(*jax.tree.leaves(inputs), work=work, halves=halves))
 
 
-def _joined(arrays: Sequence[Any], halves: Sequence[bool]) -> list[Any]:
+def joined(arrays: Sequence[Any], halves: Sequence[bool]) -> list[Any]:
+    """Return the inputs that the primitive's operands stand for."""
     return [Doubles(x) if is_halved else x for x, is_halved in zip(arrays, halves, strict=True)]
 
 
-@_primitive.def_impl
+@PRIMITIVE.def_impl
 def _at_once(*arrays: jax.Array, work: Work, halves: Sequence[bool]) -> list[jax.Array]:
     # XLA would compile for each new shape, and would bury an error in one of its own.
     places = [x.sharding for x in arrays if getattr(x, "committed", False) and len(x.devices()) == 1]
-    results = work.of_arrays([np.asarray(x) for x in _joined(arrays, halves)])
+    results = work.of_arrays([np.asarray(x) for x in joined(arrays, halves)])
     return [jax.device_put(x, *places[:1]) for x in results]
 
 
-@_primitive.def_abstract_eval
+@PRIMITIVE.def_abstract_eval
 def _forms(*arrays: Any, work: Work, halves: Sequence[bool]) -> list[Any]:
     # Each device has all of each result. Under shard_map they vary as the inputs do.
     whole = jax.sharding.NamedSharding(arrays[-1].sharding.mesh, jax.sharding.PartitionSpec())
     return [
         arrays[-1].update(shape=shape, dtype=STORAGES[name].dtype, weak_type=False, sharding=whole)
-        for shape, name in work.results([x.shape for x in _joined(arrays, halves)])
+        for shape, name in work.results([x.shape for x in joined(arrays, halves)])
     ]
 
 
@@ -64,15 +65,15 @@ def _mapped(arrays: Any, axes: Any, *, work: Work, halves: Sequence[bool]) -> tu
     aligned = [
         jax.lax.expand_dims(x, range(1, 1 + most - rank)) for x, rank in zip(first, ranks, strict=True)
     ]
-    results = _primitive.bind(*aligned, work=work, halves=halves)
+    results = PRIMITIVE.bind(*aligned, work=work, halves=halves)
     return results, [0] * len(results)
 
 
-batching.primitive_batchers[_primitive] = _mapped
+batching.primitive_batchers[PRIMITIVE] = _mapped
 
 
 def _on_cpu(context: Any, *operands: Any, work: Work, halves: Sequence[bool]) -> Any:
-    inputs = _joined(context.avals_in, halves)
+    inputs = joined(context.avals_in, halves)
     plan = plan_of(work, tuple(x.shape for x in inputs), tuple(x.dtype.name for x in inputs))
     # cpu/xla.cpp reads these.
     return jax.ffi.ffi_lowering("distlib")(
@@ -105,7 +106,7 @@ jax.ffi.register_ffi_target("distlib", xla_handler(INSTRUCTION_SET, _in_python),
 def by_callback(*arrays: jax.Array, work: Work, halves: Sequence[bool]) -> list[jax.Array]:
     """Return the results by way of the host, for a device that cannot run a program."""
     # 64 bits travel as two words. A callback's thread does not see ``jax.enable_x64``, and would round them.
-    inputs = _joined(arrays, halves)
+    inputs = joined(arrays, halves)
     packed = [jax.lax.bitcast_convert_type(x, np.uint32) if _is_wide(x.dtype) else x for x in arrays]
     results = [(shape, STORAGES[name].dtype) for shape, name in work.results([x.shape for x in inputs])]
     forms = [
@@ -128,5 +129,5 @@ def _is_wide(dtype: np.dtype[Any]) -> bool:
     return dtype.itemsize == 8
 
 
-mlir.register_lowering(_primitive, mlir.lower_fun(by_callback), cacheable=False)
-mlir.register_lowering(_primitive, _on_cpu, platform="cpu")
+mlir.register_lowering(PRIMITIVE, mlir.lower_fun(by_callback), cacheable=False)
+mlir.register_lowering(PRIMITIVE, _on_cpu, platform="cpu")

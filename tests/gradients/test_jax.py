@@ -429,3 +429,23 @@ def test_in_axes_maps_a_batch_and_shares_the_rest():
     assert slopes(laws.Normal(0.5, column[:, 0])).mu.tolist() == 3
     with pytest.raises(ValueError, match="no batch"):
         _ = laws.Normal().in_axes
+
+
+@pytest.mark.parametrize("loop", ["scan", "map", "fori_loop"])
+def test_second_derivatives_through_a_loop(loop, x64):
+    points = jnp.array([2.0, 3])
+
+    def total(a, term=lambda a, x: laws.Gamma(a).log_prob(x) + laws.Poisson(a).log_prob(x)):
+        if loop == "map":
+            return jax.lax.map(lambda x: term(a, x), points).sum()
+        if loop == "scan":
+            return jax.lax.scan(lambda c, x: (c + term(a, x), None), 0.0, points)[0]
+        return jax.lax.fori_loop(0, 2, lambda i, c: c + term(a, points[i]), 0.0)
+
+    # The trigamma function is pi^2 / 6 - 1 at 2.
+    for second in jax.hessian(total), jax.grad(jax.grad(total)):
+        assert float(second(2.0)) == pytest.approx(-2 * (math.pi**2 / 6 - 1) - 5 / 4)
+    with pytest.raises(NotImplementedError, match=r"no second derivative of Normal\.kl_divergence"):
+        jax.hessian(total)(2.0, lambda a, x: laws.Normal(a).kl_divergence(laws.Normal(x)))
+    with pytest.raises(NotImplementedError, match=r"no second derivative of Bernoulli\.entropy"):
+        jax.hessian(total)(2.0, lambda a, x: laws.Bernoulli(logits=a * x).entropy())
