@@ -21,6 +21,8 @@ _OFFSETS = np.arange(-4.0, 5)[:, None]
 _CHUNK, _MOST_ROUNDS = 2**13, 24
 # The relative errors that a step aims at, and that a result may have.
 _AIM, _BOUND = 1e-9, 1e-7
+# How many times its usual noise a function may have. A step that is too short is then off by as much more.
+_NOISIEST = 256
 
 
 def _weights(offsets: Sequence[int]) -> Array:
@@ -80,6 +82,8 @@ class _Variable(NamedTuple):
     """The functions' relative error."""
     carries_point: Array = False
     """Where the first input is an atom that moves with this one."""
+    cancelled: Array = None
+    """The size of any terms that cancel in each function at each element, and leave it their rounding."""
 
     def estimate(
         self, indices: Array, step: Array, rules: Sequence[tuple[Array, Array]] = _RULES
@@ -95,7 +99,8 @@ class _Variable(NamedTuple):
             # A constant has no rises. They are added in a fixed order, whatever the number of elements.
             rises = [(k, values[:, k] - values[:, used[0]]) for k in used]
             slope, truncation = (sum(w[k] * rise for k, rise in rises) / step for w in (weights, excess))
-            rounding = self.noise * abs(weights).sum() * abs(values[:, used]).max(1) / step
+            size = abs(values[:, used]).max(1) + (0 if self.cancelled is None else self.cancelled[:, indices])
+            rounding = self.noise * abs(weights).sum() * size / step
             is_known = np.isfinite(slope + truncation + rounding)
             estimates.append(
                 _Estimate(slope, np.where(is_known, abs(truncation), np.inf), np.where(is_known, rounding, 0))
@@ -132,7 +137,8 @@ class _Variable(NamedTuple):
             if not (live := np.flatnonzero(is_open.any(0) & (step <= reach / 4))).size:
                 break
             old, new = best.at(live), self.estimate(live, step[live])
-            is_better = is_open[:, live] & (new.error < old.error) & (abs(new.slope - old.slope) <= old.error)
+            agrees = abs(new.slope - old.slope) <= old.truncation + _NOISIEST * old.rounding
+            is_better = is_open[:, live] & (new.error < old.error) & agrees
             best.take(live, new, is_better)
             is_open[:, live] = is_better & (new.rounding > _AIM * abs(new.slope))
         return best
@@ -166,6 +172,7 @@ def second_slopes_by_differences(
         is_atom = np.any([x == inputs[i] for i in atoms], axis=0)
         is_atom = is_atom | ((x == 0) & (member == "log_prob" and "zero_inflated" in family.methods))
         columns, units, moving = {}, {}, {}
+        cancelled = _cancelled(family, member, inputs, places)
         for place, (unit, room, reach) in zip(places, _scales(family, x, inputs[1:], places), strict=True):
             # The logarithm of zero has no slopes.
             moving[place] = np.isfinite(value) & np.isfinite(inputs[place]) & ~(is_atom & (place == 0))
@@ -173,7 +180,9 @@ def second_slopes_by_differences(
             columns[place], units[place] = _Estimate(*np.zeros((3, len(places), x.size))), unit
             if (at := np.flatnonzero(moving[place])).size:
                 carries = (x == inputs[place])[at] & (place in atoms)
-                variable = _Variable(slopes, [y[at] for y in inputs], place, 2.0**-50, carries)
+                variable = _Variable(
+                    slopes, [y[at] for y in inputs], place, 2.0**-50, carries, cancelled[:, at]
+                )
                 start = np.fmin(unit, _span(member, value, own[places.index(place)]))
                 columns[place].take(at, variable.slopes(start[at], room[at], reach[at]), True)
 
@@ -240,6 +249,19 @@ def _moves(family: Family[Any], place: int) -> bool:
     if not place or place - 1 in family.bounds:
         return not family.is_discrete
     return not family.domains[place - 1].whole
+
+
+def _cancelled(family: Family[Any], member: str, inputs: Sequence[Array], places: Sequence[int]) -> Array:
+    """Return the size of what may have cancelled in each slope.
+
+    As a rate vanishes, the score of a truncated law's least count and that of its bounds' mass share a pole.
+    """
+    sizes, plain = np.zeros((1 + len(family.names), inputs[0].size)), family.plain
+    if family.is_discrete and "truncate" in family.methods and member == "log_prob":
+        law = plain.law(None, inputs[1 : 1 + len(plain.names)], False)
+        for size, score in zip(sizes, plain.slopes_at_point(member, law, inputs[0]), strict=False):
+            size[:] = np.nan_to_num(abs(score), posinf=0)
+    return sizes[list(places)]
 
 
 def _scales(

@@ -235,3 +235,27 @@ def test_a_gpu_gives_the_same(name, gpu):
 
     for member in "log_prob", "log_sf":
         np.testing.assert_allclose(found(gpu.put, member), found(np.asarray, member), 1e-9)
+
+
+@pytest.mark.parametrize("dispersion", [1e-4, 1e-6, 1e-7, 1e-9, 1e-14])
+@mp.workdps(100)
+def test_a_step_grows_away_from_an_edge_where_the_law_is_smooth(dispersion):
+    def log_sf(d):
+        return mp.log(1 - (1 + 3 * d) ** (-1 / d))
+
+    def log_prob(d):
+        return mp.log(4.5 * (1 + d) * (1 + 3 * d) ** (-1 / d - 2)) - log_sf(d)
+
+    for name, exact, point in [
+        ("GammaPoisson", log_sf, (0, 3, dispersion)),
+        ("GammaPoisson.truncate", log_prob, (2, 3, dispersion, 1, INF)),
+    ]:
+        true = float(mp.diff(exact, dispersion, 2))
+        assert hessian(name, exact.__name__, point, (2,)).item() == pytest.approx(true, rel=BOUND)
+
+
+@pytest.mark.parametrize("rate", [1e-3, 1e-5, 1e-6])
+def test_a_step_grows_where_a_truncation_cancels_a_pole(rate):
+    # The log mass is -log((exp(rate) - 1) / rate), or -rate / 2 - rate^2 / 24 + rate^4 / 2880 - ...
+    found = hessian("Poisson.truncate", "log_prob", (1, rate, 1, INF), (1,)).item()
+    assert found == pytest.approx(-1 / 12 + rate**2 / 240, rel=BOUND)
