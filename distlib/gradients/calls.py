@@ -171,8 +171,8 @@ class Call(NamedTuple):
         for side, name in self.family.named_ends if self.member in FUNCTIONS else ():
             place = 1 + self.family.names.index(name)
             point_size, end_size = (getattr(inputs[i], "itemsize", 8) for i in (0, place))
-            # Data that was censored in a narrower type must lie on its atom too.
-            if end_size < point_size or (side is None and point_size < end_size):
+            # Nor is a float32 point that was rounded from a float64 end, or censored at it.
+            if end_size != point_size:
                 storage = storage_of(inputs[place if end_size < point_size else 0].dtype)
                 if storage.greatest or end_size < point_size:
                     operands[0] = onto_end(operands[0], operands[place], side, storage)

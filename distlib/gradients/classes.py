@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from distlib.gradients.derived import CHANGES
+from distlib.gradients.derived import CHANGES, forms_of
 from distlib.gradients.families import FAMILIES
 from distlib.gradients.family import Family
 
@@ -56,12 +56,16 @@ def derived_classes(base: Any, module: str) -> dict[str, Any]:
     """Return a class for each of the `CHANGES`, by its method."""
     classes = {}
     for method, change in CHANGES.items():
-        names = tuple(change.domains)
+        if " " in method:
+            continue
+        names, forms = tuple(change.domains), forms_of(method)
         facts = {
             "_method": method,
-            **dict.fromkeys(("_names", "_accepted", "_positional"), names),
+            **dict.fromkeys(("_names", "_positional"), names),
+            "_accepted": tuple(forms or names),
+            "_forms": forms,
             "_ranks": (0,) * len(names),
-            "_defaults": change.defaults,
+            "_defaults": change.defaults | dict.fromkeys(forms),
             "_whole": (),
             "__doc__": f"What a law's `{method}` gives.",
         }

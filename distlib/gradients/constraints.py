@@ -30,21 +30,25 @@ class Constraints(NamedTuple):
     ----------
     own
         Its module of constraints.
-    at_most
-        Makes the closed twin of its ``less_than``.
+    between
+        Makes a closed interval of two ends. One of them may be None, and either may have infinite elements.
+    turn
+        Makes the interval that an angle's draws lie in, which admits an angle from any other turn too.
     is_infinite
         Takes a law, an end of its support and the name of the parameter that this is, if it is one. Returns
-        whether that end is infinite throughout the batch, or None if that is not known yet.
+        whether that end is known to be infinite throughout the batch.
     """
 
     own: Any
-    at_most: Callable[[Any], Any]
-    is_infinite: Callable[[Any, Any, str | None], bool | None]
+    between: Callable[[Any, Any], Any]
+    turn: Callable[[Any, Any], Any]
+    is_infinite: Callable[[Any, Any, str | None], bool]
 
     def of_parameters(self, cls: Any) -> dict[str, Any]:
         """Return a class's. The law's own check may be narrower."""
         if hasattr(cls, "_method"):
-            return {name: self._of_domain(x) for name, x in CHANGES[cls._method].domains.items()}
+            changes = (CHANGES[key] for key in cls._forms.values() or [cls._method])
+            return {name: self._of_domain(x) for change in changes for name, x in change.domains.items()}
         found = {}
         for family in (FAMILIES[key] for key in cls._forms.values() or [cls._family]):
             for name, domain, rank in zip(family.names, family.domains, family.ranks, strict=True):
@@ -76,9 +80,11 @@ class Constraints(NamedTuple):
             return self.own.integer_interval(
                 -math.inf if low is None else low, math.inf if high is None else high
             )
-        if low is None:
-            return self.own.real if high is None else self.at_most(high)
-        return self.own.greater_than_eq(low) if high is None else self.own.interval(low, high)
+        if low is None and high is None:
+            return self.own.real
+        family = family_named(law._family)
+        is_periodic = family.cls._period and not family.methods
+        return (self.turn if is_periodic else self.between)(low, high)
 
     @staticmethod
     def is_bounded(cls: Any) -> bool:
@@ -127,7 +133,7 @@ class Constraints(NamedTuple):
         if law._is_discrete and not end.is_always_finite:
             return None
         value = law.icdf(float(side))
-        return value if end.is_always_finite or self.is_infinite(law, value, None) is False else None
+        return value if end.is_always_finite or not self.is_infinite(law, value, None) else None
 
     def _derived_end(self, law: Any, side: int) -> Any:
         end, xp = self.ends(law.base)[side], law._xp

@@ -14,7 +14,9 @@ from distlib._native import DefaultMode
 from distlib.core.arrays import Array
 from distlib.core.storage import Storage
 from distlib.core.symbols import UntraceableError, trace_of
+from distlib.derived.mixture import Inflated, MixtureDistribution
 from distlib.dispatch.domains import NOT_NAN, PROBABILITY, Domain, require
+from distlib.dispatch.kernels import in_doubles
 from distlib.flat import dual
 from distlib.flat.arrays import where
 from distlib.flat.chunks import elementwise
@@ -42,8 +44,15 @@ CHANGES = {
     "truncate": Change("Truncated", masses.Truncated, *_BOUNDS),
     "clip": Change("Clipped", masses.Clipped, *_BOUNDS),
     "zero_inflated": Change("ZeroInflated", masses.ZeroInflated, {"probability": PROBABILITY}, {}),
+    "zero_inflated logits": Change("ZeroInflated", masses.ZeroInflatedByLogits, {"logits": NOT_NAN}, {}),
 }
-"""By the name of the method that makes the law."""
+"""By the name of the method that makes the law. A parameter that stands for its own follows after a space."""
+
+
+def forms_of(method: str) -> dict[str, str]:
+    """Return the keys of a method's `CHANGES` by their parameters, if it has more than one."""
+    forms = {next(iter(x.domains)): key for key, x in CHANGES.items() if key.partition(" ")[0] == method}
+    return forms if len(forms) > 1 else {}
 
 
 def streams_after(method: str, streams: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
@@ -63,17 +72,19 @@ class Parts(NamedTuple):
 class DerivedFamily(Family[Any]):
     """A family's laws after some of the `CHANGES`. Its parameters are the family's, and then theirs."""
 
-    def __init__(self, plain: Family[KernelFamily], methods: Sequence[str]) -> None:
+    def __init__(self, plain: Family[KernelFamily], keys: Sequence[str]) -> None:
         super().__init__(plain.cls)
-        self.plain, self.methods, self.has_divergence = plain, tuple(methods), False
+        self.plain, self.changes, self.has_divergence = plain, [CHANGES[key] for key in keys], False
+        self.methods = tuple(key.partition(" ")[0] for key in keys)
         self.named_ends = plain.named_ends
-        for method in methods:
-            for side, (name, domain) in enumerate(CHANGES[method].domains.items()):
+        for method, change in zip(self.methods, self.changes, strict=True):
+            for side, (name, domain) in enumerate(change.domains.items()):
+                is_bound = name in _BOUNDS[0]
                 # A name is told from the same one further in by a mark.
                 name += "'" * sum(x.rstrip("'") == name for x in self.names)
-                if domain is NOT_NAN:
+                if is_bound:
                     self.bounds += (len(self.names),)
-                if domain is NOT_NAN and not self.is_discrete:
+                if is_bound and not self.is_discrete:
                     self.named_ends += ((None if method == "clip" else side, name),)
                     self.atoms += (len(self.names),) * (method == "clip")
                 self.names, self.domains = (*self.names, name), (*self.domains, domain)
@@ -96,9 +107,13 @@ class DerivedFamily(Family[Any]):
             return self._flatly(lambda *given: _quantile(member == "isf", *given), law, x)[0]
         if trace_of(*law.extras):
             raise UntraceableError("a derived law's summaries are integrals")
-        whole, extras = law.law, iter(law.extras)
-        for method in self.methods:
-            whole = getattr(whole, method)(*(next(extras) for _ in CHANGES[method].domains))
+        whole: Any = law.law
+        extras = iter(law.extras)
+        for method, change in zip(self.methods, self.changes, strict=True):
+            given = [next(extras) for _ in change.domains]
+            whole = (
+                _by_logits(whole, *given) if "logits" in change.domains else getattr(whole, method)(*given)
+            )
         return getattr(whole, member)
 
     def draws(self, law: Parts, variates: Sequence[Array], storage: Storage) -> Array:
@@ -149,12 +164,12 @@ class DerivedFamily(Family[Any]):
 
     def _changes(self, measure: Measure, extras: Sequence[Array]) -> Iterator[Measure]:
         given = iter(extras)
-        for method in self.methods:
-            measure = CHANGES[method].measure(measure, *(next(given) for _ in CHANGES[method].domains))
+        for change in self.changes:
+            measure = change.measure(measure, *(next(given) for _ in change.domains))
             yield measure
 
     def _check(self, parts: Parts) -> None:
-        domains = CHANGES[self.methods[-1]].domains
+        domains = self.changes[-1].domains
         named = dict(zip(domains, parts.extras[-len(domains) :], strict=True))
         if trace_of(*parts.extras):
             return require(self._flatly(lambda *_: 1.0, parts, parts.extras[0])[0] == 1, "")
@@ -194,6 +209,13 @@ class DerivedFamily(Family[Any]):
 
         named = {f"operand {i}": x for i, x in enumerate((*points, *parts.extras))}
         return tuple(elementwise(planes, parts.law, planes=1 + len(self.names) if slopes else 1, **named))
+
+
+def _by_logits(law: Any, logits: Array) -> Any:
+    """Return a zero-inflated law as a mixture, since one less a probability near 1 has lost its digits."""
+    with in_doubles(logits) as (xp, (z,)):
+        weights = xp.stack([xp.exp(xp.minimum(x, 0)) for x in (z, -z)], axis=-1)
+    return MixtureDistribution(law.rng, [Inflated._zero(), law], weights, validate=False)
 
 
 def _function(member: str, measure: Measure, x: Array) -> Array:

@@ -215,9 +215,9 @@ class UnivariateMembers(Members[Tensor]):
         """Return the law of ``min(max(X, low), high)``, whose `log_prob` at a bound is that of its mass."""
         return self._derived["clip"](self, low, high)
 
-    def zero_inflated(self, probability: Any) -> Any:
-        """Return the law that is 0 with this probability, and otherwise a draw from this one."""
-        return self._derived["zero_inflated"](self, probability)
+    def zero_inflated(self, probability: Any = None, *, logits: Any = None) -> Any:
+        """Return the law that is 0 with this probability or these log odds, and otherwise this one's draw."""
+        return self._derived["zero_inflated"](self, probability, logits=logits)
 
 
 class DerivedMembers(UnivariateMembers[Tensor]):
@@ -234,6 +234,12 @@ class DerivedMembers(UnivariateMembers[Tensor]):
 
     def __repr__(self) -> str:
         return f"{self.base!r}.{self._method}({self._listed()})"
+
+    def _completed(self, given: dict[str, Any], keywords: dict[str, Any]) -> dict[str, Any]:
+        given = super()._completed(given, keywords)
+        if self._forms:
+            self._family = f"{self.base._family}.{self._forms[self._names[-1]]}"
+        return given
 
     def _derive_from(self, base: Any) -> None:
         if not (isinstance(base, UnivariateMembers) and base._xp is self._xp):

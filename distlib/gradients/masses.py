@@ -312,11 +312,23 @@ class Clipped(Bounded):
 
 
 class ZeroInflated(Made):
-    """The law that is 0 with some probability, and otherwise that of X."""
+    """The law that is 0 with some probability, and otherwise that of X.
+
+    Attributes
+    ----------
+    share
+        That probability, as a double.
+    zero, kept
+        The same in full, and what it leaves to X.
+    has_zero, is_zero
+        Where the first is above 0, and where the second is 0.
+    """
 
     def __init__(self, base: Measure, probability: Array) -> None:
         super().__init__(base)
-        self.probability, self.share = probability, value_of(probability)
+        self.parameter, self.share = probability, value_of(probability)
+        self.zero, self.kept = Scaled(self.share), Scaled(1 - self.share)
+        self.has_zero, self.is_zero = self.share > 0, self.share == 1
 
     def density(self, x: Array) -> Mass:
         is_zero, mass = value_of(x) == 0, self.base.density(x)
@@ -331,7 +343,7 @@ class ZeroInflated(Made):
 
     def ends(self, window: Ends | None = None) -> Ends:
         low, high = self.base.ends(window)
-        has_zero, is_zero = self.share > 0, self.share == 1
+        has_zero, is_zero = self.has_zero, self.is_zero
         if window:
             # It may end in the gap between zero and the base's support.
             a, b = value_of(window)
@@ -346,17 +358,12 @@ class ZeroInflated(Made):
         return [*self.base.atoms(), 0.0]
 
     def quantile(self, level: Tail) -> Array:
-        zero, kept = filled(0.0, self.like), Scaled(1 - self.share)
+        zero = filled(0.0, self.like)
         is_negative, is_positive = ~self._is_past(self.just_below(zero), level), self._is_past(zero, level)
         below, above = level.side(False), level.side(True)
-        # The base's side that holds zero has lost the atom's share, which may leave only rounding.
         below, above = (
-            where(
-                is_own | (self.share == 0),
-                side,
-                Scaled(np.maximum(side.value() - self.share, self.share / 2**53)),
-            ).over(kept)
-            for is_own, side in ((is_negative, below), (is_positive, above))
+            where(is_own | (self.share == 0), side.over(self.kept), self._without_atom(side, other))
+            for is_own, side, other in ((is_negative, below, above), (is_positive, above, below))
         )
         x = self.base.quantile(where(is_negative | is_positive, Tail.of_sides(below, above), Tail(0.5)))
         return where(is_negative, np.minimum(x, 0), where(is_positive, np.maximum(x, 0), 0.0))
@@ -369,17 +376,44 @@ class ZeroInflated(Made):
         below, above = (side.size for side in self.sides(x))
         return where(level.is_upper, above.over(level.small), level.small.over(below)).value() > 1 + 2.0**-50
 
+    def _without_atom(self, side: Scaled, other: Scaled) -> Scaled:
+        """Return the base's side of a level, given the side that holds zero and the other."""
+        # The loss of the atom's share may leave only rounding.
+        return Scaled(np.maximum(side.value() - self.share, self.share / 2**53)).over(self.kept)
+
     def _mixed(self, mass: Mass, has_zero: Array) -> Mass:
         """Return the mass of an event, given the base's and whether it holds zero."""
-        kept, rest = mass.size.times(Scaled(1 - self.share)), -np.expm1(mass.size.log())
-        total = kept.plus(Scaled(1.0), where(has_zero, self.share, 0.0))
+        kept, rest = mass.size.times(self.kept), -np.expm1(mass.size.log())
+        total = kept.plus(self.zero, where(has_zero, 1.0, 0.0))
         # Near one, the logarithm comes from what is missing.
-        missing = (1 - self.share) * rest
+        missing = self.kept.value() * rest
         total = where(has_zero & (missing < 0.25), Scaled(1.0, np.log1p(-missing)), total)
-        in_share = where(has_zero, Scaled(rest).over(total).value(), -1 / (1 - self.share))
-        in_base = kept.over(total).value()
-        log = chained(0.0, (where(has_zero, in_base, 1.0), mass.log), (in_share, self.probability))
+        in_own, in_base = where(has_zero, *self._slopes(Scaled(rest).over(total))), kept.over(total).value()
+        log = chained(0.0, (where(has_zero, in_base, 1.0), mass.log), (in_own, self.parameter))
         return Mass(total, dual.where(total.is_zero(), 0.0, log))
+
+    def _slopes(self, in_share: Scaled) -> tuple[Array, Array]:
+        """Return a log mass's slope in the parameter if the event holds zero, and if it does not."""
+        return in_share.value(), -1 / (1 - self.share)
+
+
+class ZeroInflatedByLogits(ZeroInflated):
+    """The same law by the log odds of a zero, so that neither probability rounds to 0 or 1."""
+
+    def __init__(self, base: Measure, logits: Array) -> None:
+        Made.__init__(self, base)
+        self.parameter, z = logits, value_of(logits)
+        greater = 1 / (1 + np.exp(-abs(z)))
+        self.zero, self.kept = (Scaled(greater, np.minimum(x, 0)) for x in (z, -z))
+        self.share, self.has_zero, self.is_zero = self.zero.value(), z > -math.inf, z == math.inf
+
+    def _without_atom(self, side: Scaled, other: Scaled) -> Scaled:
+        rest = Scaled(np.maximum(1 - other.over(self.kept).value(), 2.0**-53))
+        chosen: Scaled = where(self.share > 0.5, rest, super()._without_atom(side, other))
+        return chosen
+
+    def _slopes(self, in_share: Scaled) -> tuple[Array, Array]:
+        return in_share.times(self.zero).times(self.kept).value(), -self.share
 
 
 def _within(x: Array, low: Array, high: Array) -> Array:

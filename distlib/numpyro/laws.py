@@ -11,22 +11,14 @@ import numpy as np
 from distlib import jax as laws
 from distlib.core.arrays import Shape, broadcast_named
 from distlib.gradients.classes import kind_of, with_mixin
-from distlib.gradients.constraints import Constraints
 from distlib.gradients.families import family_named
+from distlib.gradients.loc_scale import mixins_for
 from distlib.gradients.twins import as_own, twin_name
 from distlib.jax.derivatives import is_concrete
+from distlib.numpyro.constraints import CONSTRAINTS
 from numpyro import distributions
-from numpyro.distributions import Distribution, constraints, kl_divergence
+from numpyro.distributions import Distribution, kl_divergence
 from numpyro.distributions.batch_util import promote_batch_shape, vmap_over
-
-
-def _is_infinite(law: Any, end: Any, name: str | None) -> bool | None:
-    if name:
-        return name in law._infinite
-    return bool(np.isinf(end).all()) if is_concrete([end]) else None
-
-
-_CONSTRAINTS = Constraints(constraints, constraints.less_than_eq, _is_infinite)
 
 
 class _InNumPyro:
@@ -69,11 +61,19 @@ class _InNumPyro:
         return new
 
     def log_prob(self: Any, value: Any, intermediates: Any = None) -> jax.Array:
-        return self._member("log_prob", value)
+        found = self._member("log_prob", value)
+        if self._validate_args and is_concrete([found]) and not (np.asarray(found) > -np.inf).all():
+            with jax.ensure_compile_time_eval():
+                x = jnp.asarray(np.asarray(value))
+                if self.has_enumerate_support:
+                    # `enumerate_support` itself gives the counts from 0 up to the support.
+                    x = jnp.where(x >= 0, jnp.maximum(x, CONSTRAINTS.ends(self)[0]), x)
+                self._validate_sample(x)
+        return found
 
     def enumerate_support(self: Any, expand: bool = True) -> jax.Array:
         with jax.ensure_compile_time_eval():
-            counts = _CONSTRAINTS.counts(self)
+            counts = CONSTRAINTS.counts(self)
         # NumPyro's inference reads only how many values there are, and takes them to count from 0.
         if counts.start < 0:
             raise NotImplementedError(
@@ -121,20 +121,20 @@ def _mapped_axes(law: Any, **axes: Any) -> Any:
 def _bases_of(cls: Any) -> tuple[type, ...]:
     # NumPyro's mixtures take only its own categorical classes for their weights.
     is_index = not hasattr(cls, "_method") and kind_of(family_named(cls._family)) == "index"
-    return _InNumPyro, cls, distributions.CategoricalLogits if is_index else Distribution
+    return _InNumPyro, *mixins_for(cls), cls, distributions.CategoricalLogits if is_index else Distribution
 
 
 def _complete(cls: Any) -> None:
-    cls.arg_constraints = _CONSTRAINTS.of_parameters(cls)
-    cls.support = _CONSTRAINTS.fixed_support(cls) or property(_CONSTRAINTS.support)
+    cls.arg_constraints = CONSTRAINTS.of_parameters(cls)
+    cls.support = CONSTRAINTS.fixed_support(cls) or property(CONSTRAINTS.support)
     # A law reads its batch from its leaves, so it follows an axis that a scan has added.
     promote_batch_shape.register(cls, lambda law: law)
     vmap_over.register(cls, _mapped_axes)
     if hasattr(cls, "_method"):
-        cls.support = property(lambda law: _CONSTRAINTS.latent_support(law, distributions.biject_to))
-        cls.has_enumerate_support = property(_CONSTRAINTS.is_enumerable)
+        cls.support = property(lambda law: CONSTRAINTS.latent_support(law, distributions.biject_to))
+        cls.has_enumerate_support = property(CONSTRAINTS.is_enumerable)
         return
-    cls.has_enumerate_support = cls._is_discrete and _CONSTRAINTS.is_bounded(cls)
+    cls.has_enumerate_support = cls._is_discrete and CONSTRAINTS.is_bounded(cls)
     if family_named(cls._family).has_divergence:
         kl_divergence.register(cls, cls)(_divergence)
     # NumPyro's name for a law of trials is a function, which gives one of two classes.

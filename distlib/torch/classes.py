@@ -26,7 +26,7 @@ def _divergence_with_twin(own: Any, other: Any) -> torch.Tensor:
 
 def _complete(cls: Any) -> None:
     family = FAMILIES[cls._family]
-    cls.has_rsample, cls._is_periodic = not family.is_discrete, bool(getattr(family.cls, "_period", 0))
+    cls.has_rsample = not family.is_discrete
     cls.has_enumerate_support = family.is_discrete and CONSTRAINTS.is_bounded(cls)
     if family.has_divergence:
         register_kl(cls, cls)(divergence)

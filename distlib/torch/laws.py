@@ -44,8 +44,6 @@ class Law(Members[Tensor], _Distribution[Tensor]):
     """
 
     _xp, _unlabelled = torch, (Tensor, int, float)
-    # Whether a point outside the support may have a density, as an angle does.
-    _is_periodic = False
 
     def __init__(
         self, *arguments: Any, rng: RngLike = None, validate_args: bool | None = None, **keywords: Any
@@ -128,13 +126,16 @@ class Law(Members[Tensor], _Distribution[Tensor]):
             inputs = [x, *inputs]
         # A bad level or a point outside the support has no finite result, so the usual call needs no check.
         found = usual_value(self._family, member, inputs, dtype, self._batch_shape)
-        if member in QUANTILES and found is None:
+        if found is not None:
+            return found
+        if member in QUANTILES:
             self._check("check_level", x)
-        elif member == "log_prob" and (found is None or self._is_periodic) and self._is_checking():
+        found = evaluate(self._family, member, inputs, dtype, self._batch_shape)
+        if member == "log_prob" and self._is_checking() and not torch._is_all_true(found > -math.inf):
             # A point keeps its digits, but meets the support's ends as they were rounded.
             is_rounded = family_named(self._family).named_ends or not (tensors or self._is_discrete)
             self._validate_sample(x.to(self._dtype) if is_rounded else x)
-        return evaluate(self._family, member, inputs, dtype, self._batch_shape) if found is None else found
+        return found
 
     def _constant_draws(self, sample_shape: Sequence[int], dtype: Any) -> Tensor:
         return self._draws(sample_shape, [x.detach() for x in self._inputs()], dtype, evaluate_constant)

@@ -23,7 +23,7 @@ def digest(law):
     return hashlib.sha256(np.asarray(draws).tobytes()).hexdigest()[:16]
 
 
-@pytest.mark.parametrize("name", ["frameworks-1.pkl", "frameworks-2.pkl"])
+@pytest.mark.parametrize("name", ["frameworks-1.pkl", "frameworks-2.pkl", "frameworks-3.pkl"])
 def test_a_stored_law_opens_and_draws_as_it_did(name):
     for module in "pyro", "numpyro":
         pytest.importorskip(module)

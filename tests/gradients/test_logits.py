@@ -100,3 +100,27 @@ def test_infinite_logits_are_certainties(name, first):
     )
     assert results(name, "entropy", *first, math.inf) == results(name, "variance", *first, math.inf) == [0]
     assert np.isnan(results(name, "log_prob", 0, *first, math.nan))
+
+
+@pytest.mark.parametrize("z", LOGITS)
+@mp.workdps(900)
+def test_zero_inflation(z):
+    def found(member, *x, wanted=()):
+        work = Work(Call("Exponential.zero_inflated logits", member), "float64", True, wanted)
+        return [float(y) for y in work.of_arrays([np.array(y, float) for y in (*x, 2, z)])]
+
+    def kept(z):
+        return 1 / (1 + mp.exp(z))
+
+    for member, x, exact in [
+        ("log_prob", 0, lambda z: mp.log(kept(-z))),
+        ("log_prob", 3, lambda z: mp.log(kept(z) / 2) - 1.5),
+        ("log_sf", 3, lambda z: mp.log(kept(z)) - 1.5),
+        ("log_cdf", 3, lambda z: mp.log(1 - kept(z) * mp.exp(-1.5))),
+    ]:
+        true = [float(exact(z)), float(mp.diff(exact, z))]
+        assert found(member, x, wanted=(2,)) == pytest.approx(true, rel=1e-12, abs=0)
+    if z < 900:
+        for share in 0.9, 1e-5:
+            assert found("isf", share * kept(z)) == pytest.approx([-2 * math.log(share)], rel=1e-12)
+        assert found("mean") == pytest.approx([float(2 * kept(z))], rel=1e-12, abs=0)

@@ -8,7 +8,14 @@ import pickle
 import numpy as np
 import pytest
 
-from tests.helpers.gradient_cases import COUNTS, POSTERIOR, PRIOR, laws_of_every_kind
+from tests.helpers.gradient_cases import (
+    COUNTS,
+    NOT_CENTRED,
+    POSTERIOR,
+    PRIOR,
+    laws_of_every_kind,
+    laws_with_mixed_ends,
+)
 
 pytestmark = pytest.mark.interop
 jax = jnp = numpyro = infer = laws = None
@@ -219,3 +226,70 @@ def test_vmap_over_maps_the_parameters_that_it_names():
         np.testing.assert_array_equal(found, cut.log_sf(2.0), strict=True)
     with pytest.raises(TypeError, match="no parameter 'rate'"):
         vmap_over(law, rate=0)
+
+
+@pytest.mark.parametrize(("name", "shapes"), NOT_CENTRED)
+def test_a_location_scale_law_is_non_centred(name, shapes):
+    from numpyro.infer.reparam import LocScaleReparam
+
+    def effects():
+        with numpyro.plate("groups", 2):
+            numpyro.sample("x", getattr(laws, name)(loc=jnp.array([5.0, 7]), scale=3.0, **shapes))
+
+    def traced(*copied):
+        handlers, config = numpyro.handlers, {"x": LocScaleReparam(0, copied)}
+        return handlers.trace(handlers.seed(handlers.reparam(effects, config), 0)).get_trace()
+
+    sites = traced(*shapes)
+    z = sites["x_decentered"]["value"]
+    np.testing.assert_allclose(sites["x"]["value"], np.array([5, 7]) + 3 * z, 1e-6)
+    np.testing.assert_array_equal(
+        sites["x_decentered"]["fn"].log_prob(z), getattr(laws, name)(**shapes).log_prob(z)
+    )
+    if shapes:
+        with pytest.raises(TypeError, match="shape_params"):
+            traced()
+
+
+def test_nuts_finds_priors_with_finite_and_infinite_ends():
+    def priors(high):
+        for i, law in enumerate(laws_with_mixed_ends(laws)):
+            numpyro.sample(str(i), law.to_event(1))
+        numpyro.sample("traced", laws.Normal().truncate(0, high))
+        numpyro.sample("below", laws.Normal().truncate(high=numpyro.sample("top", laws.Normal())))
+
+    kernel = infer.NUTS(priors, target_accept_prob=0.9)
+    chain = infer.MCMC(kernel, num_warmup=300, num_samples=2000, progress_bar=False, jit_model_args=True)
+    chain.run(jax.random.key(0), jnp.inf)
+    draws = chain.get_samples()
+    made = {str(i): law for i, law in enumerate(laws_with_mixed_ends(laws))}
+    made |= {"traced": laws.FoldedNormal(), "below": laws.Normal().truncate(high=draws["top"])}
+    for name, law in made.items():
+        levels = law.cdf(draws[name])
+        assert np.isfinite(law.log_prob(draws[name])).all()
+        # A quarter of the draws or more are effective.
+        assert (abs(levels.mean(0) - 0.5) < 4 / math.sqrt(12 * 500)).all()
+
+
+def test_a_checked_law_warns_of_a_point_outside_its_support():
+    for law, x in [
+        (laws.Gamma(2, validate_args=True), -1.0),
+        (laws.Binomial(3, 0.5, validate_args=True), [1, 4]),
+        (laws.Normal(validate_args=True).truncate(0), -1),
+        (laws.Dirichlet([1.0, 2], validate_args=True), [-0.5, 1.5]),
+    ]:
+        with pytest.warns(UserWarning, match="Out-of-support"):
+            assert law.log_prob(x).min() == -np.inf
+    # Any warning here would be an error.
+    counts = laws.UniformDiscrete(2, 3, validate_args=True)
+    assert counts.log_prob(counts.enumerate_support())[0] == -np.inf
+    assert laws.Gamma(2, validate_args=False).log_prob(-1.0) == -np.inf
+    assert laws.VonMises(3, 2).support(-3.0)
+
+
+def test_a_float32_gate_by_its_logits():
+    law = laws.Poisson(1.0).zero_inflated(logits=20.0)
+    found, slopes = jax.jit(jax.value_and_grad(lambda law: law.log_prob(1)))(law)
+    assert (found, slopes.logits) == (-21, -1)
+    curvature = jax.hessian(lambda z: laws.Poisson(1.0).zero_inflated(logits=z).log_prob(1))(0.0)
+    assert float(curvature) == pytest.approx(-0.25)

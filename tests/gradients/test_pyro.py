@@ -7,7 +7,14 @@ import pickle
 
 import pytest
 
-from tests.helpers.gradient_cases import COUNTS, POSTERIOR, PRIOR, laws_of_every_kind
+from tests.helpers.gradient_cases import (
+    COUNTS,
+    NOT_CENTRED,
+    POSTERIOR,
+    PRIOR,
+    laws_of_every_kind,
+    laws_with_mixed_ends,
+)
 
 pytestmark = [pytest.mark.interop, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 torch = pyro = infer = laws = None
@@ -140,3 +147,102 @@ def test_float32_data_lies_on_a_float64_laws_atom(bound):
 def test_an_infinite_logit_has_a_level_entropy():
     logits = torch.tensor([math.inf, -math.inf], requires_grad=True)
     assert torch.autograd.grad(laws.Bernoulli(logits=logits).entropy().sum(), logits)[0].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("kind", ["Bernoulli", "Categorical"])
+def test_marginals_and_posterior_draws_of_an_enumerated_site(kind):
+    data, elbo = torch.tensor([1.5, -30, 30]), infer.TraceEnum_ELBO(max_plate_nesting=1)
+
+    @infer.config_enumerate
+    def mixture(law):
+        with pyro.plate("points", 3):
+            z = pyro.sample("z", law)
+            pyro.sample("x", laws.Normal(z.float()), obs=data)
+        return z
+
+    law = laws.Bernoulli(0.3) if kind == "Bernoulli" else laws.Categorical([0.7, 0.3])
+    marginal = elbo.compute_marginals(mixture, lambda _: None, law)["z"]
+    torch.testing.assert_close(marginal.mean, torch.sigmoid(math.log(3 / 7) + data - 0.5))
+    assert elbo.sample_posterior(mixture, lambda _: None, law)[1:].tolist() == [0, 1]
+    for other in laws.Binomial(2, 0.3), laws.UniformDiscrete(0, 1), laws.Poisson(2).truncate(high=3):
+        with pytest.raises(TypeError, match="use infer_discrete"):
+            elbo.compute_marginals(mixture, lambda _: None, other)
+
+
+@pytest.mark.parametrize(("name", "shapes"), NOT_CENTRED)
+def test_a_location_scale_law_is_non_centred(name, shapes):
+    from pyro.infer.reparam import AutoReparam, LocScaleReparam
+
+    def effects():
+        with pyro.plate("groups", 2):
+            return pyro.sample("x", getattr(laws, name)(loc=torch.tensor([5.0, 7]), scale=3.0, **shapes))
+
+    for config in {"x": LocScaleReparam(0.0)}, AutoReparam(centered=0.0):
+        sites = pyro.poutine.trace(pyro.poutine.reparam(effects, config)).get_trace().nodes
+        z, standard = sites["x_decentered"]["value"], getattr(laws, name)(**shapes)
+        torch.testing.assert_close(sites["x"]["value"], torch.tensor([5, 7]) + 3 * z)
+        torch.testing.assert_close(sites["x_decentered"]["fn"].log_prob(z), standard.log_prob(z))
+
+
+def test_a_prior_with_finite_and_infinite_ends():
+    for law in laws_with_mixed_ends(laws):
+        onto = torch.distributions.biject_to(law.support)
+        # The density that NUTS sees has a mass of one in each element.
+        u = torch.arange(-40, 40, 0.05, dtype=torch.float64)[:, None]
+        u = u.expand(-1, *law.batch_shape).requires_grad_()
+        x, slopes = onto(u), onto.log_abs_det_jacobian(u, None)
+        inside = x.detach().clamp(law.icdf(1e-6), law.isf(1e-6))
+        mass = ((law.log_prob(inside) + slopes).exp() * (x == inside)).sum(0) * 0.05
+        torch.testing.assert_close(mass, torch.ones_like(mass), atol=1e-4, rtol=0)
+        torch.testing.assert_close(torch.autograd.grad(x.sum(), u)[0].abs(), slopes.exp())
+        torch.testing.assert_close(onto.inv(x[700:900]), u[700:900])
+
+        def prior(law=law):
+            pyro.sample("x", law.to_event(1))
+
+        pyro.clear_param_store()
+        guide = infer.autoguide.AutoNormal(prior)
+        train(guide, infer.Trace_ELBO(), 3, prior)
+        assert law.log_prob(guide()["x"]).isfinite().all()
+
+
+def test_an_angle_from_any_turn_has_its_density():
+    D, x, mu = torch.distributions, torch.tensor([-3.0, 20]), torch.tensor([3.0, -1])
+    for module in laws, importlib.import_module("distlib.torch"):
+        torch.testing.assert_close(module.VonMises(3.0, 2.0).log_prob(x), D.VonMises(3.0, 2.0).log_prob(x))
+        mixtures = (
+            D.MixtureSameFamily(D.Categorical(torch.ones(2)), m.VonMises(mu, 2.0)) for m in (module, D)
+        )
+        torch.testing.assert_close(*(law.log_prob(x) for law in mixtures))
+        assert D.biject_to(module.VonMises(3.0, 2.0).support)(torch.zeros(())).item() == pytest.approx(3)
+        with pytest.raises(ValueError, match="within the support"):
+            module.VonMises(3.0, 2.0).log_prob(math.nan)
+
+
+def test_float32_data_lies_on_a_float64_laws_end():
+    zero, x = torch.tensor(0.0, dtype=torch.float64), torch.tensor([0.1])
+    normal = -0.005 - math.log(math.sqrt(math.pi / 2) * math.erfc(-0.1 / math.sqrt(2)))
+    for law, true in (
+        (laws.Normal(zero, 1).truncate(high=0.1), normal),
+        (laws.Uniform(zero, 0.1), math.log(10)),
+    ):
+        assert law.log_prob(x).item() == torch.vmap(law.log_prob)(x).item() == pytest.approx(true, 1e-12)
+        with pytest.raises(ValueError, match="within the support"):
+            law.log_prob(x + 1e-7)
+
+
+def test_a_float32_gate_by_its_logits():
+    z = torch.tensor([20.0, -math.inf, math.inf], requires_grad=True)
+    law = laws.Poisson(1.0).zero_inflated(logits=z)
+    found = law.log_prob(torch.tensor([1.0, 1, 0]))
+    assert found.tolist() == pytest.approx([-21, -1, 0])
+    assert torch.autograd.grad(found.sum(), z)[0].tolist() == [-1, 0, 0]
+    assert law.probability.tolist() == [1, 0, 1]
+    assert pickle.loads(pickle.dumps(law)).truncate(high=5).sample()[::2].tolist() == [0, 0]
+    gates = {"logits": 0.0}, {"probability": 0.5}
+    for read in lambda x: x.sample((50,)), lambda x: x.truncate(high=2).variance, lambda x: x.entropy():
+        torch.testing.assert_close(*(read(laws.Gamma(2.0, rng=1).zero_inflated(**x)) for x in gates))
+    with pytest.raises(TypeError, match="one of probability, logits"):
+        law.base.zero_inflated(0.5, logits=0.0)
+    with pytest.raises(ValueError, match="logits"):
+        law.base.zero_inflated(logits=math.nan)

@@ -139,8 +139,9 @@ def test_constraints_and_expansion(family):
     assert not x.requires_grad
     assert law.support.is_discrete == family.is_discrete != law.has_rsample
     low, high = law.icdf(0.0), law.icdf(1.0)
-    assert not law.support.check(low - 1).logical_and(low.isfinite()).any()
-    assert not law.support.check(high + 1).logical_and(high.isfinite()).any()
+    for beyond in low - 1, high + 1:
+        # An angle from another turn has a density.
+        assert law.support.check(beyond).logical_and(beyond.isfinite()).any() == (family.name == "VonMises")
     if not family.is_discrete:
         inside = torch.distributions.biject_to(law.support)(torch.tensor([-3.0, 3.0]).double()[:, None, None])
         assert law.log_prob(inside).isfinite().all()

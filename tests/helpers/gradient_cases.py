@@ -142,3 +142,16 @@ HESSIANS = [
         lambda x, shape, low: (shape - 1) * mp.log(x) - x - mp.log(mp.gammainc(shape, low)),
     ),
 ]
+
+
+# Location-scale families, with their other parameters.
+NOT_CENTRED = [("Normal", {}), ("Gumbel", {}), ("T", {"df": 4.0}), ("SkewNormal", {"shape": 2.0})]
+
+
+def laws_with_mixed_ends(laws):
+    inf = float("inf")
+    return [
+        laws.Normal(0.0, 1.0).truncate([0, 0, -inf, -inf], [inf, 1, 1, inf]),
+        laws.GeneralizedPareto(0.0, 1.0, [-0.2, 0.2]),
+        laws.GeneralizedExtremeValue(0.0, 1.0, [-0.2, 0, 0.2]),
+    ]
