@@ -57,6 +57,8 @@ def climb_to_vertex(likelihood: Likelihood, starts: Array) -> tuple[Summit, Char
         if not (going := np.flatnonzero(is_sound & (width[live] > 0))).size:
             break
         own, live, slopes = own.picked(going), live[going], slopes[module_of(slopes).asarray(going)]
+    # Tied data often give a slope of zero, which should not show as its rounding.
+    values[is_corner & (abs(values) < 1e-15 * np.minimum(unit, points.spread)[:, None])] = 0
     values[~is_found] = np.nan
     return climb(likelihood, indices, chart.pinned(is_corner, values), values), chart
 
