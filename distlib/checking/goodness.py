@@ -11,8 +11,8 @@ import numpy as np
 from distlib.checking.distances import STATISTICS, distance
 from distlib.checking.records import Records, kept_rows, source_for
 from distlib.checking.replicates import checked_count, stream_for
-from distlib.checking.rounding import tied_values, unrounded
-from distlib.checking.simulation import Simulation
+from distlib.checking.rounding import explains_ties, lattice_of, unrounded
+from distlib.checking.simulation import MOST_REPEATS, Simulation
 from distlib.core.arrays import Array, Values
 from distlib.dispatch.domains import require
 from distlib.dispatch.warnings import warn
@@ -28,8 +28,7 @@ _TITLES = {"ad": "Anderson-Darling", "ks": "Kolmogorov-Smirnov", "cvm": "Cramér
 _TIE = 1e-7
 # With fewer of the refits than this share, the p-value could not be small whatever the data.
 _LEAST_SHARE = 0.1
-# Ties that add this much to Cramér and von Mises's statistic double the rate of false alarms.
-_HEAVY_TIES = 0.02
+
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -42,7 +41,8 @@ class GoodnessOfFit:
         The distance between the data and the law.
     p_value : float
         The share of data sets from that law which are at least as far from their own fits, with the real one
-        counted among them. So it is at least ``1 / (count + 1)``. It is NaN for a fit without a maximum.
+        counted among them. So it is at least ``1 / (count + 1)``. It is NaN for a fit without a maximum,
+        and for ties that neither the law nor a rounding explains.
     count : int
         How many of the simulated data sets had a maximum, as the real one has. Only those count.
     resolution : float
@@ -77,21 +77,25 @@ def goodness_of_fit(fit: Fit[Any], statistic: str, count: int, rng: Any, progres
     found = np.zeros((5, *fit.batch_shape))
     found[:2] = np.nan
     with progress_bar(progress, count * int(converged.sum())) as advance, computing_on("cpu"):
+        for place in fit._places[converged & (fit._size > MOST_REPEATS)]:
+            # This may refuse the weights, which must not move the generator.
+            _prepared(source, place, Generator(0, device="cpu"))
         stream = stream_for(fit, rng)
         for index in map(tuple, np.argwhere(converged)):
             place = int(fit._places[index])
             found[:, *index] = _tested(source, place, statistic, count, stream.child(place), advance)
-    distances, p_values, counts, steps, ties = found
-    if lost := np.count_nonzero(converged & np.isnan(p_values)):
+    distances, p_values, counts, steps, is_tied = found
+    if lost := np.count_nonzero(converged & np.isnan(p_values) & (is_tied == 0)):
         warn(
             f"{lost:,} of the p-values are NaN: fewer than {_LEAST_SHARE:.0%} of the simulated data sets "
             "have a maximum",
             RuntimeWarning,
         )
-    if (ties > _HEAVY_TIES).any():
+    if tied := np.count_nonzero(is_tied):
         warn(
-            "these data have ties that a continuous law cannot give, and no rounding was found that explains "
-            "them, so the p-value is small for that alone. If they are rounded, give their intervals",
+            f"{tied:,} of the p-values are NaN: the data have ties that a continuous law cannot give, and "
+            "either no rounding explains them or its intervals have no maximum. If the values are rounded or "
+            "heaped, fit their intervals with upper",
             RuntimeWarning,
         )
     given = fit._given
@@ -109,12 +113,25 @@ def _require_whole_weights(source: Source, places: Array) -> None:
             require(row == row.round(), rule, weights=row)
 
 
+def _prepared(source: Source, place: int, stream: Generator) -> tuple[Records, Array, float, Simulation | None]:
+    """Return the data that are tested, their fit, their resolution and, if no ties forbid it, their like."""
+    model, given = source.model, kept_rows(source, place)
+    real = data = Records.of(model, given)
+    values, step = source.solution(np.array([place])).values, 0.0
+    if lattice := lattice_of(real):
+        rounded, finest = unrounded(given, real, lattice)
+        if rounded.shape[1] and (found := solved(model, rounded, stream._threads, False)).converged[0]:
+            given, data, values, step = rounded, Records.of(model, rounded), found.values, finest
+    if not explains_ties(lattice if step else None, real):
+        return data, values, 0.0, None
+    return data, values, step, Simulation(given, data, values[0], stream)
+
+
 def _tested(
     source: Source, place: int, name: str, count: int, stream: Generator, advance: Callable[[int], Any]
 ) -> tuple[float, ...]:
-    """Return one fit's statistic, p-value, number of refits and resolution, and the weight of other ties."""
-    model, given = source.model, kept_rows(source, place)
-    data, values = Records.of(model, given), source.solution(np.array([place])).values
+    """Return one fit's statistic, p-value, number of refits and resolution, and whether ties stopped it."""
+    model = source.model
 
     def refitted(given: Arguments) -> Array:
         found = solved(model, given, stream._threads, False)
@@ -124,13 +141,13 @@ def _tested(
         given = given.each(lambda x: x[kept] if len(x) > 1 else x)._replace(shape=(kept.size, given.shape[1]))
         return distance(name, Records.of(model, given), found.values[kept])
 
-    reported = own = distance(name, data, values)[0]
-    step, rounded = 0.0, unrounded(given, data)
-    if rounded and (found := solved(model, rounded[0], stream._threads, False)).converged[0]:
-        (given, step), values = rounded, found.values
-        data = Records.of(model, given)
-        own = distance(name, data, values)[0]
-    others = np.concatenate([*map(refitted, Simulation(given, data, values[0], stream).blocks(count))])
+    real = Records.of(model, kept_rows(source, place))
+    reported = distance(name, real, source.solution(np.array([place])).values)[0]
+    data, values, step, simulation = _prepared(source, place, stream)
+    if simulation is None:
+        advance(count)
+        return reported, np.nan, 0, step, True
+    own = distance(name, data, values)[0] if step else reported
+    others = np.concatenate([*map(refitted, simulation.blocks(count))])
     p_value = (1 + np.count_nonzero(others >= own - _TIE * (1 + own))) / (1 + others.size)
-    ties = 0.0 if model.is_discrete else tied_values(data)[1]
-    return reported, p_value if others.size >= _LEAST_SHARE * count else np.nan, others.size, step, ties
+    return reported, p_value if others.size >= _LEAST_SHARE * count else np.nan, others.size, step, False

@@ -16,7 +16,7 @@ from distlib.multivariate.multinomial import MultinomialDistribution
 from distlib.random.generator import Generator
 
 # The observations that are simulated at once, and the most that weights may add to a data set.
-_BLOCK, _MOST_REPEATS = 2**19, 2**25
+_BLOCK, MOST_REPEATS = 2**19, 2**25
 # A table leaves out the values that fewer than this share of its data sets would hold.
 _NEGLIGIBLE = 1e-7
 _ABOUT_VALUES = "data", "upper", "right_censored", "left_censored", "weights"
@@ -31,21 +31,23 @@ class Simulation:
         self._values = data.named(values[None])
         self._weights = np.broadcast_to(data.weights, given.shape)[0]
         self._censoring = self._estimated_censoring()
+        self._size = size = int(self._weights.sum())
+        self._cells = self._table(size)
+        if not self._cells and size > max(MOST_REPEATS, 4 * self._weights.size):
+            raise ValueError(
+                f"weights must sum to at most {MOST_REPEATS:,} unless all rows share their law and their "
+                f"bins, since each observation is simulated, got {size:,}"
+            )
 
     def blocks(self, count: int) -> Iterator[Arguments]:
         """Yield so many data sets, as the rows of a few arrays."""
-        size = int(self._weights.sum())
-        if table := self._table(size):
-            x, upper, chances = table
+        size = self._size
+        if self._cells:
+            x, upper, chances = self._cells
             law = MultinomialDistribution(self._stream.child("table"), size, chances / chances.sum())
             for numbers in _runs(count, x.size):
                 yield self._arguments(x[None], upper[None], np.zeros(1, int), law.sample_at(numbers))
             return
-        if size > max(_MOST_REPEATS, 4 * self._weights.size):
-            raise ValueError(
-                f"weights must sum to at most {_MOST_REPEATS:,} unless all rows share their law and their "
-                f"bins, since each observation is simulated, got {size:,}"
-            )
         rows = np.repeat(np.arange(self._weights.size), self._weights.astype(np.intp))
         for numbers in _runs(count, size):
             positions = numbers[:, None] * size + np.arange(size)
@@ -54,7 +56,20 @@ class Simulation:
                 return UniformDistribution(self._stream.child(*labels)).sample_at(positions)
 
             values = self._drawn(rows, positions, uniforms)
-            yield self._arguments(*self._censoring.recorded(values, rows, uniforms), rows)
+            if self._has_cells:
+                x, upper = self._censoring.recorded(np.sort(values), rows, uniforms)
+                x, upper, weights = _tallied(x, upper)
+                yield self._arguments(x, upper, rows[:1], weights)
+            else:
+                yield self._arguments(*self._censoring.recorded(values, rows, uniforms), rows)
+
+    @property
+    def _has_cells(self) -> bool:
+        """Whether all rows share their law, and the counts or the bins in which they are recorded."""
+        data, censoring = self._data, self._censoring
+        shared = all((x == x.flat[0]).all() for x in (data.low, data.high, *data.known.values()))
+        is_grouped = data.model.is_discrete or not censoring.bins.is_exact_elsewhere
+        return shared and censoring.is_shared and is_grouped and not data.model.period
 
     def _estimated_censoring(self) -> Censoring:
         given, data = self._given, self._data
@@ -113,10 +128,7 @@ class Simulation:
     def _table(self, size: int) -> tuple[Array, Array, Array] | None:
         """Return all that may be recorded, and its chances, if that is far less than the observations."""
         data, censoring = self._data, self._censoring
-        shared = all((x == x.flat[0]).all() for x in (data.low, data.high, *data.known.values()))
-        if not (shared and censoring.is_shared) or data.model.period:
-            return None
-        if not data.model.is_discrete and censoring.bins.is_exact_elsewhere:
+        if not self._has_cells:
             return None
         law = self._law(first := np.zeros(1, int))
         # Each pass finds the cell in the middle of every range that the cells so far leave open.
@@ -149,6 +161,18 @@ class Simulation:
         if weights is None:
             return given._replace(arrays=arrays, shape=x.shape)
         return given._replace(arrays=arrays | {"weights": weights}, shape=weights.shape)
+
+
+def _tallied(x: Array, upper: Array) -> tuple[Array, Array, Array]:
+    """Return each row's distinct intervals, which are in order, and their counts. Its last fills it up."""
+    is_new = np.ones(x.shape, bool)
+    is_new[:, 1:] = (x[:, 1:] != x[:, :-1]) | (upper[:, 1:] != upper[:, :-1])
+    cells = is_new.cumsum(1) - 1
+    firsts = np.full((len(x), cells.max() + 1), x.shape[1])
+    rows, columns = np.nonzero(is_new)
+    firsts[rows, cells[is_new]] = columns
+    x, upper = (np.take_along_axis(a, firsts.clip(max=x.shape[1] - 1), 1) for a in (x, upper))
+    return x, upper, np.diff(firsts, append=is_new.shape[1])
 
 
 def _of_rows(arrays: Named, rows: Array) -> Named:

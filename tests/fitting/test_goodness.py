@@ -222,8 +222,6 @@ def test_a_table_of_a_billion_is_simulated_by_its_cells():
             edges[:-1], upper=edges[1:], weights=table + change * (edges[1:] == 5)
         )
         assert (fit.goodness_of_fit(count=199, rng=1).p_value == 0.005) == is_rejected
-    with pytest.raises(ValueError, match="weights must sum to at most"):
-        Normal.fit(r.normal(size=9), weights=1e9).goodness_of_fit()
 
 
 def test_a_seed_gives_the_same_test_in_any_blocks(monkeypatch):
@@ -241,9 +239,64 @@ def test_only_refits_with_a_maximum_count():
     assert np.isnan(batch.p_value).tolist() == [True, False]
 
 
-def test_ties_without_a_rounding_are_pointed_out():
-    with pytest.warns(RuntimeWarning, match="ties that a continuous law cannot give"):
-        assert Normal.fit([0, 1, 1] * 30).goodness_of_fit(count=19, rng=1).p_value == 0.05
+def in_digits(r, shape):
+    x = np.vectorize(lambda a: float(f"{a:.1g}"))(r.lognormal(0, 1, shape))
+    x[0] = 1.27
+    return d.LogNormalDistribution.fit(x)
+
+
+def with_strays(r, shape):
+    x = r.normal(50, 3, shape).round()
+    x[:3] += [[0.5], [0.3], [-0.17]]
+    return Normal.fit(x)
+
+
+def claims(r, shape, is_rounded_first):
+    x = (true := r.lognormal(7, 0.6, shape)).round(-2)
+    seen = x if is_rounded_first else true
+    options = {"right_censored": seen >= 2000, "weights": seen >= 500, "truncation": (500, INF)}
+    return d.LogNormalDistribution.fit(x.clip(max=2000), **options)
+
+
+# Each has the step that should be found.
+ROUNDINGS = {
+    "inches in mm": (2.54, lambda r, n: Normal.fit((r.normal(68, 3, n).round() * 2.54).round(1))),
+    "inches in cm": (2.54, lambda r, n: Normal.fit((r.normal(68, 3, n).round() * 2.54).round())),
+    "Celsius in Fahrenheit": (1.8, lambda r, n: Normal.fit((r.normal(15, 4, n).round() * 1.8 + 32).round())),
+    "months in years": (1 / 12, lambda r, n: Weibull.fit(((20 * r.weibull(3, n)).round().clip(1) / 12).round(2))),
+    "strays": (1, with_strays),
+    "stray digits": (None, in_digits),
+    "bounds after rounding": (100, lambda r, n: claims(r, n, True)),
+    "bounds before rounding": (100, lambda r, n: claims(r, n, False)),
+}
+
+
+@pytest.mark.parametrize("kind", ROUNDINGS)
+def test_the_true_family_is_not_rejected_for_its_rounding(kind, long):
+    (step, fit), fits = ROUNDINGS[kind], 200 if long else 8
+    test = fit(np.random.default_rng(0), (1000, fits)).goodness_of_fit(count=19, rng=1)
+    assert stats.binomtest(int((~(test.p_value > 0.05)).sum()), fits, 0.05, "greater").pvalue > 1e-3
+    assert step is None or test.resolution == pytest.approx(step, rel=0.02)
+
+
+def test_ties_without_a_rounding_give_no_p_value():
+    r = np.random.default_rng(0)
+    x = r.normal(50, 8, 600)
+    heaped = np.where(r.random(600) < 0.4, (x / 5).round() * 5, x.round())
+    for tied in [0, 1, 1] * 30, heaped, np.log((x / 4).round()), np.append(x, [50] * 60):
+        with pytest.warns(RuntimeWarning, match="ties that a continuous law cannot give"):
+            assert np.isnan(Normal.fit(tied).goodness_of_fit(count=19, rng=1).p_value)
+
+
+def test_a_long_tail_of_bins_is_refitted_by_its_cells():
+    x = np.random.default_rng(0).lognormal(7.5, 1.2, 3000) // 100 * 100
+    source = d.LogNormalDistribution.fit(x, upper=x + 100)._source
+    with computing_on("cpu"):
+        given = kept_rows(source, 0)
+        own = simulation.Simulation(given, Records.of(source.model, given), source.found.values, Generator(0))
+        (block,) = own.blocks(3)
+    assert block.shape[1] < 400
+    assert block.arrays["weights"].sum(1).tolist() == [3000] * 3
 
 
 def test_a_row_that_says_nothing_changes_no_p_value():
@@ -268,6 +321,8 @@ def test_bad_calls_leave_the_generator_alone():
         Normal.fit(x, weights=[1, 0.5, 2]).goodness_of_fit(rng=rng)
     with pytest.raises(TypeError, match="needs a fit of a family on the line"):
         d.CategoricalDistribution.fit(x).goodness_of_fit(rng=rng)
+    with pytest.raises(ValueError, match="weights must sum to at most"):
+        Poisson.fit(x, exposure=x, weights=1e9).goodness_of_fit(rng=rng)
     assert rng.position == 0
 
 
