@@ -8,11 +8,12 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from distlib.checking.nonparametric import masses, suits_kaplan_meier
+from distlib.checking.nonparametric import collapses, masses, suits_kaplan_meier
 from distlib.checking.records import Records, kept_rows, source_for
 from distlib.core.arrays import Array
 from distlib.core.extras import import_extra
 from distlib.dispatch.intake import as_operand, to_host
+from distlib.dispatch.warnings import warn
 from distlib.fitting.table import table
 from distlib.flat.chunks import computing_on
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from distlib.fitting.result import Fit
 
 _MOST_LINES = 10
+# A few late entrants may come after all the others have gone. Fewer than this share hide little.
+_FEW = 0.05
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -81,12 +84,17 @@ class Empirical:
 def empirical(fit: Fit[Any]) -> Empirical:
     """Do the work of `Fit.empirical`."""
     source = source_for(fit, "empirical")
+    found, notes = {}, []
     with computing_on("cpu"):
-        found = {
-            index: estimate(Records.of(source.model, kept_rows(source, fit._places[index])))
-            for index in np.ndindex(fit.batch_shape)
-            if fit._size[index] > 0
-        }
+        for index in (x for x in np.ndindex(fit.batch_shape) if fit._size[x] > 0):
+            data = Records.of(source.model, kept_rows(source, fit._places[index]))
+            found[index] = estimate(data)
+            if collapse := collapse_of(data):
+                notes.append((f" at index {index}" if index else "", *collapse))
+    if notes:
+        where, cause, start = notes[0]
+        advice = f". The most data enter from {start:.6g}: fit those rows for the estimate from there"
+        warn(f"the estimate{where} {cause}{advice * (start > -np.inf)}", RuntimeWarning)
     columns = np.full((4, *fit.batch_shape, max((x.end.size for x in found.values()), default=1)), np.nan)
     for index, own in found.items():
         columns[:, *index, : own.end.size] = list(own._columns.values())
@@ -96,12 +104,36 @@ def empirical(fit: Fit[Any]) -> Empirical:
 
 def estimate(data: Records) -> Empirical:
     """Return that of one fit."""
-    x, upper, weights, low, high = (a[0] for a in np.broadcast_arrays(*data[1:6]))
-    # One who enters at a time is not at risk until after it, unless the data show an entrant who was.
-    low = np.where(np.isin(low, low[(x == upper) & (x == low)]), np.nextafter(low, -np.inf), low)
+    x, upper, weights, low, high = _flat(data)
     start, end, mass = masses(x, upper, weights, low, high)
     start, end, mass = start[mass > 0], end[mass > 0], mass[mass > 0]
     survival = np.append(np.cumsum(mass[:0:-1])[::-1], 0)
     return Empirical(
         start, end, mass, survival, "Kaplan-Meier" if suits_kaplan_meier(x, upper, high) else "Turnbull"
     )
+
+
+def collapse_of(data: Records) -> tuple[str, float] | None:
+    """Return why one fit's estimate ends early, if it does, and where its fullest unbroken stretch begins.
+
+    That is minus infinity for the first stretch.
+    """
+    x, upper, weights, low, high = _flat(data)
+    if data.model.period or not (entries := collapses(x, upper, low, high)).size:
+        return None
+    stretches = np.searchsorted(entries, low, "right")
+    shares = np.bincount(stretches, weights) / weights.sum()
+    if (later := 1 - shares[0]) < _FEW:
+        return None
+    cause = (
+        f"of survival falls to 0 because the risk set empties before {entries[0]:.6g}, and so ignores the "
+        f"{later:.0%} of the data that enter later"
+    )
+    return cause, float(np.append(-np.inf, entries)[shares.argmax()])
+
+
+def _flat(data: Records) -> tuple[Array, ...]:
+    x, upper, weights, low, high = (a[0] for a in np.broadcast_arrays(*data[1:6]))
+    # One who enters at a time is not at risk until after it, unless the data show an entrant who was.
+    low = np.where(np.isin(low, low[(x == upper) & (x == low)]), np.nextafter(low, -np.inf), low)
+    return x, upper, weights, low, high

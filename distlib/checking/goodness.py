@@ -30,7 +30,6 @@ _TIE = 1e-7
 _LEAST_SHARE = 0.1
 
 
-
 @attrs.frozen(eq=False, repr=False)
 class GoodnessOfFit:
     """A test of whether a fitted law could have given its data. For a batch, each number is an array.
@@ -113,7 +112,9 @@ def _require_whole_weights(source: Source, places: Array) -> None:
             require(row == row.round(), rule, weights=row)
 
 
-def _prepared(source: Source, place: int, stream: Generator) -> tuple[Records, Array, float, Simulation | None]:
+def _prepared(
+    source: Source, place: int, stream: Generator
+) -> tuple[Records, Array, float, Simulation | None]:
     """Return the data that are tested, their fit, their resolution and, if no ties forbid it, their like."""
     model, given = source.model, kept_rows(source, place)
     real = data = Records.of(model, given)

@@ -28,6 +28,18 @@ def suits_kaplan_meier(x: Array, upper: Array, high: Array) -> bool:
     return bool(np.all((x == upper) | (upper >= high)) and np.all(high == high[0]))
 
 
+def collapses(x: Array, upper: Array, low: Array, high: Array) -> Array:
+    """Return the entries before which the risk set has emptied with an event, so that no survival is left."""
+    order, is_censored = np.argsort(low, kind="stable"), (x < upper) & (upper >= high)
+    events, losses = (
+        np.maximum.accumulate(np.where(own, ends, -np.inf)[order])[:-1]
+        for own, ends in ((~is_censored, upper), (is_censored, x))
+    )
+    entries = low[order][1:]
+    is_empty = (losses < events) & (events <= entries)
+    return entries[is_empty]
+
+
 def _kaplan_meier(
     x: Array, is_exact: Array, weights: Array, low: Array, high: float
 ) -> tuple[Array, Array, Array]:

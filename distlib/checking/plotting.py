@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+import weakref
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from distlib.checking.empirical import Empirical, estimate
+from distlib.checking.empirical import Empirical, collapse_of, estimate
 from distlib.checking.marginal import Marginal
 from distlib.checking.records import Records, kept_rows
 from distlib.checking.residuals import plot_residuals
@@ -15,6 +16,7 @@ from distlib.checking.styles import DIAGONAL, FAINT, MOST_MARKS, Style, thinned
 from distlib.core.arrays import Array
 from distlib.core.extras import import_extra
 from distlib.dispatch.intake import to_host
+from distlib.dispatch.warnings import warn
 from distlib.fitting.intervals import normal_reach
 from distlib.fitting.prediction import RegressionFit
 from distlib.fitting.result import Fit, Method
@@ -23,6 +25,22 @@ from distlib.flat.chunks import computing_on
 from distlib.model import atom_plots
 
 _MOST_BARS, _BAND_POINTS = 60, 50
+
+
+class _Layer(NamedTuple):
+    """One fit on a figure, with all that is needed to draw it again."""
+
+    fit: Fit[Any]
+    data: Records
+    values: Array
+    style: Style
+    confidence: float | None
+    title: str | None
+    artists: weakref.WeakSet[Any]
+
+
+# By the first panel. A later fit may need another scale, on which the bars and the densities differ.
+_LAYERS: weakref.WeakKeyDictionary[Any, list[_Layer]] = weakref.WeakKeyDictionary()
 
 
 def plot(source: Source, fit: Fit[Any], axes: Any, label: str | None, confidence: float | None) -> Any:
@@ -41,21 +59,86 @@ def plot(source: Source, fit: Fit[Any], axes: Any, label: str | None, confidence
         if isinstance(fit, RegressionFit):
             plot_residuals(panels, data, values, style, confidence)
             return axes
-        law, grid = _over_data(panels, data, values, style)
+        title = "within the truncation" if data.is_truncated else None
+        if collapse := collapse_of(data):
+            cause, start = collapse
+            if start > -np.inf:
+                data, title = data.picked(data.low[0] >= start), f"given survival to {start:.6g}"
+                cause += f". The plot begins at {start:.6g}, from where it stays filled"
+            warn(f"the data's estimate {cause}", RuntimeWarning)
+    layers = _LAYERS.get(panels[0], []) if style.number else []
+    _LAYERS[panels[0]] = layers = [
+        *layers,
+        _Layer(fit, data, values, style, confidence, title, weakref.WeakSet()),
+    ]
+    is_log = _suits_logarithms([layer.data for layer in layers])
+    is_redrawn = len(layers) > 1 and is_log != (panels[0].get_xscale() == "log")
+    if is_redrawn:
+        _erase(panels, layers)
+    for layer in layers if is_redrawn else layers[-1:]:
+        before = _artists(panels)
+        _draw(panels, layer, is_log)
+        layer.artists.update(_artists(panels) - before)
+    for panel in panels[0], panels[2]:
+        panel.legend(title=title, fontsize="small")
+    return axes
+
+
+def _suits_logarithms(groups: list[Records]) -> bool:
+    """Return whether all are positive amounts, but for extra zeros, and some span far."""
+    spans = []
+    for data in groups:
+        x, upper = np.broadcast_arrays(data.x, data.upper)
+        is_amount = (upper > 0) & ((x > 0) | (x == -np.inf)) | (data.has_atom & (upper == 0))
+        seen = _seen(data, True)
+        if data.model.is_discrete or data.model.period or not (is_amount.all() and seen.size):
+            return False
+        spans.append((np.median(seen), seen.max()))
+    medians, greatest = np.transpose(spans)
+    return bool(greatest.max() > 20 * medians.min())
+
+
+def _seen(data: Records, is_log: bool) -> Array:
+    """Return the observations' ends that a scale can show."""
+    seen = np.append(data.x, data.upper)
+    return seen[np.isfinite(seen) & ((seen > 0) | (not is_log))]
+
+
+def _artists(panels: Any) -> set[Any]:
+    return {
+        x for own in panels for x in (*own.lines, *own.patches, *own.collections, *own.texts, *own.child_axes)
+    }
+
+
+def _erase(panels: Any, layers: list[_Layer]) -> None:
+    for artist in _artists(panels) & {x for layer in layers for x in layer.artists}:
+        artist.remove()
+    for panel in panels:
+        panel.set(xscale="linear", yscale="linear")
+        panel.relim()
+        panel.autoscale()
+
+
+def _draw(panels: Any, layer: _Layer, is_log: bool) -> None:
+    fit, data, values, style, confidence, *_ = layer
+    with computing_on("cpu"):
+        law, grid = _over_data(panels, data, values, style, is_log)
     if confidence is not None:
         grid = grid[np.unique(np.linspace(0, grid.size - 1, _BAND_POINTS).round().astype(int))]
-        low, high = _band(source, fit, data, law, grid, confidence)
+        low, high = _band(fit._source, fit, data, law, grid, confidence)
         step = "post" if law.model.is_discrete and (np.diff(grid) == 1).all() else None
         name = style.named(f"{100 * confidence:g}% band")
         panels[2].fill_between(
             grid, low, high, step=step, color=style.color, alpha=FAINT, linewidth=0, label=name
         )
-    for panel in panels[0], panels[2]:
-        panel.legend(title="within the truncation" if data.is_truncated else None, fontsize="small")
-    return axes
+    for panel in () if is_log else panels:
+        # Labels of six digits would run into one another.
+        panel.ticklabel_format(scilimits=(-3, 4), useMathText=True)
 
 
-def _over_data(panels: Any, data: Records, values: Array, style: Style) -> tuple[Marginal, Array]:
+def _over_data(
+    panels: Any, data: Records, values: Array, style: Style, is_log: bool
+) -> tuple[Marginal, Array]:
     """Draw the panels, and return the law that they show and the points at which they do."""
     model, span = data.model, np.array([data.low.min(), data.high.max()])
     if model.period:
@@ -69,17 +152,8 @@ def _over_data(panels: Any, data: Records, values: Array, style: Style) -> tuple
         )
     starts, ends = (x.clip(max(span[0], law.low), min(span[1], law.high)) for x in (steps.start, steps.end))
     steps = attrs.evolve(steps, start=starts, end=ends)
-    seen = np.append(data.x, data.upper)
-    seen = seen[np.isfinite(seen)]
+    seen = _seen(data, is_log)
     first, last = seen.min(), seen.max()
-    is_log = not model.is_discrete and first > 0 and last > 20 * np.median(seen)
-    if style.number:
-        # The densities of x and of its logarithm cannot share a panel, so the first fit's scale holds.
-        is_log = panels[0].get_xscale() == "log"
-        if is_log and (model.is_discrete or first <= 0):
-            raise ValueError(
-                "these axes are logarithmic, which suits only positive amounts: plot this fit first"
-            )
     grid = (np.geomspace if is_log else np.linspace)(first, last, 400)
     grid = np.unique(grid.round()) if model.is_discrete else grid
     _density(panels[0], law, steps, grid, is_log, style, data)
@@ -143,6 +217,11 @@ def _density(
         bars = int(np.clip(2 * data.x.size ** (1 / 3), 5, _MOST_BARS))
         edges = (np.geomspace if is_log else np.linspace)(grid[0], grid[-1], bars + 1)
         edges[0] = np.nextafter(edges[0], -np.inf)
+        if (steps.start < steps.end)[~zeros].all() and (
+            bins := np.unique(_seen(data, is_log))
+        ).size <= _MOST_BARS:
+            # Grouped data say nothing of what lies within a bin.
+            edges = bins if bins.size > 1 else edges
     # On a logarithmic axis, areas are probabilities if the density is that of the logarithm.
     widths = np.diff(np.log(edges) if is_log else edges)
     heights = np.diff(_below(edges, steps)) / widths
@@ -157,7 +236,11 @@ def _density(
     else:
         curve = np.where(zeros.any() & (grid == 0), np.nan, law.density(grid) * (grid if is_log else 1))
         (line,) = panel.plot(grid, curve, **style.curve)
-        if zeros.any():
+        if zeros.any() and is_log:
+            # Zero has no place on this axis.
+            shares = f"P(X = 0) is {law.density(np.zeros(1))[0]:.3g},\nin the data {share:.3g}"
+            panel.plot([], [], " ", label=style.named(shares))
+        elif zeros.any():
             panel.vlines(
                 0,
                 0,
@@ -176,7 +259,7 @@ def _quantiles(panel: Any, law: Marginal, steps: Empirical, grid: Array, is_log:
     starts, ends, mass = steps.start, steps.end, steps.mass
     # Within an interval the data give no quantile, but at its upper end they do.
     levels = np.cumsum(mass) - np.where(starts == ends, mass / 2, 0)
-    is_shown = np.isfinite(ends) & (mass > 1e-9) & (levels < 1 - 1e-9)
+    is_shown = np.isfinite(ends) & (mass > 1e-9) & (levels < 1 - 1e-9) & ((ends > 0) | (not is_log))
     levels, values = thinned(
         levels[is_shown], ends[is_shown], most=MOST_MARKS // (1 + law.log_weights.size // 32)
     )

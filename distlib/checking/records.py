@@ -53,6 +53,16 @@ class Records(NamedTuple):
         free = (name for name in self.model.domains if name not in self.known)
         return dict(zip(free, values.T[..., None], strict=True)) | self.known
 
+    def picked(self, is_kept: Array) -> Records:
+        """Return some of the observations."""
+
+        def own(x: Array) -> Array:
+            return x[:, is_kept] if x.shape[1] == is_kept.size else x
+
+        x, upper, weights, low, high = map(own, self[1:6])
+        known = {name: own(x) for name, x in self.known.items()}
+        return Records(self.model, x, upper, weights, low, high, known, self.has_atom)
+
     def opened(self) -> Array:
         """Return `x`, but just below each exact value that has mass, so that ``x < X <= upper`` holds."""
         if self.model.is_discrete:

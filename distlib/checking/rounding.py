@@ -13,7 +13,7 @@ from distlib.likelihood.arguments import Arguments
 # and those that add the second raise the rate of false alarms by a fifth.
 _NEGLIGIBLE, _HEAVY = 1e-3, 5e-3
 # The normal scores of ties that call for a coarser step, and of those that cannot be chance.
-_SUSPECT, _SURE = 1.0, 3.5
+_SUSPECT, _SURE = 1.0, 4.5
 
 
 def lattice_of(data: Records) -> Lattice | None:
@@ -24,9 +24,10 @@ def lattice_of(data: Records) -> Lattice | None:
     best = exact_lattice(values)
     score = spikes(best, values, counts)[1]
     for own in coarser_lattices(values, counts) if best is None or score > _SUSPECT else ():
-        if (other := spikes(own, values, counts)[1]) < score:
+        if (other := spikes(own, values, counts)[1]) < score - 0.5:
             best, score = own, other
-            if score <= _SUSPECT:
+            # A finer one could do better only by chance.
+            if score < _SURE:
                 break
     return best
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -55,8 +56,8 @@ def labelled_entries(fit: Fit[Any], most: int) -> list[tuple[str, str, Shape]]:
     """Return the label, the parameter and the index of the first numbers that were estimated for each."""
     return [
         (name + (str(list(entry)) if entry else ""), name, entry)
-        for name, x in fit._estimates.items()
-        for entry, _ in zip(np.ndindex(np.shape(x)[len(fit.batch_shape) :]), range(most), strict=False)
+        for name in fit._estimates
+        for entry in itertools.islice(fit._listed(name), most)
     ]
 
 

@@ -394,6 +394,10 @@ class Fit(Generic[Law]):
         """The shape of each parameter in one fit."""
         return {name: np.shape(x)[len(self.batch_shape) :] for name, x in self._estimates.items()}
 
+    def _listed(self, name: str) -> Iterator[Shape]:
+        """Return the indices of a parameter's entries that a table shows."""
+        return np.ndindex(self._shapes[name])
+
     def _taken_in(self, at: Any) -> Any:
         """Return a regression's covariates as `_law_with` needs them."""
         return None if at is None else self.predict(at)

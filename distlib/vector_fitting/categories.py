@@ -41,6 +41,7 @@ def fit_categorical(
 ) -> Fit[Any]:
     """Do the work of `CategoricalDistribution.fit`."""
     rng = as_generator(rng)
+    _require_codes(data)
     law = family(rng, fixed["p"]) if (fixed := checked_fixed(fixed, ("p",))) else None
     if law is not None:
         if categories not in (None, law._size):
@@ -140,6 +141,16 @@ def _in_a_fixed_order(cells: Array, weights: Array, length: int) -> Array:
 def _require_within(name: str, batch: Shape, whose: str, shape: Shape) -> None:
     if broadcast_named([(f"fixed {name}", batch), (whose, shape)]) != shape:
         raise ValueError(f"fixed {name} must broadcast to {whose}, {shape}, got the batch shape {batch}")
+
+
+def _require_codes(data: Any) -> None:
+    """Refuse a pandas column of categories that are not numbers, and say how to number them."""
+    names = getattr(getattr(data, "dtype", None), "categories", None)
+    if names is not None and names.dtype.kind not in "biuf":
+        raise TypeError(
+            f"data must be the categories' numbers, got a column of categories such as {list(names[:3])}: "
+            f"pass column.cat.codes, with categories={len(names)}. Drop missing values, whose code is -1"
+        )
 
 
 def _checked_categories(categories: Any) -> int:

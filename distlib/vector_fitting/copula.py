@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import DEGREES, FINITE, Domain
 from distlib.dispatch.intake import to_host
+from distlib.dispatch.warnings import warn
 from distlib.distributions.normal import NormalDistribution
 from distlib.fitting.calibration import student_cutoff
 from distlib.fitting.intervals import Intervals
@@ -22,6 +23,7 @@ from distlib.likelihood.means import Likelihood
 from distlib.likelihood.models import FamilyModel
 from distlib.model.univariate import UnivariateDistribution
 from distlib.multivariate.copula import CopulaDistribution
+from distlib.multivariate.empirical import EmpiricalDistribution
 from distlib.multivariate.factor import diagonal_of
 from distlib.optimization.coordinates import Chart
 from distlib.optimization.newton import Summit, climb
@@ -42,6 +44,8 @@ _MOST_PARAMETERS = 2000
 _MOST_QUICK = 2**15
 # A sample below this size may suit both light and heavy tails, so each start is climbed.
 _SMALL, _STARTS = 100, (30.0, 3.0)
+# In a search that fails, a parameter that has moved so far on its own scale is on its way to a limit.
+_FAR = math.log(1000)
 
 
 class CopulaFit(MatrixFit):
@@ -51,6 +55,12 @@ class CopulaFit(MatrixFit):
     def _name(self) -> str:
         names = [type(law).__name__.removesuffix("Distribution") for law in self.law.marginals]
         return f"Copula of {', '.join(names) if len(set(names)) > 1 else f'{len(names)} x {names[0]}'}"
+
+    def _warned(self, advice: str = "") -> Self:
+        if not advice or self.batch_shape:
+            return super()._warned()
+        warn(f"the {self._name} fit did not converge, so its values are NaN{advice}", RuntimeWarning)
+        return self
 
 
 def fit_copula(
@@ -145,6 +155,7 @@ class _Search(Inference):
         charts.insert(0, Chart.of(_CORRELATION, pairs, 1.0, squared=False, has_edges=False))
         self.chart = joined([*charts, Chart.of(DEGREES, df, 1.0, squared=False, has_edges=True)])
         self.summit = _highest(likelihood, self.chart, start, self.size)
+        self.advice = self.advice or self._runaway(start)
 
     @property
     def is_quick(self) -> bool:
@@ -183,6 +194,22 @@ class _Search(Inference):
             self._likelihood(places), self.chart.picked(places), found, cutoff, lambda _, x: self.named(x)
         )
 
+    def _runaway(self, start: Array) -> str:
+        """Return a sentence on a marginal that has left its own maximum for a limit law, if one has."""
+        if self.size.size != 1 or self.summit.is_maximum[0]:
+            return ""
+        ends = np.concatenate([start, self.summit.values])
+        sizes = np.where(self.chart.below == 0, abs(ends), np.hypot(ends, self.chart.unit))
+        moves = self.named(np.nan_to_num(abs(np.diff(np.log(sizes), axis=0))))
+        name = max((x for x in moves if x.startswith("marginals")), key=lambda x: moves[x][0], default="")
+        if not name or moves[name][0] < _FAR:
+            return ""
+        first, last = self.named(ends)[name]
+        return (
+            f". In the joint fit, {name} runs from {first:.3g} to {last:.3g}, towards a law that its family "
+            "only approaches: use that law's family, or give that marginal as a fitted law"
+        )
+
     def _likelihood(self, places: Array) -> CopulaLikelihood:
         marginals = [
             Marginal(model, {name: x[places] for name, x in own.items()}) for model, own in self.marginals
@@ -209,7 +236,7 @@ class _Search(Inference):
             raise ValueError(f"for marginals[{i}], {error}") from None
         found = source.solution(every)
         if not found.converged.all():
-            self.advice = f". The data of marginals[{i}] have none on their own"
+            self.advice = f". The data of marginals[{i}] have no maximum on their own"
         elif (found.estimates != found.values).any():
             self.advice = (
                 f". The data of marginals[{i}] suit a law that its family only approaches: use that law's"
@@ -244,6 +271,11 @@ def _models(marginals: Any) -> list[Any]:
         raise TypeError(f"marginals must be a list with a family for each coordinate, got {marginals!r}")
     models: list[Any] = []
     for i, own in enumerate(marginals):
+        if own is EmpiricalDistribution or isinstance(own, EmpiricalDistribution):
+            raise ValueError(
+                f"a copula's fit needs continuous marginals, got an empirical one at index {i}: replace that "
+                "column by its ranks over n + 1, and give UniformDistribution(low=0, high=1) as its marginal"
+            )
         is_law = isinstance(own, UnivariateDistribution)
         try:
             models.append(rebuilt(own, lambda x, _: to_host(x)) if is_law else FamilyModel(own))

@@ -5,11 +5,12 @@ Arrays are on the host. `eta` is the inverse of a t law's degrees of freedom, an
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from distlib.core.arrays import Array
+from distlib.core.arrays import Array, Shape
 from distlib.distributions.f import FDistribution
 from distlib.distributions.t import TDistribution
 from distlib.fitting.intervals import normal_reach
@@ -20,6 +21,12 @@ from distlib.multivariate.factor import diagonal_of, factor_of
 
 class MatrixFit(Fit[Any]):
     """A fit with a symmetric matrix among its parameters."""
+
+    def _listed(self, name: str) -> Iterator[Shape]:
+        if name != self.law._matrix_name:
+            return super()._listed(name)
+        # One triangle says all, and a correlation's diagonal is no estimate.
+        return ((i, j) for i, j in super()._listed(name) if j >= i + (name == "correlation"))
 
     def _wald_ends(self, confidence: float) -> dict[str, tuple[Array, Array]]:
         ends, name = super()._wald_ends(confidence), self.law._matrix_name

@@ -1,5 +1,7 @@
 """Fits of the categorical, the multinomial and the empirical law, and the empirical law's plots."""
 
+import importlib
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -146,3 +148,10 @@ def test_plots_show_the_values_themselves(scale):
     assert axes.lines[0].get_ydata().tolist() == [0.25, 0, 0.75]
     axes = MultinomialDistribution.fit([[1, 2], [1, 4]]).plot(Figure().subplots())
     assert axes.lines[0].get_ydata().tolist() == [0.25, 0.75]
+
+
+@pytest.mark.interop
+def test_a_column_of_named_categories_points_to_its_codes():
+    column = importlib.import_module("pandas").Series(list("abab"), dtype="category")
+    with pytest.raises(TypeError, match=r"pass column\.cat\.codes, with categories=2"):
+        CategoricalDistribution.fit(column)

@@ -263,7 +263,10 @@ ROUNDINGS = {
     "inches in mm": (2.54, lambda r, n: Normal.fit((r.normal(68, 3, n).round() * 2.54).round(1))),
     "inches in cm": (2.54, lambda r, n: Normal.fit((r.normal(68, 3, n).round() * 2.54).round())),
     "Celsius in Fahrenheit": (1.8, lambda r, n: Normal.fit((r.normal(15, 4, n).round() * 1.8 + 32).round())),
-    "months in years": (1 / 12, lambda r, n: Weibull.fit(((20 * r.weibull(3, n)).round().clip(1) / 12).round(2))),
+    "months in years": (
+        1 / 12,
+        lambda r, n: Weibull.fit(((20 * r.weibull(3, n)).round().clip(1) / 12).round(2)),
+    ),
     "strays": (1, with_strays),
     "stray digits": (None, in_digits),
     "bounds after rounding": (100, lambda r, n: claims(r, n, True)),

@@ -43,7 +43,8 @@ def test_turnbulls_estimate_of_single_visits_is_their_isotonic_regression():
 
 
 def test_a_value_at_its_entry_was_at_risk():
-    found = d.ExponentialDistribution.fit([1, 1, 2, 3], truncation=([1, 1, 1, 2], None)).empirical
+    with pytest.warns(RuntimeWarning, match="risk set empties before 2"):
+        found = d.ExponentialDistribution.fit([1, 1, 2, 3], truncation=([1, 1, 1, 2], None)).empirical
     assert found.survival == pytest.approx([1 / 3, 0])
     assert repr(found).splitlines()[0] == "Kaplan-Meier estimate with 2 steps"
 
@@ -119,3 +120,50 @@ def test_a_regression_plots_its_residuals(kind):
 def test_vectors_take_a_label():
     axes = d.MultivariateNormalDistribution.fit(X).plot(Figure().subplots(), label="pairs")
     assert [text.get_text() for text in axes.get_legend().texts] == ["pairs"]
+
+
+def test_a_risk_set_that_empties_early_is_pointed_out_and_left_out_of_the_plot():
+    x = 10 + 10 * X[:, 0]
+    entry = np.append([1, 2], np.linspace(9, 10, 80))
+    fit = Weibull.fit(np.append([3, 4], x), truncation=(entry, None))
+    with pytest.warns(RuntimeWarning, match="risk set empties before 9, and so ignores the 98%"):
+        assert fit.empirical.sf(4) == 0
+    with pytest.warns(RuntimeWarning, match="The plot begins at 9,"):
+        data, law = fit.plot(panels())[2].lines
+    assert data.get_ydata()[1::2] == pytest.approx(stats.ecdf(x).sf.evaluate(data.get_xdata()[1::2]))
+    assert law.get_ydata() == pytest.approx(fit.law.sf(law.get_xdata()) / fit.law.sf(9))
+    # One who is censored leaves the survival where it was.
+    fit = Weibull.fit(np.append([3, 4], x), right_censored=np.arange(82) == 1, truncation=(entry, None))
+    assert fit.empirical.sf(9) == 0.5
+
+
+@pytest.mark.parametrize(("other", "scale"), [(X[:, 1], "log"), (X[:, 1] - 1, "linear")])
+def test_the_order_of_groups_does_not_set_the_scale(other, scale):
+    fits, found = [d.LogNormalDistribution.fit(X[:, 0] ** 6), d.NormalDistribution.fit(other)], []
+    for order in 1, -1:
+        axes = panels()
+        for fit in fits[::order]:
+            fit.plot(axes)
+        assert [panel.get_xscale() for panel in axes] == [scale] * 3
+        found.append([line.get_ydata() for line in axes[0].lines][::order])
+    np.testing.assert_array_equal(*found)
+
+
+def test_extra_zeros_leave_wide_amounts_on_logarithmic_axes():
+    panel = d.LogNormalDistribution.fit(np.append(X[:, 0] ** 6, [0] * 20), zero_inflated=True).plot(panels())[
+        0
+    ]
+    heights, edges, _ = panel.patches[0].get_data()
+    assert heights @ np.diff(np.log(edges)) == pytest.approx(0.8)
+    assert "P(X = 0) is 0.2,\nin the data 0.2" in [text.get_text() for text in panel.get_legend().texts]
+
+
+def test_grouped_data_have_a_bar_for_each_bin():
+    edges, counts = (
+        np.array([0, 7500, 17500, 32500, 67500, 125000, 300000]),
+        np.array([99, 42, 29, 28, 17, 9, 3]),
+    )
+    fit = Weibull.fit(edges, upper=np.append(edges[1:], np.inf), weights=counts)
+    heights, found, _ = fit.plot(panels())[0].patches[0].get_data()
+    assert found.tolist() == edges.tolist()
+    assert heights * np.diff(edges) == pytest.approx(counts[:-1] / counts.sum())
