@@ -67,7 +67,7 @@ def coarser_lattices(values: Array, counts: Array) -> Iterator[Lattice]:
     for step, origin in _periods(values - centre, counts):
         own = _followed(Lattice(step, centre + origin), values, counts)
         middles = own.cells(values).mean(0)
-        is_near = abs(values - middles) <= _SLACK * own.step + 0.6 * unit * (unit < 0.95 * own.step)
+        is_near = abs(values - middles) <= _SLACK * own.step + 0.6 * unit * (unit < 0.9 * own.step)
         if np.average(is_near & _is_commonest(middles, counts), weights=counts) >= 1 - _STRAYS:
             yield own
 

@@ -238,7 +238,7 @@ def test_intervals_outlast_a_change_to_the_data(fit_of, data):
     fit = fit_of(x := data[:, 0].copy())
     x[0] *= 2
     np.testing.assert_equal(fit.interval(method="profile"), fit_of(data[:, 0]).interval())
-    assert "Wald" in repr(fit)
+    assert repr(fit) == repr(fit_of(data[:, 0]))
 
 
 @pytest.mark.parametrize(
