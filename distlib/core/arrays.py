@@ -55,7 +55,7 @@ def broadcast_shape(operands: Sequence[Array], names: tuple[str, ...]) -> Shape:
     shape: Shape = ()
     try:
         for operand in operands:
-            if type(operand) is not float and operand.shape != shape:
+            if type(operand) is not float and operand.shape != shape and operand.shape != (1,) * len(shape):
                 shape = np.broadcast_shapes(shape, operand.shape) if shape else operand.shape
     except ValueError:
         return broadcast_named(

@@ -60,7 +60,7 @@ class Observations(Points):
     def points(self) -> Points:
         """One number for each observation: an interval's middle, or its only finite end."""
         if not self.has_atom:
-            return self._middles
+            return self if self.upper is None else self._middles
         points, xp = self._middles, module_of(self.x)
         zeros = xp.asarray(points.mean(lambda x: x == 0)[:, None])
         weights = (points.x != 0) * (1.0 if points.weights is None else points.weights)
@@ -154,14 +154,15 @@ def observed(given: Arguments, model: Model, device: str, origin: Shape = ()) ->
     x, upper = _intervals(arrays, check)
     is_exact = xp.asarray(True) if upper is None else x == upper
     possible = f"data must be within the support of {model.name}"
-    check_support(~is_exact | (np.isfinite(x) & (x >= least) & (x <= greatest)), possible)
+    if not (is_inside := bool(((x > least) & (x < greatest)).all())):
+        check_support(~is_exact | (np.isfinite(x) & (x >= least) & (x <= greatest)), possible)
     if model.is_discrete:
         check_support(~is_exact | _is_whole(x), f"data must be whole numbers for {model.name}")
-    elif model.search.support is None and (is_end := is_exact & ((x == least) | (x == greatest))).any():
+    elif not is_inside and model.search.support is None:
         values = {name: typical(domain) for name, domain in model.domains.items()} | known
-        check_support(
-            ~is_end | (model.logs(values, x) > -np.inf), f"{possible}, where its density is above 0"
-        )
+        if (is_end := is_exact & ((x == least) | (x == greatest))).any():
+            has_density = model.logs(values, x) > -np.inf
+            check_support(~is_end | has_density, f"{possible}, where its density is above 0")
 
     low: Array = None
     high: Array = None
@@ -177,7 +178,7 @@ def observed(given: Arguments, model: Model, device: str, origin: Shape = ()) ->
         check_support(is_exact | has_mass, f"{allows} the support of {model.name}")
         if model.is_discrete:
             x = xp.where(upper - x == 1, upper, x)
-    x = xp.broadcast_to(x, given.shape)
+    x = x if x.shape == given.shape else xp.broadcast_to(x, given.shape)
     below, above = ("upper" in arrays or f"{side}_censored" in arrays for side in ("left", "right"))
     return Observations(
         x,

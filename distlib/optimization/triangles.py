@@ -5,6 +5,8 @@ NumPy's routines would refuse them all. The problems are along the first axis.
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from distlib.core.arrays import Array
@@ -15,12 +17,17 @@ def cholesky_root(matrix: Array) -> Array:
     count, rank, _ = matrix.shape
     # With the problems last, each operation runs along them.
     rows = np.empty((rank, 2 * rank, count))
-    rows[:, :rank], rows[:, rank:] = matrix.transpose(1, 2, 0), np.eye(rank)[:, :, None]
+    rows[:, :rank], rows[:, rank:] = matrix.transpose(1, 2, 0), _identity(rank)
     for i, row in enumerate(rows):
         row /= np.sqrt(row[i])
         if i + 1 < rank:
             rows[i + 1 :] -= row[i + 1 : rank, None] * row
     return np.ascontiguousarray(rows[:, rank:].T)
+
+
+@functools.cache
+def _identity(rank: int) -> Array:
+    return np.eye(rank)[:, :, None]
 
 
 def inverted(triangle: Array) -> Array:
