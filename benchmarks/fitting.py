@@ -36,6 +36,21 @@ def scipy_gamma_poisson(counts: np.ndarray) -> None:
         optimize.minimize(loss, [np.log(counts.mean()), 0], method="L-BFGS-B")
 
 
+def small_fits(rng: Generator, count: int = 100) -> dict[str, tuple[float, float]]:
+    """Return the seconds of one call, and of SciPy's, which has a closed form for the normal law."""
+    samples, times = WeibullDistribution(rng, 1.5, 10).sample((count, 50)), {}
+    for name, own, peer in (
+        ("normal", NormalDistribution.fit, stats.norm.fit),
+        ("Weibull", WeibullDistribution.fit, partial(stats.weibull_min.fit, floc=0)),
+    ):
+        loops = {"distlib": own, "SciPy": peer}
+        first, second = race(
+            {x: lambda fit=fit: list(map(fit, samples)) for x, fit in loops.items()}
+        ).values()
+        times[f"one {name} fit of 50 values"] = first / count, second / count
+    return times
+
+
 def run(*, write: bool) -> None:
     rng = Generator(0, device="cpu", threads=1)
     lives = WeibullDistribution(rng, 1.5, 10).sample((200, 2000))
@@ -54,7 +69,7 @@ def run(*, write: bool) -> None:
             1,
         ),
     }
-    times = {}
+    times = small_fits(Generator(1, device="cpu", threads=1))
     for label, (own, peer, factor) in jobs.items():
         first, second = race({"distlib": own, "SciPy": peer}).values()
         times[label] = first, second * factor

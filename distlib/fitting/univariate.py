@@ -101,7 +101,9 @@ def _window(truncation: Any) -> Named:
 
 def _tables(model: Model, covariates: Any, is_truncated: bool) -> dict[str, Table]:
     """Return each parameter's covariates, in the order of the parameters. One that has None has none."""
-    if not isinstance(covariates := {} if covariates is None else covariates, Mapping):
+    if covariates is None:
+        return {}
+    if not isinstance(covariates, Mapping):
         example = f"{{{next(iter(model.domains))!r}: X}}"
         raise TypeError(f"covariates must map parameters to their columns, as {example} does")
     mixture = mixture_in(model)

@@ -144,6 +144,7 @@ class KernelFamily(UnivariateDistribution):
 
         It takes ``xp``, that name, the point, whose place is 0, and the parameters. Differences give the
         others, and any that is NaN here. They are slower, and lose one that fades far below its slope.
+        A fit runs it as a program, so it must be traceable.
         """
         return {}
 

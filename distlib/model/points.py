@@ -252,6 +252,8 @@ class Points:
         return xp.take_along_axis(self.x, order, axis=1), xp.cumsum(weights, axis=1, dtype=np.float64)
 
     def _added(self, totals: Callable[[slice], Array], cpu_block: int = _CPU_BLOCK) -> Array:
+        if type(self.x) is np.ndarray and self.x.shape[1] <= cpu_block:
+            return totals(slice(None))
         return to_host(functools.reduce(np.add, self._over_blocks(totals, cpu_block)))
 
     def _over_blocks(self, work: Callable[[slice], Any], cpu_block: int = _CPU_BLOCK) -> list[Any]:

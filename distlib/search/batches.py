@@ -62,6 +62,8 @@ def solved(
             return Solution.of_nothing(batch, sum(name not in given.fixed for name in model.domains))
         keep_freed_memory()
         groups, solutions = list(chunks_of(batch, max(limit // length, 1))), []
+        if len(groups) == 1 and not progress:
+            return joined([fitted(groups[0])], batch)
         with progress_bar(progress, math.prod(batch)) as advance:
             for solution in (in_threads if len(groups) > 1 else map)(fitted, groups):
                 solutions.append(solution)

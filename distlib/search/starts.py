@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.dispatch.domains import Domain
 from distlib.likelihood.arguments import Named
 from distlib.likelihood.guesses import typical
 from distlib.likelihood.means import Likelihood, likelihood_of
@@ -103,14 +104,19 @@ def _best_climb(likelihood: Likelihood, starts: Array, has_many_peaks: Array, is
 
 def stacked(likelihood: Likelihood, values: Named) -> tuple[Array, Array]:
     """Return starts by fits by parameters, all within their domains, and which were so to begin with."""
-    domains = [likelihood.model.domains[name] for name in likelihood.names]
     columns = [values[name] for name in likelihood.names]
     starts = np.empty((*np.broadcast(likelihood.data.size[None], *columns).shape, len(columns)))
     for j, column in enumerate(columns):
         starts[..., j] = column
-    low, high, otherwise = np.array([(x.low, x.high, typical(x)) for x in domains]).T
+    low, high, otherwise = _bounds(*[likelihood.model.domains[name] for name in likelihood.names])
     is_valid = (starts >= low) & (starts <= high)
     return np.where(is_valid, starts, otherwise), is_valid.all(-1)
+
+
+@functools.lru_cache
+def _bounds(*domains: Domain) -> tuple[Array, ...]:
+    """Return the least, the greatest and a typical value of each."""
+    return tuple(np.array([(x.low, x.high, typical(x)) for x in domains]).T)
 
 
 def widened(likelihood: Likelihood, starts: Array) -> Array:
@@ -130,10 +136,10 @@ def chart_at(likelihood: Likelihood, start: Array, *, is_exact: bool = False) ->
     model, data, search = likelihood.model, likelihood.data, likelihood.search
     columns, starts = [], dict(zip(likelihood.names, start.T, strict=True))
     for name, x in starts.items():
-        length = _length(likelihood, name, starts, is_exact)
-        column = Chart.compact(
-            model.domains[name], x, length, squared=name in search.squared, has_edges=model.has_scores
-        )
+        domain, squared = model.domains[name], name in search.squared
+        # The distance from a least value needs no unit.
+        length = _length(likelihood, name, starts, is_exact) if squared or not 0 <= domain.low <= 1 else 1.0
+        column = Chart.compact(domain, x, length, squared=squared, has_edges=model.has_scores)
         if search.support and name in search.support:
             column = _with_end(column, data, search.support.index(name), search)
             if name == search.support[0] and model.search.jumps and model.has_scores and data.low is not None:

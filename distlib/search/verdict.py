@@ -98,16 +98,11 @@ def _solved(likelihood: Likelihood) -> Solution:
         converged &= (abs(root[:, is_coefficient]) < UNTOLD).all((1, 2))
     has_error = converged[:, None] & (root != 0).any(2) & ~goes & ~is_hidden
     root = (chart.slope(found.values) / np.sqrt(data.size)[:, None])[:, :, None] * root
-    return Solution(
-        estimates=np.where(converged[:, None], estimates, np.nan),
-        values=np.where(converged[:, None], values, np.nan),
-        root=np.where(has_error[:, :, None], root, 0),
-        has_error=has_error,
-        log_likelihood=np.where(converged, height * data.size, np.nan),
-        size=data.size,
-        freedom=(~is_hidden).sum(1),
-        converged=converged,
-    )
+    total = height * data.size
+    if not has_error.all():
+        estimates, values = (np.where(converged[:, None], x, np.nan) for x in (estimates, values))
+        root, total = np.where(has_error[:, :, None], root, 0), np.where(converged, total, np.nan)
+    return Solution(estimates, values, root, has_error, total, data.size, (~is_hidden).sum(1), converged)
 
 
 def _highest(likelihood: Likelihood) -> Best:
