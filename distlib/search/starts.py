@@ -69,19 +69,19 @@ def _best_climb(likelihood: Likelihood, starts: Array, has_many_peaks: Array, is
         chart = chart.held(is_held, starts[0])
     # An end that no interval reaches belongs at the outermost observation.
     ends = list(itertools.compress(search.support or (), data.is_censored)) if search.jumps else []
-    is_kinked = np.array([name in (*search.kinks, *ends) for name in likelihood.names])
-    knots = Knots(likelihood) if is_kinked.any() else None
+    is_kinked = [name in (*search.kinks, *ends) for name in likelihood.names]
+    knots = Knots(likelihood) if any(is_kinked) else None
 
-    def climbed(indices: Array, start: Array) -> Summit:
+    def climbed(indices: Array, chart: Chart, start: Array) -> Summit:
         if knots:
-            found = climb_over_knots(likelihood, knots, indices, chart.picked(indices), start, is_kinked)
+            found = climb_over_knots(likelihood, knots, indices, chart, start, np.array(is_kinked))
         else:
-            found = climb_plainly(likelihood, indices, chart.picked(indices), start)
+            found = climb_plainly(likelihood, indices, chart, start)
         is_degenerate = model.is_degenerate(data.points, likelihood.named(found.values), indices)
         return found._replace(is_maximum=found.is_maximum & ~is_degenerate)
 
     if len(starts) == 1:
-        best = climbed(indices, starts[0])
+        best = climbed(indices, chart, starts[0])
         return Climbs(best, chart, ~best.is_maximum & (best.height > -np.inf))
     # Where every start is wanted, several take their steps together.
     room = likelihood.room(indices.size) if has_many_peaks.all() else 1
@@ -91,7 +91,7 @@ def _best_climb(likelihood: Likelihood, starts: Array, has_many_peaks: Array, is
         which, each = np.nonzero(~np.isnan(some[..., 0]) & (not first or has_many_peaks | ~best.is_maximum))
         if not each.size:
             continue
-        every = climbed(each, some[which, each])
+        every = climbed(each, chart.picked(each), some[which, each])
         for i in dict.fromkeys(which.tolist()):
             found, live = every.picked(at := np.flatnonzero(which == i)), each[at]
             lowest[live] = np.minimum(lowest[live], np.where(found.is_maximum, found.height, -np.inf))

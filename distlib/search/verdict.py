@@ -72,7 +72,8 @@ def _solved(likelihood: Likelihood) -> Solution:
         total = likelihood.value(indices, nothing.values) * data.size
         return nothing._replace(log_likelihood=total, size=data.size, converged=np.isfinite(total))
     found, chart, tends = _highest(likelihood)
-    is_corner = np.isin(likelihood.names, kinks_of(likelihood))
+    kinks = kinks_of(likelihood)
+    is_corner = np.array([name in kinks for name in likelihood.names])
     if not model.has_scores:
         is_corner = is_corner | held_at_corners(likelihood, chart, found)
     estimates = values = chart.reported(found.values)
@@ -89,7 +90,7 @@ def _solved(likelihood: Likelihood) -> Solution:
         # With nothing exact, a law that is sure of every interval lies on a plateau, and not on a peak.
         converged &= (data.exact_range[0] < np.inf) | (height < -1e-12)
     root, is_hidden = found.root, _hidden(likelihood, values)
-    if (is_corner := is_corner & converged[:, None] & ~is_hidden).any():
+    if is_corner.any() and (is_corner := is_corner & converged[:, None] & ~is_hidden).any():
         if model.search.support and model.search.kinks:
             is_corner &= (data.points.least[:, None] < values) & (values < data.points.greatest[:, None])
         root = with_corners(likelihood, indices, chart, found, is_corner) if is_corner.any() else root
