@@ -98,7 +98,9 @@ def _sharpness(likelihood: Likelihood, found: Solution) -> Array:
     if search.support and search.kinks:
         # A corner that meets an end makes a jump of it, and small samples cannot tell whether one has.
         return np.where(is_end & found.has_error, 0.5, is_end | np.isin(likelihood.names, search.kinks))
-    return is_end & ~found.has_error & search.jumps
+    # An end toward which the density fades is held by few observations, until there are some dozens.
+    fading = np.minimum(10 / found.size, 0.5)[:, None]
+    return is_end * np.where(~found.has_error & search.jumps, 1, fading)
 
 
 def _informative(likelihood: Likelihood) -> Array:
