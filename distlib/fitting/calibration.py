@@ -5,13 +5,14 @@ In large samples every cutoff here, but those of a jump and of sure data, tends 
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import itertools
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
-from distlib.distributions.folded_normal import FoldedNormalDistribution
+from distlib.optimization.coordinates import Chart
 from distlib.distributions.t import TDistribution
 from distlib.fitting.intervals import normal_reach
 from distlib.likelihood.means import Likelihood
@@ -27,11 +28,22 @@ class Cutoffs(NamedTuple):
 
     common: Array
     own: Array
+    shifts: Array
+    """What each parameter's bias adds to the root of its upper end's cutoff, and takes from the lower's."""
 
-    def of_target(self, fits: Array, shares: Array) -> Array:
-        """Return those of targets that owe these shares of their uncertainty to each parameter."""
+    def of_parameter(self, fits: Array, columns: Array, sign: Array) -> Array:
+        """Return those of the upper or lower ends of parameters."""
+        return _shifted(self.own[fits, columns], sign * self.shifts[fits, columns])
+
+    def of_function(self, fits: Array, correlations: Array) -> Array:
+        """Return those of ends that have these correlations with the parameters, going outward."""
         common = self.common[fits]
-        return common + (shares * (self.own[fits] - common[:, None])).max(1, initial=0)
+        excess = (correlations**2 * (self.own[fits] - common[:, None])).max(1, initial=0)
+        return _shifted(common + excess, (correlations * self.shifts[fits]).sum(1))
+
+
+def _shifted(cutoff: Array, shift: Array) -> Array:
+    return np.where(shift == 0, cutoff, np.maximum(np.sqrt(cutoff) + shift, np.sqrt(cutoff) / 20) ** 2)
 
 
 def student_cutoff(confidence: float, size: Array, freedom: Array) -> Array:
@@ -60,7 +72,7 @@ def jump_cutoff(confidence: float, size: Array, freedom: Array) -> Array:
     return -2 * np.log1p(-confidence) * np.maximum(size, freedom) / np.maximum(size - freedom + 1, 1)
 
 
-def cutoffs_of(likelihood: Likelihood, found: Solution, confidence: float) -> Cutoffs:
+def cutoffs_of(likelihood: Likelihood, found: Solution, chart: Chart, confidence: float) -> Cutoffs:
     """Return those of a group of fits."""
     model, names, reach = likelihood.model, likelihood.names, normal_reach(confidence)
     predictors = model.owners if isinstance(model, RegressionModel) else {}
@@ -79,16 +91,46 @@ def cutoffs_of(likelihood: Likelihood, found: Solution, confidence: float) -> Cu
             common = np.where(np.isinf(found.estimates[:, names.index(limit.held)]), jump, common)
     own = common[:, None] + (jump - common)[:, None] * _sharpness(likelihood, found)
 
+    shifts = np.zeros(own.shape)
     if slopes := sum(name in predictors[name].slopes for name in names if name in predictors):
-        # Slopes take up some of the spread, which shifts the root of a scale's deviance by about this much.
-        shift = slopes / np.sqrt(2 * np.maximum(size - freedom + 1, 1))
-        widening = (FoldedNormalDistribution(mu=shift, sigma=1).isf(1 - confidence) / reach) ** 2
-        own = np.where(np.isin(names, list(predictors)), own, own * widening[:, None])
+        degrees = np.maximum(size - freedom + 1, 1)
+        shifts = _biases(likelihood, found, chart) * np.sqrt(np.maximum(size, degrees) / degrees)[:, None]
+        # Student's cutoff allows for about half of a bias that is now allowed for by itself.
+        spared = np.sqrt(student_cutoff(confidence, size, freedom - slopes) / student_cutoff(confidence, size, freedom))
+        own = np.where(shifts != 0, own * ((1 + spared[:, None]) / 2) ** 2, own)
     if (is_counted := is_atom | (model.is_discrete and not has_spread and model.has_scores)).any():
         units = [_link_slope(model.domains[name], x) for name, x in zip(names, found.values.T, strict=True)]
         errors = np.where(found.has_error, np.hypot.reduce(found.root, 2), np.nan) / np.transpose(units)
         own = np.where(is_counted, count_cutoff(confidence, errors * errors), own)
-    return Cutoffs(common, own)
+    return Cutoffs(common, own, shifts)
+
+
+def _biases(likelihood: Likelihood, found: Solution, chart: Chart) -> Array:
+    """Return by how many standard errors a regression's slopes make each other parameter too small.
+
+    Slopes take up some of the spread. After Cox and Reid (1987), each costs half the logarithm of its
+    information, for which that of its intercept stands in.
+    """
+    model: Any = likelihood.model
+    names, indices, values = likelihood.names, np.arange(found.size.size), found.values.clip(chart.low, chart.high)
+    root, biases = np.nan_to_num(found.root / chart.slope(values)[:, :, None]), np.zeros(values.shape)
+    errors = np.hypot.reduce(root, 2)
+    for j, predictor in itertools.product(range(len(names)), model.predictors.values()):
+        own = [names.index(x) for x in predictor.coefficients if x in names]
+        if names[j] in model.owners or len(own) < 2:
+            continue
+        way, across = (root * root[:, j, None]).sum(2) / errors[:, j, None] / 2, np.zeros(values.shape)
+        across[:, own[0]] = errors[:, own[0]]
+
+        def information(step: Array, across: Array = across, i: int = own[0]) -> Array:
+            points = (chart.moved(values, step + x) for x in (-across, across))
+            return np.subtract(*(likelihood.gradient(indices, x, chart)[:, i] for x in points))
+
+        # At a corner, the curvature that data show goes only as the root of the information.
+        power = 2 if predictor.parameter in model.base.search.kinks else 1
+        rise = np.nan_to_num(power * np.log(information(way) / information(-way)), posinf=0, neginf=0)
+        biases[:, j] -= (len(own) - 1) / 2 * rise.clip(-4 / np.sqrt(found.size), 4 / np.sqrt(found.size))
+    return biases
 
 
 def _sharpness(likelihood: Likelihood, found: Solution) -> Array:

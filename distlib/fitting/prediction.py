@@ -86,7 +86,7 @@ class RegressionFit(Fit[Law]):
             The new rows for each parameter that has covariates. Columns with names are found by those, and
             any others by their order. It must also give any fixed parameter that differed by observation.
         """
-        rows = self._taken_in(covariates)
+        rows = self._taken_in(covariates, "covariates")
         law: Law = self._law_of({}, rows, validate=bool(self._converged.all()))
         return labelled(law, rows.labels)
 
@@ -99,17 +99,17 @@ class RegressionFit(Fit[Law]):
                 values |= dict(zip(mixture.shares, shares_of(values.pop("weights")), strict=True))
         return self._law_of(values, self._own_rows() if at is None else at)
 
-    def _taken_in(self, at: Any) -> Rows:
+    def _taken_in(self, at: Any, owner: str = "at") -> Rows:
         """Check new rows, and put them on the fit's own scales."""
         model = self._model
         if not isinstance(at, Mapping):
             example = next(iter(model.predictors))
-            raise TypeError(f"covariates must map parameters to their rows, as {{{example!r}: rows}} does")
+            raise TypeError(f"{owner} must give a regression's rows for each parameter, as {{{example!r}: rows}} does")
         at = mixture.everywhere(at) if (mixture := mixture_in(model.base)) else at
         varying = [name for name in model.domains if name not in self._values]
         if at.keys() != {*model.predictors, *varying}:
             reason = f", since {varying[0]} differed by observation" if varying else ""
-            raise ValueError(f"covariates must give {[*model.predictors, *varying]}{reason}, got {list(at)}")
+            raise ValueError(f"{owner} must give {[*model.predictors, *varying]}{reason}, got {list(at)}")
         axis, rank = self._axis, len(self.batch_shape) + 1
         known: Named = {}
         labels, tables = [], []
@@ -132,7 +132,7 @@ class RegressionFit(Fit[Law]):
                 labels.append((own[0], *[None] * (rank - axis)))
         lengths = {x.owner: x.length for x in tables} | {name: known[name].size for name in varying}
         if len(set(lengths.values()) - {1}) > 1:
-            raise ValueError(f"covariates must have equally many rows, or one, got {lengths}")
+            raise ValueError(f"{owner} must have equally many rows, or one, got {lengths}")
         shape = [-1 if place == axis else 1 for place in range(rank)]
         device = next((x.device for x in tables if x.device != "cpu"), self._device)
         return Rows({name: x.reshape(shape) for name, x in known.items()}, matched(*labels), device)

@@ -36,7 +36,9 @@ def text_of_one(fit: Fit[Any], intervals: Intervals) -> str:
         f"BIC {fit._criterion(np.log(fit._size)):.2f}"
     )
     has_intervals = fit._converged and len(lines) > 1
-    return _joined(title, lines, summary + (f"; intervals by {intervals.method}" if has_intervals else ""))
+    summary += f"; intervals by {intervals.method}" if has_intervals else ""
+    summary += f"\nAn interval is NaN: {intervals.reason}" if intervals.reason else ""
+    return _joined(title, lines, summary)
 
 
 def text_of_batch(fit: Fit[Any]) -> str:

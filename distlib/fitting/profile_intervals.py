@@ -16,7 +16,9 @@ from distlib.flat.chunks import computing_on, keep_freed_memory
 from distlib.likelihood.means import likelihood_of
 from distlib.likelihood.mixtures import mixture_in
 from distlib.likelihood.observations import device_for
-from distlib.optimization.holding import Function, Smoothed, slopes_of
+from distlib.optimization.holding import Function, slopes_of
+from distlib.optimization.followed import Followed
+from distlib.optimization.profile import Profile
 
 if TYPE_CHECKING:
     from distlib.fitting.result import Fit
@@ -142,12 +144,11 @@ def _of_columns(regions: Regions, fits: Array, columns: Array) -> Array:
 def _of_function(regions: Regions, fits: Array, function: Function) -> Array:
     """Return the ends of the elements of a function, which has one for each of these fits."""
     elements, chart = np.arange(fits.size), regions.chart.picked(fits)
-    followed = Smoothed(function, chart, regions.origin[fits], regions.root[fits])
+    followed = Followed(function, chart, regions.origin[fits], regions.root[fits])
     ends, found = regions.ends(fits, elements, followed)
-    values = ends.sign * function(ends.target, found.values)
+    values, has_pole = followed.at_ends(Profile(regions.likelihood, followed), ends, found)
     if (blur := regions.blur[ends.problems]).any():
         slopes = slopes_of(followed, ends.target, ends.chart, found.values, ends.root)
-        blurred = found.values + ends.sign[:, None] * np.sign(slopes) * blur
-        values = np.fmax(values, ends.sign * function(ends.target, blurred))
-    values = np.where(found.is_unbounded & ~followed.is_rough[ends.target], np.inf, values)
-    return np.where(found.is_found, ends.sign * values, np.nan).reshape(2, -1)
+        blurred = function(ends.target, found.values + ends.sign[:, None] * np.sign(slopes) * blur)
+        values = np.where(ends.sign * (blurred - values) > 0, blurred, values)
+    return np.where(has_pole.reshape(2, -1).any(0), [[-np.inf], [np.inf]], values.reshape(2, -1))

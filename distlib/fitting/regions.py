@@ -33,12 +33,12 @@ class Regions:
         self.likelihood, self.found = likelihood, found
         model, data, search, names = likelihood.model, likelihood.data, likelihood.search, likelihood.names
         self.top = likelihood.value(np.arange(found.size.size), found.values)
-        self.cutoffs = cutoffs_of(likelihood, found, confidence)
         self.origin, self.is_at_limit = found.values.copy(), np.zeros(found.size.size, bool)
         for limit in search.limits:
             if limit.held in names:
                 self._approach(names.index(limit.held), limit.tends[limit.held])
         self.chart = self._chart_at(likelihood, self.origin)
+        self.cutoffs = cutoffs_of(likelihood, found, self.chart, confidence)
         self.origin = self.origin.clip(self.chart.low, self.chart.high)
         if corner_of(likelihood):
             self.likelihood, self.origin = smoothed(likelihood, self.chart, self.origin)
@@ -81,9 +81,9 @@ class Regions:
         ends = Ends(fits, self.chart.picked(fits), *own, self.cutoffs.common[fits], sign, np.tile(targets, 2))
         profile = _FitProfile(self, function)
         if function is None:
-            ends = ends._replace(cutoff=self.cutoffs.own[fits, ends.target])
+            ends = ends._replace(cutoff=self.cutoffs.of_parameter(fits, ends.target, sign))
         else:
-            ends = ends._replace(cutoff=self.cutoffs.of_target(fits, _shares(profile, ends)))
+            ends = ends._replace(cutoff=self.cutoffs.of_function(fits, _correlations(profile, ends)))
         return ends, profile.found(ends)
 
     def _chart_at(self, likelihood: Likelihood, values: Array) -> Chart:
@@ -93,6 +93,9 @@ class Regions:
             j = likelihood.names.index(str(search.support[0]))
             chart.low[:, j] = likelihood.model.domains[likelihood.names[j]].low
             chart.low_edge[:, j] = np.nan
+            if not (search.jumps or search.kinks) and chart.below[0, j] == -np.inf:
+                # As such an end recedes, the others grow like powers of its distance, so that is on a logarithm.
+                chart.below[:, j], chart.above[:, j] = -1e100, chart.high[:, j] / chart.unit[:, j] + 1
         for name, bound in search.poles_below:
             if name in likelihood.names:
                 j = likelihood.names.index(name)
@@ -202,8 +205,8 @@ class _FitProfile(Profile):
         return starts[heights.argmax(0), np.arange(starts.shape[1])]
 
 
-def _shares(profile: Profile, ends: Ends) -> Array:
-    """Return how much of each target's uncertainty goes with each parameter: about a squared correlation."""
+def _correlations(profile: Profile, ends: Ends) -> Array:
+    """Return about that of each target, times its sign, with each parameter."""
     slopes, chart = profile.slopes(ends, ends.origin), ends.chart
     aim = (ends.root * slopes[:, :, None]).sum(1)
     smooth = np.hypot.reduce(aim, 1, keepdims=True)
@@ -212,4 +215,4 @@ def _shares(profile: Profile, ends: Ends) -> Array:
     is_inward = np.where(slopes > 0, ends.origin <= chart.low, ends.origin >= chart.high)
     sharp = np.where(is_inward, np.nan_to_num(1.5 * abs(slopes / profile.gradient(ends, ends.origin))), 0)
     total = smooth + sharp.sum(1, keepdims=True)
-    return np.nan_to_num((correlations**2 * smooth + (sharp > 0) * (total - smooth)) / total)
+    return np.nan_to_num(correlations * np.sqrt(smooth / total) + (sharp > 0) * np.sqrt(1 - smooth / total))

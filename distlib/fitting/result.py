@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, cast, overload
@@ -30,6 +31,7 @@ from distlib.fitting.targets import Target
 from distlib.flat.chunks import computing_on
 from distlib.gpu.runtime import import_cupy
 from distlib.model.distribution import Distribution
+from distlib.parameters.tree import nodes
 
 if TYPE_CHECKING:
     from distlib.checking.empirical import Empirical
@@ -282,6 +284,17 @@ class Fit(Generic[Law]):
             raise TypeError("this is one fit, and has no axis to iterate over")
         return map(self.__getitem__, range(self.batch_shape[0]))
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Return a copy that, unlike a pickle, still has the data."""
+        twin = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self) | {"_source": None}, memo), _source=self._source)
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
         # Plain tuples, so that a pickle names no more modules than it must.
         domains = {name: tuple(domain) for name, domain in self._domains.items()}
@@ -434,7 +447,9 @@ def on_device(array: Array, device: str) -> Array:
 
 
 def _with_estimates(law: Any, estimates: dict[str, Array]) -> Any:
-    changed = {name: x for name, x in estimates.items() if name in law._names}
+    # A shifted law has a scale of its own, but the one that was fitted is its base's.
+    below = {name for part in list(nodes(law))[1:] for name in part._names}
+    changed = {name: x for name, x in estimates.items() if name in law._names and name not in below}
     for name in law._part_names:
         if type(held := getattr(law, name)) is tuple:
             changed[name] = tuple(

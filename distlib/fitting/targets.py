@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Up to this many laws, a call costs mostly its Python.
 _CALL = 2**12
+_TO_COMPARE = "To compare groups, fit them together with the group as a covariate"
 
 
 class Target:
@@ -46,7 +47,7 @@ class Target:
         else:
             raise ValueError(
                 f"of must give a number for each fit, in a shape that ends with {law.batch_shape}, "
-                f"got the shape {self.shape}"
+                f"got the shape {self.shape}. {_TO_COMPARE}"
             )
         entries = fit._entries(fit._estimates)
         self.estimates = entries[self.fits]
@@ -59,6 +60,7 @@ class Target:
         if not (_broadcasts(law.batch_shape, self.shape) and self._is_elementwise()):
             # The function then gets laws like the fit's own, and the elements of one fit take turns.
             self._slots, self._base, self._most_trials = self.fits, entries[fits], 1
+            self._require_apart(fits)
 
     def __call__(self, elements: Array, estimates: Array) -> Array:
         """Return the value of each of these elements, which may repeat, at its own row of estimates."""
@@ -78,6 +80,14 @@ class Target:
         law = self._fit._law_with(self._fit._named(entries if len(entries) > 1 else entries[0]), self._at)
         return _numbers(self._function(law)).reshape(len(entries), self.values.size)
 
+    def _require_apart(self, fits: Array) -> None:
+        """Refuse a function that mixes the fits of a batch, since an interval reads only one fit's data."""
+        for parity in range(2 if fits.size > 1 else 0):
+            factors = np.where(fits % 2 == parity, 1, 0.999)[..., None]
+            same, changed = (self._everywhere((self._base * x)[None])[0] for x in (1, factors))
+            if not np.isclose(changed, same, rtol=1e-9, atol=0, equal_nan=True)[self.fits % 2 == parity].all():
+                raise ValueError(f"of must treat each fit of a batch alone. {_TO_COMPARE}")
+
     def _is_elementwise(self) -> bool:
         """Return whether each element reads only its own law, unlike those of a sum, a stack or a float."""
         is_kept = np.add.outer([0, 0, 1], self._slots) % 2 == 0
@@ -91,6 +101,8 @@ class Target:
 
 
 def _numbers(result: Any) -> Array:
+    if isinstance(result, Mapping) or result is None:
+        raise TypeError(f"of must give a number or an array of numbers, got {result!r}")
     return np.asarray(to_host(as_array(result, "the result of `of`")), np.float64)
 
 

@@ -46,6 +46,9 @@ class Table(NamedTuple):
         A number stands for a column that has it in every row.
         """
         owner = f"covariates[{parameter!r}]"
+        if wanted and hasattr(value, "iloc") and value.ndim == 1 and all(x in value.index for x in wanted):
+            # It is one row of a frame.
+            value = value.to_dict()
         pairs, has_names = _split(value, owner)
         if wanted is not None and has_names:
             if missing := [name for name in wanted if name not in dict(pairs)]:

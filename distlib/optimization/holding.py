@@ -95,38 +95,3 @@ def slopes_of(function: Function, elements: Array, chart: Chart, values: Array, 
         sides = np.where(is_outside, values, sides)
     runs = chart.between(sides[1], sides[0])
     return np.where(runs > 0, (found[0] - found[1]) / runs, 0)
-
-
-class Smoothed:
-    """A function, but for a plane in place of each element that has no slope, such as a count's quantile."""
-
-    def __init__(self, function: Function, chart: Chart, origin: Array, root: Array) -> None:
-        self._function, self._chart, self._origin = function, chart, origin
-        elements, errors = np.arange(len(origin)), np.hypot.reduce(root, 2)
-        units, here = np.where(errors > 0, np.minimum(errors, 1), 0.25), function(elements, origin)
-
-        def rises(at: Array, length: float) -> Array:
-            own = chart.picked(at)
-            moves = (own.moved(origin[at], length * units[at] * x) for x in np.eye(origin.shape[1]))
-            return np.stack(
-                [np.where(x == here[at], 0, x - here[at]) for x in (function(at, x) for x in moves)], 1
-            )
-
-        # An edge allows a move only one way.
-        is_moved = np.where(chart.is_on_edge(origin), 1, 2) <= (rises(elements, 1e-4) != 0) * 1 + (
-            rises(elements, -1e-4) != 0
-        )
-        self.is_rough, self._slopes = ~is_moved.any(1), np.zeros(origin.shape)
-        for length in 2, 6:
-            if (at := np.flatnonzero(self.is_rough & ~self._slopes.any(1))).size:
-                across = np.nan_to_num(rises(at, length) - rises(at, -length), posinf=1e100, neginf=-1e100)
-                self._slopes[at] = across / abs(across).max(1, keepdims=True, initial=5e-324) / units[at]
-
-    def __call__(self, elements: Array, values: Array) -> Array:
-        """Return its value at a row of parameters for each of these elements."""
-        is_rough, found = self.is_rough[elements], np.empty(elements.size)
-        found[~is_rough] = self._function(elements[~is_rough], values[~is_rough])
-        if (at := elements[is_rough]).size:
-            steps = self._chart.picked(at).between(self._origin[at], values[is_rough])
-            found[is_rough] = (self._slopes[at] * steps).sum(1)
-        return found

@@ -65,6 +65,8 @@ class Profile:
     def found(self, ends: Ends) -> Found:
         """Return where each profile reaches its cutoff, or its domain's edge."""
         values, is_found = on_contour(self, ends)
+        # A function may have come back through a pole.
+        is_found &= self.gain(ends, ends.origin, values) > 0
         is_doubtful = self.is_doubtful(is_found)
         found = Found(values, np.zeros(is_found.size, bool), is_found)
 
@@ -109,7 +111,7 @@ class Profile:
             return Held(self.is_target(ends), None, np.zeros(len(values)), np.ones(len(values)))
         goal, back = self.function(ends.target, values), ends.chart.between(values, ends.origin)
         near, far = (abs(self.gain(ends, ends.chart.moved(values, x * back), values)) / x for x in (1e-2, 1))
-        width = np.maximum(GIVE * np.where(near > 0, np.fmin(near, far), far), 1e-12 * abs(goal))
+        width = np.maximum(GIVE * np.where(near > 0, np.fmin(near, far), far), 1e-12)
         return Held(self.is_target(ends), self.function, goal, width)
 
     def climbed(

@@ -191,6 +191,9 @@ def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]
     is_unbounded = is_far & (((gain >= walks.gain) & (gain > whole / 3)) | (profile.function is None))
     is_on_logarithm = (held.is_pinned & (chart.below > -np.inf)).any(1)
     is_unbounded |= is_in & is_on_logarithm & (far > 2 * _FAR) & (new < -0.5)
+    if profile.function:
+        # Only at a pole does a function gain so much in so short a step.
+        is_unbounded |= is_in & is_open & (length(taken) < 1e-3 * far) & (gain > whole / 50) & (whole > 3)
     is_unbounded |= (is_in & (gain == np.inf)) | (walks.poles >= _MOST_POLES)
     walks.rise, walks.gain = np.where(is_in, rise, walks.rise), np.where(is_in, gain, walks.gain)
     is_at_side = has_failed & (held.is_pinned & chart.is_on_edge(here) & (tried == here)).any(1)

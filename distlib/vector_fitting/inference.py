@@ -12,7 +12,7 @@ from distlib.core.arrays import Array
 from distlib.fitting.intervals import OF, PROFILE, Intervals
 from distlib.likelihood.arguments import Named
 from distlib.optimization.coordinates import Chart
-from distlib.optimization.holding import Smoothed
+from distlib.optimization.followed import Followed
 from distlib.optimization.newton import Objective, Summit
 from distlib.optimization.profile import Ends, Profile
 from distlib.optimization.walk import Found
@@ -94,17 +94,16 @@ class Inference:
 
         summit, elements = region.summit.picked(target.fits), np.arange(target.values.size)
         size = (np.ravel(fit._size) if region.size is None else region.size)[target.fits, None, None]
-        followed = Smoothed(
+        followed = Followed(
             function, region.chart.picked(target.fits), summit.values, summit.root / np.sqrt(size)
         )
         profile = Profile(region.objective, followed)
-        ends = np.full((2, elements.size), np.nan)
+        ends, has_pole = np.full((2, elements.size), np.nan), np.zeros(elements.size, bool)
         cutoffs = region.cutoff[target.fits]
         for side, rows, own, found in _searches(fit, region, profile, target.fits, elements, cutoffs):
-            values = np.where(
-                found.is_unbounded & ~followed.is_rough[rows], own.sign * np.inf, function(rows, found.values)
-            )
-            ends[side, rows] = np.where(found.is_found, values, np.nan)
+            ends[side, rows], is_pole = followed.at_ends(profile, own, found)
+            has_pole[rows] |= is_pole
+        ends[:, has_pole] = [[-np.inf], [np.inf]]
         low, high = ends.reshape(2, *target.shape)
         return Intervals({OF: (low, high)}, PROFILE, _LOST)
 
