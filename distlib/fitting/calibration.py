@@ -12,11 +12,12 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.dispatch.domains import Domain
-from distlib.optimization.coordinates import Chart
 from distlib.distributions.t import TDistribution
 from distlib.fitting.intervals import normal_reach
 from distlib.likelihood.means import Likelihood
+from distlib.likelihood.mixtures import mixture_in
 from distlib.likelihood.regression import RegressionModel
+from distlib.optimization.coordinates import Chart
 from distlib.search.verdict import Solution
 
 # With so much for each event fewer, a binomial's exact coverage stays above 92% from 10 trials on.
@@ -89,6 +90,12 @@ def cutoffs_of(likelihood: Likelihood, found: Solution, chart: Chart, confidence
     for limit in model.search.limits:
         if limit.support and limit.held in names:
             common = np.where(np.isinf(found.estimates[:, names.index(limit.held)]), jump, common)
+    units = [_link_slope(model.domains[name], x) for name, x in zip(names, found.values.T, strict=True)]
+    variances = (np.where(found.has_error, np.hypot.reduce(found.root, 2), np.nan) / np.transpose(units)) ** 2
+    if mixture := mixture_in(model):
+        # While the weights are in doubt, components can trade observations, and the deviance runs high.
+        doubt = np.fmax.reduce(variances[:, np.isin(names, mixture.shares)], 1, initial=0)
+        common = common + (jump - common) * np.minimum(10 * doubt, 1)
     own = common[:, None] + (jump - common)[:, None] * _sharpness(likelihood, found)
 
     shifts = np.zeros(own.shape)
@@ -96,12 +103,12 @@ def cutoffs_of(likelihood: Likelihood, found: Solution, chart: Chart, confidence
         degrees = np.maximum(size - freedom + 1, 1)
         shifts = _biases(likelihood, found, chart) * np.sqrt(np.maximum(size, degrees) / degrees)[:, None]
         # Student's cutoff allows for about half of a bias that is now allowed for by itself.
-        spared = np.sqrt(student_cutoff(confidence, size, freedom - slopes) / student_cutoff(confidence, size, freedom))
+        spared = np.sqrt(
+            student_cutoff(confidence, size, freedom - slopes) / student_cutoff(confidence, size, freedom)
+        )
         own = np.where(shifts != 0, own * ((1 + spared[:, None]) / 2) ** 2, own)
     if (is_counted := is_atom | (model.is_discrete and not has_spread and model.has_scores)).any():
-        units = [_link_slope(model.domains[name], x) for name, x in zip(names, found.values.T, strict=True)]
-        errors = np.where(found.has_error, np.hypot.reduce(found.root, 2), np.nan) / np.transpose(units)
-        own = np.where(is_counted, count_cutoff(confidence, errors * errors), own)
+        own = np.where(is_counted, count_cutoff(confidence, variances), own)
     return Cutoffs(common, own, shifts)
 
 
@@ -112,7 +119,11 @@ def _biases(likelihood: Likelihood, found: Solution, chart: Chart) -> Array:
     information, for which that of its intercept stands in.
     """
     model: Any = likelihood.model
-    names, indices, values = likelihood.names, np.arange(found.size.size), found.values.clip(chart.low, chart.high)
+    names, indices, values = (
+        likelihood.names,
+        np.arange(found.size.size),
+        found.values.clip(chart.low, chart.high),
+    )
     root, biases = np.nan_to_num(found.root / chart.slope(values)[:, :, None]), np.zeros(values.shape)
     errors = np.hypot.reduce(root, 2)
     for j, predictor in itertools.product(range(len(names)), model.predictors.values()):

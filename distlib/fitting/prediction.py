@@ -104,7 +104,9 @@ class RegressionFit(Fit[Law]):
         model = self._model
         if not isinstance(at, Mapping):
             example = next(iter(model.predictors))
-            raise TypeError(f"{owner} must give a regression's rows for each parameter, as {{{example!r}: rows}} does")
+            raise TypeError(
+                f"{owner} must give a regression's rows for each parameter, as {{{example!r}: rows}} does"
+            )
         at = mixture.everywhere(at) if (mixture := mixture_in(model.base)) else at
         varying = [name for name in model.domains if name not in self._values]
         if at.keys() != {*model.predictors, *varying}:

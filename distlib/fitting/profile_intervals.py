@@ -12,12 +12,13 @@ from distlib.core.arrays import Array
 from distlib.cpu.backend import threads_for
 from distlib.fitting.intervals import OF, PROFILE, Intervals
 from distlib.fitting.regions import Regions
+from distlib.fitting.rivals import BY_CHANCE, is_by_chance
 from distlib.flat.chunks import computing_on, keep_freed_memory
 from distlib.likelihood.means import likelihood_of
 from distlib.likelihood.mixtures import mixture_in
 from distlib.likelihood.observations import device_for
-from distlib.optimization.holding import Function, slopes_of
 from distlib.optimization.followed import Followed
+from distlib.optimization.holding import Function, slopes_of
 from distlib.optimization.profile import Profile
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def _found(
     tasks = tasks[np.argsort(fits[tasks], kind="stable")]
     device = device_for(source.given, model)
     room = _GPU_PASS if device != "cpu" else _PASS if may_share else _PASS_OF_FUNCTION
-    step = max(room // (2 * source.length), 1)
+    step, by_chance = max(room // (2 * source.length), 1), np.zeros(fits.size, bool)
 
     def solve(own: Array) -> None:
         members, local = np.unique(fits[own], return_inverse=True)
@@ -100,7 +101,7 @@ def _found(
             regions = Regions(likelihood, source.solution(places), confidence)
             for start in range(0, own.size, step):
                 some = slice(start, start + step)
-                ends[:, own[some]] = work(regions, local[some], own[some])
+                ends[:, own[some]], by_chance[own[some]] = _over_peaks(regions, work, local[some], own[some])
 
     keep_freed_memory()
     groups = list(_groups(tasks, fits[tasks], step))
@@ -108,7 +109,21 @@ def _found(
     with ThreadPoolExecutor(workers) as pool:
         list((pool.map if workers > 1 and len(groups) > 1 else map)(solve, groups))
     ends = np.array([np.minimum(ends[0], estimates), np.maximum(ends[1], estimates)])
-    return ends, _LOST if np.isnan(ends[:, tasks]).any() else ""
+    is_lost = (np.isnan(ends).any(0) & ~by_chance)[tasks].any()
+    return ends, "; or ".join([_LOST] * bool(is_lost) + [BY_CHANCE] * bool(by_chance.any()))
+
+
+def _over_peaks(regions: Regions, work: Work, fits: Array, tasks: Array) -> tuple[Array, Array]:
+    """Return ends that span all the peaks within each region, and where those may only be chance."""
+    by_chance = is_by_chance(regions.likelihood, regions.origin, regions.rivals)[fits]
+    ends = np.full((2, tasks.size), np.nan)
+    if (at := np.flatnonzero(~by_chance)).size:
+        ends[:, at] = work(regions, fits[at], tasks[at])
+    for rival in regions.rivals:
+        if (at := np.flatnonzero((rival.deviance < 0.9 * regions.cutoffs.common)[fits] & ~by_chance)).size:
+            low, high = work(regions.about(rival), fits[at], tasks[at])
+            ends[:, at] = np.minimum(ends[0, at], low), np.maximum(ends[1, at], high)
+    return ends, by_chance
 
 
 def _groups(tasks: Array, fits: Array, step: int) -> Iterator[Array]:

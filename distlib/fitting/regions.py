@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import itertools
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from distlib.core.arrays import Array
 from distlib.fitting.calibration import cutoffs_of
+from distlib.fitting.rivals import Rival, rivals_of
 from distlib.fitting.rounding import smoothed, step_of
 from distlib.likelihood.corners import corner_of
 from distlib.likelihood.means import Likelihood
@@ -74,6 +76,21 @@ class Regions:
             return np.zeros(self.origin.shape)
         return step_of(data)[:, None] / 2 * follows
 
+    @functools.cached_property
+    def rivals(self) -> list[Rival]:
+        """The other peaks of a mixture."""
+        return (
+            rivals_of(self.likelihood, self.starts, self.top) if self.likelihood.model.components > 1 else []
+        )
+
+    def about(self, rival: Rival) -> Regions:
+        """Return the same regions, to be followed from another peak."""
+        other = copy.copy(self)
+        other.origin = np.where(rival.deviance[:, None] < np.inf, rival.values, self.origin)
+        other.chart = self._chart_at(self.likelihood, other.origin)
+        other.root = np.nan_to_num(rival.root / other.chart.slope(other.origin)[:, :, None])
+        return other
+
     def ends(self, fits: Array, targets: Array, function: Function | None) -> tuple[Ends, Found]:
         """Return the lower end of each target, and then the upper ones."""
         fits, sign = np.tile(fits, 2), np.repeat([-1.0, 1.0], fits.size)
@@ -94,7 +111,7 @@ class Regions:
             chart.low[:, j] = likelihood.model.domains[likelihood.names[j]].low
             chart.low_edge[:, j] = np.nan
             if not (search.jumps or search.kinks) and chart.below[0, j] == -np.inf:
-                # As such an end recedes, the others grow like powers of its distance, so that is on a logarithm.
+                # As such an end recedes, the others go as powers of its distance, so it moves on a logarithm.
                 chart.below[:, j], chart.above[:, j] = -1e100, chart.high[:, j] / chart.unit[:, j] + 1
         for name, bound in search.poles_below:
             if name in likelihood.names:

@@ -85,7 +85,9 @@ class Target:
         for parity in range(2 if fits.size > 1 else 0):
             factors = np.where(fits % 2 == parity, 1, 0.999)[..., None]
             same, changed = (self._everywhere((self._base * x)[None])[0] for x in (1, factors))
-            if not np.isclose(changed, same, rtol=1e-9, atol=0, equal_nan=True)[self.fits % 2 == parity].all():
+            if not np.isclose(changed, same, rtol=1e-9, atol=0, equal_nan=True)[
+                self.fits % 2 == parity
+            ].all():
                 raise ValueError(f"of must treat each fit of a batch alone. {_TO_COMPARE}")
 
     def _is_elementwise(self) -> bool:

@@ -80,7 +80,7 @@ class _Blend:
 
     def scores(self, values: Named, x: Array, upper: Array = None) -> Named:
         """Return its derivatives."""
-        scores, weights, ratios = {}, self._weights(values), self._ratios(values, x, upper)
+        scores, weights, ratios = {}, self.weights(values), self._ratios(values, x, upper)
         for (prefix, part, own), weight, ratio in zip(self._each(values), weights, ratios, strict=True):
             chance = weight * ratio
             for name, score in part.scores(own, x, upper).items():
@@ -127,7 +127,8 @@ class _Blend:
             )
             yield prefix, part, dict(named)
 
-    def _weights(self, values: Named) -> list[Array]:
+    def weights(self, values: Named) -> list[Array]:
+        """Return each part's."""
         weights, left = [], 1.0
         for name in self.shares:
             weights.append(left * values[name])
@@ -142,10 +143,10 @@ class _Blend:
 
     def chances(self, x: Array, values: Named) -> list[Array]:
         """Return the probability that each part gave the point."""
-        return [a * b for a, b in zip(self._weights(values), self._ratios(values, x), strict=True)]
+        return [a * b for a, b in zip(self.weights(values), self._ratios(values, x), strict=True)]
 
     def _whole(self, values: Named, logs: list[Array]) -> Array:
-        terms = [log + np.log(weight) for log, weight in zip(logs, self._weights(values), strict=True)]
+        terms = [log + np.log(weight) for log, weight in zip(logs, self.weights(values), strict=True)]
         top = functools.reduce(np.maximum, terms)
         shift = module_of(top).where(np.isfinite(top), top, 0.0)
         return shift + np.log(sum(np.exp(term - shift) for term in terms))
@@ -242,7 +243,7 @@ class MixtureModel(_Blend):
     def law(self, values: Named, **options: Any) -> UnivariateDistribution:
         """Return the law with these parameters."""
         components = [part.law(own, **options) for _, part, own in self._each(values)]
-        weights, xp = self._weights(values), module_of(*values.values())
+        weights, xp = self.weights(values), module_of(*values.values())
         with computing_on(device_of(tuple(weights)) or "cpu"):
             shape = np.broadcast_shapes(*(getattr(x, "shape", ()) for x in weights))
             stacked = xp.stack([xp.broadcast_to(xp.asarray(x), shape) for x in weights], axis=-1)
@@ -334,7 +335,7 @@ class MixtureModel(_Blend):
         is_share = np.isin(list(values), self.shares)
         if not (count := int(is_share.sum())):
             return values, root, has_error
-        weights = np.stack(self._weights(values), -1)
+        weights = np.stack(self.weights(values), -1)
         shares = np.stack([values[name] for name in self.shares], -1)[..., None, :]
         slopes = weights[..., None] * (
             np.eye(count + 1, count) / shares - np.tri(count + 1, count, -1) / (1 - shares)

@@ -28,14 +28,19 @@ class Followed:
     def __init__(self, function: Function, chart: Chart, origin: Array, root: Array) -> None:
         self._function, self._chart, self._origin = function, chart, origin
         elements, errors = np.arange(len(origin)), np.hypot.reduce(root, 2)
-        self._units, self._here = np.where(errors > 0, np.minimum(errors, 1), 0.25), function(elements, origin)
+        self._units, self._here = (
+            np.where(errors > 0, np.minimum(errors, 1), 0.25),
+            function(elements, origin),
+        )
         # An edge allows a move only one way.
         moves = sum(self._rises(elements, length) != 0 for length in (1e-4, -1e-4))
         self._is_rough = ~(moves >= np.where(chart.is_on_edge(origin), 1, 2)).any(1)
         self._plane = np.zeros(origin.shape)
         for length in 2, _FAR:
             if (at := np.flatnonzero(self._is_rough & ~self._plane.any(1))).size:
-                across = np.nan_to_num(self._rises(at, length) - self._rises(at, -length), posinf=1e100, neginf=-1e100)
+                across = np.nan_to_num(
+                    self._rises(at, length) - self._rises(at, -length), posinf=1e100, neginf=-1e100
+                )
                 self._plane[at] = across / abs(across).max(1, keepdims=True, initial=5e-324) / self._units[at]
 
         slopes = slopes_of(function, elements, chart, origin, root)
@@ -46,14 +51,18 @@ class Followed:
             way = np.nan_to_num((root * aim[:, None]).sum(2) / smooth[:, None]) + np.sign(sharp) * self._units
             sign, way = np.sign(self._here[at]), way[at]
             steps = (-_FAR * sign[:, None] * way).clip(-20, 20)
-            self._is_dying[at] = (sign != 0) & (sign * function(at, chart.picked(at).moved(origin[at], steps)) >= 0)
+            self._is_dying[at] = (sign != 0) & (
+                sign * function(at, chart.picked(at).moved(origin[at], steps)) >= 0
+            )
 
     def __call__(self, elements: Array, values: Array) -> Array:
         """Return its value at a row of parameters for each of these elements."""
         is_rough, own = self._is_rough[elements], np.zeros(elements.size)
         own[~is_rough], here = self._function(elements[~is_rough], values[~is_rough]), self._here[elements]
         logarithm = np.sign(here) * np.log((own / here).clip(0))
-        found = np.where(self._is_dying[elements], logarithm, np.arcsinh((own - here) / self._error[elements] / 10))
+        found = np.where(
+            self._is_dying[elements], logarithm, np.arcsinh((own - here) / self._error[elements] / 10)
+        )
         if (at := elements[is_rough]).size:
             steps = self._chart.picked(at).between(self._origin[at], values[is_rough])
             found[is_rough] = (self._plane[at] * steps).sum(1)
@@ -69,7 +78,9 @@ class Followed:
             beyond = own.chart.moved(values, own.chart.between(own.origin, values) / 100)
             has_turned = own.sign * (self._function(own.target, beyond) - here[at]) < 0
             is_steep = profile.gain(own, own.origin, values) > 2
-            has_pole[at] = has_turned & is_steep & (profile.deviance(own, beyond) < own.cutoff) & (farthest[at] != 0)
+            has_pole[at] = (
+                has_turned & is_steep & (profile.deviance(own, beyond) < own.cutoff) & (farthest[at] != 0)
+            )
         values = np.where(is_unbounded, farthest, self._function(elements, found.values))
         return np.where(found.is_found, values, np.nan), has_pole
 
@@ -78,5 +89,7 @@ class Followed:
         origin, here = self._origin[elements], self._here[elements, None]
         moved = self._chart.picked(elements).moved(origin, length * self._units[elements])
         probes = np.where(np.eye(origin.shape[1], dtype=bool)[:, None], moved, origin)
-        found = self._function(np.tile(elements, len(probes)), np.concatenate(probes)).reshape(len(probes), -1).T
+        found = (
+            self._function(np.tile(elements, len(probes)), np.concatenate(probes)).reshape(len(probes), -1).T
+        )
         return np.where(found == here, 0, found - here)
