@@ -131,15 +131,17 @@ def _biases(likelihood: Likelihood, found: Solution, chart: Chart) -> Array:
         if names[j] in model.owners or len(own) < 2:
             continue
         way, across = (root * root[:, j, None]).sum(2) / errors[:, j, None] / 2, np.zeros(values.shape)
-        across[:, own[0]] = errors[:, own[0]]
+        # At a corner the curvature shows only across many observations, and goes as the information's root.
+        is_corner = predictor.parameter in model.base.search.kinks
+        across[:, own[0]] = errors[:, own[0]] * (np.sqrt(found.size) if is_corner else 1)
 
         def information(step: Array, across: Array = across, i: int = own[0]) -> Array:
             points = (chart.moved(values, step + x) for x in (-across, across))
             return np.subtract(*(likelihood.gradient(indices, x, chart)[:, i] for x in points))
 
-        # At a corner, the curvature that data show goes only as the root of the information.
-        power = 2 if predictor.parameter in model.base.search.kinks else 1
-        rise = np.nan_to_num(power * np.log(information(way) / information(-way)), posinf=0, neginf=0)
+        rise = np.nan_to_num(
+            (1 + is_corner) * np.log(information(way) / information(-way)), posinf=0, neginf=0
+        )
         biases[:, j] -= (len(own) - 1) / 2 * rise.clip(-4 / np.sqrt(found.size), 4 / np.sqrt(found.size))
     return biases
 

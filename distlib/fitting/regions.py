@@ -45,7 +45,7 @@ class Regions:
         if corner_of(likelihood):
             self.likelihood, self.origin = smoothed(likelihood, self.chart, self.origin)
             self.top = self.likelihood.value(np.arange(found.size.size), self.origin)
-        is_free = found.has_error & ~self.is_at_limit[:, None]
+        is_free = found.has_error & np.isfinite(found.root).all(2) & ~self.is_at_limit[:, None]
         self.root = np.where(is_free[:, :, None], found.root / self.chart.slope(self.origin)[:, :, None], 0)
         moving_ends = [x for x, is_on in zip(search.support or (), data.is_censored, strict=False) if is_on]
         self.corners = np.isin(names, [*search.kinks, *(map(str, moving_ends) if search.jumps else ())])

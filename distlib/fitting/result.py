@@ -155,7 +155,7 @@ class Fit(Generic[Law]):
         method : {"profile", "wald"}, optional
             By default the profile likelihood, calibrated for small samples. Wald's method is quicker, but is
             right only for large samples, and gives NaN on an edge. It needs no data, so it is the default of
-            a fit that has been pickled.
+            a fit that has been pickled. A huge fit is printed with it too.
         at : mapping, optional
             For a regression, the covariates of the laws that `of` is given, as for `predict`.
 

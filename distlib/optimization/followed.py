@@ -34,7 +34,7 @@ class Followed:
         )
         # An edge allows a move only one way.
         moves = sum(self._rises(elements, length) != 0 for length in (1e-4, -1e-4))
-        self._is_rough = ~(moves >= np.where(chart.is_on_edge(origin), 1, 2)).any(1)
+        self._is_rough: Array = ~(moves >= np.where(chart.is_on_edge(origin), 1, 2)).any(1)
         self._plane = np.zeros(origin.shape)
         for length in 2, _FAR:
             if (at := np.flatnonzero(self._is_rough & ~self._plane.any(1))).size:
@@ -47,13 +47,14 @@ class Followed:
         aim = (root * slopes[:, :, None]).sum(1)
         smooth, sharp = np.hypot.reduce(aim, 1), np.where(errors > 0, 0, slopes * self._units)
         self._error, self._is_dying = smooth + abs(sharp).sum(1), np.zeros(elements.size, bool)
+        # The step of a standard error in which each element rises most.
+        self._way = (
+            np.nan_to_num((root * aim[:, None]).sum(2) / smooth[:, None]) + np.sign(sharp) * self._units
+        )
         if (at := np.flatnonzero(~self._is_rough & (abs(self._here) < 3 * self._error))).size:
-            way = np.nan_to_num((root * aim[:, None]).sum(2) / smooth[:, None]) + np.sign(sharp) * self._units
-            sign, way = np.sign(self._here[at]), way[at]
-            steps = (-_FAR * sign[:, None] * way).clip(-20, 20)
-            self._is_dying[at] = (sign != 0) & (
-                sign * function(at, chart.picked(at).moved(origin[at], steps)) >= 0
-            )
+            sign = np.sign(self._here[at])
+            far = chart.picked(at).moved(origin[at], (-_FAR * sign[:, None] * self._way[at]).clip(-20, 20))
+            self._is_dying[at] = (sign != 0) & (sign * function(at, far) >= 0)
 
     def __call__(self, elements: Array, values: Array) -> Array:
         """Return its value at a row of parameters for each of these elements."""
@@ -73,14 +74,14 @@ class Followed:
         elements, here = ends.target, self._here[ends.target]
         is_unbounded, has_pole = found.is_unbounded & ~self._is_rough[elements], np.zeros(elements.size, bool)
         farthest = np.where(self._is_dying[elements] & (ends.sign * here < 0), 0, ends.sign * np.inf)
-        if (at := np.flatnonzero(profile.deviance(ends, found.values) < 0.98 * ends.cutoff)).size:
-            own, values = ends.picked(at), found.values[at]
-            beyond = own.chart.moved(values, own.chart.between(own.origin, values) / 100)
-            has_turned = own.sign * (self._function(own.target, beyond) - here[at]) < 0
-            is_steep = profile.gain(own, own.origin, values) > 2
-            has_pole[at] = (
-                has_turned & is_steep & (profile.deviance(own, beyond) < own.cutoff) & (farthest[at] != 0)
-            )
+        is_steep = ((profile.gain(ends, ends.origin, found.values) > 2) | ~found.is_found) & (farthest != 0)
+        if (at := np.flatnonzero(is_steep)).size:
+            own = ends.picked(at)
+            way = (own.sign * np.sqrt(own.cutoff))[:, None] * self._way[own.target]
+            for share in 1, 0.9, 0.7, 0.5, 0.25:
+                point = own.chart.moved(own.origin, share * way)
+                has_turned = own.sign * self._function(own.target, point) < np.minimum(own.sign * here[at], 0)
+                has_pole[at] |= has_turned & (profile.deviance(own, point) <= own.cutoff)
         values = np.where(is_unbounded, farthest, self._function(elements, found.values))
         return np.where(found.is_found, values, np.nan), has_pole
 

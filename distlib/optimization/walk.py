@@ -23,7 +23,7 @@ POLE = -1e-2
 """A deviance below this is above the maximum itself, and so on its way to a pole."""
 _MOST_STEPS, _MOST_POLES = 80, 4
 # Past this distance in the chart, a profile whose rise has all but stopped is taken to have no end.
-_FAR = 8
+_FAR = 6
 
 
 class Found(NamedTuple):
@@ -81,7 +81,7 @@ def walked(profile: Profile, ends: Ends, start: Array) -> Found:
         is_done |= walks.excess[:, 0] >= -np.maximum(tolerance[walks.places], NEAR)
         is_done |= is_unbounded | (~(abs(walks.way).max(1) > least[walks.places]) & (walks.tug < 1e-3))
         found.values[walks.places], found.is_unbounded[walks.places] = walks.inside, is_unbounded
-        found.is_found[walks.places] = is_done
+        found.is_found[walks.places] = is_done & ~np.isnan(least[walks.places])
         if not (going := np.flatnonzero(~is_done)).size:
             break
         ends, walks = ends.picked(going), walks.picked(going)
@@ -190,7 +190,7 @@ def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]
     # A function that gains less and less out there is closing in on a bound of its own.
     is_unbounded = is_far & (((gain >= walks.gain) & (gain > whole / 3)) | (profile.function is None))
     is_on_logarithm = (held.is_pinned & (chart.below > -np.inf)).any(1)
-    is_unbounded |= is_in & is_on_logarithm & (far > 2 * _FAR) & (new < -0.5)
+    is_unbounded |= is_in & is_on_logarithm & (far > 2 * _FAR) & ((new < -0.5) | (rise < 0.02))
     if profile.function:
         # Only at a pole does a function gain so much in so short a step.
         is_unbounded |= is_in & is_open & (length(taken) < 1e-3 * far) & (gain > whole / 50) & (whole > 3)

@@ -424,7 +424,7 @@ def test_printed_digits_follow_the_standard_error():
         return [float(cell) for cell in repr(fit).splitlines()[2].split()[1:]]
 
     mean, error = x[:, 0].mean(), x[:, 0].std() / 50**0.5
-    expected = [mean, error, mean - 1.96 * error, mean + 1.96 * error]
+    expected = [mean, error, *stats.t.interval(0.95, 49, mean, stats.sem(x[:, 0]))]
     assert printed(d.NormalDistribution.fit(x[:, 0])) == pytest.approx(expected, abs=0.51)
     assert printed(d.NormalDistribution.fit(x)) == pytest.approx(sorted(x.mean(0)), abs=0.51)
     assert printed(d.UniformDistribution.fit(x[:, 0]))[0] == pytest.approx(x[:, 0].min(), abs=5.1)

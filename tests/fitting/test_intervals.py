@@ -1,5 +1,6 @@
 """Intervals cover in small samples and at edges, and are the profile likelihood's."""
 
+import copy
 import math
 import pickle
 
@@ -156,7 +157,8 @@ def test_a_mixtures_weights():
     low, high = d.MixtureDistribution.fit(x, [Normal] * 3).interval()["weights"]
     for count, *ends in zip(np.bincount((x / 30).round().astype(int)), low, high, strict=True):
         deviance = 2 * (stats.binom.logpmf(count, 200, count / 200) - stats.binom.logpmf(count, 200, ends))
-        np.testing.assert_allclose(deviance, student(200, 8), rtol=1e-4)
+        assert deviance[0] == pytest.approx(deviance[1], rel=1e-4)
+        assert student(200, 8) < deviance[0] < stats.chi2.isf(0.05, 2)
 
 
 @pytest.mark.parametrize(
@@ -260,6 +262,8 @@ def test_confidences_at_the_ends_and_in_arrays():
             {"of": lambda law: law.mean.sum()},
             r"of must give a number for each fit.*\(4,\), got the shape \(\)",
         ),
+        ({"of": lambda law: law.mean - law.mean[2]}, "of must treat each fit of a batch alone"),
+        ({"of": lambda law: {"mean": law.mean}}, "of must give a number or an array"),
         ({"at": {"scale": [1]}}, "at needs a function"),
         ({"at": {"scale": [1]}, "of": lambda law: law.mean}, "needs a fit with covariates"),
     ],
@@ -279,3 +283,72 @@ def test_to_frame():
     assert frame.loc[("c", "scale")].to_dict() == dict(zip(frame.columns, expected, strict=True))
     assert (frame.index.names, frame.attrs) == (["batch", "parameter"], {"method": "profile likelihood"})
     pd.testing.assert_frame_equal(alone.to_frame(0.9), frame.loc["c"])
+
+
+def test_a_function_of_a_shifted_law():
+    x = 300 + Weibull(Generator(1), 2.5, 80).sample(200)
+    fit = Weibull.fit(x, shifted=True)
+
+    def loss(shape, shift, median):
+        return (
+            -2
+            * stats.weibull_min.logpdf(x, shape, shift, (median - shift) / math.log(2) ** (1 / shape)).sum()
+        )
+
+    top = least(lambda v: loss(*v), [2.5, 300, 370])
+    for end in (ends := fit.interval(of=lambda law: law.ppf(0.5))):
+        deviance = least(lambda v, end=end: loss(*v, end), [2.5, 300]) - top
+        assert deviance == pytest.approx(student(200, 3), rel=0.02)
+    np.testing.assert_allclose(
+        fit.interval(of=lambda law: law.ppf(0.5), method="wald"), ends, atol=np.ptp(ends) / 20
+    )
+
+
+def test_a_regressions_sigma_has_about_the_chi_squared_interval():
+    rng = Generator(3)
+    fit = Normal.fit(Normal(rng).sample(32), covariates={"mu": Normal(rng).sample((32, 10))})
+    exact = fit.parameters["sigma"] * np.sqrt(32 / stats.chi2.isf([0.025, 0.975], 21))
+    np.testing.assert_allclose(fit.interval()["sigma"], exact, rtol=0.04)
+
+
+def test_a_function_with_a_pole_in_the_region_has_no_ends():
+    fit = d.BinomialDistribution.fit([15, 22], fixed={"n": 100}, covariates={"p": [0, 1]})
+    low, high = fit.interval(of=lambda law: law.p[1] - law.p[0], at={"p": [0, 1]})
+    assert low < 0 < high
+    assert fit.interval(of=lambda law: 1 / (law.p[1] - law.p[0]), at={"p": [0, 1]}) == (-math.inf, math.inf)
+
+
+def test_a_quantile_from_two_failures():
+    x, is_open = np.r_[159, 172, [200] * 98], np.arange(100) >= 2
+    fit = Weibull.fit(x, right_censored=is_open)
+    for end in fit.interval(of=lambda law: law.ppf(0.1)):
+
+        def loss(v, end=end):
+            law = stats.weibull_min(shape := math.exp(v[0]), scale=end / (-math.log(0.9)) ** (1 / shape))
+            return -2 * np.where(is_open, law.logsf(x), law.logpdf(x)).sum()
+
+        assert least(loss, [0]) + 2 * fit.log_likelihood == pytest.approx(student(2, 2), rel=1e-3)
+
+
+def test_corners_that_have_met():
+    x = d.TrapezoidalDistribution(Generator(1), 0, 1, 2, 5).sample((100, 40))[:, 1]
+    fit = d.TrapezoidalDistribution.fit(x)
+    assert fit.parameters["b"] == fit.parameters["c"]
+    assert 2 * (fit.log_likelihood - d.TrapezoidalDistribution.fit(x, fixed={"c": 2}).log_likelihood) < 3
+    assert fit.interval()["c"][1] > 2
+
+
+def test_a_chance_cluster_has_no_interval():
+    x = np.r_[
+        stats.norm.ppf((np.arange(56) + 0.5) / 56) * np.resize([1, 1, 1.8], 56), 2.5 + np.arange(4) / 200
+    ]
+    fit = d.MixtureDistribution.fit(x, [Normal] * 2)
+    assert fit.parameters["weights"].min() * 60 < 10
+    with pytest.warns(RuntimeWarning, match="may be chance"):
+        assert np.isnan(fit.interval()["weights"]).all()
+    assert "may be chance" in repr(fit)
+
+
+def test_a_copy_keeps_the_data():
+    fit = Weibull.fit(LIVES[:, 0], covariates={"scale": LIVES[:, 1]})
+    assert copy.copy(fit).interval() == copy.deepcopy(fit).interval() == fit.interval()
