@@ -270,7 +270,12 @@ def test_a_fit_pickles_without_its_data():
     fit = Weibull.fit(lifetimes(5000))
     saved = pickle.dumps(fit)
     assert len(saved) < 5000
-    assert (repr(pickle.loads(saved)), pickle.loads(saved).law) == (repr(fit), fit.law)
+    stored = pickle.loads(saved)
+    assert (stored.parameters, stored.interval(), stored.law) == (
+        fit.parameters,
+        fit.interval(method="wald"),
+        fit.law,
+    )
 
 
 @pytest.mark.parametrize(

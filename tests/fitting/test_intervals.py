@@ -324,8 +324,8 @@ def test_a_quantile_from_two_failures():
     for end in fit.interval(of=lambda law: law.ppf(0.1)):
 
         def loss(v, end=end):
-            law = stats.weibull_min(shape := math.exp(v[0]), scale=end / (-math.log(0.9)) ** (1 / shape))
-            return -2 * np.where(is_open, law.logsf(x), law.logpdf(x)).sum()
+            hazard = -math.log(0.9) * (x / end) ** (shape := math.exp(v[0]))
+            return -2 * (np.log(shape * hazard / x)[~is_open].sum() - hazard.sum())
 
         assert least(loss, [0]) + 2 * fit.log_likelihood == pytest.approx(student(2, 2), rel=1e-3)
 
@@ -339,9 +339,8 @@ def test_corners_that_have_met():
 
 
 def test_a_chance_cluster_has_no_interval():
-    x = np.r_[
-        stats.norm.ppf((np.arange(56) + 0.5) / 56) * np.resize([1, 1, 1.8], 56), 2.5 + np.arange(4) / 200
-    ]
+    first, second = (stats.norm.ppf((np.arange(n) + 0.5) / n) for n in (36, 20))
+    x = np.r_[first, 2.5 + second, 3.5 + np.arange(4) / 200]
     fit = d.MixtureDistribution.fit(x, [Normal] * 2)
     assert fit.parameters["weights"].min() * 60 < 10
     with pytest.warns(RuntimeWarning, match="may be chance"):
