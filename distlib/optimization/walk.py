@@ -21,7 +21,7 @@ NEAR = 1e-5
 """An end's deviance is within about this share of its cutoff."""
 POLE = -1e-2
 """A deviance below this is above the maximum itself, and so on its way to a pole."""
-_MOST_STEPS, _MOST_POLES = 80, 4
+_MOST_STEPS, _MOST_POLES, _LEAST_TUG = 80, 4, 1e-3
 # Past this distance in the chart, a profile whose rise has all but stopped is taken to have no end.
 _FAR = 6
 
@@ -65,6 +65,29 @@ class _Walks:
         return _Walks(*(x[indices] for x in attrs.astuple(self, recurse=False)))
 
 
+class _Step(NamedTuple):
+    """What a step has shown. Its rise and its gain are those of the excess and of the target."""
+
+    meant: Array
+    taken: Array
+    is_pinned: Array
+    excess: Array
+    rise: Array
+    gain: Array
+    is_inside: Array
+    has_failed: Array
+    """Whether it has left the support or the ridge, or the target has not followed it."""
+    is_at_side: Array
+    """Whether it could not move its parameter, which is on a side of the box."""
+    distance: Array
+    whole_gain: Array
+    """How far the walk has now come from the origin, in the chart and in the target."""
+
+    def length(self, step: Array) -> Array:
+        """Return that of a step in the pinned parameter, or without one in that which moves most."""
+        return _length(step, self.is_pinned)
+
+
 def walked(profile: Profile, ends: Ends, start: Array) -> Found:
     """Return the ends that walks from these points within their regions lead to."""
     count, (way, power) = len(start), _first_steps(profile, ends)
@@ -75,11 +98,13 @@ def walked(profile: Profile, ends: Ends, start: Array) -> Found:
     walks = _Walks(np.arange(count), power, start, start, excess, stays, leans, way, rise, gain, poles, *tugs)
     least, tolerance = 1e-6 * abs(way).max(1), np.full(count, NEAR / 16)
     for _ in range(_MOST_STEPS):
-        is_unbounded, is_done = _stepped(profile, ends, walks)
+        step = _stepped(profile, ends, walks)
+        _plan(profile, ends, walks, step)
+        is_unbounded, is_done = _verdict(profile, ends, walks, step)
         # Along a ridge that climbs only crawl up, the deviance is not known as closely.
         tolerance[walks.places] *= 1 + (walks.excess[:, 0] > -0.02)
         is_done |= walks.excess[:, 0] >= -np.maximum(tolerance[walks.places], NEAR)
-        is_done |= is_unbounded | (~(abs(walks.way).max(1) > least[walks.places]) & (walks.tug < 1e-3))
+        is_done |= is_unbounded | (~(abs(walks.way).max(1) > least[walks.places]) & (walks.tug < _LEAST_TUG))
         found.values[walks.places], found.is_unbounded[walks.places] = walks.inside, is_unbounded
         found.is_found[walks.places] = is_done & ~np.isnan(least[walks.places])
         if not (going := np.flatnonzero(~is_done)).size:
@@ -139,65 +164,84 @@ def _probe(profile: Profile, ends: Ends, values: Array) -> Array:
     return abs(profile.slopes(ends, values)).max(1) / ends.size
 
 
-def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> tuple[Array, Array]:
-    """Take a step, in place. Return which profiles have no end, and which have reached theirs."""
-    chart, here, (tried, held, step) = ends.chart, walks.inside, _trial(profile, ends, walks)
+def _length(step: Array, is_pinned: Array) -> Array:
+    return abs(step[is_pinned]) if is_pinned.any() else abs(step).max(1)
+
+
+def _stepped(profile: Profile, ends: Ends, walks: _Walks) -> _Step:
+    """Take a step, and make it an end of the bracket unless it has failed."""
+    chart, here, (tried, held, meant) = ends.chart, walks.inside, _trial(profile, ends, walks)
     point = profile.climbed(ends, held, tried)[0]
     deviance, gain = profile.deviance(ends, point), profile.gain(ends, here, point)
-    new, is_at_pole = _excess(ends, deviance, walks.power), deviance < POLE
+    excess, is_at_pole = _excess(ends, deviance, walks.power), deviance < POLE
+    has_failed = is_at_pole | ~(deviance < np.inf) | ~(gain > 0) | ((gain == np.inf) & (excess > 0))
+    is_new = ~has_failed[:, None] & np.c_[excess <= NEAR, excess > NEAR]
+    is_inside, rise = is_new[:, 0], excess - walks.excess[:, 0]
 
-    # A step has failed if it has left the support or the ridge, or the target has not followed it.
-    has_failed = is_at_pole | ~(deviance < np.inf) | ~(gain > 0) | ((gain == np.inf) & (new > 0))
-    is_in, is_out = (is_new := ~has_failed[:, None] & np.c_[new <= NEAR, new > NEAR]).T
-    rise, taken = new - walks.excess[:, 0], chart.between(here, point)
-    walks.inside = np.where(is_in[:, None], point, here)
-    walks.outside = np.where(is_out[:, None], point, walks.outside)
-    walks.excess, walks.stays = np.where(is_new, new[:, None], walks.excess), (walks.stays + 1) * ~is_new
+    walks.inside, walks.outside = np.where(is_new.T[:, :, None], point, [here, walks.outside])
+    walks.excess, walks.stays = np.where(is_new, excess[:, None], walks.excess), (walks.stays + 1) * ~is_new
     walks.leans = np.where(is_new, (held.miss(ends.target, point) / held.width)[:, None], walks.leans)
     # A deviance that has nearly reached its cutoff, and falls again, is on its way to a pole too.
-    walks.poles = walks.poles + (
-        is_at_pole | (is_in & (rise < -0.01) & (new > -0.4) & (profile.function is None))
+    has_turned = is_inside & (rise < -0.01) & (excess > -0.4) & (profile.function is None)
+    walks.poles = walks.poles + (is_at_pole | has_turned)
+
+    taken = chart.between(here, point)
+    return _Step(
+        meant=meant,
+        taken=np.where(np.isfinite(taken), taken, meant),
+        is_pinned=held.is_pinned,
+        excess=excess,
+        rise=rise,
+        gain=gain,
+        is_inside=is_inside,
+        has_failed=has_failed,
+        is_at_side=has_failed & (held.is_pinned & chart.is_on_edge(here) & (tried == here)).any(1),
+        distance=_length(chart.between(ends.origin, walks.inside), held.is_pinned),
+        whole_gain=profile.gain(ends, ends.origin, walks.inside),
     )
 
-    def length(step: Array) -> Array:
-        return abs(step).max(1) if profile.function else abs(step[held.is_pinned])
 
-    span, far = chart.between(walks.inside, walks.outside), length(chart.between(ends.origin, walks.inside))
-    whole = profile.gain(ends, ends.origin, walks.inside)
+def _plan(profile: Profile, ends: Ends, walks: _Walks, step: _Step) -> None:
+    """Set the way of the next step: across the bracket, onward, or again but shorter."""
+    span = ends.chart.between(walks.inside, walks.outside)
+    is_narrow = step.length(span) < 1e-3 * step.distance
+    if profile.function:
+        is_near = ~(profile.gain(ends, walks.inside, walks.outside) > 1e-3 * step.whole_gain)
+        is_narrow = is_near & (is_narrow | step.is_inside)
     # A bracket that closes on a cliff shows only that a climb outside it had lost the ridge.
-    is_narrow = (
-        ~(profile.gain(ends, walks.inside, walks.outside) > 1e-3 * whole)
-        if profile.function
-        else length(span) < 1e-3 * far
-    )
-    is_lost = is_narrow & (np.ptp(walks.excess, axis=1) > 0.05) & (is_in | (length(span) < 1e-3 * far))
-    is_open = has_failed | is_lost | np.isnan(walks.excess[:, 1])
+    is_lost = is_narrow & (np.ptp(walks.excess, axis=1) > 0.05)
+    is_open = step.has_failed | is_lost | np.isnan(walks.excess[:, 1])
     walks.excess[is_open, 1], walks.stays[is_open] = np.nan, 0
-    taken = np.where(np.isfinite(taken), taken, step)
-    growth = np.where(rise > 0, np.clip(-1.2 * new / rise, 0.05, 4), 4)
-    growth = np.minimum(growth, np.maximum(far, 2) / length(taken))
-    is_short = has_failed | (is_lost & is_out)
-    walks.way = np.where(
-        is_open[:, None], np.where(is_short[:, None], step / 4, growth[:, None] * taken), span
-    )
+    # An open walk aims a little past the cutoff, but at most doubles its distance.
+    growth = np.where(step.rise > 0, np.clip(-1.2 * step.excess / step.rise, 0.05, 4), 4)
+    growth = np.minimum(growth, np.maximum(step.distance, 2) / step.length(step.taken))
+    onward = np.where(step.is_inside[:, None], growth[:, None] * step.taken, step.meant / 4)
+    walks.way = np.where(is_open[:, None], onward, span)
     if profile.function:
-        is_slow = has_failed | (is_open & (gain < -0.05 * new * whole) & (rise < -0.05 * new))
+        little = -0.05 * step.excess
+        is_slow = step.has_failed | (is_open & (step.gain < little * step.whole_gain) & (step.rise < little))
         walks.tug = walks.tug / np.where(walks.is_tugged & is_slow, 8, 1)
-        walks.is_tugged = (walks.is_tugged != is_slow) & (walks.tug >= 1e-3)
+        walks.is_tugged = (walks.is_tugged != is_slow) & (walks.tug >= _LEAST_TUG)
 
-    is_level = is_in & is_open & (rise < -0.02 * new) & (rise <= np.maximum(walks.rise, 0))
-    is_far = is_level & (far > _FAR) & (length(taken) > far / 3)
-    # A function that gains less and less out there is closing in on a bound of its own.
-    is_unbounded = is_far & (((gain >= walks.gain) & (gain > whole / 3)) | (profile.function is None))
-    is_on_logarithm = (held.is_pinned & (chart.below > -np.inf)).any(1)
-    is_unbounded |= is_in & is_on_logarithm & (far > 2 * _FAR) & ((new < -0.5) | (rise < 0.02))
+
+def _verdict(profile: Profile, ends: Ends, walks: _Walks, step: _Step) -> tuple[Array, Array]:
+    """Return which profiles have no end, and which can go no further."""
+    is_onward, length = step.is_inside & np.isnan(walks.excess[:, 1]), step.length(step.taken)
+    is_level = is_onward & (step.rise < -0.02 * step.excess) & (step.rise <= np.maximum(walks.rise, 0))
+    is_far = is_level & (step.distance > _FAR) & (length > step.distance / 3)
     if profile.function:
-        # Only at a pole does a function gain so much in so short a step.
-        is_unbounded |= is_in & is_open & (length(taken) < 1e-3 * far) & (gain > whole / 50) & (whole > 3)
-    is_unbounded |= (is_in & (gain == np.inf)) | (walks.poles >= _MOST_POLES)
-    walks.rise, walks.gain = np.where(is_in, rise, walks.rise), np.where(is_in, gain, walks.gain)
-    is_at_side = has_failed & (held.is_pinned & chart.is_on_edge(here) & (tried == here)).any(1)
-    is_stalled = (walks.tug < 1e-3) & (
-        (length(walks.way) < 1e-6 * far) | (is_far & (gain < 10 * NEAR * whole))
-    )
-    return is_unbounded, is_at_side | is_stalled
+        # One that gains less and less out there is closing in on a bound of its own.
+        is_unbounded = is_far & (step.gain >= walks.gain) & (step.gain > step.whole_gain / 3)
+        # Only at a pole does a function that has come so far gain so much in so short a step.
+        is_steep = (
+            (length < 1e-3 * step.distance) & (step.gain > step.whole_gain / 50) & (step.whole_gain > 3)
+        )
+        is_unbounded |= (is_onward & is_steep) | (step.is_inside & (step.gain == np.inf))
+    else:
+        # Many decades out, a ridge is too narrow for its heights to show whether it is level.
+        is_remote = (step.is_pinned & (ends.chart.below > -np.inf)).any(1) & (step.distance > 2 * _FAR)
+        is_unbounded = is_far | (step.is_inside & is_remote & ((step.excess < -0.5) | (step.rise < 0.02)))
+    walks.rise, walks.gain = np.where(step.is_inside, [step.rise, step.gain], [walks.rise, walks.gain])
+    is_short = step.length(walks.way) < 1e-6 * step.distance
+    is_stalled = (walks.tug < _LEAST_TUG) & (is_short | (is_far & (step.gain < 10 * NEAR * step.whole_gain)))
+    return is_unbounded | (walks.poles >= _MOST_POLES), step.is_at_side | is_stalled

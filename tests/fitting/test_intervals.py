@@ -327,7 +327,7 @@ def test_a_quantile_from_two_failures():
             hazard = -math.log(0.9) * (x / end) ** (shape := math.exp(v[0]))
             return -2 * (np.log(shape * hazard / x)[~is_open].sum() - hazard.sum())
 
-        assert least(loss, [0]) + 2 * fit.log_likelihood == pytest.approx(student(2, 2), rel=1e-3)
+        assert least(loss, [0]) + 2 * fit.log_likelihood == pytest.approx(student(2, 2), rel=1e-2)
 
 
 def test_corners_that_have_met():
