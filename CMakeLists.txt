@@ -128,6 +128,10 @@ function(add_build build)
   add_library(${build} OBJECT ${ARGN})
   target_include_directories(${build} PRIVATE ${source_root})
   target_compile_options(${build} PRIVATE -DDISTLIB_TARGET=${build} ${flags_${build}} ${exact_arithmetic} -O2 -Wall -Wno-psabi -Wno-invalid-offsetof)
+  if(build MATCHES "^(portable|scalar)$" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    # There every fma is a call, beside which larger code gains little and would swell the wheel.
+    target_compile_options(${build} PRIVATE -Os)
+  endif()
 endfunction()
 
 set(registry "#include \"cpu/kernel.hpp\"\n#include \"cpu/operation.hpp\"\n#include \"numba/entries.hpp\"\nnamespace distlib {\n")
@@ -148,10 +152,6 @@ foreach(build IN LISTS DISTLIB_BUILDS)
   if(NOT TARGET ${scalar})
     add_build(${scalar} ${entry_sources})
     set_target_properties(${scalar} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-    if(NOT scalar MATCHES fma AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-      # There every fma is a call, beside which inlining gains little and would add half a megabyte to the wheel.
-      target_compile_options(${scalar} PRIVATE -Os)
-    endif()
     list(APPEND scalar_builds ${scalar})
     string(APPEND registry "namespace ${scalar} {\nextern const LawEntries ${law_names};\n"
                            "const LawEntries* const laws[] = {&${law_addresses}, nullptr};\n}\n")

@@ -23,10 +23,8 @@ class MatrixFit(Fit[Any]):
     """A fit with a symmetric matrix among its parameters."""
 
     def _listed(self, name: str) -> Iterator[Shape]:
-        if name != self.law._matrix_name:
-            return super()._listed(name)
-        # One triangle says all, and a correlation's diagonal is no estimate.
-        return ((i, j) for i, j in super()._listed(name) if j >= i + (name == "correlation"))
+        # A correlation's diagonal is no estimate, and one triangle says all.
+        return (x for x in super()._listed(name) if name != "correlation" or x[0] < x[1])
 
     def _wald_ends(self, confidence: float) -> dict[str, tuple[Array, Array]]:
         ends, name = super()._wald_ends(confidence), self.law._matrix_name

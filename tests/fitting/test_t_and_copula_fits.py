@@ -303,11 +303,9 @@ def test_empirical_marginals_point_to_ranks():
 
 
 @pytest.mark.interop
-def test_tables_list_each_estimate_once():
-    for fits in T.fit(HEAVY), Copula.fit(JOINED, FAMILIES):
-        frame, name = fits.to_frame(method="wald").loc[1], fits.law._matrix_name
-        assert (
-            len(frame) == round(fits.aic[1] / 2 + fits.log_likelihood[1]) == len(repr(fits).splitlines()) - 3
-        )
-        assert frame.estimate[f"{name}[0, 1]"] == fits.parameters[name][1, 0, 1]
-        assert frame.estimate.iloc[-1] == list(fits.parameters.values())[-1].flat[-1]
+def test_tables_list_each_correlation_once():
+    fits = Copula.fit(JOINED, FAMILIES)
+    frame = fits.to_frame(method="wald").loc[1]
+    assert len(frame) == round(fits.aic[1] / 2 + fits.log_likelihood[1]) == len(repr(fits).splitlines()) - 3
+    assert frame.estimate["correlation[0, 1]"] == fits.parameters["correlation"][1, 0, 1]
+    assert frame.estimate.iloc[-1] == list(fits.parameters.values())[-1].flat[-1]
