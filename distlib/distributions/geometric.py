@@ -92,7 +92,7 @@ class GeometricDistribution(DiscreteFamily, law="Geometric"):
     @staticmethod
     def _curvature(xp: Any, member: str, x: Array, p: Array) -> Curvature:
         if member == "log_prob":
-            return {(1, 1): of_power(xp, 1.0, p) + of_power(xp, x, 1 - p)}
+            return {(1, 1): of_power(xp, x, 1 - p) - 1 / p / p}
         return {(1, 1): of_power(xp, xp.floor(x) + 1, 1 - p)} if member == "log_sf" else {}
 
     @staticmethod

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -53,7 +53,7 @@ def moved(domain: Domain, x: Array, step: Array) -> Array:
 def wald_interval_of(
     target: Target, domains: Sequence[Domain], covariance: Array, confidence: float
 ) -> Intervals:
-    """Return the function's values where the delta method puts its extremes among Wald's parameters.
+    """Return the function's range along the line through Wald's parameters that the delta method picks.
 
     To first order that is the estimate with so many standard errors, but it stays in the function's range.
     There is a domain for each entry of the estimates, and a covariance for each fit along the first axis.
@@ -80,8 +80,36 @@ def wald_interval_of(
     slopes = slopes[elements] / np.hypot.reduce(slopes[elements], 1, initial=5e-324)[:, None]
     steps = reach * (root[elements] * slopes[:, None]).sum(2)
     ends = np.full((2, target.values.size), np.nan)
-    found = [after(elements, -steps), target.values[elements], after(elements, steps)]
-    ends[:, elements] = np.min(found, 0), np.max(found, 0)
+    ends[:, elements] = _range_along(
+        lambda at, shares: after(elements[at], shares[:, None] * steps[at]), elements.size
+    )
     is_lost = np.isnan(ends[0]) & ~np.isnan(target.values)
     reason = "Wald's method needs a smooth function, and no parameter on an edge" if is_lost.any() else ""
     return Intervals({OF: tuple(x.reshape(target.shape) for x in ends)}, WALD, reason)
+
+
+def _range_along(function: Callable[[Array, Array], Array], count: int) -> Array:
+    """Return the least and the greatest value of each of so many functions, from -1 to 1."""
+    grid = np.linspace(-1, 1, 9)
+
+    def on_grid(indices: Array, middles: Array, reach: float) -> tuple[Array, Array]:
+        points = (middles[:, None] + reach * grid).clip(-1, 1)
+        return points, function(np.repeat(indices, grid.size), points.reshape(-1)).reshape(points.shape)
+
+    points, values = on_grid(np.arange(count), np.zeros(count), 1)
+    ends, rises = np.array([values.min(1), values.max(1)]), np.diff(values)
+    if (turning := np.flatnonzero((rises > 0).any(1) & (rises < 0).any(1))).size:
+        width = (ends[1] - ends[0])[turning]
+        for side, sign in enumerate((-1, 1)):
+            near, found = points[turning], values[turning]
+            # Each round closes in on the best point by a quarter, until doubles cannot.
+            for rounds in range(1, 26):
+                near, found = on_grid(
+                    turning, near[np.arange(turning.size), (sign * found).argmax(1)], 0.25**rounds
+                )
+            best = sign * (sign * found).max(1)
+            is_pole = abs(best - ends[side, turning]) > 1e6 * width
+            ends[side, turning] = np.where(
+                is_pole, sign * np.inf, np.where(abs(best) < 1e-12 * width, 0, best)
+            )
+    return ends

@@ -45,9 +45,10 @@ class Target:
         elif fits.size == 1 or _broadcasts(fit.batch_shape, self.shape):
             self.fits = np.resize(fits, self.values.size)
         else:
+            advice = f"The law has its rows along axis {fit._kept_axis}" if at is not None else _TO_COMPARE
             raise ValueError(
-                f"of must give a number for each fit, in a shape that ends with {law.batch_shape}, "
-                f"got the shape {self.shape}. {_TO_COMPARE}"
+                f"of must give a number for each fit, in a shape that ends with {fit.batch_shape} or "
+                f"the law's {law.batch_shape}, got the shape {self.shape}. {advice}"
             )
         entries = fit._entries(fit._estimates)
         self.estimates = entries[self.fits]

@@ -78,7 +78,7 @@ def _probes(domains: Mapping[str, Domain]) -> list[Named]:
 
 
 def starts_for(domains: Mapping[str, Domain], ends: Ends | None, data: Points) -> Named:
-    """Return alternatives in which each parameter is tried with the data's units, and without."""
+    """Return alternatives in which each parameter is tried with the data's units, without, and as a rate."""
 
     def tried(size: Array, margin: Array) -> Named:
         starts, outermost = (
@@ -90,7 +90,10 @@ def starts_for(domains: Mapping[str, Domain], ends: Ends | None, data: Points) -
             plain = typical(domain) if high < math.inf else max(low + 1, 0.0)
             scaled = plain if high < math.inf else data.median if low == -math.inf else low + size
             is_scaled = np.arange(2 ** min(len(domains), 5))[:, None] >> place & 1
-            starts[name] = np.where(is_scaled, outermost.get(name, scaled), outermost.get(name, plain))
+            own = np.where(is_scaled, outermost.get(name, scaled), outermost.get(name, plain)) + 0 * size
+            is_rate = (np.arange(len(domains))[:, None] == place) & ((low, high) == (0, math.inf))
+            rates = np.where(is_rate & (name not in outermost), 1 / data.root_mean_square, own[0])
+            starts[name] = np.concatenate([own, rates])
         return starts
 
     if not ends:

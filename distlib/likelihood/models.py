@@ -29,6 +29,9 @@ from distlib.model.univariate import UnivariateDistribution
 if TYPE_CHECKING:
     from distlib.likelihood.observations import Observations
 
+# A start is hopeless if its mean log-likelihood is this far below that of the best.
+_HOPELESS = 30.0
+
 
 class Model(Protocol):
     """A family, or what is made of families: a mixture, a shifted or zero-inflated law, a regression."""
@@ -160,7 +163,14 @@ class FamilyModel:
         """Return the maximum, or where to look for it."""
         if issubclass(self.family, KernelFamily):
             return self.family._estimate(data)
-        return Estimate(starts_for(self.domains, self.search.support, data))
+        starts = starts_for(self.domains, self.search.support, data)
+        rows = [dict(zip(starts, x, strict=True)) | data.known for x in zip(*starts.values(), strict=True)]
+        heights = np.fmax([data.mean(lambda x, own: self.logs(own, x), own) for own in rows], -np.inf)
+        # A law that is hopelessly far from the data may take minutes to integrate, for a censored value.
+        best, is_hopeless = heights.argmax(0)[None], heights < heights.max(0) - _HOPELESS
+        return Estimate(
+            {name: np.where(is_hopeless, np.take_along_axis(x, best, 0), x) for name, x in starts.items()}
+        )
 
     def alternatives(self, data: Points, values: Named, steps: int) -> Named:
         """Return no starts, since a family's estimate holds all that it has."""

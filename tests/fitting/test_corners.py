@@ -169,7 +169,7 @@ def test_a_users_corner_has_its_error_from_the_scores(law, change, rows):
     fits, scale = law.fit(change(y)), abs(y - np.median(y, 0)).mean(0)
     assert_allclose(fits.parameters["scale"], scale, 1e-3)
     assert_allclose(errors(fits) * rows**0.5, [scale, scale], 2 / rows**0.5)
-    assert np.median(errors(fits)[0] * rows**0.5 / scale) == pytest.approx(1, abs=0.01)
+    assert np.median(errors(fits)[0] * rows**0.5 / scale) == pytest.approx(1, abs=0.1 / rows**0.5)
     assert_covers(fits, [0, 1])
 
 

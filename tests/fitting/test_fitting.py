@@ -580,3 +580,22 @@ def test_a_users_density_is_not_read_outside_its_support():
         x, [d.NormalDistribution, OwnShiftedGamma], fixed={"shape": 1, "start": 2}
     )
     assert fit.parameters["components[1].scale"] == pytest.approx(x[20:].mean() - 2)
+
+
+@declared
+class Gompertz(d.ContinuousDistribution):
+    shape: Parameter = parameter(POSITIVE)
+    rate: Parameter = parameter(POSITIVE)
+    support_lower_bound = 0
+
+    def log_density(self, x):
+        return np.log(self.shape * self.rate) + self.rate * x - self.shape * np.expm1(self.rate * x)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 12, 365])
+def test_a_users_rate_in_any_unit(unit):
+    years = stats.gompertz.rvs(0.001, scale=12.5, size=300, random_state=1)
+    shape, _, scale = stats.gompertz.fit(years, 0.001, floc=0, scale=12.5)
+    assert Gompertz.fit(years * unit).parameters == pytest.approx(
+        {"shape": shape, "rate": 1 / scale / unit}, rel=1e-3
+    )

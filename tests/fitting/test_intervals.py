@@ -15,7 +15,7 @@ from tests.helpers.coverage import CASES, SLOW, covered
 
 Normal, Weibull, Poisson = d.NormalDistribution, d.WeibullDistribution, d.PoissonDistribution
 FIVE = np.array([4.1, 5.3, 6.2, 4.8, 5.9])
-LIVES = Weibull(Generator(5), 1.5, 10).sample((30, 4))
+LIVES = Weibull(Generator(5, device="cpu"), 1.5, 10).sample((30, 4))
 
 
 def student(size, freedom, confidence=0.95):
@@ -61,8 +61,8 @@ def test_a_normal_mean_has_students_interval(size, confidence, device):
 
 
 def test_a_normal_regression_has_students_intervals():
-    columns = Normal(Generator(1), [1e6, 0, 3], [5, 1e-6, 1]).sample((12, 3))
-    y = Normal(Generator(2), columns[:, 2], 2).sample()
+    columns = Normal(Generator(1, device="cpu"), [1e6, 0, 3], [5, 1e-6, 1]).sample((12, 3))
+    y = Normal(Generator(2, device="cpu"), columns[:, 2], 2).sample()
     design = np.c_[np.ones(12), (columns - columns.mean(0)) / columns.std(0)]
     coefficients, (squares,), *_ = np.linalg.lstsq(design, y, rcond=None)
     covariance = np.linalg.inv(design.T @ design) * squares / 8
@@ -79,7 +79,7 @@ def test_a_normal_regression_has_students_intervals():
 
 
 def test_a_scale_beside_many_slopes_covers():
-    rng = Generator(3)
+    rng = Generator(3, device="cpu")
     fit = Normal.fit(Normal(rng).sample((40, 500)), covariates={"mu": Normal(rng).sample((40, 8))})
     low, high = fit.interval()["sigma"]
     assert (
@@ -116,7 +116,7 @@ def test_a_censored_quantile_is_at_the_cutoff(device):
 
 def test_a_profile_passes_an_edge():
     """The Rice law's nu comes to rest at 0 on the way to sigma's upper end."""
-    x = d.RiceDistribution(Generator(1), 0.8, 1).sample(200)
+    x = d.RiceDistribution(Generator(1, device="cpu"), 0.8, 1).sample(200)
     found = d.RiceDistribution.fit(x).interval()
     top = least(lambda v: -2 * stats.rice.logpdf(x, abs(v[0] / v[1]), scale=v[1]).sum(), [1, 1])
     assert found["nu"][0] == 0
@@ -135,7 +135,7 @@ def test_a_limit_law_leaves_one_end_open():
 
 
 def test_a_function_that_becomes_infinite():
-    x = d.ParetoDistribution(Generator(4), 1, 1.3).sample(15)
+    x = d.ParetoDistribution(Generator(4, device="cpu"), 1, 1.3).sample(15)
     fit = d.ParetoDistribution.fit(x, fixed={"scale": 1})
     low, high = fit.interval()["shape"]
     assert low < 1 < fit.parameters["shape"]
@@ -145,7 +145,7 @@ def test_a_function_that_becomes_infinite():
 @pytest.mark.parametrize("name", ["Laplace", "Uniform"])
 def test_rounded_data(name):
     family = getattr(d, f"{name}Distribution")
-    law = family(Generator(6), 0.3, 4.2)
+    law = family(Generator(6, device="cpu"), 0.3, 4.2)
     low, high = family.fit(law.sample((2000, 50)).round()).interval()[first := law._names[0]]
     assert np.sum((low <= 0.3) & (high >= 0.3)) >= stats.binom.ppf(1e-4, 50, 0.92), first
     assert np.median(high - low) < 1.2
@@ -153,7 +153,7 @@ def test_rounded_data(name):
 
 def test_a_mixtures_weights():
     parts = [Normal(), Normal(mu=30), Normal(mu=60)]
-    x = d.MixtureDistribution(Generator(8), parts, [5, 3, 2]).sample(200)
+    x = d.MixtureDistribution(Generator(8, device="cpu"), parts, [5, 3, 2]).sample(200)
     low, high = d.MixtureDistribution.fit(x, [Normal] * 3).interval()["weights"]
     for count, *ends in zip(np.bincount((x / 30).round().astype(int)), low, high, strict=True):
         deviance = 2 * (stats.binom.logpmf(count, 200, count / 200) - stats.binom.logpmf(count, 200, ends))
@@ -202,7 +202,7 @@ def test_a_fit_in_a_batch_has_its_own_intervals(axis):
 
 
 def test_sparse_masked_and_weighted_data():
-    counts = Poisson(Generator(9), [0.5, 2.0]).sample((20, 2))
+    counts = Poisson(Generator(9, device="cpu"), [0.5, 2.0]).sample((20, 2))
     expected = Poisson.fit(counts).interval()["rate"]
     masked = np.ma.masked_invalid(np.r_[counts, [[np.nan] * 2]])
     tally = (counts[:, None] == np.arange(12)[:, None]).sum(0)
@@ -237,7 +237,7 @@ def test_data_that_change_after_the_fit():
     fit = Normal.fit(x := FIVE.copy())
     x += 1
     assert fit.interval() == Normal.fit(FIVE).interval()
-    fit = Normal.fit(x := Normal(Generator(0)).sample(2**20 + 1))
+    fit = Normal.fit(x := Normal(Generator(0, device="cpu")).sample(2**20 + 1))
     assert repr(fit).endswith("Wald's method")
     x[7] += 5
     with pytest.raises(ValueError, match="data have changed"):
@@ -286,7 +286,7 @@ def test_to_frame():
 
 
 def test_a_function_of_a_shifted_law():
-    x = 300 + Weibull(Generator(1), 2.5, 80).sample(200)
+    x = 300 + Weibull(Generator(1, device="cpu"), 2.5, 80).sample(200)
     fit = Weibull.fit(x, shifted=True)
 
     def loss(shape, shift, median):
@@ -305,7 +305,7 @@ def test_a_function_of_a_shifted_law():
 
 
 def test_a_regressions_sigma_has_about_the_chi_squared_interval():
-    rng = Generator(3)
+    rng = Generator(3, device="cpu")
     fit = Normal.fit(Normal(rng).sample(32), covariates={"mu": Normal(rng).sample((32, 10))})
     exact = fit.parameters["sigma"] * np.sqrt(32 / stats.chi2.isf([0.025, 0.975], 21))
     np.testing.assert_allclose(fit.interval()["sigma"], exact, rtol=0.04)
@@ -331,7 +331,7 @@ def test_a_quantile_from_two_failures():
 
 
 def test_corners_that_have_met():
-    x = d.TrapezoidalDistribution(Generator(1), 0, 1, 2, 5).sample((100, 40))[:, 1]
+    x = d.TrapezoidalDistribution(Generator(1, device="cpu"), 0, 1, 2, 5).sample((100, 40))[:, 1]
     fit = d.TrapezoidalDistribution.fit(x)
     assert fit.parameters["b"] == fit.parameters["c"]
     assert 2 * (fit.log_likelihood - d.TrapezoidalDistribution.fit(x, fixed={"c": 2}).log_likelihood) < 3
@@ -351,3 +351,11 @@ def test_a_chance_cluster_has_no_interval():
 def test_a_copy_keeps_the_data():
     fit = Weibull.fit(LIVES[:, 0], covariates={"scale": LIVES[:, 1]})
     assert copy.copy(fit).interval() == copy.deepcopy(fit).interval() == fit.interval()
+
+
+def test_walds_interval_of_a_function_that_turns():
+    fit = Normal.fit(FIVE)
+    low, high = np.subtract(fit.interval(method="wald")["mu"], 5.1)
+    assert low < 0 < -low < high
+    assert fit.interval(of=lambda law: abs(law.mean - 5.1), method="wald") == (0, pytest.approx(high))
+    assert fit.interval(of=lambda law: 1 / (law.mean - 5.1), method="wald") == (-math.inf, math.inf)

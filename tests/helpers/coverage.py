@@ -54,7 +54,7 @@ CASES = [
 
 def covered(case, size, count):
     """Return how many profile and Wald intervals held each parameter, and how many fits converged."""
-    law = case.family(case.parameters, Generator(2026).child(str(case), size))
+    law = case.family(case.parameters, Generator(2026, device="cpu").child(str(case), size))
     fixed = {name: getattr(law, name) for name, x in law._domains.items() if x.whole}
     fits = case.family.cls.fit(law.sample((size, count)), fixed=fixed)
     profile, wald = (
