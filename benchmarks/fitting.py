@@ -88,6 +88,8 @@ def run(*, write: bool) -> None:
 
 
 def run_scaling(*, write: bool) -> None:
+    # The first fit imports the search.
+    WeibullDistribution.fit([1, 2, 4])
     rows = []
     for size in 10**6, 10**7, 10**8:
         lives = WeibullDistribution(Generator(0, device="cpu"), 1.5, 10).sample(size)
