@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distlib.core.arrays import Array
-from distlib.dispatch.domains import Domain
 from distlib.distributions.t import TDistribution
 from distlib.fitting.intervals import normal_reach
 from distlib.likelihood.means import Likelihood
 from distlib.likelihood.mixtures import mixture_in
+from distlib.likelihood.predictors import Link
 from distlib.likelihood.regression import RegressionModel
 from distlib.optimization.coordinates import Chart
 from distlib.search.verdict import Solution
@@ -90,8 +90,11 @@ def cutoffs_of(likelihood: Likelihood, found: Solution, chart: Chart, confidence
     for limit in model.search.limits:
         if limit.support and limit.held in names:
             common = np.where(np.isinf(found.estimates[:, names.index(limit.held)]), jump, common)
-    units = [_link_slope(model.domains[name], x) for name, x in zip(names, found.values.T, strict=True)]
-    variances = (np.where(found.has_error, np.hypot.reduce(found.root, 2), np.nan) / np.transpose(units)) ** 2
+    errors = np.where(found.has_error, np.hypot.reduce(found.root, 2), np.nan)
+    links = (Link.of(model.domains[name]) for name in names)
+    variances = (
+        np.transpose([errors[:, j] / link.slope(found.values[:, j]) for j, link in enumerate(links)]) ** 2
+    )
     if mixture := mixture_in(model):
         # While the weights are in doubt, components can trade observations, and the deviance runs high.
         doubt = np.fmax.reduce(variances[:, np.isin(names, mixture.shares)], 1, initial=0)
@@ -174,9 +177,3 @@ def _informative(likelihood: Likelihood) -> Array:
 
     bounded, left, right = data.means(kinds, data.upper) * data.size
     return bounded + np.minimum(left, right)
-
-
-def _link_slope(domain: Domain, x: Array) -> Array:
-    """Return a parameter's derivative in its logarithm, its log odds, or itself."""
-    low, high = domain.natural_ends
-    return np.ones_like(x) if low == -np.inf else (x - low) / (1 + (x - low) / (high - x))

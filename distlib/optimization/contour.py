@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from distlib.core.arrays import Array
+from distlib.optimization.triangles import times
 
 if TYPE_CHECKING:
     from distlib.optimization.profile import Ends, Profile
@@ -31,16 +32,16 @@ def on_contour(profile: Profile, ends: Ends) -> tuple[Array, Array]:
         here, chart = values[live], ends.chart
         slopes = profile.slopes(ends, here)
         # With an aim of unit length, the steps are the same for any increasing function of the target.
-        length = np.hypot.reduce(aim := _times(root.swapaxes(1, 2), slopes), 1, keepdims=True)
-        aim, rise = aim / length, _times(root.swapaxes(1, 2), gradient)
+        length = np.hypot.reduce(aim := times(root.swapaxes(1, 2), slopes), 1, keepdims=True)
+        aim, rise = aim / length, times(root.swapaxes(1, 2), gradient)
         if last:
             step, last_rise, last_aim, pull = last
             inverse = _updated(inverse, step, last_rise - rise + pull * (last_aim - aim))
-        climb, along = _times(inverse, rise), _times(inverse, aim)
+        climb, along = times(inverse, rise), times(inverse, aim)
         pull = np.sqrt(((2 * gap + (rise * climb).sum(1)) / (aim * along).sum(1)).clip(0))[:, None]
         stride = np.hypot.reduce(step := climb + pull * along, 1)
         step /= np.maximum(stride / np.sqrt(ends.cutoff), 1)[:, None]
-        values[live] = chart.moved(here, _times(root, step))
+        values[live] = chart.moved(here, times(root, step))
 
         # No edge may have stopped a free parameter, or hold one that would rather leave it.
         is_free, urge = root.any(2), gradient + pull / length * slopes
@@ -62,11 +63,7 @@ def on_contour(profile: Profile, ends: Ends) -> tuple[Array, Array]:
 
 def _updated(inverse: Array, step: Array, change: Array) -> Array:
     """Return the inverse curvature after the BFGS update, wherever that keeps it positive."""
-    product, image = (step * change).sum(1)[:, None, None], _times(inverse, change)
+    product, image = (step * change).sum(1)[:, None, None], times(inverse, change)
     across = step[:, :, None] * image[:, None]
     own = (1 + (change * image).sum(1)[:, None, None] / product) * step[:, :, None] * step[:, None]
     return np.where(product > 0, inverse + (own - across - across.swapaxes(1, 2)) / product, inverse)
-
-
-def _times(matrix: Array, vector: Array) -> Array:
-    return (matrix * vector[:, None]).sum(2)
